@@ -16,7 +16,7 @@ def run_tool(program, *arguments):
     return done.stdout
 
 
-def build_native(out_dir, *, sanitize=False, pipeline=None):
+def build_native(out_dir, *, sanitize=False, pipeline=None, sources=DEVICE):
     """Build the native device as a user does, and return the program. `pipeline` is a C file."""
     need_program("cc")
     out_dir = Path(out_dir).resolve()
@@ -25,5 +25,5 @@ def build_native(out_dir, *, sanitize=False, pipeline=None):
         settings.append(f"CFLAGS={' '.join(SANITIZERS)}")
     if pipeline:
         settings.append(f"PIPELINE={Path(pipeline).resolve()}")
-    run_tool("make", "-C", DEVICE / "native", *settings)
+    run_tool("make", "-C", sources / "native", *settings)
     return out_dir / "rig-device"

@@ -1,0 +1,16 @@
+<testsuites tests="12" failures="5" errors="0" skipped="0" time="0.0"><testsuite name="rig.loopback" tests="12" errors="0" failures="5" skipped="0" time="0"><properties><property name="verdict" value="FAIL: calls, each_clip, signal, urgent" /><property name="subject" value="--only call over loopback, 1 fixture, virtual-device fault:mute (4ca692ce8, virtual)" /><property name="sensitivity" value="This selection can see a loss of 30% of words (9 times in 10, simulated), and a change in level of over 2 dB." /></properties><testcase name="measured" classname="rig.loopback.run"><system-out>FAIL: calls, each_clip, signal, urgent</system-out></testcase><testcase name="stays_up" classname="rig.loopback.gate"><system-out>no crash, hang or reboot in 2 trials</system-out></testcase><testcase name="calls" classname="rig.loopback.gate"><failure message="heard in 0 of 2 trials">A call has to be heard.
+call: "please help me" missed in 2 of 2 runs
+  [-i am on the floor please help me i can not get up-]
+Reproduce: rig run --only call --fault mute --decision missed-call</failure></testcase><testcase name="no_false_calls" classname="rig.loopback.gate"><system-out>this run has no transcript of anything but calls for help</system-out></testcase><testcase name="each_clip" classname="rig.loopback.gate"><failure message="1 of 1 clip missed the quorum">Each clip has to be heard.
+call: 0 of 2 runs passed, 2 needed: missed the help phrase "please help me"; WER 100%, over 10%
+  [-i am on the floor please help me i can not get up-]
+Reproduce: rig run --only call --fault mute --decision missed-call</failure></testcase><testcase name="signal" classname="rig.loopback.gate"><failure message="the capture is silent">Words hide a broken signal.
+call: the capture is silent
+Reproduce: rig run --only call --fault mute --decision missed-call</failure></testcase><testcase name="wer_change" classname="rig.loopback.gate"><system-out>worse: WER +100.0 points (+100.0 to +100.0), tolerance 1.0; too few speakers (1), so the interval is over 1 clip, on only part of its clips</system-out></testcase><testcase name="english" classname="rig.loopback.gate"><system-out>non-English output: none new in 1 clip</system-out></testcase><testcase name="urgent" classname="rig.loopback.gate"><failure message="1 of 1 phrase missed">It says how fast to come.
+call: "floor" missed in 2 of 2 runs
+  [-i am on the floor please help me i can not get up-]
+Reproduce: rig run --only call --fault mute --decision missed-call</failure></testcase><testcase name="tasks" classname="rig.loopback.gate"><system-out>ASR-IFR +100.0 points, tolerance 2.0, on only part of its clips</system-out></testcase><testcase name="prompt" classname="rig.loopback.gate"><system-out>p95 0.00 s, limit 60 s</system-out></testcase><testcase name="call" classname="rig.loopback.fixture"><failure message="calls: &quot;please help me&quot; missed in 2 of 2 runs">A call has to be heard.
+[-i am on the floor please help me i can not get up-]
+run 1: fail; missed the help phrase "please help me"; WER 100%, over 10%: 
+run 2: fail; missed the help phrase "please help me"; WER 100%, over 10%: 
+Reproduce: rig run --only call --fault mute --decision missed-call</failure></testcase></testsuite></testsuites>

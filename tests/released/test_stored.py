@@ -1,0 +1,123 @@
+"""What a release stored opens whole, and gives the verdicts that it gave then."""
+
+import hashlib
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from released.scenario import RUNS
+from support.running import command, device, files_holding, journal, rig, run
+
+from rig.files import cache_dir
+
+MODELS = cache_dir() / "models"
+
+
+def decisions(report):
+    """All that a job may act on, without the wording."""
+    return {
+        ("verdict", report["verdict"]),
+        ("WER", report["metrics"]["wer"]),
+        *((gate["name"], gate["status"]) for gate in report["gates"]),
+        *(("finding", finding["fault"]) for finding in report["findings"]),
+        *((t["fixture"], t["condition"], t["run"], t["outcome"], t["transcript"]) for t in report["trials"]),
+    }
+
+
+def stored_report(release, name):
+    return json.loads((release / "suite/runs" / name / "report.json").read_text())
+
+
+def test_the_suite_has_the_same_fixtures_words_and_tombstones(stored):
+    fingerprint = json.loads(Path("baseline/loopback.json").read_text())["suite_fingerprint"]
+    assert fingerprint in rig("fixtures", "verify", code=0).out
+    listed = rig("fixtures", "list", code=0).out
+    for words in ("Can you call my daughter Susan?", "restricted", "waived", "gone was withdrawn"):
+        assert words in listed
+
+
+@pytest.mark.parametrize("name", [*(name for name in RUNS if "shard" not in name), "alerts", "unfinished"])
+def test_a_run_is_judged_as_it_was(release, stored, name):
+    now = rig("judge", f"runs/{name}", "--out", "again").report
+    assert decisions(stored_report(release, name)) - decisions(now) == set()
+
+
+def test_shards_join_into_the_whole_run(release, stored):
+    now = rig("judge", "runs/shard-2", "runs/shard-1", "--out", "merged", code=0).report
+    assert decisions(stored_report(release, "passed")) - decisions(now) == set()
+
+
+@pytest.mark.parametrize("name", ["conditions", "lost-frames", "missed-call"])
+def test_the_same_options_give_the_same_audio_and_measures(release, stored, name):
+    """A capture's name is the hash of its samples."""
+    now = run(*RUNS[name][0].split(), "--no-cache")
+    assert journal()[0]["stimuli"] == journal(f"runs/{name}")[0]["stimuli"]
+    trials = {(t["fixture"], t["condition"], t["run"]): t for t in now.report["trials"]}
+    for then in stored_report(release, name)["trials"]:
+        trial = trials[then["fixture"], then["condition"], then["run"]]
+        assert trial["capture"] == then["capture"]
+        for measure, value in then["measures"].items():  # processors differ in the last digit
+            assert trial["measures"][measure] == pytest.approx(value, abs=2 if measure == "rate_ppm" else 0.1)
+
+
+def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(release, stored, monkeypatch):
+    def real(*words):
+        done = subprocess.run([sys.executable, "-m", "rig", *words], capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    MODELS.mkdir(parents=True, exist_ok=True)
+    (stored.parent / "cache").mkdir()
+    (stored.parent / "cache/models").symlink_to(MODELS)
+    before = journal("runs/unfinished")
+    Path("go").touch()
+    code, out = real("run", "--resume")
+    assert (code, "candidate" in out) == (0, False), out  # so the canaries were compared, and agreed
+    assert journal("runs/unfinished")[: len(before)] == before
+    code, out = real("run", "--only", "light", "--fault", "level")
+    assert (code, "(level)" in out) == (1, True), out
+
+
+def test_the_history_gives_the_same_trend_and_count_of_uses(release, stored):
+    now = json.loads(rig("trend", "--json", code=0).out)
+    then = json.loads((release / "outputs/trend.json").read_text())
+    assert now["warnings"] == []
+    assert [[(r["date"], r["passed"], r["trials"]) for r in each["releases"]] for each in now["trends"]] == [
+        [(r["date"], r["passed"], r["trials"]) for r in each["releases"]] for each in then["trends"]
+    ]
+    uses = json.loads(rig("audit", "--json", code=0).out)["evaluation_count"]["details"]["runs"]
+    assert uses == len(Path(".rig/history.jsonl").read_text().splitlines())
+
+
+def test_the_bundle_verifies_with_its_digest(release, stored):
+    digest = hashlib.sha256(zipfile.Path(release / "rehearsal.zip", "manifest.json").read_bytes()).hexdigest()
+    out = rig("verify", release / "rehearsal.zip", "--digest", digest, code=0).out
+    assert "Its verdict: pass" in out
+    assert "trials of restricted fixtures" in out
+
+
+def test_a_stored_sweep_shares_a_plot_with_a_new_one(release, stored):
+    words = ("sweep", "call", "--runs", 1, "--values", 0, "--compare", release / "outputs/sweep.json")
+    assert "a margin of" in rig(*words, code=0).out
+
+
+def test_a_restricted_fixture_is_withdrawn_from_all_that_the_release_stored(stored):
+    (stored / "runs/passed").rename(elsewhere := stored.parent / "elsewhere")
+    Path(".rig/run-folders.txt").write_text(f"{elsewhere}\n")
+    assert len(files_holding("call my daughter", stored.parent)) > 5
+    rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
+    assert files_holding("call my daughter", stored.parent) == []
+
+
+@pytest.mark.xdist_group("sound")
+def test_the_bench_file_calibration_and_acoustic_baseline_still_hold(stored, sound):
+    Path("bench.yaml").write_text(Path("bench.yaml").read_text().partition("mqtt:")[0])
+    with device("--mic", "room_microphone") as port:
+        words = command(*f"run --path acoustic --tier full --only susan --port {port} --out out".split())
+        done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    report = json.loads(Path("out/report.json").read_text())
+    assert report["baseline"].startswith("baseline/acoustic-ward.json")
+    assert report["system"]["speech_db_spl"] == 60  # and the signal gate found that level as it was
