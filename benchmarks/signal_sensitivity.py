@@ -23,11 +23,14 @@ from scipy import signal
 from firmware_bridge.faults import FAULTS, HARMLESS, Fault
 from rig.audio.rooms import reverberate
 from rig.audio.samples import RATE_HZ, Samples, Wave, gain, level_dbfs, to_samples, to_wave
-from rig.audio.signal import Measures, measure
-from rig.gates.diagnosis import Finding, compare, summarise
+from rig.gates.suite import load_suite
 from rig.runs.stimulus import FLOOR_DBFS, GAIN_DB, LEAD_S, OFFSET_S, TAIL_S
+from rig.signal.causes import Finding
+from rig.signal.comparison import compare
+from rig.signal.examination import measure
+from rig.signal.measures import Measures
+from rig.signal.summary import summarise
 from rig.suite.fixtures import read_samples
-from rig.suite.suite import load_suite
 
 Random = np.random.Generator
 AudioPath = Callable[[Samples, Random], Samples]

@@ -20,14 +20,14 @@ from rig.asr.models import find_model
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import RATE_HZ, write_wav
 from rig.files import cache_dir
-from rig.gates.trials import score_trials
+from rig.gates.suite import load_suite
+from rig.judging.trials import score_trials
 from rig.records import Key, Run
-from rig.runs.baselining import merge_runs
-from rig.runs.journal import read_journal, write_journal
 from rig.runs.stimulus import Stimuli
 from rig.scoring.align import align
+from rig.store.journal import read_journal, write_journal
 from rig.suite.baseline import baseline_path, write_baseline
-from rig.suite.suite import load_suite
+from rig.workflows.baseline import make_baseline
 from tools.sound_server import sound_server
 
 RIG = [sys.executable, "-m", "rig"]
@@ -178,12 +178,12 @@ def judging(work: Path, copies: int = 5, runs: int = 10) -> Rows:
         canaries=small.canaries,
     )
     for key, source in sources.items():
-        large.add(small.attempts[source][0].model_copy(update={"key": key}))
-        large.add(small.readings[source].model_copy(update={"key": key}))
+        large.add(replace(small.attempts[source][0], key=key))
+        large.add(small.analyses[source].model_copy(update={"key": key}))
     write_journal(work / "out", large)
     write_baseline(
         baseline_path(work, large.header.system),
-        merge_runs(suite, large, score_trials(large, suite), "benchmark"),
+        make_baseline(suite, large, score_trials(large, suite), "benchmark"),
     )
     seconds = timed(*RIG, "-C", work, "judge", "out").seconds
     yield (

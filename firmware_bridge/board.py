@@ -9,7 +9,7 @@ from firmware_bridge.child import Child, describe_exit
 from firmware_bridge.console import Console, reset_reason_name
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello
-from firmware_bridge.transport import DeviceExited, PortLost, Transport
+from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
 
 # Power-on, the reset pin, USB and JTAG: with the port gone as well, a hand at the bench did it.
 _OUTSIDE_RESETS = frozenset({1, 2, 11, 12})
@@ -21,6 +21,10 @@ T = TypeVar("T")
 
 class BoardLost(Exception):
     """No device answers, and nothing that the rig can do has brought it back."""
+
+    def __init__(self, detail: str, obstacle: Obstacle = "unknown") -> None:
+        super().__init__(detail)
+        self.obstacle = obstacle
 
 
 class Board:
@@ -65,9 +69,9 @@ class Board:
         except PortLost as lost:
             raise self._explain_loss(lost) from None
         except LinkDamage:
-            if not self.console.crash:
+            if not self.console.complaint:
                 raise
-        if self.console.crash:  # the task watchdog, for one, complains and carries on
+        if self.console.complaint:  # the task watchdog, for one, complains and carries on
             raise self._blame(DeviceFault("crash", "the device reported a fault"))
         return result
 
@@ -78,8 +82,8 @@ class Board:
         if kind == "reboot":
             with suppress(BoardLost):
                 detail += f" ({reset_reason_name(self._greet(self._timeout_s).reset_reason)})"
-        if words := self.console.crash:
-            return DeviceFault("hang" if "it hung" in words else "crash", f'{detail}, saying "{words}"')
+        if complaint := self.console.complaint:
+            return DeviceFault(complaint.kind, f'{detail}, saying "{complaint.words}"')
         return DeviceFault(kind, detail)
 
     def _explain_loss(self, lost: PortLost) -> Exception:
@@ -91,11 +95,11 @@ class Board:
         except BoardLost:
             after = before
         if after.boot_id != before.boot_id and after.reset_reason not in _OUTSIDE_RESETS:
-            words = f', saying "{self.console.crash}"' if self.console.crash else ""
+            words = f', saying "{self.console.complaint.words}"' if self.console.complaint else ""
             return DeviceFault(
                 "reboot", f"the device rebooted ({reset_reason_name(after.reset_reason)}){words}"
             )
-        if self.console.crash:
+        if self.console.complaint:
             return self._blame(DeviceFault("crash", "the device dropped off the bus"))
         return LinkDamage(f"the port went away ({lost})")
 
@@ -153,12 +157,14 @@ class Board:
             except NoAnswer:
                 last = self.console.text.strip().splitlines()[-1:]
                 raise BoardLost(
-                    "no answer to hello" + (f' (it printed "{last[0][:120]}")' if last else "")
+                    "no answer to hello" + (f' (it printed "{last[0][:120]}")' if last else ""),
+                    "download_mode" if self.console.in_download_mode else "silent",
                 ) from None
             except (PortLost, DeviceExited) as lost:
                 self.close()
                 if not wait_for_port or time.monotonic() > deadline:
-                    raise BoardLost(f"{lost} {self.console.text[-300:]}".strip()) from None
+                    obstacle = lost.obstacle if isinstance(lost, PortLost) else "unknown"
+                    raise BoardLost(f"{lost} {self.console.text[-300:]}".strip(), obstacle) from None
                 time.sleep(0.1)
                 continue
             if hello.rate_hz != RATE_HZ or not hello.window_samples:

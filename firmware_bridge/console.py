@@ -1,14 +1,24 @@
 """The device's console: kept with each trial, and read for signs of a crash."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
 
 _KEPT_BYTES = 16_384  # of each end; a device that babbles loses its middle
-_CRASH = re.compile(
-    rb"Guru Meditation Error|abort\(\) was called|assert failed:|Backtrace:|Rebooting\.\.\."
-    rb"|A stack overflow in task|Stack canary watchpoint|CORRUPT HEAP|Interrupt wdt timeout"
-    rb"|Task watchdog got triggered|Brownout detector was triggered|Pipeline failed:"
-    rb"|ERROR: AddressSanitizer|runtime error:"
-)
+Failure = Literal["crash", "hang", "reboot", "overrun", "flood"]
+
+# The virtual device prints these for a pipeline. Its console is all that protocol version 1 can tell them by.
+PIPELINE_FAILED = "Pipeline failed:"
+PIPELINE_HUNG = f"{PIPELINE_FAILED} it hung:"
+
+_CRASH_SIGNS = (
+    "Guru Meditation Error", "abort() was called", "assert failed:", "Backtrace:", "Rebooting...",
+    "A stack overflow in task", "Stack canary watchpoint", "CORRUPT HEAP", "Interrupt wdt timeout",
+    "Task watchdog got triggered", "Brownout detector was triggered", PIPELINE_FAILED,
+    "ERROR: AddressSanitizer", "runtime error:",
+)  # fmt: skip
+_SIGNS: dict[str, Failure] = {PIPELINE_HUNG: "hang", **dict.fromkeys(_CRASH_SIGNS, "crash")}
+_ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)).encode())
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PRINTABLE_RUN = re.compile(rb"[ -~\r\n\t]{24,}")
 
@@ -27,21 +37,26 @@ def _text(data: bytes) -> str:
     return _COLOUR.sub("", data.decode(errors="replace")).replace("\r", "")
 
 
+@dataclass(frozen=True)
+class Complaint:
+    kind: Failure
+    words: str  # the device's own
+
+
 class Console:
     def __init__(self) -> None:
         self._head = self._tail = b""
         self._cut = False
-        self._crash: bytes | None = None
+        self._complaint: bytes | None = None
 
     def add(self, data: bytes) -> None:
-        if self._crash is None:
+        if self._complaint is None:
             recent = (self._head + self._tail)[-200:] + data
-            if found := _CRASH.search(recent):
-                self._crash = recent[max(recent.rfind(b"\n", 0, found.start()) + 1, found.start() - 80) :][
-                    :300
-                ]
+            if found := _ANY_SIGN.search(recent):
+                line_start = max(recent.rfind(b"\n", 0, found.start()) + 1, found.start() - 80)
+                self._complaint = recent[line_start:][:300]
         else:
-            self._crash = (self._crash + data)[:300]  # the rest of the line may come later
+            self._complaint = (self._complaint + data)[:300]  # the rest of the line may come later
         room = _KEPT_BYTES - len(self._head)
         self._head += data[:room]
         tail = self._tail + data[room:]
@@ -54,9 +69,15 @@ class Console:
             self.add(text)
 
     @property
-    def crash(self) -> str | None:
-        """The first line that tells of a crash, in the device's own words."""
-        return _text(self._crash).splitlines()[0].strip() if self._crash else None
+    def complaint(self) -> Complaint | None:
+        """The first line that tells of a failure."""
+        if not (sign := _ANY_SIGN.search(self._complaint or b"")):
+            return None
+        return Complaint(_SIGNS[sign[0].decode()], _text(sign.string).splitlines()[0].strip())
+
+    @property
+    def in_download_mode(self) -> bool:
+        return "waiting for download" in self.text[-300:]
 
     @property
     def text(self) -> str:

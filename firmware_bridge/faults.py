@@ -132,20 +132,22 @@ class _Resampler:
 
 
 def _filter(taps: _Wave) -> Stage:
-    history = np.zeros(len(taps) - 1)
+    from scipy.signal import lfilter
+
+    state = np.zeros(len(taps) - 1)
 
     def change(block: Samples) -> Samples:
-        nonlocal history
-        joined = np.concatenate([history, block])
-        history = joined[len(block) :]
-        return _rounded(np.convolve(joined, taps, "valid").astype(np.float64))
+        nonlocal state
+        wave, state = lfilter(taps, 1.0, block, zi=state)
+        return _rounded(wave)
 
     return _Blocks(256, change)
 
 
 def _low_pass(hz: float) -> Stage:
-    taps = np.sinc(2 * hz / _RATE_HZ * np.arange(-32, 33)) * np.hamming(65)
-    return _filter(taps / taps.sum())
+    from scipy.signal import firwin
+
+    return _filter(firwin(65, min(hz, np.nextafter(_RATE_HZ / 2, 0)), fs=_RATE_HZ))
 
 
 def _high_pass(hz: float) -> Stage:

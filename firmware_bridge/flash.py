@@ -34,14 +34,14 @@ class FlashError(Exception):
 
 
 @dataclass(frozen=True)
-class Firmware:
+class FirmwareImage:
     files: tuple[tuple[int, Path], ...]  # flash offset and file, in ascending order
     project: str
     version: str
     elf_sha256: str  # hex
 
 
-def read_firmware(path: Path) -> Firmware:
+def read_firmware(path: Path) -> FirmwareImage:
     """Check an ESP-IDF build directory, an application image or a merged image, and identify it."""
     path = Path(path).absolute()
     if path.is_dir():
@@ -50,10 +50,12 @@ def read_firmware(path: Path) -> Firmware:
         files, identity = {_APP_OFFSET: path}, _inspect(path, image.application_identity)
     else:
         files, identity = {0: path}, _inspect(path, image.merged_identity)
-    return Firmware(tuple(sorted(files.items())), identity.project, identity.version, identity.elf_sha256)
+    return FirmwareImage(
+        tuple(sorted(files.items())), identity.project, identity.version, identity.elf_sha256
+    )
 
 
-def flash(firmware: Firmware, port: str, say: Callable[[str], None]) -> None:
+def flash(firmware: FirmwareImage, port: str, say: Callable[[str], None]) -> None:
     """Write every file, verify it against the chip's own MD5, and reset. Close the port first."""
     if not port:  # esptool would pick any board that it finds
         raise FlashError("No port was given. Name the board's port.")

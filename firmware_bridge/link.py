@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from firmware_bridge import protocol as wire
-from firmware_bridge.console import Console
+from firmware_bridge.console import Console, Failure
 from firmware_bridge.protocol import Source, State
 from firmware_bridge.stage import Samples
 from firmware_bridge.transport import Transport, WriteStalled
@@ -20,7 +20,7 @@ _FLOOD_RATIO, _FLOOD_MARGIN_S = 5, 15
 class DeviceFault(Exception):
     """The firmware crashed, hung, rebooted or lost audio. Trying again would hide it."""
 
-    def __init__(self, kind: str, detail: str) -> None:
+    def __init__(self, kind: Failure, detail: str) -> None:
         super().__init__(detail)
         self.kind = kind
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from firmware_bridge.child import Child, describe_exit, never_started
+from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG
 from firmware_bridge.protocol import RATE_HZ
 from firmware_bridge.stage import DeviceCrash, Samples
 
@@ -41,7 +42,9 @@ class Pipeline:
         while (data := self._child.read(0.1)) is not None:
             self._accept(data)
             if time.monotonic() > deadline:
-                raise self._crash(f"hung: it had not finished {allowed_s:.0f} s after the end of its input")
+                raise self._crash(
+                    f"{PIPELINE_HUNG} it had not finished {allowed_s:.0f} s after the end of its input"
+                )
         status = self._child.wait(self._patience_s)
         errors = self._child.take_errors().decode(errors="replace").strip()
         if never_started(status) or (status and not self._bytes_out and _MISSING_FILE.search(errors)):
@@ -49,7 +52,7 @@ class Pipeline:
         if errors:
             self._log(errors)
         if status != 0:
-            raise self._crash(describe_exit(status))
+            raise self._crash(f"{PIPELINE_FAILED} it {describe_exit(status)}")
         return self._whole_samples()
 
     def close(self) -> None:
@@ -64,13 +67,14 @@ class Pipeline:
         self._pending += data
         self._bytes_out += len(data)
         if self._bytes_out > 2 * (_FLOOD_RATIO * self._samples_in + _FLOOD_MARGIN_S * RATE_HZ):
-            raise self._crash(f"flooded its output: over {_FLOOD_RATIO} times as much audio as it was given")
+            how_much = f"over {_FLOOD_RATIO} times as much audio as it was given"
+            raise self._crash(f"{PIPELINE_FAILED} it flooded its output: {how_much}")
 
     def _whole_samples(self) -> Samples:
         length = len(self._pending) // 2
         samples, self._pending = np.frombuffer(self._pending, "<i2", length), self._pending[2 * length :]
         return samples
 
-    def _crash(self, what: str) -> DeviceCrash:
+    def _crash(self, words: str) -> DeviceCrash:
         self._log_errors()
-        return DeviceCrash(f"Pipeline failed: it {what}")
+        return DeviceCrash(words)

@@ -1,11 +1,12 @@
 """Byte streams to a device: a serial port, a child process, or the virtual device in this process."""
 
+import errno
 import select
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from typing import Literal, Protocol
 
 import serial
 from serial.tools import list_ports
@@ -18,9 +19,20 @@ USB_ID = (0x303A, 0x1001)  # the ESP32-S3's USB Serial/JTAG
 _READ_TIMEOUT_S = 0.02
 _READ_BYTES = 65_536
 
+Obstacle = Literal["no_permission", "in_use", "download_mode", "silent", "unknown"]
+_OBSTACLES: dict[int, Obstacle] = {
+    errno.EACCES: "no_permission",
+    errno.EAGAIN: "in_use",
+    errno.EBUSY: "in_use",
+}
+
 
 class PortLost(Exception):
     """The port would not open, or went away. The cause may be the cable or the device."""
+
+    def __init__(self, detail: str, obstacle: Obstacle = "unknown") -> None:
+        super().__init__(detail)
+        self.obstacle = obstacle
 
 
 class WriteStalled(Exception):
@@ -65,7 +77,7 @@ def _port_errors() -> Iterator[None]:
     except serial.SerialTimeoutException:
         raise WriteStalled from None
     except (OSError, ValueError) as error:  # SerialException is an OSError; a bad URL is a ValueError
-        raise PortLost(str(error)) from None
+        raise PortLost(str(error), _OBSTACLES.get(getattr(error, "errno", 0), "unknown")) from None
 
 
 class SerialTransport:

@@ -1,19 +1,27 @@
 """The Python interface: what `rig run` and `rig judge` do. docs/python.md describes it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from rig.errors import RigError
-from rig.records import Options
-from rig.reports.model import Report
-from rig.runs.execute import Result, execute, judge_again
-from rig.runs.progress import Progress
+from rig.judging.report import Report
+from rig.options import Options
+from rig.runs.job import Job
 from rig.schema import validated
+from rig.workflows.judge import judge_again
+from rig.workflows.run import execute
 
 __all__ = ["Report", "Result", "RigError", "judge", "run"]
 
 Place = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    report: Report
+    folder: Path | None  # None if no report could be written
 
 
 def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, **options: object) -> Result:
@@ -24,7 +32,8 @@ def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, *
     if isinstance(options.get("only"), str):
         options["only"] = [options["only"]]
     chosen = validated(Options, **{name: value for name, value in options.items() if value is not None})
-    return execute(Path(suite), chosen, Progress(), out=Path(out) if out else None, resume=resume)
+    done = execute(Job(Path(suite), chosen, Path(out) if out else None), resume=resume)
+    return Result(done.report, done.folder)
 
 
 def judge(runs: Place | Sequence[Place], suite: Place = ".", *, out: Place | None = None) -> Result:
@@ -32,4 +41,5 @@ def judge(runs: Place | Sequence[Place], suite: Place = ".", *, out: Place | Non
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | PathLike) else runs)]
     if not folders:
         raise RigError("There is no run to judge.")
-    return judge_again(Path(suite), folders, out=Path(out) if out else None)
+    done = judge_again(Job(Path(suite), out=Path(out) if out else None), folders)
+    return Result(done.report, done.folder)

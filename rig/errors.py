@@ -7,13 +7,19 @@ import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-INTERRUPTED = "Interrupted."
 # Control characters, the marks that reorder text, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class RigError(Exception):
-    """The rig, bench, suite or baseline is at fault (exit 2). The text says where, what, and what to do."""
+    """The rig, bench, suite or baseline is at fault (exit 2). The text says where, what, and what to do.
+
+    Give the remedy apart where a caller shows it apart, as the doctor does.
+    """
+
+    def __init__(self, cause: str = "", remedy: str = "") -> None:
+        super().__init__(f"{cause}. {remedy}" if remedy else cause)
+        self.cause, self.remedy = cause, remedy
 
 
 def printable(text: str) -> str:
@@ -35,7 +41,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, RigError):
         return str(error)
     if isinstance(error, KeyboardInterrupt):
-        return INTERRUPTED
+        return "Interrupted."
     if isinstance(error, OSError) and error.strerror:
         advice = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         return f"{error.filename or 'A file'}: {error.strerror}. {advice}, and run again."

@@ -1,4 +1,4 @@
-"""Reading, identifying and safely replacing files, and where caches live."""
+"""Analysis, identifying and safely replacing files, and where caches live."""
 
 import hashlib
 import os

@@ -11,12 +11,12 @@ from typing import Any
 import pytest
 
 from rig import api
-from rig.gates.verdict import gates_for
-from rig.records import Options
+from rig.gates.suite import load_suite
+from rig.options import Options
 from rig.reports.cases import Case, cases
 from rig.reports.privacy import redacted
 from rig.runs.plan import make_plan
-from rig.suite.suite import GATES, load_suite
+from rig.suite.suite import GATES
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -43,7 +43,7 @@ class SuiteFile(pytest.File):
         except api.RigError as error:
             raise self.CollectError(str(error)) from None
         planned = [suite.fixtures[name] for name in {key.fixture for key in plan}]
-        gates = [gate.name for gate in gates_for(suite, options) if any(map(gate.selects, planned))]
+        gates = [gate.name for gate in suite.gates_for(options) if any(map(gate.selects, planned))]
         away = [name for name, fixture in suite.fixtures.items() if fixture.unavailable]
         clips = dict.fromkeys([*(key.clip for key in plan), *away])
         for group, names in (("gate", gates), ("fixture", clips)):

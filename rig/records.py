@@ -1,85 +1,47 @@
 """What a run writes down. The stages of the pipeline meet in these records and nowhere else."""
 
-import hashlib
-import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from rig.asr.decoder import Transcript
+from firmware_bridge.console import Failure
+from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
-from rig.schema import PathName, Tier
+from rig.downstream.contract import Answer
+from rig.options import PLAN_FLAGS, Options
+from rig.schema import PathName, Record
+from rig.signal.measures import Measures
 
-Measures = dict[str, float | None]
-HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
-CANARY_LOGPROB = 0.02  # processors differ in the last bits, and by far less than this
-Purpose = Literal["run", "baseline", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"]
+AttemptStatus = Literal["captured", "fault", "invalid"]
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+class Clip(NamedTuple):
+    """One fixture under one condition. Stored files and reports know it by its name."""
+
+    fixture: str
+    condition: str = ""  # empty when untreated
+
+    @property
+    def name(self) -> str:
+        return f"{self.fixture}@{self.condition}" if self.condition else self.fixture
+
+    @classmethod
+    def named(cls, name: str) -> "Clip":
+        return cls(*name.split("@", 1))
 
 
 class Key(NamedTuple):
     """One trial of a run."""
 
     fixture: str
-    condition: str  # empty when untreated
-    run: int  # from 1
+    condition: str
+    repetition: int  # from 1
 
     @property
     def clip(self) -> str:
-        return clip_name(self.fixture, self.condition)
-
-
-def clip_name(fixture: str, condition: str) -> str:
-    return f"{fixture}@{condition}" if condition else fixture
-
-
-_PLANNING = ("tier", "path", "runs", "help_runs", "seed")
-
-
-def _a_part(shard: tuple[int, int]) -> tuple[int, int]:
-    if not 1 <= shard[0] <= shard[1]:
-        raise ValueError("in I/N, I runs from 1 to N")
-    return shard
-
-
-class Options(Record):
-    """What was asked for. With the suite, it fixes every stimulus."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    tier: Tier = "smoke"
-    path: PathName = "loopback"
-    only: tuple[str, ...] = ()
-    runs: Annotated[int, Field(ge=1, le=1_000)] | None = None
-    help_runs: Annotated[int, Field(ge=1, le=1_000)] | None = None
-    seed: Annotated[int, Field(ge=0)] = 0
-    shard: Annotated[tuple[int, int], AfterValidator(_a_part)] | None = None
-    pipeline: str | None = None
-    fault: str | None = None
-    device: str | None = None
-    build: str | None = None
-    port: str | None = None
-    bench: Path | None = None
-    cache: bool = True
-    scheduler: str | None = None
-    decision: str | None = None
-    purpose: Purpose = "run"
-
-    def command(self, only: str | None = None) -> str:
-        """The command that makes these trials again, or those of one fixture."""
-        words = ["rig", "run"]
-        for pattern in [only] if only else self.only:
-            words += ["--only", pattern]
-        for name in (*_PLANNING, "pipeline", "fault", "device", "build", "port", "bench", "decision"):
-            if (value := getattr(self, name)) != type(self).model_fields[name].default:
-                words += [f"--{name.replace('_', '-')}", str(value)]
-        return shlex.join(words)
+        return Clip(self.fixture, self.condition).name
 
 
 class Firmware(Record):
@@ -136,27 +98,13 @@ class Header(Record):
                 "bench": (system.bench, system.calibration, system.reference_microphone),
                 "downstream": header.downstream,
                 "version of the rig": header.signal_version,
-                "options": options.model_dump(include={*_PLANNING, "only", "fault"}),
+                "options": options.model_dump(include={*PLAN_FLAGS, "only", "fault"}),
                 "plan": None if shards else (header.plan, header.stimuli),
             }
 
         ours, theirs = facts(self), facts(other)
         changed = [name for name in ours if ours[name] != theirs[name]]
         return [name for name in changed if name != "plan"] or changed
-
-
-class Canary(Record):
-    text_sha256: str
-    logprob: float
-
-    @classmethod
-    def of(cls, transcript: Transcript) -> "Canary":
-        return cls(
-            text_sha256=hashlib.sha256(transcript.text.encode()).hexdigest()[:16], logprob=transcript.logprob
-        )
-
-    def agrees_with(self, other: "Canary") -> bool:
-        return self.text_sha256 == other.text_sha256 and abs(self.logprob - other.logprob) <= CANARY_LOGPROB
 
 
 class Canaries(Record):
@@ -173,27 +121,40 @@ class Alert(Record):
     after_s: float | None = None  # from the end of the stimulus; None when it raised nothing
 
 
-class Attempt(Record):
-    type: Literal["attempt"] = "attempt"
-    key: Key
-    status: Literal["captured", "fault", "invalid"]
-    fault: str | None = None  # the kind of device fault
-    problem: str | None = None
-    capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # the hash of its samples
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """What a trial observes besides its audio.
+
+    A capture, an attempt in the journal and a scored trial each extend this, so a new field needs no copying.
+    """
+
+    fault: Failure | None = None
     log: str = ""
     free_heap_bytes: int | None = None
     reference_level_db: float | None = None  # at the reference microphone, against the stimulus
     alert: Alert | None = None  # None when alerts were not watched
 
 
-class Answer(Record):
-    """What the downstream made of one text."""
-
-    intent: str | None = None
-    entities: tuple[str, ...] = ()
+def observed(record: Observation) -> dict[str, Any]:
+    return {each.name: getattr(record, each.name) for each in fields(Observation)}
 
 
-class Reading(Record):
+@dataclass(frozen=True, kw_only=True)
+class _AttemptHead:
+    """A base of its own puts these first on the journal's line."""
+
+    type: Literal["attempt"] = "attempt"
+    key: Key
+    status: AttemptStatus
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt(Observation, _AttemptHead):
+    problem: str | None = None
+    capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # the hash of its samples
+
+
+class Analysis(Record):
     """All that is worked out from one capture, short of scoring it."""
 
     type: Literal["reading"] = "reading"
@@ -213,7 +174,7 @@ class Stop(Record):
     reason: str
 
 
-Entry = Header | Canaries | Attempt | Reading | Stop
+Entry = Header | Canaries | Attempt | Analysis | Stop
 
 
 def capture_name(samples_sha256: str) -> str:
@@ -227,8 +188,9 @@ class Run:
     header: Header
     canaries: list[Canaries] = field(default_factory=list)
     attempts: dict[Key, list[Attempt]] = field(default_factory=dict)
-    readings: dict[Key, Reading] = field(default_factory=dict)
+    analyses: dict[Key, Analysis] = field(default_factory=dict)
     stopped: str | None = None
+    interrupted: bool = False  # by a person, in this process
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -236,8 +198,8 @@ class Run:
                 self.canaries.append(entry)
             case Attempt():
                 self.attempts.setdefault(entry.key, []).append(entry)
-            case Reading():
-                self.readings[entry.key] = entry
+            case Analysis():
+                self.analyses[entry.key] = entry
             case Stop():
                 self.stopped = entry.reason
 
@@ -247,9 +209,12 @@ class Run:
 
     def finished(self, key: Key) -> bool:
         attempt = self.valid_attempt(key)
-        return key in self.readings or (attempt is not None and attempt.status == "fault")
+        return key in self.analyses or (attempt is not None and attempt.status == "fault")
+
+    def capture_names(self) -> set[str]:
+        return {capture_name(a.capture) for own in self.attempts.values() for a in own if a.capture}
 
     def entries(self) -> list[Entry]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)
         stop = [Stop(reason=self.stopped)] if self.stopped else []
-        return [self.header, *self.canaries, *attempts, *self.readings.values(), *stop]
+        return [self.header, *self.canaries, *attempts, *self.analyses.values(), *stop]

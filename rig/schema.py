@@ -1,15 +1,16 @@
-"""Types for the files that people write."""
+"""Types for the files that people write, and the base of those that the rig writes."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationError,
     model_validator,
@@ -19,13 +20,21 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from rig.errors import RigError, did_you_mean
 
 MAX_TEXT_CHARACTERS = 4_000
+MAX_REPETITIONS = 1_000
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
-class Section(BaseModel):
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def replaced(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Section(Record):
     """A mapping whose keys are all known. A choice may be in any letter case, and a list of one bare."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -130,3 +139,4 @@ Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARAC
 Name = Annotated[str, StringConstraints(min_length=1), AfterValidator(_file_name)]
 Tier = Literal["smoke", "full"]
 PathName = Literal["direct", "loopback", "inject", "acoustic"]
+Repetitions = Annotated[int, Field(ge=1, le=MAX_REPETITIONS)]

@@ -87,11 +87,8 @@ def _row(line: int, cells: list[str], header: list[str], known: list[str], separ
     elif any("\n" in cell and cell.count(separator) >= named - 1 for cell in cells):
         problem = "a quote is not closed, so one cell has swallowed the rows below."
     padded = [*cells, *[""] * len(header)]
-    return Row(
-        line,
-        {name: cell.strip() for name, cell in zip(header, padded, strict=False) if name in known},
-        problem,
-    )
+    own = {name: cell.strip() for name, cell in zip(header, padded, strict=False) if name in known}
+    return Row(line, own, problem)
 
 
 def split_cell(cell: str) -> tuple[str, ...]:

@@ -1,20 +1,28 @@
 import os
 import shutil
+import signal
 from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
 
+from rig.files import cache_dir
+
 pytest.register_assert_rewrite("support")
 os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy reads it as it loads
+# A shell starts a background job with Ctrl-C ignored, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+USER_CACHE = cache_dir()
 OUTSIDE_SETTINGS = ("CI", "GITHUB_STEP_SUMMARY", "RIG_BENCH", "RIG_HISTORY", "RIG_MQTT_USERNAME")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """With RIG_TEST_NO_SKIPS set, only a test that needs a real board may skip."""
+    """With RIG_TEST_NO_SKIPS set, a test may skip only for want of a board, or of data that was not named."""
     report = yield
-    if report.skipped and os.environ.get("RIG_TEST_NO_SKIPS") and "RIG_TEST_PORT" not in str(report.longrepr):
+    excuses = [name for name in ("RIG_TEST_PORT", "RIG_TEST_DATA") if not os.environ.get(name)]
+    excused = any(f"{name} is not set" in str(report.longrepr) for name in excuses)
+    if report.skipped and os.environ.get("RIG_TEST_NO_SKIPS") and not excused:
         report.outcome = "failed"
         report.longrepr = f"RIG_TEST_NO_SKIPS is set, but this test skipped: {report.longrepr}"
     return report
@@ -23,11 +31,10 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def _template(tmp_path_factory):
     """Five fixtures and their baseline, and the cache that making it filled."""
-    from support import running, stand_in
+    from support import running
 
     folder = tmp_path_factory.mktemp("template")
     with pytest.MonkeyPatch.context() as patch:
-        stand_in.install(patch.setattr)
         patch.setenv("RIG_CACHE", str(folder / "cache"))
         for name in OUTSIDE_SETTINGS:
             patch.delenv(name, raising=False)
@@ -43,10 +50,7 @@ def _template(tmp_path_factory):
 
 @pytest.fixture
 def suite(_template, tmp_path, monkeypatch):
-    """The current directory is a small suite with a baseline, and the recogniser is the stand-in."""
-    from support import stand_in
-
-    stand_in.install(monkeypatch.setattr)
+    """The current directory is a small suite with a baseline, which the stand-in recogniser made."""
     shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs", ".rig"))
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")
@@ -60,6 +64,14 @@ def plain_suite(suite):
 
     (suite / "gates.yaml").write_text(NO_BASELINE_GATES)
     return suite
+
+
+@pytest.fixture
+def whisper_models(tmp_path):
+    """Lends the user's downloaded models to the test's own cache, for what cannot be given the stand-in."""
+    (models := Path(USER_CACHE, "models")).mkdir(parents=True, exist_ok=True)
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    (tmp_path / "cache" / "models").symlink_to(models)
 
 
 @pytest.fixture(autouse=True)

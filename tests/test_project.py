@@ -11,8 +11,8 @@ import typer
 from support.needs import need_program
 from support.running import REPOSITORY, rig
 
+from rig.bench.bench import load_bench
 from rig.cli import app
-from rig.paths.bench import load_bench
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 

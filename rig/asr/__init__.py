@@ -1,1 +1,1 @@
-"""The recogniser, its model and its transcript cache."""
+"""Recognisers: their interface, Whisper, and Dask."""

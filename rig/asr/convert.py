@@ -22,12 +22,8 @@ def weight_files(source: Path) -> list[Path]:
 def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     generation = json.loads((source / "generation_config.json").read_bytes())
-    spec = WhisperSpec(
-        config["encoder_layers"],
-        config["encoder_attention_heads"],
-        config["decoder_layers"],
-        config["decoder_attention_heads"],
-    )
+    sizes = (f"{half}_{size}" for half in ("encoder", "decoder") for size in ("layers", "attention_heads"))
+    spec = WhisperSpec(*(config[name] for name in sizes))
     with ExitStack() as stack:
         files = [stack.enter_context(safe_open(path, "numpy")) for path in weight_files(source)]
         _Weights({name: file for file in files for name in file.keys()}).fill(spec)  # noqa: SIM118

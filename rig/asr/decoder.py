@@ -4,13 +4,13 @@ import math
 import os
 import re
 import time
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
 
@@ -25,13 +25,6 @@ MAX_TOKENS = 224
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
 FILLERS, FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 _REPEAT = re.compile(r"(?:^| )((?:\S+ ){2,})\1|(?:^| )(\S+ )\2{2}")
-
-
-@dataclass(frozen=True)
-class Transcript:
-    text: str
-    logprob: float  # mean per token
-    decode_s: float  # measured when it was made, and cached with it
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:

@@ -5,7 +5,7 @@ import json
 import multiprocessing
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from filelock import FileLock
 from rig.asr.settings import PINNED_REVISIONS, RecogniserSettings
 from rig.errors import RigError
 from rig.files import cache_dir, write_atomically
+from rig.text import Say
 
 _RECORD = "rig-model-1.json"
 _DOWNLOADS = ["*.json", "model.safetensors", "model-*.safetensors", "model.bin", "vocabulary.*"]
@@ -27,7 +28,7 @@ class Model:
     folder_sha256: str  # of the files in `folder`, to notice damage
 
 
-def find_model(settings: RecogniserSettings, say: Callable[[str], None], *, check: bool) -> Model:
+def find_model(settings: RecogniserSettings, say: Say, *, check: bool) -> Model:
     """The model in the cache, put there if need be. `check` reads all of it, and replaces a damaged one."""
     local = Path(settings.model)
     if local.is_dir():
@@ -67,7 +68,7 @@ def _stored(folder: Path, check: bool) -> Model | None:
     return None if check and _folder_hash(folder) != model.folder_sha256 else model
 
 
-def _install(settings: RecogniserSettings, folder: Path, say: Callable[[str], None]) -> Model:
+def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
     from rig.asr.convert import convert, weight_files
 
     source = Path(settings.model) if Path(settings.model).is_dir() else _download(settings, say)
@@ -97,7 +98,7 @@ def _install(settings: RecogniserSettings, folder: Path, say: Callable[[str], No
     return Model(folder, **record)
 
 
-def _download(settings: RecogniserSettings, say: Callable[[str], None]) -> Path:
+def _download(settings: RecogniserSettings, say: Say) -> Path:
     from huggingface_hub import snapshot_download
 
     say(f"Fetching {settings.model} from huggingface.co, once")

@@ -36,8 +36,6 @@ class RecogniserIdentity:
 
     def should_agree_with(self, other: "RecogniserIdentity") -> bool:
         """Whether a different transcript from `other` would be the machine's doing."""
-        return (self.weights_sha256, self.window, self.decoder) == (
-            other.weights_sha256,
-            other.window,
-            other.decoder,
+        return all(
+            getattr(self, name) == getattr(other, name) for name in ("weights_sha256", "window", "decoder")
         )

@@ -1,1 +1,1 @@
-"""Samples: reading, rooms and noise, and signal measures."""
+"""Samples: reading, resampling, rooms and noise."""

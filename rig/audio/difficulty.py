@@ -41,11 +41,14 @@ def speaking_rate_hz(wave: Wave) -> float | None:
 
     None where `estimate_snr_db` is, and when no two syllables follow one another.
     """
+    from scipy.signal import find_peaks
+
     if (bands := _band_powers(wave)) is None:
         return None
     levels_db = _vowel_levels_db(bands)
     lowest_db = max(levels_db.max() - _SYLLABLE_RANGE_DB, np.quantile(levels_db, 0.1) + _STEADY_DB)
-    gaps = np.diff([frame for frame in _peaks(levels_db.tolist()) if levels_db[frame] >= lowest_db])
+    with_ends = np.pad(levels_db, 1, constant_values=-np.inf)  # so that a peak at either end counts
+    gaps = np.diff(find_peaks(with_ends, height=lowest_db, prominence=_SYLLABLE_DIP_DB)[0])
     gaps = gaps[gaps <= _PAUSE_FRAMES]
     return float(RATE_HZ / _HOP / gaps.mean()) if len(gaps) else None
 
@@ -70,17 +73,3 @@ def _vowel_levels_db(bands: Wave) -> Wave:
     smooth = np.convolve(np.pad(bands[:, _VOWEL_BANDS].sum(axis=1), 2, "edge"), [1, 2, 3, 2, 1], "valid")
     levels_db: Wave = 10 * np.log10(smooth + 1e-20)
     return levels_db
-
-
-def _peaks(levels_db: list[float]) -> list[int]:
-    """The frames that stand a dip above both of the valleys beside them."""
-    peaks: list[int] = []
-    rising, turn = True, 0
-    for frame, level_db in enumerate([*levels_db, -np.inf]):
-        onward = (level_db - levels_db[turn]) * (1 if rising else -1)
-        if onward <= -_SYLLABLE_DIP_DB:
-            peaks += [turn] if rising else []
-            rising, turn = not rising, frame
-        elif onward > 0:
-            turn = frame
-    return peaks

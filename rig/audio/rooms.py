@@ -40,6 +40,8 @@ def reverberate(wave: Wave, impulse_response: Wave) -> Wave:
 
     The tail is cut where `wave` ends; pad it with silence first to keep more.
     """
+    from scipy.signal import fftconvolve
+
     size = np.abs(impulse_response)
     if not size.any():
         raise ValueError("The impulse response is silent.")
@@ -48,7 +50,5 @@ def reverberate(wave: Wave, impulse_response: Wave) -> Wave:
     # A measured response starts with the sound's flight and the recorder's latency.
     onset = int(np.argmax(size >= DIRECT_SOUND_SHARE * size.max()))
     direct = onset + int(np.argmax(size[onset : onset + RATE_HZ // 1000]))
-    points = 1 << (len(wave) + len(impulse_response)).bit_length()
-    spectrum = np.fft.rfft(wave, points) * np.fft.rfft(impulse_response, points)
-    heard = np.fft.irfft(spectrum, points)[direct : direct + len(wave)]
+    heard: Wave = fftconvolve(wave, impulse_response)[direct : direct + len(wave)]
     return heard * float(np.sqrt(np.sum(wave**2) / np.sum(heard**2)))

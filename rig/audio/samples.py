@@ -55,11 +55,6 @@ def read_wav(path: Path) -> Samples:
     return samples
 
 
-def wav_bytes(samples: Samples) -> bytes:
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, RATE_HZ, format="WAV", subtype="PCM_16")
-    return buffer.getvalue()
-
-
 def write_wav(path: Path, samples: Samples, *, durable: bool = True) -> None:
-    write_atomically(path, wav_bytes(samples), durable=durable)
+    soundfile.write(wav := io.BytesIO(), samples, RATE_HZ, format="WAV", subtype="PCM_16")
+    write_atomically(path, wav.getvalue(), durable=durable)

@@ -5,13 +5,16 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rig.cli import bench, field, fixtures, release, results, running
-from rig.cli.common import group, say_error
-from rig.errors import RigError, describe
+from rig.cli.flags import group
+from rig.errors import RigError, describe, printable
+
+if TYPE_CHECKING:
+    from rig.asr.recogniser import MakeRecogniser
 
 app = group(
     """Will this firmware still hear a resident ask for help?
@@ -53,20 +56,20 @@ def _start(
         os.chdir(directory)
 
 
-def main() -> None:
+def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job ends as Ctrl-C does
     if isinstance(sys.stdout, io.TextIOWrapper):  # a transcript may hold what the terminal cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
     bisecting = "--bisect" in sys.argv
     try:
-        app(prog_name="rig")
+        app(prog_name="rig", obj=make_recogniser)
     except SystemExit as ending:
         if ending.code == 130 and not bisecting:  # how Typer reports Ctrl-C
-            say_error(describe(KeyboardInterrupt()))
+            print(describe(KeyboardInterrupt()), file=sys.stderr)
             sys.exit(2)
         if ending.code == 2 and bisecting:  # a wrong option, which git would read as a bad commit
             sys.exit(128)
         raise
     except Exception as error:
-        say_error(describe(error))
+        print(printable(describe(error)), file=sys.stderr)
         sys.exit(125 if bisecting else 2)

@@ -1,44 +1,24 @@
 """Commands that decide a release."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from rig.cli import common as c
-from rig.cli.bench import FirmwareFile
-from rig.cli.common import HERE, group, option
-
-if TYPE_CHECKING:
-    from rig.runs.evidence import Conclusion
+from rig.cli import flags
+from rig.cli.flags import FirmwareFile, Given, group, option, switch, taking
 
 app = group()
 
 
-def _conclude(conclusion: "Conclusion", digest: str) -> typer.Exit:
-    from rig.cli.screen import say
-    from rig.gates.verdict import EXIT_CODES
-
-    for reason in conclusion.reasons:
-        say(reason, "yellow")
-    say(f"Digest: sha256:{digest}")
-    say(f"{conclusion} (exit {EXIT_CODES[conclusion.verdict]})", "bold")
-    return typer.Exit(EXIT_CODES[conclusion.verdict])
-
-
 @app.command()
+@taking(
+    flags.SEED, flags.PORT, flags.BENCH, flags.SCHEDULER, flags.DECISION, flags.OUT, flags.SHOW_RESTRICTED
+)
 def qualify(
+    given: Given,
     firmware: FirmwareFile,
-    rehearsal: Annotated[
-        bool, option("Allow a virtual device. It qualifies nothing.", None, "--rehearsal")
-    ] = False,
-    seed: c.Seed = None,
-    port: c.Port = None,
-    bench: c.BenchFile = None,
-    scheduler: c.Scheduler = None,
-    decision: c.Decision = None,
-    out: c.Out = None,
-    show_restricted: c.ShowRestricted = False,
+    rehearsal: bool = switch("Allow a virtual device. It qualifies nothing.", "--rehearsal"),
 ) -> None:
     """Flash, self-test, run the full tier over both hardware paths, and seal the evidence.
 
@@ -46,26 +26,24 @@ def qualify(
     Example:
       rig qualify firmware/build --decision 'release 2.4'
     """
-    from rig.cli.screen import Screen, say
     from rig.reports.files import add_to_step_summary
-    from rig.runs import qualifying
+    from rig.reports.screen import say
+    from rig.reports.terminal import show_conclusion, show_report
+    from rig.workflows.qualify import qualify
 
-    purpose = "rehearsal" if rehearsal else "qualification"
-    options = c.options_of(
-        seed=seed, port=port, bench=bench, scheduler=scheduler, decision=decision, purpose=purpose
-    )
-    sealed = qualifying.qualify(HERE, firmware, options, Screen(), out=out, show_restricted=show_restricted)
+    sealed = qualify(job := given.job(), firmware, rehearsal=rehearsal)
     add_to_step_summary(sealed.bundle.parent)
-    for result in sealed.results:
-        c.show_result(result, show_restricted)
+    for done in sealed.results:
+        show_report(done.report, done.folder, show_restricted=job.show_restricted)
     say(f"\nSealed {sealed.bundle}")
-    raise _conclude(sealed.conclusion, sealed.digest)
+    found = sealed.conclusion
+    raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=sealed.digest))
 
 
 @app.command()
 def verify(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE")],
-    digest: Annotated[str | None, option("The digest that was signed. Any other fails.", "SHA256")] = None,
+    digest: str | None = option("The digest that was signed. Any other fails.", "SHA256"),
 ) -> None:
     """Check a bundle offline, and derive its verdict again. One that has changed exits 2.
 
@@ -73,45 +51,28 @@ def verify(
     Example:
       rig verify evidence.zip --digest sha256:9f2c...
     """
-    from rig.cli.screen import say
-    from rig.runs import evidence
+    from rig.reports.screen import say
+    from rig.reports.terminal import show_conclusion
+    from rig.workflows.verify import verify
 
-    found = evidence.verify(bundle, digest)
-    record = found.record
-    say(
-        f'{record.image} ({record.image_elf_sha256[:9]}) on bench "{record.bench}", {record.started:%Y-%m-%d}'
-    )
-    say("Every file is as it was sealed, and the evidence gives the recorded verdict.")
-    if found.withheld_trials:
-        say(
-            f"{found.withheld_trials} trials of restricted fixtures count as they were scored: "
-            f"their words are not in it."
-        )
-    if record.waivers:
-        say(f"Waived: {', '.join(record.waivers)}")
+    verified = verify(bundle, digest)
+    for line in verified.summary():
+        say(line)
     if digest is None:
         say("Anyone can seal a bundle, so compare this digest with the one that was signed.")
-    raise _conclude(found.conclusion, found.digest)
+    found = verified.conclusion
+    raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=verified.digest))
 
 
 @app.command()
+@taking(flags.PATH, flags.SEED, flags.FAULT, *flags.PLAYING)
 def soak(
-    hours: Annotated[float, option("Of audio to play.", "H", min=0.001, max=1000)],
-    call_every: Annotated[
-        float, option("Mean time between calls for help. Default: 300.", "SECONDS", min=1)
-    ] = 300,
-    background: Annotated[
-        list[Path] | None, option("A recording, in place of the suite. May be repeated.", "FILE")
-    ] = None,
-    path: c.PathOption = None,
-    seed: c.Seed = None,
-    pipeline: c.Pipeline = None,
-    fault: c.Fault = None,
-    device: c.Device = None,
-    port: c.Port = None,
-    bench: c.BenchFile = None,
-    decision: c.Decision = None,
-    out: c.Out = None,
+    given: Given,
+    hours: float = option("Of audio to play.", "H", min=0.001, max=1000, default=...),
+    call_every: float = option(
+        "Mean time between calls for help. Default: 300.", "SECONDS", min=1, default=300
+    ),
+    background: list[Path] | None = option("A recording, in place of the suite. May be repeated.", "FILE"),
 ) -> None:
     """Play hours of background with an occasional call for help, and no reset.
 
@@ -121,36 +82,16 @@ def soak(
     Example:
       rig soak --hours 8 --path acoustic --background day-room.flac
     """
-    from rig.cli.screen import Screen, say
-    from rig.gates.verdict import EXIT_CODES
     from rig.reports.files import add_to_step_summary
+    from rig.reports.screen import say
+    from rig.reports.terminal import show_conclusion
     from rig.reports.wording import HEADLINES
-    from rig.runs import soaking
-    from rig.suite.suite import load_suite
+    from rig.workflows.soak import soak
 
-    options = c.options_of(
-        path=path,
-        seed=seed,
-        pipeline=pipeline,
-        fault=fault,
-        device=device,
-        port=port,
-        bench=bench,
-        decision=decision,
-    )
-    done, file = soaking.soak(
-        load_suite(HERE),
-        options,
-        Screen(),
-        hours=hours,
-        every_s=call_every,
-        background=background or [],
-        out=out,
-    )
+    done, file = soak(given.job(), hours=hours, every_s=call_every, background=background or [])
     for line in done.summary():
         say(line)
-    for line in done.reasons():
-        say(line, "yellow")
     add_to_step_summary(file.parent)
-    say(f"{HEADLINES[done.verdict]} (exit {EXIT_CODES[done.verdict]})  Report: {file}", "bold")
-    raise typer.Exit(EXIT_CODES[done.verdict])
+    raise typer.Exit(
+        show_conclusion(done.reasons(), done.verdict, HEADLINES[done.verdict], after=f"  Report: {file}")
+    )

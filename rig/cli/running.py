@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from rig.cli import common as c
-from rig.cli.common import HERE, group, option
+from rig.cli import flags
+from rig.cli.flags import Given, group, option, switch, taking
 from rig.errors import RigError
 
 app = group()
@@ -19,11 +19,9 @@ baseline_app = group(
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(metavar="DIR")],
-    empty: Annotated[
-        bool, option("Leave out the starter fixtures and their baseline.", None, "--empty")
-    ] = False,
+    empty: bool = switch("Leave out the starter fixtures and their baseline.", "--empty"),
 ) -> None:
-    """Make a suite, with 120 synthetic care-home clips unless --empty.
+    """Make a suite, with 120 synthetic care-home fixtures unless --empty.
 
     \b
     Example:
@@ -31,7 +29,7 @@ def init(
     """
     import shlex
 
-    from rig.cli.screen import say
+    from rig.reports.screen import say
     from rig.suite.creating import create_suite
 
     create_suite(directory, empty=empty)
@@ -49,33 +47,16 @@ def _shard(text: str | None) -> tuple[int, int] | None:
 
 
 @app.command()
+@taking(*flags.PLANNING, flags.FAULT, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER, flags.SHOW_RESTRICTED)
 def run(
-    tier: Annotated[Literal["smoke", "full"] | None, option("Default: smoke.")] = None,
-    path: c.PathOption = None,
-    only: Annotated[
-        list[str] | None, option("Fixtures by id, from any tier. May be repeated.", "GLOB")
-    ] = None,
-    runs: c.Runs = None,
-    help_runs: Annotated[int | None, option("Runs of each help fixture.", "N")] = None,
-    seed: c.Seed = None,
-    out: c.Out = None,
-    no_cache: c.NoCache = False,
-    pipeline: c.Pipeline = None,
-    fault: c.Fault = None,
-    device: c.Device = None,
-    build: Annotated[str | None, option("Run this first. If it fails, nothing is measured.", "CMD")] = None,
-    port: c.Port = None,
-    bench: c.BenchFile = None,
-    resume: Annotated[
-        bool, option("Go on with the run in --out, else the last unfinished.", None, "--resume")
-    ] = False,
-    shard: Annotated[str | None, option("Run part I of N. `rig judge` joins the parts.", "I/N")] = None,
-    scheduler: c.Scheduler = None,
-    decision: c.Decision = None,
-    bisect: Annotated[
-        bool, option("Exit 125 in place of 2, for `git bisect run`.", None, "--bisect")
-    ] = False,
-    show_restricted: c.ShowRestricted = False,
+    given: Given,
+    tier: Literal["smoke", "full"] | None = option("Default: smoke."),
+    only: list[str] | None = option("Fixtures by id, from any tier. May be repeated.", "GLOB"),
+    help_runs: int | None = option("Repetitions of each call for help.", "N"),
+    build: str | None = option("Run this first. If it fails, nothing is measured.", "CMD"),
+    resume: bool = switch("Go on with the run in --out, else the last unfinished.", "--resume"),
+    shard: str | None = option("Run part I of N. `rig judge` joins the parts.", "I/N"),
+    bisect: bool = switch("Exit 125 in place of 2, for `git bisect run`.", "--bisect"),
 ) -> None:
     """Play the fixtures over a path, and give a verdict.
 
@@ -85,33 +66,28 @@ def run(
       rig run --tier full --path acoustic
       rig run --only 'quiet_help-*' --pipeline ./my_dsp
     """
-    from rig.cli.screen import Screen
-    from rig.errors import INTERRUPTED
-    from rig.runs.execute import execute, refuse
+    from rig.reports.terminal import show_report
+    from rig.workflows.run import execute, refuse
 
     try:
-        options = c.options_of(
-            tier=tier, path=path, only=only, runs=runs, help_runs=help_runs, seed=seed, no_cache=no_cache,
-            pipeline=pipeline, fault=fault, device=device, build=build, port=port, bench=bench,
-            shard=_shard(shard), scheduler=scheduler, decision=decision,
-        )  # fmt: skip
+        job = given.job(tier=tier, only=only, help_runs=help_runs, build=build, shard=_shard(shard))
     except RigError as error:
-        c.show_result(refuse(error, out), show_restricted)
+        done = refuse(given.job(with_options=False), error)
+        show_report(done.report, done.folder, show_restricted=False)
         raise typer.Exit(2) from None
-    result = execute(HERE, options, Screen(), out=out, resume=resume, show_restricted=show_restricted)
-    code = c.show_result(result, show_restricted)
-    if bisect and any(problem.startswith(INTERRUPTED) for problem in result.report.problems):
-        code = 130  # ends the bisection
-    raise typer.Exit(125 if bisect and code == 2 else code)
+    done = execute(job, resume=resume)
+    show_report(done.report, done.folder, show_restricted=job.show_restricted)
+    if bisect and done.interrupted:
+        raise typer.Exit(130)  # ends the bisection
+    raise typer.Exit(125 if bisect and done.report.exit_code == 2 else done.report.exit_code)
 
 
 @app.command()
+@taking(flags.SHOW_RESTRICTED)
 def judge(
+    given: Given,
     folders: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...")],
-    out: Annotated[
-        Path | None, option("Default: the run's own directory, or a new one for shards.", "DIR")
-    ] = None,
-    show_restricted: c.ShowRestricted = False,
+    out: Path | None = option("Default: the run's own directory, or a new one for shards.", "DIR"),
 ) -> None:
     """Gate a stored run again, or join shards. No hardware, no transcription.
 
@@ -119,65 +95,44 @@ def judge(
     Example:
       rig judge shard-1 shard-2 --out merged
     """
-    from rig.runs.execute import judge_again
+    from dataclasses import replace
 
-    raise typer.Exit(
-        c.show_result(judge_again(HERE, folders, out=out, show_restricted=show_restricted), show_restricted)
-    )
+    from rig.reports.terminal import show_report
+    from rig.workflows.judge import judge_again
+
+    done = judge_again(job := replace(given.job(), out=out), folders)
+    show_report(done.report, done.folder, show_restricted=job.show_restricted)
+    raise typer.Exit(done.report.exit_code)
 
 
 @baseline_app.command()
+@taking(*flags.PLANNING, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER)
 def update(
-    reason: Annotated[str, option("Why these results are accepted.", "TEXT")],
-    path: c.PathOption = None,
-    runs: c.Runs = None,
-    seed: c.Seed = None,
-    out: c.Out = None,
-    no_cache: c.NoCache = False,
-    pipeline: c.Pipeline = None,
-    device: c.Device = None,
-    port: c.Port = None,
-    bench: c.BenchFile = None,
-    scheduler: c.Scheduler = None,
-    decision: c.Decision = None,
+    given: Given, reason: str = option("Why these results are accepted.", "TEXT", default=...)
 ) -> None:
-    """Run the full tier at least 5 times, and accept it if it meets its own gates.
+    """Play the full tier at least 5 times, and accept it if it meets its own gates.
 
     \b
     Example:
       rig baseline update --path inject --reason 'release 2.4: new noise suppressor'
     """
-    from rig.cli.screen import Screen, say
-    from rig.runs import baselining
-    from rig.suite.suite import load_suite
+    from rig.reports.screen import say, say_list
+    from rig.workflows import baseline
 
-    options = c.options_of(
-        path=path, runs=runs, seed=seed, no_cache=no_cache, pipeline=pipeline, device=device, port=port,
-        bench=bench, scheduler=scheduler, decision=decision,
-    )  # fmt: skip
-    accepted = baselining.update(load_suite(HERE), options, reason, Screen(), out)
-    say("Accepted:", "bold")
-    for change in accepted.changes:
-        say(f"  {change}")
+    accepted = baseline.update(given.job(), reason)
+    say_list("Accepted:", accepted.changes)
     say(f"Wrote {accepted.path}. Review its diff, and commit it.")
 
 
 @app.command()
+@taking(flags.PATH, flags.RUNS, *flags.PLAYING, flags.SCHEDULER)
 def prove(
-    repeats: Annotated[int, option("A/A comparisons. Default: 20.", "N", min=0, max=1000)] = 20,
-    faults: Annotated[
-        bool, option("Try the fault catalogue. Default: on the virtual device.", None, "--faults/--no-faults")
-    ] = True,
-    tier: Annotated[Literal["smoke", "full"] | None, option("For A/A and faults. Default: smoke.")] = None,
-    path: c.PathOption = None,
-    runs: c.Runs = None,
-    pipeline: c.Pipeline = None,
-    device: c.Device = None,
-    port: c.Port = None,
-    bench: c.BenchFile = None,
-    scheduler: c.Scheduler = None,
-    decision: c.Decision = None,
-    out: c.Out = None,
+    given: Given,
+    repeats: int = option("A/A comparisons. Default: 20.", "N", min=0, max=1000, default=20),
+    faults: bool = option(
+        "Try the fault catalogue. Default: on the virtual device.", None, "--faults/--no-faults", default=True
+    ),
+    tier: Literal["smoke", "full"] | None = option("For A/A and faults. Default: smoke."),
 ) -> None:
     """Measure how often the gates cry wolf, and what they catch.
 
@@ -188,16 +143,11 @@ def prove(
       rig prove
       rig prove --repeats 0 --no-faults    # word losses only: no model calls
     """
-    from rig.cli.screen import Screen, console, say
     from rig.reports.proof import show_proof
-    from rig.runs import proving
-    from rig.suite.suite import load_suite
+    from rig.reports.screen import say
+    from rig.workflows.prove import prove
 
-    options = c.options_of(
-        tier=tier, path=path, runs=runs, pipeline=pipeline, device=device, port=port, bench=bench,
-        scheduler=scheduler, decision=decision, purpose="proof",
-    )  # fmt: skip
-    proof, file = proving.prove(load_suite(HERE), options, Screen(), repeats=repeats, faults=faults, out=out)
-    show_proof(proof, console())
+    proof, file = prove(given.job(tier=tier, purpose="proof"), repeats=repeats, faults=faults)
+    show_proof(proof)
     say(f"Wrote {file}")
     raise typer.Exit(0 if proof.holds else 1)

@@ -1,1 +1,1 @@
-"""One file per kind of gate, and the verdict. Nothing here does I/O."""
+"""The gate interface, and one file for each kind with its keys, traits and check."""

@@ -1,30 +1,39 @@
 """The device stays up. No quorum and no waiver excuses a crash."""
 
-from collections import defaultdict
+from typing import Literal
 
-from rig.gates.diagnosis import Finding
-from rig.gates.evidence import Evidence, Outcome, count
-from rig.gates.trials import by_clip
-from rig.suite.config import SafetyGate
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, by_clip
+from rig.options import HARDWARE_PATHS
+from rig.signal.causes import Finding
+from rig.text import count
 
 
-def check(gate: SafetyGate, evidence: Evidence) -> Outcome:
-    made = [trial for trial in evidence.trials if trial.outcome != "invalid"]
-    faulty = [trial for trial in made if trial.fault]
-    if not made:
-        return Outcome("unmeasured", "no trial could be made")
-    if not faulty:
-        return Outcome("pass", f"no crash, hang or reboot in {count(len(made), 'trial')}")
-    by_kind = defaultdict(list)
-    for trial in faulty:
-        by_kind[trial.fault or ""].append(trial)
-    findings = tuple(
-        Finding(
-            kind, f"in {len(trials)} of {len(made)} trials {trials[0].reasons[0]}", tuple(by_clip(trials))
+class DeviceGate(SafetyGate):
+    TRAITS = Traits(
+        reads="device",
+        paths=("loopback", *HARDWARE_PATHS),
+        standing_why="A device that crashes, hangs or reboots hears nobody.",
+    )
+    kind: Literal["device"]
+
+    def judge(self, evidence: Evidence) -> Outcome:
+        made = [trial for trial in evidence.trials if trial.outcome != "invalid"]
+        faulty = [trial for trial in made if trial.fault]
+        if not made:
+            return Outcome("unmeasured", "no trial could be made")
+        if not faulty:
+            return Outcome("pass", f"no crash, hang or reboot in {count(len(made), 'trial')}")
+        findings = []
+        for kind in dict.fromkeys(trial.fault for trial in faulty if trial.fault):
+            own = [trial for trial in faulty if trial.fault == kind]
+            detail = f"in {len(own)} of {len(made)} trials {own[0].reasons[0]}"
+            findings.append(Finding(kind, detail, tuple(by_clip(own))))
+        problems = tuple(
+            evidence.problem(trials[0], trials[0].reasons[0]) for trials in by_clip(faulty).values()
         )
-        for kind, trials in by_kind.items()
-    )
-    problems = tuple(evidence.problem(trials[0], trials[0].reasons[0]) for trials in by_clip(faulty).values())
-    return Outcome(
-        "fail", f"the device failed in {len(faulty)} of {len(made)} trials", problems, findings=findings
-    )
+        return Outcome(
+            "fail",
+            f"the device failed in {len(faulty)} of {len(made)} trials",
+            problems,
+            findings=tuple(findings),
+        )

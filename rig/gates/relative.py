@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.gates.evidence import Evidence, Outcome, Status, count
-from rig.gates.trials import by_clip
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits, by_clip
+from rig.schema import Fraction
 from rig.scoring.statistics import Estimate, pooled_ratio
-from rig.suite.config import RelativeGate
+from rig.suite.fixtures import Fixture
+from rig.text import count
 
 MIN_SPEAKERS = 5  # a bootstrap over fewer has too few distinct resamples to give a 95% interval
 
@@ -22,7 +24,7 @@ def wer_change(speakers: Sequence[str], extra_errors: ArrayLike, words: ArrayLik
     return pooled_ratio(*(np.bincount(group, np.asarray(values, float)) for values in (extra_errors, words)))
 
 
-def decide(change: Estimate, tolerance: float) -> tuple[Status, str]:
+def decide(change: Estimate, tolerance: float) -> tuple[GateStatus, str]:
     if change.value > tolerance:
         return ("fail", "worse") if change.low > 0 else ("warn", "can't tell")
     if change.value > 0:
@@ -30,28 +32,36 @@ def decide(change: Estimate, tolerance: float) -> tuple[Status, str]:
     return "pass", "better" if change.high < 0 else "no worse"
 
 
-def check(gate: RelativeGate, evidence: Evidence) -> Outcome:
-    if not (clips := by_clip(evidence.transcribed)):
-        return evidence.nothing_to_judge()
-    # Means over runs, so that a clip weighs the same however often it was run.
-    extra = {
-        clip: fmean(trial.errors for trial in trials) - fmean(evidence.before(clip).errors)
-        for clip, trials in clips.items()
-    }
-    speakers = [evidence.suite.fixtures[trials[0].fixture].speaker for trials in clips.values()]
-    change = wer_change(speakers, list(extra.values()), [trials[0].words for trials in clips.values()])
-    status, result = decide(change, gate.tolerance)
-    summary = (
-        f"{result}: WER {100 * change.value:+.1f} points "
-        f"({100 * change.low:+.1f} to {100 * change.high:+.1f}), "
-        f"tolerance {100 * gate.tolerance:.1f}"
-    )
-    if (voices := len(set(speakers))) < MIN_SPEAKERS:
-        summary += f"; too few speakers ({voices}), so the interval is over {count(len(clips), 'clip')}"
-    problems = tuple(
-        evidence.problem(max(clips[clip], key=lambda t: t.errors), f"{more:+.1f} word errors per run")
-        for clip, more in sorted(extra.items(), key=lambda item: -item[1])
-        if more > 0 and status != "pass"
-    )
-    figures = {"change": change.value, "low": change.low, "high": change.high, "speakers": voices}
-    return Outcome(status, summary, problems, {"result": result, **figures})
+class RelativeGate(Gate):
+    TRAITS = Traits(reads="word_errors", needs_baseline=True, pooled=True, is_rate=True)
+    kind: Literal["relative"]
+    tolerance: Fraction
+
+    def selects(self, fixture: Fixture) -> bool:
+        return fixture.is_speech and super().selects(fixture)
+
+    def judge(self, evidence: Evidence) -> Outcome:
+        if not (clips := by_clip(evidence.transcribed)):
+            return evidence.nothing_to_judge()
+        # Means over repetitions, so that a clip weighs the same however often it was played.
+        extra = {
+            clip: fmean(trial.errors for trial in trials) - fmean(evidence.before(clip).errors)
+            for clip, trials in clips.items()
+        }
+        speakers = [evidence.suite.fixtures[trials[0].fixture].speaker for trials in clips.values()]
+        change = wer_change(speakers, list(extra.values()), [trials[0].words for trials in clips.values()])
+        status, result = decide(change, self.tolerance)
+        summary = (
+            f"{result}: WER {100 * change.value:+.1f} points "
+            f"({100 * change.low:+.1f} to {100 * change.high:+.1f}), "
+            f"tolerance {100 * self.tolerance:.1f}"
+        )
+        if (voices := len(set(speakers))) < MIN_SPEAKERS:
+            summary += f"; too few speakers ({voices}), so the interval is over {count(len(clips), 'clip')}"
+        problems = tuple(
+            evidence.problem(max(clips[clip], key=lambda t: t.errors), f"{more:+.1f} word errors per run")
+            for clip, more in sorted(extra.items(), key=lambda item: -item[1])
+            if more > 0 and status != "pass"
+        )
+        figures = {"change": change.value, "low": change.low, "high": change.high, "speakers": voices}
+        return Outcome(status, summary, problems, {"result": result, **figures})

@@ -1,45 +1,49 @@
 """The signal against the baseline's. A waiver is about words, so waived clips count here."""
 
-from rig.errors import RigError, did_you_mean
-from rig.gates.diagnosis import DEFAULT_TOLERANCES, compare
-from rig.gates.evidence import Evidence, Outcome, Problem, count
-from rig.gates.trials import by_clip
-from rig.suite.config import SignalGate
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rig.errors import did_you_mean
+from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, by_clip
+from rig.signal.comparison import compare
+from rig.signal.measures import GATED
 from rig.suite.suite import Suite
+from rig.text import count
 
 
-def require_known_tolerances(suite: Suite) -> None:
-    for index, gate in enumerate(suite.config.gates):
-        for name in gate.tolerances if isinstance(gate, SignalGate) else ():
-            if name not in DEFAULT_TOLERANCES:
-                where, hint = (
-                    suite.source.at("gates", index, "tolerances", name),
-                    did_you_mean(name, DEFAULT_TOLERANCES),
-                )
-                raise RigError(f'{where}: gate "{gate.name}" has no tolerance "{name}". {hint}')
+class SignalGate(Gate):
+    TRAITS = Traits(reads="signal", needs_baseline=True, pooled=True)
+    kind: Literal["signal"]
+    tolerances: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
 
+    def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
+        for name in self.tolerances:
+            if name not in GATED:
+                yield f'{where("tolerances", name)} has no tolerance "{name}". {did_you_mean(name, GATED)}'
 
-def check(gate: SignalGate, evidence: Evidence) -> Outcome:
-    if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
-        return Outcome("unmeasured", "none of its trials gave a capture")
-    comparison = compare(
-        {clip: evidence.before(clip).signal for clip in clips},
-        {clip: [trial.measures for trial in trials] for clip, trials in clips.items()},
-        DEFAULT_TOLERANCES | gate.tolerances,
-    )
-    changes = {change.measure: change.change for change in comparison.changes}
-    if findings := comparison.findings:
-        examples = [(finding.clips or tuple(clips))[0] for finding in findings]
-        problems = tuple(
-            Problem(clips[clip][0].fixture, clip, finding.detail)
-            for clip, finding in zip(examples, findings, strict=True)
+    def judge(self, evidence: Evidence) -> Outcome:
+        if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
+            return Outcome("unmeasured", "none of its trials gave a capture")
+        comparison = compare(
+            {clip: evidence.before(clip).signal for clip in clips},
+            {clip: [trial.measures for trial in trials] for clip, trials in clips.items()},
+            self.tolerances,
         )
-        return Outcome("fail", "; ".join(f.detail for f in findings), problems, dict(changes), findings)
-    unmeasured = [measure for measure, change in changes.items() if change is None]
-    if len(unmeasured) == len(changes):
-        return Outcome("unmeasured", "no measure could be taken on these clips", figures=dict(changes))
-    summary = (
-        f"{count(len(changes) - len(unmeasured), 'measure')} within tolerance on {count(len(clips), 'clip')}"
-    )
-    summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
-    return Outcome("pass", summary, figures=dict(changes))
+        newer = evidence.baseline.newer_measures if evidence.baseline else ()  # a note names these, once
+        changes = {name: change for name, change in comparison.changes.items() if name not in newer}
+        if findings := comparison.findings:
+            examples = [(finding.clips or tuple(clips))[0] for finding in findings]
+            problems = tuple(
+                Problem(clips[clip][0].fixture, clip, finding.detail)
+                for clip, finding in zip(examples, findings, strict=True)
+            )
+            return Outcome("fail", "; ".join(f.detail for f in findings), problems, changes, findings)
+        unmeasured = [measure for measure, change in changes.items() if change is None]
+        if len(unmeasured) == len(changes):
+            return Outcome("unmeasured", "no measure could be taken on these clips", figures=changes)
+        compared = count(len(changes) - len(unmeasured), "measure")
+        summary = f"{compared} within tolerance on {count(len(clips), 'clip')}"
+        summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
+        return Outcome("pass", summary, figures=changes)

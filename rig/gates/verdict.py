@@ -1,48 +1,17 @@
 """Every gate over its own trials, and the three results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
-from rig.gates import (
-    alert,
-    asr_ifr,
-    ceiling,
-    device,
-    help_phrase,
-    latency,
-    must_pass,
-    no_new_failures,
-    quorum,
-    relative,
-    signal,
-)
-from rig.gates.diagnosis import Finding
-from rig.gates.evidence import Evidence, Outcome, Problem, Status
-from rig.gates.trials import Trial
-from rig.records import HARDWARE_PATHS, Options
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
+from rig.gates.suite import GatedSuite
+from rig.options import Options, PlanOptions
+from rig.signal.causes import Finding
 from rig.suite.baseline import Baseline
-from rig.suite.config import Gate
-from rig.suite.suite import Suite
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "could_not_measure": 2}
-
-_CHECKS: dict[str, Callable[[Any, Evidence], Outcome]] = {
-    "device": device.check,
-    "help_phrase": help_phrase.check_heard,
-    "false_help": help_phrase.check_not_invented,
-    "quorum": quorum.check,
-    "relative": relative.check,
-    "ceiling": ceiling.check,
-    "no_new_failures": no_new_failures.check,
-    "must_pass": must_pass.check,
-    "latency": latency.check,
-    "alert": alert.check,
-    "signal": signal.check,
-    "asr_ifr": asr_ifr.check,
-}
-POOLED_KINDS = ("relative", "ceiling", "latency", "signal", "asr_ifr")  # one shard cannot decide these
 
 
 @dataclass(frozen=True)
@@ -50,7 +19,7 @@ class GateResult:
     name: str
     kind: str
     severity: str
-    status: Status
+    status: GateStatus
     why: str
     summary: str
     problems: tuple[Problem, ...] = ()
@@ -59,30 +28,19 @@ class GateResult:
     reproduce: str = ""
 
 
-def gates_for(suite: Suite, options: Options) -> list[Gate]:
-    return [
-        gate
-        for gate in suite.config.all_gates
-        if gate.in_tier(options.tier)
-        and not (gate.kind == "device" and options.path == "direct")
-        and not (gate.kind == "alert" and options.path not in HARDWARE_PATHS)
-        and not (gate.kind in POOLED_KINDS and options.shard)
-    ]
-
-
 def apply_gates(
-    suite: Suite, trials: Sequence[Trial], baseline: Baseline | None, options: Options
+    suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None, options: Options
 ) -> list[GateResult]:
     """A gate none of whose fixtures is among the trials is left out."""
     results = []
-    for gate in gates_for(suite, options):
+    for gate in suite.gates_for(options):
         selected = {name for name, fixture in suite.fixtures.items() if gate.selects(fixture)}
         if own := [trial for trial in trials if trial.fixture in selected]:
             results.append(_apply(gate, Evidence(suite, own, baseline), options))
     return results
 
 
-def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: Options) -> Outcome:
+def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: PlanOptions) -> Outcome:
     """A limit on a rate over many clips says nothing of a few of them."""
     if any(trial.outcome == "invalid" for trial in evidence.unwaived):
         return replace(failure, status="unmeasured", summary=f"{failure.summary}, but trials are missing")
@@ -93,11 +51,11 @@ def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: Options
 
 
 def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
-    if gate.NEEDS_BASELINE and not evidence.baseline:
+    if gate.TRAITS.needs_baseline and not evidence.baseline:
         outcome = Outcome("unmeasured", "it needs a baseline that fits this run")
     else:
-        outcome = _CHECKS[gate.kind](gate, evidence)
-    if outcome.status == "fail" and gate.kind in POOLED_KINDS and gate.kind != "signal":
+        outcome = gate.judge(evidence)
+    if outcome.status == "fail" and gate.TRAITS.is_rate:
         outcome = _if_whole(outcome, gate, evidence, options)
     return GateResult(
         gate.name,
@@ -107,11 +65,9 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         gate.why,
         outcome.summary,
         tuple(replace(problem, reproduce=options.command(problem.fixture)) for problem in outcome.problems),
-        outcome.figures,
+        dict(outcome.figures),
         outcome.findings,
-        options.command(
-            outcome.problems[0].fixture if outcome.problems and gate.kind not in POOLED_KINDS else None
-        ),
+        options.command(outcome.problems[0].fixture if outcome.problems and not gate.TRAITS.pooled else None),
     )
 
 

@@ -1,1 +1,1 @@
-"""The four ways from a stimulus to a capture, and the bench that they run on."""
+"""The four ways from a stimulus to a capture."""

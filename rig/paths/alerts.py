@@ -1,84 +1,14 @@
-"""Watching the product's own help alert, and crediting each one to the trial that caused it."""
+"""Crediting each of the product's own help alerts to the trial that caused it."""
 
-import json
-import threading
 import time
-from collections import deque
 from dataclasses import replace
 
-import paho.mqtt.client as mqtt
-
-from rig.paths.bench import AlertSettings, Bench
-from rig.paths.broker import TIMEOUT_S, BrokerError, connect, disconnect
-from rig.paths.path import AudioPath, Capture, Stimulus
+from rig.bench.alerts import Watcher
+from rig.bench.bench import Bench
+from rig.bench.broker import BrokerError
+from rig.capture import Capture, Stimulus
+from rig.paths.path import AudioPath
 from rig.records import Alert
-
-_REMEMBERED = 10_000
-
-
-def _fields(payload: str) -> dict[str, str]:
-    try:
-        return {
-            key: value if isinstance(value, str) else json.dumps(value)
-            for key, value in json.loads(payload).items()
-        }
-    except (ValueError, AttributeError, RecursionError):
-        return {}
-
-
-def matches(payload: str, settings: AlertSettings) -> bool:
-    """Each `key=value` is a field of a JSON payload. Anything else is the whole payload."""
-    fields, pairs = _fields(payload), [wanted.partition("=") for wanted in settings.match]
-    return payload.strip() in settings.match or all(
-        equals and fields.get(key.strip()) == value.strip() for key, equals, value in pairs
-    )
-
-
-class Watcher:
-    def __init__(self, bench: Bench) -> None:
-        assert bench.settings.mqtt
-        assert bench.settings.mqtt.alert
-        self.settings = bench.settings.mqtt.alert
-        self.arrivals: deque[float] = deque(maxlen=_REMEMBERED)
-        self.losses = 0
-        self._ids: deque[str] = deque(maxlen=_REMEMBERED)
-        self._granted = threading.Event()
-        self._client = connect(bench, self._prepare)
-        if not self.subscribed():
-            self.close()
-            raise BrokerError(
-                f'The broker refuses a subscription to "{self.settings.topic}". Check its rules.'
-            )
-
-    def _prepare(self, client: mqtt.Client) -> None:
-        client.on_message = lambda _client, _data, message: self._take(message)
-        client.on_disconnect = lambda *_: setattr(self, "losses", self.losses + 1)
-        client.on_subscribe = lambda _c, _d, _id, codes, _p: (
-            None if codes[0].is_failure else self._granted.set()
-        )
-
-    def _take(self, message: mqtt.MQTTMessage) -> None:
-        payload = message.payload.decode(errors="replace")
-        if message.retain or not matches(payload, self.settings):
-            return
-        if self.settings.id_key and (alert_id := _fields(payload).get(self.settings.id_key)) is not None:
-            if alert_id in self._ids:
-                return
-            self._ids.append(alert_id)
-        self.arrivals.append(time.monotonic())
-
-    def subscribed(self) -> bool:
-        """A round trip. Subscribing again is harmless, and mends a connection that was made anew."""
-        self._granted.clear()
-        deadline = time.monotonic() + TIMEOUT_S
-        while time.monotonic() < deadline:
-            self._client.subscribe(self.settings.topic, qos=1)
-            if self._granted.wait(1):
-                return True
-        return False
-
-    def close(self) -> None:
-        disconnect(self._client)
 
 
 class AlertPath:
@@ -108,11 +38,8 @@ class AlertPath:
         if not watcher.subscribed() or watcher.losses != losses:
             return Capture("invalid", problem="the MQTT broker was lost", log=capture.log)
         if doubtful:
-            return Capture(
-                "invalid",
-                problem="an alert came that may be the late one for an earlier call",
-                log=capture.log,
-            )
+            problem = "an alert came that may be the late one for an earlier call"
+            return Capture("invalid", problem=problem, log=capture.log)
         return replace(capture, alert=Alert(after_s=None if first is None else round(first - ended, 3)))
 
     def _wait(self, began: float, ended: float, calls_for_help: bool) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from firmware_bridge.board import Board
 from rig.audio.samples import RATE_HZ
-from rig.paths.devices import capture_stream
-from rig.paths.path import Capture, Stimulus
+from rig.bench.devices import capture_stream
+from rig.capture import Capture, Stimulus
 from rig.records import System
 
 

@@ -1,20 +1,24 @@
 """From a run's options to an open path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from rig.bench.bench import load_bench
+from rig.bench.devices import connect_board, connect_software, firmware_of
 from rig.errors import RigError
-from rig.paths.bench import load_bench, lock_bench
-from rig.paths.devices import connect_board, connect_software, firmware_of
+from rig.options import HARDWARE_PATHS, PathOptions
+from rig.paths.acoustic import AcousticPath
+from rig.paths.alerts import AlertPath
 from rig.paths.injection import InjectionPath
 from rig.paths.path import AudioPath, DirectPath
-from rig.records import HARDWARE_PATHS, Options, System
+from rig.records import System
+from rig.text import Say
 
 SOFTWARE_LAG_S = 1.0
 
 
-def _refuse_unused(options: Options) -> None:
+def _refuse_unused(options: PathOptions) -> None:
     """An option that the path ignores would test something other than what was asked."""
     for name in ("pipeline", "fault", "device"):
         if getattr(options, name) is not None and options.path != "loopback":
@@ -30,9 +34,9 @@ def _refuse_unused(options: Options) -> None:
 
 @contextmanager
 def open_path(
-    root: Path, options: Options, say: Callable[[str], None], alert_deadline_s: float | None = None
+    root: Path, options: PathOptions, job: str, say: Say, alert_deadline_s: float | None
 ) -> Iterator[AudioPath]:
-    """With a deadline, a hardware path also watches for the product's own alert."""
+    """`job` names the bench's holder. With a deadline, a hardware path also watches for alerts."""
     _refuse_unused(options)
     with ExitStack() as stack:
         if options.path == "direct":
@@ -46,18 +50,14 @@ def open_path(
             bench = load_bench(root, options.bench)
             if alert_deadline_s and not (bench.settings.mqtt and bench.settings.mqtt.alert):
                 raise RigError("gates.yaml has an alert gate, so bench.yaml needs mqtt.host and mqtt.alert.")
-            stack.enter_context(lock_bench(bench, options.command(), say))
+            stack.enter_context(bench.lock(job, say))
             board = stack.enter_context(closing(connect_board(options.port, bench.settings)))
             system = System(path=options.path, bench=bench.settings.name, firmware=firmware_of(board.hello))
             path: AudioPath
             if options.path == "inject":
                 path = InjectionPath(board, system, bench.settings.lag_s)
             else:
-                from rig.paths.acoustic import AcousticPath
-
                 path = stack.enter_context(closing(AcousticPath(board, system, bench)))
             if alert_deadline_s:
-                from rig.paths.alerts import AlertPath
-
                 path = stack.enter_context(closing(AlertPath(path, bench, alert_deadline_s)))
             yield path

@@ -1,35 +1,9 @@
-"""What every path takes and gives."""
+"""The interface of a path, and the path that has no device in it."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
-from rig.audio.samples import Samples, Wave, to_samples
-from rig.records import Alert, System
-
-
-@dataclass(frozen=True)
-class Stimulus:
-    """Background noise is kept apart, so that a second loudspeaker can play it."""
-
-    speech: Wave
-    noise: Wave | None = None
-    calls_for_help: bool = False
-
-    @property
-    def samples(self) -> Samples:
-        return to_samples(self.speech if self.noise is None else self.speech + self.noise)
-
-
-@dataclass(frozen=True)
-class Capture:
-    status: Literal["captured", "fault", "invalid"]
-    samples: Samples | None = None
-    fault: str | None = None
-    problem: str | None = None
-    log: str = ""
-    free_heap_bytes: int | None = None
-    reference_level_db: float | None = None
-    alert: Alert | None = None
+from rig.capture import Capture, Stimulus
+from rig.records import System
 
 
 class AudioPath(Protocol):

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rig.errors import printable
-from rig.gates.trials import by_clip
+from rig.gates.gate import by_clip
+from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
-from rig.reports.model import Report
+from rig.judging.report import Report
 from rig.reports.wording import headline
 
-Result = Literal["pass", "failure", "error", "skipped"]
-_OWN_GATES = ("quorum", "help_phrase", "false_help", "device", "must_pass", "no_new_failures", "alert")
+CaseResult = Literal["pass", "failure", "error", "skipped"]
 
 
 @dataclass(frozen=True)
 class Case:
     group: str
     name: str
-    result: Result
+    result: CaseResult
     message: str
     detail: str = ""
 
@@ -29,33 +29,33 @@ def _gate_detail(gate: GateResult) -> str:
 
 
 def _cases(report: Report) -> Iterator[Case]:
-    failure: Result = "failure" if report.verdict == "fail" else "error"
+    failure: CaseResult = "failure" if report.verdict == "fail" else "error"
     unmeasured = report.verdict == "could_not_measure"
     message = "\n".join(report.problems) if unmeasured else headline(report)
     yield Case("run", "measured", "error" if unmeasured else "pass", message)
     for gate in report.gates:
-        results: dict[str, Result] = {
+        results: dict[str, CaseResult] = {
             "fail": failure,
             "unmeasured": "error" if gate.severity == "block" else "skipped",
         }
         yield Case("gate", gate.name, results.get(gate.status, "pass"), gate.summary, _gate_detail(gate))
     yield from (Case("fixture", name, "skipped", f"not run: {why}") for name, why in report.not_run.items())
     trials = by_clip(report.trials)
-    blocking = [gate for gate in report.gates if gate.status == "fail" and gate.kind in _OWN_GATES]
+    blocking = [gate for gate in report.gates if gate.status == "fail" and not traits_of(gate.kind).pooled]
     held = {problem.clip: (gate, problem) for gate in reversed(blocking) for problem in gate.problems}
     for clip in report.clips:
         tally = f"{clip.passed} of {clip.runs} runs passed"
-        runs = "\n".join(
+        listed = "\n".join(
             f"run {t.run}: {'; '.join((t.outcome, *t.reasons))}: {t.transcript}" for t in trials[clip.clip]
         )
         if clip.clip in held:
             gate, problem = held[clip.clip]
             detail = "\n".join(
-                filter(None, [gate.why, problem.diff, runs, f"Reproduce: {problem.reproduce}"])
+                filter(None, [gate.why, problem.diff, listed, f"Reproduce: {problem.reproduce}"])
             )
             yield Case("fixture", clip.clip, failure, f"{gate.name}: {problem.detail}", detail)
         elif any(trial.outcome == "invalid" for trial in trials[clip.clip]):
-            yield Case("fixture", clip.clip, "error", f"{tally}, and some could not be made", runs)
+            yield Case("fixture", clip.clip, "error", f"{tally}, and some could not be made", listed)
         elif clip.waiver:
             yield Case("fixture", clip.clip, "skipped", f"waived, {tally}: {clip.waiver}")
         else:

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.files import write_atomically
-from rig.reports.html import Exhibit, render_html
+from rig.judging.report import Report
+from rig.reports.html import AudioExample, render_html
 from rig.reports.junit import render_junit
 from rig.reports.markdown import render_markdown
-from rig.reports.model import Report
 from rig.reports.privacy import redacted
+from rig.store.folders import REPORT_FILES
 
-REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
 
-
-def render_reports(report: Report, exhibits: Sequence[Exhibit], *, show_restricted: bool) -> dict[str, bytes]:
+def render_reports(
+    report: Report, examples: Sequence[AudioExample], *, show_restricted: bool
+) -> dict[str, bytes]:
     """Markdown and JUnit get passed around, so they leave out restricted words unless asked."""
     public = report if show_restricted else redacted(report)
     return {
         "report.json": report.model_dump_json(indent=1).encode() + b"\n",
         "report.md": render_markdown(public).encode(),
-        "report.html": render_html(report, exhibits).encode(),
+        "report.html": render_html(report, examples).encode(),
         "junit.xml": render_junit(public),
     }
 
@@ -32,10 +33,10 @@ def remove_reports(folder: Path) -> None:
 
 
 def write_reports(
-    folder: Path, report: Report, exhibits: Sequence[Exhibit] = (), *, show_restricted: bool = False
+    folder: Path, report: Report, examples: Sequence[AudioExample] = (), *, show_restricted: bool = False
 ) -> None:
     remove_reports(folder)
-    for name, content in render_reports(report, exhibits, show_restricted=show_restricted).items():
+    for name, content in render_reports(report, examples, show_restricted=show_restricted).items():
         write_atomically(folder / name, content, durable=False)
 
 

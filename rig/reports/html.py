@@ -11,18 +11,18 @@ from markupsafe import Markup
 
 from rig.audio.samples import RATE_HZ, Samples
 from rig.errors import printable
-from rig.gates.comparable import names
-from rig.gates.trials import Trial, by_clip
+from rig.gates.gate import Trial, by_clip
+from rig.judging.report import Report
 from rig.reports import pictures, wording
-from rig.reports.model import Report
 from rig.scoring.align import align
+from rig.text import names
 
 SHOWN_LOGS = 20
 _DIFF_PARTS = re.compile(r"(\[-.*?-\]|\{\+.*?\+\})")
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class AudioExample:
     """A trial to look at and listen to."""
 
     trial: Trial
@@ -38,13 +38,13 @@ def _diff_parts(diff: str) -> Iterator[tuple[str, str]]:
         yield (tag, part[2:-2]) if tag else ("span", part)
 
 
-def _sides(exhibit: Exhibit) -> Iterator[dict[str, Any]]:
+def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
     """Both on one scale of time and of amplitude."""
-    longest = max(len(exhibit.stimulus), len(exhibit.capture))
-    peak = max(int(np.abs(side.astype(int)).max(initial=0)) for side in (exhibit.stimulus, exhibit.capture))
+    longest = max(len(example.stimulus), len(example.capture))
+    peak = max(int(np.abs(side.astype(int)).max(initial=0)) for side in (example.stimulus, example.capture))
     for name, samples, damage in (
-        ("Stimulus", exhibit.stimulus, ()),
-        ("Capture", exhibit.capture, exhibit.damage),
+        ("Stimulus", example.stimulus, ()),
+        ("Capture", example.capture, example.damage),
     ):
         share = 100 * RATE_HZ / max(len(samples), 1)
         yield {
@@ -63,7 +63,7 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def render_html(report: Report, exhibits: Sequence[Exhibit]) -> str:
+def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     pages = Environment(
         loader=PackageLoader("rig.reports"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
         trim_blocks=True, lstrip_blocks=True,
@@ -91,15 +91,15 @@ def render_html(report: Report, exhibits: Sequence[Exhibit]) -> str:
     return pages.get_template("report.html").render(
         report=report,
         headline=wording.headline(report),
-        subject=wording.subject(report),
+        what_ran=wording.what_ran(report),
         failed=wording.failures(report, "fail"),
         warned=wording.failures(report, "warn"),
         groups=groups,
         widest=max([0.1, *(m.wer_interval.high if m.wer_interval else m.wer or 0 for _, m in groups)]),
         clips=sorted(report.clips, key=lambda c: (bool(c.waiver), c.status == "pass", c.passed == c.runs)),
         trials=trials,
-        facts={clip: [facts(trial) for trial in runs] for clip, runs in trials.items()},
-        exhibits=exhibits,
+        facts={clip: [facts(trial) for trial in own] for clip, own in trials.items()},
+        examples=examples,
         diff=diff,
         logs=logged[:SHOWN_LOGS],
         more_logs=len(logged) - SHOWN_LOGS,

@@ -3,9 +3,9 @@
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from rig.errors import printable
+from rig.judging.report import Report
 from rig.reports.cases import cases
-from rig.reports.model import Report
-from rig.reports.wording import headline, subject
+from rig.reports.wording import headline, what_ran
 
 _RESULTS = {"failure": Failure, "error": Error, "skipped": Skipped}
 
@@ -14,7 +14,7 @@ def render_junit(report: Report) -> bytes:
     name = f"rig.{'rehearsal.' if report.options.purpose == 'rehearsal' else ''}{report.path}"
     suite, made = TestSuite(name), []
     suite.add_property("verdict", printable(headline(report)))
-    suite.add_property("subject", printable(subject(report)))
+    suite.add_property("subject", printable(what_ran(report)))
     suite.add_property("sensitivity", report.sensitivity)
     for case in cases(report):
         made.append(test := TestCase(case.name, f"{name}.{case.group}"))

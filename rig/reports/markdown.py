@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rig.errors import printable
-from rig.gates.comparable import names
-from rig.gates.evidence import Problem, count
+from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
-from rig.reports.model import Report
-from rig.reports.wording import failures, figures, headline, subject
+from rig.judging.report import Report
+from rig.reports.wording import failures, figures, headline, what_ran
+from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
 SHOWN_PROBLEMS = 8
@@ -52,7 +52,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {text(headline(report))}"
-    yield f"Ran: {text(subject(report))}"
+    yield f"Ran: {text(what_ran(report))}"
     yield from (
         f"**Not measured:** {text(line)}" for problem in report.problems for line in problem.splitlines()
     )

@@ -4,13 +4,16 @@ import json
 import threading
 import time
 from datetime import UTC, datetime
+from typing import Self
 
 from paho.mqtt.client import Client
 
-from rig.paths.bench import Bench
-from rig.paths.broker import BrokerError, connect, deliver, disconnect
-from rig.records import Options
-from rig.reports.model import Report
+from rig.bench.bench import Bench
+from rig.bench.broker import BrokerError, connect, deliver, disconnect
+from rig.errors import describe
+from rig.judging.report import Report
+from rig.options import Options
+from rig.runs.job import Progress
 
 _PROGRESS_EVERY_S = 1.0
 
@@ -19,12 +22,15 @@ def _payload(**fields: object) -> str:
     return json.dumps({"format": 1, "time": datetime.now(UTC).isoformat(timespec="seconds"), **fields})
 
 
-class Publisher:
-    """It connects only once the bench is held, so a job that is waiting never speaks for the bench."""
+class Publisher(Progress):
+    """Passes progress on to `inner`, and to the bench's broker if it has one.
 
-    def __init__(self, bench: Bench, options: Options) -> None:
-        assert bench.settings.mqtt
-        self._bench, self._topic = bench, f"{bench.settings.mqtt.prefix}/{bench.settings.name}"
+    It connects only once the bench is held, so a job that is waiting never speaks for the bench.
+    """
+
+    def __init__(self, bench: Bench, options: Options, inner: Progress) -> None:
+        self._bench, self._options, self._inner, self._published = bench, options, inner, False
+        self._topic = bench.settings.mqtt and f"{bench.settings.mqtt.prefix}/{bench.settings.name}"
         self._job = {"path": options.path, "tier": options.tier, "purpose": options.purpose}
         self._client: Client | None = None
         self._trouble: str | None = None
@@ -37,19 +43,27 @@ class Publisher:
                 will = json.dumps({"format": 1, "state": "lost", **self._job})
                 client.will_set(f"{self._topic}/state", will, qos=1, retain=True)
 
-        if not self._client and not self._trouble:
+        if self._topic and not self._client and not self._trouble:
             try:
                 self._client = connect(self._bench, leave_will)
             except BrokerError as error:
                 self._trouble = f"{error} Nothing was published."
         return self._client
 
+    def say(self, line: str) -> None:
+        self._inner.say(line)
+
+    def finish(self) -> None:
+        self._inner.finish()
+
     def start(self, total: int, done: int) -> None:
+        self._inner.start(total, done)
         self._started, self._total, self._done = True, total, done
         if client := self._connected():
             deliver(client, f"{self._topic}/state", _payload(state="running", **self._job), retain=True)
 
     def advance(self) -> None:
+        self._inner.advance()
         with self._lock:
             self._done += 1
             if self._client and (
@@ -58,9 +72,9 @@ class Publisher:
                 self._told_at = time.monotonic()
                 self._client.publish(f"{self._topic}/progress", _payload(done=self._done, total=self._total))
 
-    def verdict(self, report: Report) -> str | None:
-        """Returns a warning if it did not get through."""
-        firmware = report.system and report.system.firmware
+    def publish(self, report: Report) -> Report:
+        """Returns the report, with a warning if the broker could not be told."""
+        self._published, firmware = True, report.system and report.system.firmware
         payload = _payload(
             verdict=report.verdict,
             **self._job,
@@ -74,9 +88,14 @@ class Publisher:
             client, f"{self._topic}/verdict", payload, retain=True
         ):
             self._trouble = "The MQTT broker was lost, so the verdict was not published."
-        return self._trouble
+        return report.replaced(warnings=(*report.warnings, self._trouble)) if self._trouble else report
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error and not self._published:
+            self.publish(Report.unmeasured(self._options, describe(error)))
         if self._client:
             if self._started and not self._trouble:
                 deliver(self._client, f"{self._topic}/state", _payload(state="idle"), retain=True)

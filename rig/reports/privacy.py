@@ -1,13 +1,18 @@
 """A report without the words of restricted fixtures. Counts and outcomes stay."""
 
+import os
 from collections.abc import Collection
 from dataclasses import replace
 
-from rig.gates.evidence import Problem
-from rig.gates.trials import Trial
-from rig.reports.model import ClipResult, Report
+from rig.gates.gate import Problem, Trial
+from rig.judging.report import ClipResult, Report
 
 HIDDEN = "(restricted)"
+
+
+def hides_restricted(show_restricted: bool) -> bool:
+    """From the terminal, which in CI is a log that others read."""
+    return bool(os.environ.get("CI")) and not show_restricted
 
 
 def redacted_trial(trial: Trial) -> Trial:
@@ -31,14 +36,10 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
 
     def clip(each: ClipResult) -> ClipResult:
         words = {"text": each.text and HIDDEN, "help_phrase": each.help_phrase and HIDDEN}
-        return each.model_copy(update=words) if each.fixture in private else each
+        return each.replaced(**words) if each.fixture in private else each
 
-    return report.model_copy(
-        update={
-            "gates": tuple(
-                replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates
-            ),
-            "clips": tuple(map(clip, report.clips)),
-            "trials": tuple(redacted_trial(t) if t.fixture in private else t for t in report.trials),
-        }
+    return report.replaced(
+        gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
+        clips=tuple(map(clip, report.clips)),
+        trials=tuple(redacted_trial(t) if t.fixture in private else t for t in report.trials),
     )

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-from rich.console import Console
-
-from rig.records import Record
-from rig.reports.terminal import line, status, table, text
+from rig.reports.screen import say, status, table, text
+from rig.schema import Record
 
 
 class Noise(Record):
@@ -54,33 +52,24 @@ class Proof(Record):
         return not self.false_blocks and all(fault.right for fault in self.faults)
 
 
-def show_proof(proof: Proof, console: Console) -> None:
+def show_proof(proof: Proof) -> None:
     for note in (f"Baseline: {proof.baseline}", *proof.notes):
-        line(console, note)
+        say(note)
     if proof.comparisons:
-        line(console, f"\nA/A: {proof.false_blocks} false blocks in {proof.comparisons} comparisons", "bold")
+        say(f"\nA/A: {proof.false_blocks} false blocks in {proof.comparisons} comparisons", "bold")
         rows = ((each.gate, each.false_blocks, each.largest) for each in proof.noise)
-        table(console, ("gate", "false blocks", "largest noise"), rows, numbers=range(1, 2))
+        table(("gate", "false blocks", "largest noise"), rows, numbers=range(1, 2))
     if losses := proof.word_losses:
-        line(
-            console,
-            f"\nWords dropped: blocks in {losses[0].repeats} repeats (in brackets, by WER gates alone)",
-            "bold",
-        )
-        sizes, scopes = (
-            sorted({each.size for each in losses}),
-            dict.fromkeys((e.tier, e.slice) for e in losses),
-        )
+        repeats = losses[0].repeats
+        say(f"\nWords dropped: blocks in {repeats} repeats (in brackets, by WER gates alone)", "bold")
+        sizes = sorted({each.size for each in losses})
+        scopes = dict.fromkeys((each.tier, each.slice) for each in losses)
         cells = {(e.tier, e.slice, e.size): f"{e.blocked} ({e.blocked_on_wer})" for e in losses}
         grid = ([tier, part or "all", *(cells[tier, part, size] for size in sizes)] for tier, part in scopes)
-        table(console, ("tier", "slice", *(f"{100 * size:g}%" for size in sizes)), grid, numbers=range(2, 20))
+        table(("tier", "slice", *(f"{100 * size:g}%" for size in sizes)), grid, numbers=range(2, 20))
     if proof.faults:
-        line(
-            console,
-            f"\nFaults and harmless changes: "
-            f"{sum(f.right for f in proof.faults)} of {len(proof.faults)} right",
-            "bold",
-        )
+        right = sum(each.right for each in proof.faults)
+        say(f"\nFaults and harmless changes: {right} of {len(proof.faults)} right", "bold")
         results = (
             (
                 text("right", "green") if each.right else text("WRONG", "bold red"),
@@ -91,4 +80,4 @@ def show_proof(proof: Proof, console: Console) -> None:
             )
             for each in proof.faults
         )
-        table(console, ("", "change", "verdict", "words alone", "finding"), results)
+        table(("", "change", "verdict", "words alone", "finding"), results)

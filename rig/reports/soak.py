@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from rig.gates.verdict import Verdict
-from rig.records import Record, System
+from rig.records import System
+from rig.schema import Record
 from rig.scoring.statistics import Estimate
 
 SHOWN_EVENTS = 10

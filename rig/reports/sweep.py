@@ -1,6 +1,7 @@
 """The result of a sweep, and its plot."""
 
 import io
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -8,7 +9,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from rig.errors import RigError, printable
-from rig.records import Record
+from rig.reports.screen import say, status, table
+from rig.schema import Record
 from rig.scoring.statistics import Estimate
 
 AXES = {
@@ -68,6 +70,28 @@ def read_sweep(path: Path, axis: str) -> Sweep:
     if sweep.axis != axis:
         raise RigError(f"{file} varies {sweep.axis}, and this sweep varies {axis}. They cannot share a plot.")
     return sweep
+
+
+def show_sweep(sweep: Sweep, others: Sequence[Sweep]) -> None:
+    rows = (
+        (
+            f"{point.value:g}" if isinstance(point.value, float) else point.value,
+            f"{point.survived}/{point.trials}",
+            f"{point.rate.low:.0%} to {point.rate.high:.0%}",
+            status("kept" if point.holds else "lost"),
+        )
+        for point in sweep.points
+    )
+    table((sweep.axis, "survived", "95% interval", ""), rows, range(3))
+    for each in (sweep, *others):
+        for line in each.conclusion():
+            say(f"{each.label}: {line}" if others else line, "bold")
+    for point in sweep.points:
+        if point.condition and point.value in [edge.holds_at for edge in sweep.edges]:
+            say(
+                "The edge itself is flaky. Back off from it a little, and list it under conditions in "
+                f"gates.yaml: {json.dumps({'name': f'{sweep.axis}_edge', **point.condition})}"
+            )
 
 
 def plot(sweeps: Sequence[Sweep]) -> bytes:

@@ -1,120 +1,80 @@
-"""A report as one screen. Whatever users, devices and models wrote is shown as text, never obeyed."""
+"""A report, a trend and the audits on the terminal."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
-
-from rig.errors import printable
-from rig.gates.comparable import names
-from rig.gates.evidence import Problem, count
-from rig.gates.verdict import GateResult
-from rig.reports.model import Audit, Report, Trend
-from rig.reports.wording import failures, figures, headline, percent, subject
-
-SHOWN_PROBLEMS = 3
-SHOWN_CALLS = 12  # a missed call for help is always worth its line
-_STYLES = {
-    "pass": "green", "clean": "green", "kept": "green", "lost": "bold red", "not tried": "dim",
-    "warn": "yellow", "found": "yellow", "fail": "bold red",
-    "unmeasured": "bold yellow", "could_not_measure": "bold yellow", "not checked": "dim",
-}  # fmt: skip
+from rig.gates.gate import Problem
+from rig.gates.registry import traits_of
+from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
+from rig.judging.report import Audit, Report, Trend
+from rig.reports.files import add_to_step_summary
+from rig.reports.privacy import hides_restricted, redacted
+from rig.reports.screen import STYLES, diff, say, status, table, text
+from rig.reports.wording import failures, figures, headline, percent, what_ran
+from rig.text import count, names
 
 
-def text(content: object, style: str = "") -> Text:
-    return Text(printable(str(content)), style)
-
-
-def status(word: str) -> Text:
-    return Text(word, _STYLES.get(word, ""))
-
-
-def line(console: Console, content: object, style: str = "") -> None:
-    """Left for the terminal to wrap, so that a path or a command can be copied whole."""
-    console.print(content if isinstance(content, Text) else text(content, style), soft_wrap=True)
-
-
-def table(
-    console: Console, header: Sequence[str], rows: Iterable[Sequence[object]], *, numbers: range = range(0)
-) -> None:
-    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(header))
-    for index, title in enumerate(header):
-        grid.add_column(title, justify="right" if index in numbers else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
-    for rendered in console.render_lines(Padding(grid, (0, 0), expand=False), pad=False):
-        joined = Text.assemble(*((segment.text, segment.style or "") for segment in rendered))
-        joined.rstrip()
-        console.print(joined, soft_wrap=True)
-
-
-def diff(words: str) -> Text:
-    marked = text(words)
-    marked.highlight_regex(re.compile(r"\[-.*?-\]"), "red")
-    marked.highlight_regex(re.compile(r"\{\+.*?\+\}"), "green")
-    return marked
-
-
-def show(report: Report, folder: Path | None, console: Console) -> None:
+def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -> None:
+    report = redacted(report) if hides_restricted(show_restricted) else report
     if report.trials:
-        console.print()
-        line(console, subject(report), "bold")
-        table(console, *figures(report), numbers=range(1, 7))
-        console.print()
-        table(
-            console, ("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in report.gates)
-        )
-        _remarks(report, console)
+        say("")
+        say(what_ran(report), "bold")
+        table(*figures(report), numbers=range(1, 7))
+        say("")
+        table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in report.gates))
+        _remarks(report)
     for failure in failures(report, "fail", "warn"):
-        _failure(*failure, console)
-    console.print()
+        _failure(*failure)
+    say("")
     for finding in report.findings:
-        line(console, f"Likely cause ({finding.fault}): {finding.detail}", "bold")
+        say(f"Likely cause ({finding.fault}): {finding.detail}", "bold")
     if report.route and report.route.to != "none":
-        line(console, report.route.detail)
+        say(report.route.detail)
     for problem in report.problems:
-        line(console, problem, "yellow")
+        say(problem, "yellow")
     where = f"  Report: {folder / 'report.html'}" if folder else ""
-    line(
-        console,
-        text(headline(report), f"bold {_STYLES[report.verdict]}")
-        + text(f" (exit {report.exit_code}){where}"),
+    say(
+        text(headline(report), f"bold {STYLES[report.verdict]}") + text(f" (exit {report.exit_code}){where}"),
     )
+    if folder:
+        add_to_step_summary(folder)
 
 
-def _remarks(report: Report, console: Console) -> None:
-    console.print()
+def _remarks(report: Report) -> None:
+    say("")
     if waived := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.waiver]:
-        line(console, f"Waived, and not blocking: {', '.join(waived)}")
+        say(f"Waived, and not blocking: {', '.join(waived)}")
     for warning in report.warnings:
-        line(console, f"Warning: {warning}", "yellow")
+        say(f"Warning: {warning}", "yellow")
     for note in (report.sensitivity, *report.notes):
-        line(console, note, "dim")
+        say(note, "dim")
 
 
-def _failure(
-    gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str], console: Console
-) -> None:
-    console.print()
-    line(console, text(f"{gate.name}: ", _STYLES[gate.status]) + text(gate.why))
-    most = SHOWN_CALLS if gate.kind in ("help_phrase", "false_help") else SHOWN_PROBLEMS
+def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:
+    say("")
+    say(text(f"{gate.name}: ", STYLES[gate.status]) + text(gate.why))
+    most = traits_of(gate.kind).shown_problems
     for problem in problems[:most]:
-        line(console, f"  {problem.clip}: {problem.detail}")
+        say(f"  {problem.clip}: {problem.detail}")
         if problem.diff:
-            line(console, text("    ") + diff(problem.diff))
+            say(text("    ") + diff(problem.diff))
     if rest := [problem.clip for problem in problems[most:]]:
-        line(console, f"  and {count(len(rest), 'more clip')}: {names(rest)}")
+        say(f"  and {count(len(rest), 'more clip')}: {names(rest)}")
     if repeated:
-        line(console, f"  As above: {names(repeated, 3)}")
-    line(console, f"  Reproduce: {gate.reproduce}")
+        say(f"  As above: {names(repeated, 3)}")
+    say(f"  Reproduce: {gate.reproduce}")
 
 
-def show_trend(trend: Trend, console: Console) -> None:
-    line(console, trend.title, "bold")
+def show_trends(trends: Sequence[Trend], warnings: Sequence[str]) -> None:
+    for trend in trends:
+        _show_trend(trend)
+        say("")
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")
+
+
+def _show_trend(trend: Trend) -> None:
+    say(trend.title, "bold")
     rows = (
         (
             f"{release.date:%Y-%m-%d}",
@@ -128,20 +88,13 @@ def show_trend(trend: Trend, console: Console) -> None:
         )
         for release in trend.releases
     )
-    table(
-        console,
-        ("date", "firmware", "runs", "clips", "passed", "level", "verdict", "decision"),
-        rows,
-        numbers=range(2, 6),
-    )
+    table(("date", "firmware", "runs", "clips", "passed", "level", "verdict", "decision"), rows, range(2, 6))
     for warning in trend.warnings:
-        line(console, f"Warning: {warning}", "yellow")
+        say(f"Warning: {warning}", "yellow")
 
 
-def show_audit(audits: Mapping[str, Audit], console: Console) -> None:
-    table(
-        console, ("", "", ""), ((status(audit.status), name, audit.summary) for name, audit in audits.items())
-    )
+def show_audit(audits: Mapping[str, Audit]) -> None:
+    table(("", "", ""), ((status(audit.status), name, audit.summary) for name, audit in audits.items()))
     details = audits["distribution"].details
     rows = [
         [f"{name}: {side}", *(f"{value:.1f}" for value in values.values())]
@@ -150,5 +103,17 @@ def show_audit(audits: Mapping[str, Audit], console: Console) -> None:
         if values
     ]
     if rows:
-        console.print()
-        table(console, ("percentile", "10", "25", "50", "75", "90"), rows, numbers=range(1, 6))
+        say("")
+        table(("percentile", "10", "25", "50", "75", "90"), rows, numbers=range(1, 6))
+
+
+def show_conclusion(
+    reasons: Sequence[str], verdict: Verdict, words: str, *, digest: str = "", after: str = ""
+) -> int:
+    """For a qualification or a soak, which has a verdict of its own. Returns the exit code."""
+    for reason in reasons:
+        say(reason, "yellow")
+    if digest:
+        say(f"Digest: sha256:{digest}")
+    say(f"{words} (exit {EXIT_CODES[verdict]}){after}", "bold")
+    return EXIT_CODES[verdict]

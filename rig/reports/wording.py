@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from rig.gates.evidence import Problem, count
+from rig.gates.gate import Problem
+from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
-from rig.reports.model import Metrics, Report
+from rig.judging.report import Metrics, Report
+from rig.text import count
 
 HEADLINES = {"pass": "PASS", "fail": "FAIL", "could_not_measure": "COULD NOT MEASURE"}
 REHEARSAL = "REHEARSAL, qualifies nothing"
@@ -21,8 +23,7 @@ def headline(report: Report) -> str:
     return f"{words} ({REHEARSAL})" if report.options.purpose == "rehearsal" else words
 
 
-def subject(report: Report) -> str:
-    """What was run, over what."""
+def what_ran(report: Report) -> str:
     options, system = report.options, report.system
     chosen = f"--only {' '.join(options.only)}" if options.only else f"{report.tier} tier"
     chosen = "soak" if options.purpose == "soak" else chosen
@@ -39,8 +40,9 @@ def failures(report: Report, *statuses: str) -> Iterator[tuple[GateResult, list[
     """Each gate with the problems that are worth reading, and the clips that an earlier gate has shown."""
     shown: set[str] = set()
     for gate in sorted(report.gates, key=lambda gate: gate.status != "fail"):
-        own = [problem for problem in gate.problems if not gate.findings or gate.kind == "device"]
-        fresh = [p for p in own if p.clip not in shown or gate.kind in ("help_phrase", "false_help", "alert")]
+        traits = traits_of(gate.kind)
+        own = () if traits.reads == "signal" else gate.problems  # a signal gate's only repeat its findings
+        fresh = [problem for problem in own if problem.clip not in shown or traits.about_calls]
         if gate.status in statuses and (gate.status == "fail" or fresh):
             yield gate, fresh, list(dict.fromkeys(p.clip for p in own if p not in fresh))
         shown |= {problem.clip for problem in own}

@@ -1,1 +1,1 @@
-"""The pipeline: plan, capture, transcribe, judge, and the records that it keeps."""
+"""The pipeline: the plan, the stimulus, and the one loop that captures and transcribes."""

@@ -1,27 +1,28 @@
 """Which trials a run makes."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+import numpy as np
+
 from rig.errors import RigError, did_you_mean
-from rig.records import Key, Options
-from rig.suite.config import MustPassGate
+from rig.gates.suite import GatedSuite
+from rig.options import PlanOptions
+from rig.records import Clip, Key
 from rig.suite.fixtures import Fixture
-from rig.suite.suite import Suite
 
 CANARIES = 3
 
 
-def why_left_out(fixture: Fixture, suite: Suite, options: Options) -> str | None:
+def why_left_out(fixture: Fixture, suite: GatedSuite, options: PlanOptions) -> str | None:
     """Shards aside, the reason that this run does not plan the fixture."""
     if options.only:
         matched = any(matches(fixture.id, pattern) for pattern in options.only)
         return fixture.unavailable if matched else "not matched by --only"
     if fixture.unavailable:
         return fixture.unavailable
-    named = any(
-        isinstance(gate, MustPassGate) and gate.in_tier(options.tier) and gate.selects(fixture)
-        for gate in suite.config.gates
-    )
+    named = any(gate.in_tier(options.tier) and gate.insists_on(fixture) for gate in suite.gates)
     return None if named or fixture.in_tier(options.tier) else f"not in the {options.tier} tier"
 
 
@@ -29,8 +30,22 @@ def matches(fixture_id: str, pattern: str) -> bool:
     return fnmatchcase(fixture_id.casefold(), pattern.casefold())
 
 
-def make_plan(suite: Suite, options: Options) -> tuple[Key, ...]:
-    """Every clip's first run, then every clip's second: a passing disturbance costs no clip its quorum."""
+def make_plan(suite: GatedSuite, options: PlanOptions, clips: Sequence[Clip] = ()) -> tuple[Key, ...]:
+    """The trials of `clips`, or of those that the options choose.
+
+    Every clip is played once before any is played again, so a passing disturbance costs no clip its quorum.
+    """
+    quorum = suite.config.quorum
+    usual, for_calls = options.runs or quorum.runs, options.help_runs or options.runs or quorum.help_runs
+    keys = (
+        Key(*clip, repetition)
+        for clip in clips or chosen_clips(suite, options)
+        for repetition in range(1, 1 + (for_calls if suite.fixtures[clip.fixture].help_phrase else usual))
+    )
+    return tuple(sorted(keys, key=lambda key: key.repetition))
+
+
+def chosen_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
     for pattern in options.only:
         if not any(matches(fixture_id, pattern) for fixture_id in suite.fixtures):
             raise RigError(f'--only "{pattern}" matches no fixture. {did_you_mean(pattern, suite.fixtures)}')
@@ -43,24 +58,39 @@ def make_plan(suite: Suite, options: Options) -> tuple[Key, ...]:
         fixtures = [fixture for fixture in fixtures if fixture.id in own]
     if not fixtures:
         raise RigError("This run would make no trial. Use --tier full, or fewer shards.")
-    quorum = suite.config.quorum
     conditions = [
         condition
         for condition in suite.config.conditions
         if (condition.in_tier(options.tier) or options.purpose == "baseline")
         and (not condition.paths or options.path in condition.paths)
     ]
-    runs, help_runs = options.runs or quorum.runs, options.help_runs or options.runs or quorum.help_runs
-    keys = [
-        Key(fixture.id, condition, run)
+    return [
+        Clip(fixture.id, condition)
         for fixture in fixtures
         for condition in ["", *(each.name for each in conditions if each.selects(fixture))]
-        for run in range(1, 1 + (help_runs if fixture.help_phrase else runs))
     ]
-    return tuple(sorted(keys, key=lambda key: key.run))
 
 
-def canary_fixtures(suite: Suite) -> list[Fixture]:
+def soak_plan(
+    suite: GatedSuite, background: Sequence[str], seconds: float, every_s: float, seed: int
+) -> Iterator[Key]:
+    """Background at random for `seconds`, with a call for help about `every_s` apart."""
+    calls = [f.id for f in suite.fixtures.values() if f.help_phrase and not (f.waiver or f.unavailable)]
+    if not calls or not background:
+        raise RigError("A soak needs a fixture with a help phrase, and other fixtures or --background.")
+    rng, played_s = np.random.default_rng(seed), 0.0
+    call_at_s = min(every_s, seconds) / 2
+    for number in itertools.count(1):
+        due = played_s >= call_at_s and number > 1
+        if played_s >= seconds and not due:
+            return
+        name = str(rng.choice(calls if due else background))
+        played_s += suite.fixtures[name].duration_s
+        call_at_s = played_s + every_s * rng.uniform(0.5, 1.5) if due else call_at_s
+        yield Key(name, "", number)
+
+
+def canary_fixtures(suite: GatedSuite) -> list[Fixture]:
     """Chosen by the suite alone, so that every run and its baseline pick the same ones."""
     here = [fixture for fixture in suite.fixtures.values() if not fixture.unavailable]
     return sorted(here, key=lambda f: (f.restricted, not f.is_speech, f.sha256))[:CANARIES]

@@ -1,66 +1,65 @@
 """The one loop: capture each planned trial, while other threads transcribe and measure the last ones."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from rig.asr.cache import Cache
 from rig.asr.machine import machine
-from rig.audio import signal
 from rig.audio.samples import Samples, read_wav, sample_hash, write_wav
 from rig.errors import RigError, describe
-from rig.gates.evidence import count
-from rig.paths.path import Stimulus
-from rig.records import (
-    HARDWARE_PATHS,
-    Attempt,
-    Canaries,
-    Canary,
-    Header,
-    Key,
-    Measures,
-    Options,
-    Reading,
-    Run,
-    Stop,
-    capture_name,
-)
-from rig.runs.equipment import Equipment, alert_deadline_s, equip
-from rig.runs.folders import note_run_folder
-from rig.runs.journal import Journal
+from rig.gates.suite import GatedSuite
+from rig.options import HARDWARE_PATHS
+from rig.records import Analysis, Attempt, Canaries, Clip, Header, Key, Run, Stop, capture_name, observed
+from rig.runs.job import Job, Progress
 from rig.runs.plan import canary_fixtures
-from rig.runs.progress import Progress
+from rig.runs.resources import Resources, open_resources
 from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S
-from rig.suite.suite import Suite
+from rig.signal import measures
+from rig.signal.examination import measure
+from rig.signal.measures import Measures
+from rig.store.cache import Cache
+from rig.store.folders import note_run_folder
+from rig.store.journal import Journal
+from rig.text import count
 
 ATTEMPTS = 3  # of a trial that comes out invalid
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
 
 
+@dataclass(frozen=True)
+class Stream:
+    """Trials to make in place of the plan's, too many to hold in memory or to keep on disk."""
+
+    keys: Iterable[Key]
+    length: int
+    take: Callable[[Key, Run], bool]  # gets each in order, before the run forgets it; true keeps its capture
+
+
 def perform(
-    suite: Suite,
-    options: Options,
+    job: Job,
+    suite: GatedSuite,
     folder: Path,
-    progress: Progress,
     *,
-    plan: tuple[Key, ...] | None = None,
+    clips: Sequence[Clip] = (),
+    stream: Stream | None = None,
     earlier: Run | None = None,
-    forewarn: Callable[[Header], None] = lambda _: None,
+    on_start: Callable[[Header], object] = lambda _: None,
 ) -> Run:
-    """Make a run's trials into `folder`, or those that `earlier` lacks.
+    """Make a run's trials into `folder`, which the caller holds, or those that `earlier` lacks.
 
     Raises RigError if it cannot start. What stops it later is recorded in the run.
     """
-    with equip(suite, options, progress, plan) as equipment:
-        if earlier and (changed := earlier.header.differences(equipment.header)):
+    with open_resources(job, suite, clips) as resources:
+        if earlier and (changed := earlier.header.differences(resources.header)):
             raise RigError(
                 f"Cannot resume {folder}: the {' and the '.join(changed)} changed. Start a new run."
             )
-        forewarn(equipment.header)
+        on_start(resources.header)
         note_run_folder(suite.root, folder)
-        journal = Journal(folder, earlier or Run(equipment.header))
-        Runner(suite, equipment, journal, progress).go()
+        journal = Journal(folder, earlier or Run(resources.header))
+        _Runner(suite, resources, journal, job.progress, stream).go()
     return journal.run
 
 
@@ -69,121 +68,146 @@ def _duration(seconds: float) -> str:
 
 
 @dataclass
-class Runner:
-    suite: Suite
-    equipment: Equipment
+class _Runner:
+    suite: GatedSuite
+    resources: Resources
     journal: Journal
     progress: Progress
+    stream: Stream | None
     failure: BaseException | None = None
+    untaken: deque[tuple[Attempt, Future[None]]] = field(default_factory=deque)  # by the stream
+
+    @property
+    def _workers(self) -> int:
+        return self.resources.transcriber.recogniser.workers
 
     def go(self) -> None:
-        run = self.journal.run
-        wanted = [key for key in run.header.plan if not run.finished(key)]
-        self._announce(wanted)
-        self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
-        pool = ThreadPoolExecutor(self.equipment.recogniser.workers)
+        run, keys = self.journal.run, self._announce()
+        pool = ThreadPoolExecutor(self._workers)
         try:
             try:
                 pool.submit(self._transcribe_canaries).add_done_callback(self._note_failure)
-                self._capture_all(wanted, pool)
+                self._capture_all(keys, pool)
             except RigError as error:  # the captures so far are still worth reading
                 self.journal.add(Stop(reason=str(error)))
             pool.shutdown()
             if self.failure:
                 raise self.failure
         except (Exception, KeyboardInterrupt) as error:
-            self.failure = error
+            self.failure, run.interrupted = error, isinstance(error, KeyboardInterrupt)
             pool.shutdown(cancel_futures=True)
-            advice = " `rig run --resume` goes on from here." if isinstance(error, KeyboardInterrupt) else ""
+            advice = " `rig run --resume` goes on from here." if run.interrupted and not self.stream else ""
             self.journal.add(Stop(reason=describe(error) + advice))
         finally:
             self.progress.finish()
+        self._hand_to_stream(down_to=0)
 
-    def _announce(self, wanted: list[Key]) -> None:
-        options = self.journal.run.header.options
-        padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S
+    def _announce(self) -> Iterable[Key]:
+        """Says what is to be done, and returns it."""
+        run, options = self.journal.run, self.journal.run.header.options
+        if self.stream:
+            self.progress.say(f"{self.stream.length:,} trials over {options.path}")
+            self.progress.start(self.stream.length, 0)
+            return self.stream.keys
+        wanted = [key for key in run.header.plan if not run.finished(key)]
+        padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + (self.suite.alert_deadline_s(options) or 0)
         audio_s = sum(self.suite.fixtures[key.fixture].duration_s + padding_s for key in wanted)
-        audio_s += len(wanted) * (alert_deadline_s(self.suite, options) or 0)
+        if options.path in HARDWARE_PATHS:
+            cost = f"expect about {_duration(1.1 * audio_s)}"
+        else:
+            cost = f"{_duration(audio_s)} of audio on {count(self._workers, 'core')}"
         fixtures = count(len({key.fixture for key in wanted}), "fixture")
-        expected = f"expect about {_duration(1.1 * audio_s)}" if options.path in HARDWARE_PATHS else None
-        self.progress.say(
-            f"{count(len(wanted), 'trial')} of {fixtures} over {options.path}: "
-            + (
-                expected
-                or f"{_duration(audio_s)} of audio on {count(self.equipment.recogniser.workers, 'core')}"
-            )
-        )
+        self.progress.say(f"{count(len(wanted), 'trial')} of {fixtures} over {options.path}: {cost}")
+        self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
+        return wanted
 
     def _note_failure(self, future: Future[None]) -> None:
         if not future.cancelled():
             self.failure = self.failure or future.exception()
 
-    def _capture_all(self, wanted: list[Key], pool: ThreadPoolExecutor) -> None:
+    def _capture_all(self, keys: Iterable[Key], pool: ThreadPoolExecutor) -> None:
         hopeless = 0
-        for key in wanted:
+        for key in keys:
             if self.failure:
                 return
-            attempt = self.journal.run.valid_attempt(key) or self.capture(key)
-            if attempt.capture:
-                pool.submit(self.read, key, attempt.capture).add_done_callback(self._note_failure)
-            else:
-                self.progress.advance()
+            attempt = self.journal.run.valid_attempt(key) or self._capture(key)
+            (analysed := pool.submit(self._finish, attempt)).add_done_callback(self._note_failure)
+            if self.stream:
+                self.untaken.append((attempt, analysed))
+                self._hand_to_stream(down_to=self._workers)
             hopeless = hopeless + 1 if attempt.status == "invalid" or attempt.fault == "hang" else 0
             if hopeless == HOPELESS_TRIALS:
-                advice = " Mend that, then use `rig run --resume`." if attempt.status == "invalid" else ""
+                resumable = attempt.status == "invalid" and not self.stream
+                advice = " Mend that, then use `rig run --resume`." if resumable else ""
                 raise RigError(
                     f"Stopped after {hopeless} trials in a row in which {attempt.problem}.{advice}"
                 )
 
-    def capture(self, key: Key) -> Attempt:
-        stimulus = self.equipment.stimuli.make(key)
+    def _hand_to_stream(self, down_to: int) -> None:
+        """Waiting here keeps capture from running ahead of transcription without end."""
+        run = self.journal.run
+        while self.stream and len(self.untaken) > down_to:
+            if not self.untaken[0][1].cancelled():
+                self.untaken[0][1].exception()  # waits; `_note_failure` has any error
+            attempt, _ = self.untaken.popleft()
+            keep = self.stream.take(attempt.key, run)
+            del run.attempts[attempt.key]
+            run.analyses.pop(attempt.key, None)
+            if attempt.capture and not keep and all(attempt.capture != a.capture for a, _ in self.untaken):
+                (self.journal.folder / capture_name(attempt.capture)).unlink(missing_ok=True)
+
+    def _capture(self, key: Key) -> Attempt:
+        stimulus = self.resources.stimuli.make(key)
         for _ in range(ATTEMPTS):
-            attempt = self._attempt(key, stimulus)
+            capture, sha256 = self.resources.path.capture(stimulus), None
+            if capture.samples is not None:
+                sha256 = sample_hash(capture.samples)
+                write_wav(
+                    self.journal.folder / capture_name(sha256), capture.samples, durable=self.journal.durable
+                )
+            attempt = Attempt(
+                key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
+            )
             self.journal.add(attempt)
             if attempt.status != "invalid":
                 break
         return attempt
 
-    def _attempt(self, key: Key, stimulus: Stimulus) -> Attempt:
-        facts = vars(self.equipment.path.capture(stimulus)).copy()
-        sha256 = None
-        if (samples := facts.pop("samples")) is not None:
-            sha256 = sample_hash(samples)
-            write_wav(self.journal.folder / capture_name(sha256), samples, durable=self.journal.durable)
-        return Attempt(key=key, capture=sha256, **facts)
-
-    def read(self, key: Key, capture_sha256: str) -> None:
+    def _finish(self, attempt: Attempt) -> None:
         if self.failure:
             return
+        if attempt.capture:
+            self.journal.add(self._analyse(attempt.key, attempt.capture))
+        self.progress.advance()
+
+    def _analyse(self, key: Key, capture_sha256: str) -> Analysis:
         fixture, file = self.suite.fixtures[key.fixture], self.journal.folder / capture_name(capture_sha256)
         samples = read_wav(file)
         if sample_hash(samples) != capture_sha256:
             raise RigError(f"{file} has changed since it was captured. Start a new run.")
-        transcript = self.equipment.recogniser.transcribe(samples)
-        downstream = self.equipment.downstream if fixture.has_task else None
-        self.journal.add(
-            Reading(
-                key=key,
-                transcript=transcript.text,
-                decode_s=transcript.decode_s,
-                reference_hash=fixture.reference_hash,
-                measures=self._measure(self.equipment.stimuli.make(key).samples, samples, capture_sha256),
-                control=downstream.answer(fixture.text, private=fixture.restricted) if downstream else None,
-                audio=downstream.answer(transcript.text, private=fixture.restricted) if downstream else None,
-            )
+        transcript = self.resources.transcriber.transcribe(samples)
+        downstream = self.resources.downstream if fixture.has_task else None
+        return Analysis(
+            key=key,
+            transcript=transcript.text,
+            decode_s=transcript.decode_s,
+            reference_hash=fixture.reference_hash,
+            measures=self._measure(self.resources.stimuli.make(key).samples, samples, capture_sha256),
+            control=downstream.answer(fixture.text, private=fixture.restricted) if downstream else None,
+            audio=downstream.answer(transcript.text, private=fixture.restricted) if downstream else None,
         )
-        self.progress.advance()
 
     def _measure(self, stimulus: Samples, capture: Samples, capture_sha256: str) -> Measures:
         options = self.journal.run.header.options
-        cache, variant = Cache("measures", enabled=options.cache), f"{signal.VERSION} {sample_hash(stimulus)}"
-        measures = cache.remember(capture_sha256, variant, lambda: signal.measure(stimulus, capture))
+        cache = Cache("measures", enabled=options.cache)
+        variant = f"{measures.VERSION} {sample_hash(stimulus)}"
+        taken = cache.remember(capture_sha256, variant, lambda: measure(stimulus, capture))
         # Aligning an acoustic capture took its delay away.
-        return measures | {"delay_ms": None} if options.path == "acoustic" else measures
+        return taken | {"delay_ms": None} if options.path == "acoustic" else taken
 
     def _transcribe_canaries(self) -> None:
-        clips = {}
-        for fixture in canary_fixtures(self.suite):
-            heard = self.equipment.recogniser.transcribe(self.suite.samples(fixture.id), on_this_machine=True)
-            clips[fixture.id] = Canary.of(heard)
-        self.journal.add(Canaries(machine=machine(), clips=clips))
+        canary = self.resources.transcriber.canary
+        heard = {
+            fixture.id: canary(self.suite.samples(fixture.id)) for fixture in canary_fixtures(self.suite)
+        }
+        self.journal.add(Canaries(machine=machine(), clips=heard))

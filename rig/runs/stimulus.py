@@ -1,4 +1,4 @@
-"""A trial's audio: the fixture under its condition, varied so that no two runs are the same."""
+"""A trial's audio: the fixture under its condition, varied so that no two repetitions are the same."""
 
 import hashlib
 from functools import cache
@@ -10,8 +10,8 @@ from rig.audio.effects import change_speed, telephone
 from rig.audio.noise import NOISES, noise_at_snr
 from rig.audio.rooms import reverberate, simulated_room
 from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
+from rig.capture import Stimulus
 from rig.errors import RigError
-from rig.paths.path import Stimulus
 from rig.records import Key
 from rig.suite.config import Condition
 from rig.suite.suite import Suite
@@ -28,7 +28,7 @@ def _generator(*parts: object) -> np.random.Generator:
 
 
 class Stimuli:
-    """A stimulus depends on the seed, the fixture, the condition and the run number, and nothing else."""
+    """A stimulus depends on the seed, the fixture, the condition and the repetition, and nothing else."""
 
     def __init__(self, suite: Suite, seed: int) -> None:
         self._suite, self._seed = suite, seed
@@ -54,7 +54,7 @@ class Stimuli:
         return sha256[:16]
 
     def make(self, key: Key) -> Stimulus:
-        rng = _generator(self._seed, key.fixture, key.run)
+        rng = _generator(self._seed, key.fixture, key.repetition)
         lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
         gain_db, floor_dbfs = rng.uniform(-GAIN_DB, GAIN_DB), rng.uniform(*FLOOR_DBFS)
         wave = to_wave(self._suite.samples(key.fixture))
@@ -67,7 +67,8 @@ class Stimuli:
             wave = change_speed(wave, condition.speed)
         wave, noise = np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), None
         if condition:
-            wave, noise = self._treat(wave, condition, _generator(self._seed, key.fixture, key.run, "noise"))
+            noise_rng = _generator(self._seed, key.fixture, key.repetition, "noise")
+            wave, noise = self._treat(wave, condition, noise_rng)
         calls = self._suite.fixtures[key.fixture].help_phrase is not None
         return Stimulus(wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls)
 

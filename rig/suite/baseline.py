@@ -10,14 +10,16 @@ from pydantic import ValidationError
 from rig.asr.settings import RecogniserIdentity
 from rig.errors import RigError
 from rig.files import write_atomically
-from rig.records import Canaries, Measures, Record, System
-from rig.schema import explain
+from rig.records import Canaries, System
+from rig.schema import Record, explain
+from rig.signal import measures
+from rig.signal.measures import Measures
 
-MIN_RUNS = 5
+MIN_REPETITIONS = 5
 
 
-class Clip(Record):
-    """One fixture under one condition. The tuples have an item for each run."""
+class BaselineClip(Record):
+    """One fixture under one condition. The tuples have an item for each repetition."""
 
     stimulus: str
     reference_hash: str
@@ -32,7 +34,7 @@ class Clip(Record):
     signal: Measures
 
     @property
-    def runs(self) -> int:
+    def repetitions(self) -> int:
         return len(self.errors)
 
 
@@ -50,7 +52,14 @@ class Baseline(Record):
     reference_level_db: float | None = None
     seed: int
     runs_merged: int
-    clips: dict[str, Clip]
+    clips: dict[str, BaselineClip]
+
+    @property
+    def newer_measures(self) -> list[str]:
+        """The gated measures that the rig has gained since this was recorded."""
+        if self.signal_version >= measures.VERSION:
+            return []
+        return [name for name in measures.GATED if not any(name in c.signal for c in self.clips.values())]
 
 
 def baseline_path(root: Path, system: System) -> Path:

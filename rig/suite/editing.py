@@ -10,12 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from rig import yamlfile
 from rig.audio.decode import Recording, read_recording
 from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
 from rig.errors import RigError, did_you_mean
 from rig.files import write_atomically
 from rig.schema import validated
-from rig.suite import yamlfile
 from rig.suite.fixtures import (
     INDEX,
     MAX_FIXTURE_S,
@@ -127,12 +127,7 @@ def _add_all(root: Path, fill: Callable[[_Batch], None]) -> list[Added]:
         batch = _Batch(root, index, Path(staging))
         fill(batch)
         for fixture in (added.fixture for added in batch.added):
-            entry = {
-                "id": fixture.id,
-                "text": fixture.text,
-                "speaker": fixture.speaker,
-                "slice": fixture.slice,
-            }
+            entry = {name: getattr(fixture, name) for name in ("id", "text", "speaker", "slice")}
             entry |= fixture.model_dump(mode="json", exclude_defaults=True)
             if fixture.restricted:
                 _set_words_apart(root, fixture, entry)
@@ -154,17 +149,13 @@ def add_fixture(root: Path, expected: Expectation, recording: Recording, source:
 
 def import_manifest(root: Path, manifest: Path, consent: str, *, restricted: bool = False) -> list[Added]:
     rows = read_table(manifest, _REQUIRED, _OPTIONAL, {"text": "reference", "license": "licence"})
+    for_all: dict[str, object] = {"consent": consent} | ({"restricted": True} if restricted else {})
 
     def fill(batch: _Batch) -> None:
         problems = []
         for row in rows:
             try:
-                _add_row(
-                    batch,
-                    row,
-                    manifest.parent,
-                    {"consent": consent} | ({"restricted": True} if restricted else {}),
-                )
+                _add_row(batch, row, manifest.parent, for_all)
             except RigError as error:
                 problems.append((row.line, f"{row.cells['id'] or 'this row'}: {error}"))
         refuse_rows(

@@ -9,12 +9,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError
 from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text
 from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_entity, has_phrase
-from rig.suite import yamlfile
 
 INDEX = Path("fixtures/fixtures.yaml")
 RESTRICTED = Path("fixtures/restricted")  # holds its own .gitignore
@@ -134,7 +134,7 @@ def load_index(root: Path) -> Index:
                 "and its audio beside them."
             )
         seen.add(fixture.id.casefold())
-    return index.model_copy(update={"fixtures": tuple(_with_words(root, each) for each in index.fixtures)})
+    return index.replaced(fixtures=tuple(_with_words(root, each) for each in index.fixtures))
 
 
 def _with_words(root: Path, fixture: Fixture) -> Fixture:

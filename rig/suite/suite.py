@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from rig import yamlfile
 from rig.audio.noise import NOISES
 from rig.audio.samples import Samples
 from rig.errors import RigError, did_you_mean
-from rig.scoring.phrases import has_phrase
-from rig.suite import yamlfile
-from rig.suite.config import AsrIfrGate, Condition, Config, MustPassGate, Selection
-from rig.suite.fixtures import Fixture, load_fixtures, read_samples
+from rig.suite.config import Condition, Config, Selection
+from rig.suite.fixtures import Fixture, read_samples
 
 GATES = "gates.yaml"
 
@@ -41,6 +40,11 @@ class Suite:
         if problems:
             advice = "Restore the audio from version control. New audio is a new fixture: `rig fixtures add`."
             raise RigError("\n".join([*problems, advice]))
+
+    @property
+    def unavailable(self) -> dict[str, str]:
+        """The fixtures that may not or cannot be played here, and why."""
+        return {name: why for name, fixture in self.fixtures.items() if (why := fixture.unavailable)}
 
     @cached_property
     def help_phrases(self) -> tuple[str, ...]:
@@ -71,24 +75,7 @@ def state_dir(root: Path) -> Path:
     return folder
 
 
-def load_config(root: Path) -> tuple[Config, yamlfile.Source]:
-    require_suite(root)
-    return yamlfile.load(root / GATES, Config)
-
-
-def load_suite(root: Path) -> Suite:
-    config, source = load_config(root)
-    suite = Suite(root, config, load_fixtures(root), source)
-    if not suite.fixtures:
-        raise RigError(
-            "The suite has no fixtures. Add some with `rig fixtures add` or `rig fixtures import`."
-        )
-    if problems := [*_gate_problems(suite), *_condition_problems(suite)]:
-        raise RigError("\n".join(problems))
-    return suite
-
-
-def _selection_problems(suite: Suite, section: str, index: int, item: Selection, owner: str) -> list[str]:
+def selection_mistakes(suite: Suite, section: str, index: int, item: Selection, owner: str) -> list[str]:
     slices = {fixture.slice.casefold() for fixture in suite.fixtures.values()}
     problems = [
         f'{suite.source.at(section, index, "slices")}: {owner} has slice "{name}". '
@@ -104,42 +91,13 @@ def _selection_problems(suite: Suite, section: str, index: int, item: Selection,
     return problems
 
 
-def _gate_problems(suite: Suite) -> Iterator[str]:
-    names = [gate.name for gate in suite.config.gates]
-    for index, gate in enumerate(suite.config.gates):
-        owner, where = f'gate "{gate.name}"', suite.source.at("gates", index)
-        if names.index(gate.name) != index:
-            yield f"{where}: there is already a {owner}."
-        if isinstance(gate, AsrIfrGate) and not suite.config.downstream:
-            yield f'{where}: {owner} needs a "downstream" section.'
-        named = list(_clip_problems(suite, index, gate)) if isinstance(gate, MustPassGate) else []
-        yield from named or _selection_problems(suite, "gates", index, gate, owner)
-
-
-def _clip_problems(suite: Suite, index: int, gate: MustPassGate) -> Iterator[str]:
-    for position, clip in enumerate(gate.clips):
-        start = (
-            f'{suite.source.at("gates", index, "clips", position)}: gate "{gate.name}" names "{clip.fixture}"'
-        )
-        if not (fixture := suite.fixtures.get(clip.fixture)):
-            yield f"{start}, which is not a fixture. {did_you_mean(clip.fixture, suite.fixtures)}"
-        elif fixture.restricted:
-            yield f"{start}, whose words are restricted. Give the fixture entities instead."
-        elif not gate.selects(fixture):
-            yield f"{start}, which is outside the gate's slices."
-        else:
-            for phrase in clip.phrases:
-                if not has_phrase(fixture.text, phrase):
-                    yield f'{start}, whose text does not hold "{phrase}".'
-
-
-def _condition_problems(suite: Suite) -> Iterator[str]:
+def condition_mistakes(suite: Suite) -> Iterator[str]:
     names = [condition.name for condition in suite.config.conditions]
     for index, condition in enumerate(suite.config.conditions):
         owner, where = f'condition "{condition.name}"', suite.source.at("conditions", index)
         if names.index(condition.name) != index:
             yield f"{where}: there is already a {owner}."
-        yield from _selection_problems(suite, "conditions", index, condition, owner)
+        yield from selection_mistakes(suite, "conditions", index, condition, owner)
         try:
             require_sources(suite, condition)
         except RigError as error:

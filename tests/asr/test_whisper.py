@@ -13,8 +13,8 @@ from support.running import started, wait_until
 from support.stand_in import STARTER
 
 from rig.asr import decoder, models
-from rig.asr.recogniser import Recogniser
 from rig.asr.settings import RecogniserSettings
+from rig.asr.whisper import Whisper
 from rig.audio.samples import read_wav
 from rig.scoring.align import align
 
@@ -26,7 +26,7 @@ def clip(name):
 
 
 def test_the_default_model_hears_a_quiet_call_and_makes_nothing_of_noise():
-    recogniser = Recogniser(RecogniserSettings(), use_cache=False)
+    recogniser = Whisper(RecogniserSettings(), 1, print)
     assert "I think I need help" in recogniser.transcribe(clip("quiet_help-04")).text
     assert recogniser.transcribe(clip("non_speech-03")).text == ""
     assert recogniser.transcribe(np.zeros(16_000, np.int16)).text == ""
@@ -34,18 +34,15 @@ def test_the_default_model_hears_a_quiet_call_and_makes_nothing_of_noise():
 
 def test_a_transcript_does_not_depend_on_workers_order_or_neighbours():
     clips = [clip(name) for name in ("tv-01", "whistle-04", "medicines-02")]
-    alone = [
-        (each.text, each.logprob)
-        for each in map(Recogniser(TINY, use_cache=False, workers=1).transcribe, clips)
-    ]
+    alone = [(each.text, each.logprob) for each in map(Whisper(TINY, 1, print).transcribe, clips)]
     with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(Recogniser(TINY, use_cache=False, workers=3).transcribe, clips[::-1]))
+        together = list(pool.map(Whisper(TINY, 3, print).transcribe, clips[::-1]))
     assert [(each.text, each.logprob) for each in together[::-1]] == alone
 
 
 def test_a_capture_over_30_s_is_heard_to_its_end():
     long = np.concatenate([clip("everyday-03"), *[clip("non_speech-01")] * 10, clip("everyday-09")])
-    heard = Recogniser(TINY, use_cache=False).transcribe(long).text
+    heard = Whisper(TINY, 1, print).transcribe(long).text
     assert align("I need to go to the toilet. Please turn the light off.", heard).errors <= 1
 
 
@@ -65,7 +62,7 @@ def test_the_short_window_is_decoded_again_at_30_s_when_it_loops(monkeypatch, wi
     monkeypatch.setattr(
         decoder.Decoder, "_decode", lambda _, __, window_s, ___: used.append(window_s) or (first, -0.1, True)
     )
-    Recogniser(TINY.model_copy(update={"window": window}), use_cache=False).transcribe(clip("everyday-03"))
+    Whisper(TINY.model_copy(update={"window": window}), 1, print).transcribe(clip("everyday-03"))
     assert used == windows
 
 
@@ -75,7 +72,7 @@ def test_a_ctranslate2_folder_works_and_is_mended_when_its_copy_is_damaged(tmp_p
     with (models.find_model(local, print, check=False).folder / "model.bin").open("r+b") as file:
         file.seek(50_000_000)
         file.write(b"\xff" * 4096)
-    assert "toilet" in Recogniser(local).transcribe(clip("everyday-03")).text
+    assert "toilet" in Whisper(local, 1, print).transcribe(clip("everyday-03")).text
 
 
 def offline(tmp_path, **more):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from support.running import command, device
 
-from rig.paths import calibration, soundcard
-from rig.paths.bench import SpeakerSettings, load_bench
+from rig.bench import calibration, soundcard
+from rig.bench.bench import SpeakerSettings, load_bench
 from rig.suite.fixtures import load_fixtures
 
 pytestmark = pytest.mark.xdist_group("sound")
@@ -111,9 +111,13 @@ def test_a_calibration_that_expired_or_is_of_another_card_is_uncalibrated(tmp_pa
         db_spl=70, weighting="C", distance_m=1, device="card", channel=1, measured=today, expires=today
     )
     calibration.calibration_path(bench).write_text(stored.model_dump_json())
-    assert calibration.playback_level(bench, "card", today) == (
-        -10,
-        "60 dB(C) SPL at 1 m, calibrated on 2027-01-01",
+    assert calibration.playback_level(bench, "card", today) == calibration.PlaybackLevel(
+        -10, "60 dB(C) SPL at 1 m, calibrated on 2027-01-01", calibrated=True
     )
-    assert calibration.playback_level(bench, "card", today + timedelta(1))[1].startswith("uncalibrated")
-    assert calibration.playback_level(bench, "other", today)[0] is None
+    expired = calibration.playback_level(bench, "card", today + timedelta(1))
+    assert (expired.gain_db, expired.calibrated, expired.description.split()[0]) == (
+        -10,
+        False,
+        "uncalibrated",
+    )
+    assert calibration.playback_level(bench, "other", today).gain_db is None

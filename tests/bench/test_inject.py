@@ -14,11 +14,11 @@ from support.needs import need_program
 from support.rom_loader import RomLoader, flashed_identity, loader_on_socket, make_app_image
 from support.running import command, device, journal, rig, run, started, wait_until
 from support.servers import free_port, over_rfc2217
-from support.stand_in import StandInDecoder
+from support.stand_in import StandIn
 
 from firmware_bridge.serve import serve_stream
 from firmware_bridge.virtual import Build, VirtualDevice
-from rig.paths.bench import load_bench, lock_bench
+from rig.bench.bench import load_bench
 from rig.paths.injection import InjectionPath
 
 
@@ -58,10 +58,27 @@ def test_a_remote_serial_port_carries_the_audio_unchanged(plain_suite):
 
 def test_the_model_is_loaded_before_any_audio_moves(plain_suite, monkeypatch):
     events, capture = [], InjectionPath.capture
-    monkeypatch.setattr(StandInDecoder, "__init__", lambda *_: time.sleep(0.3) or events.append("loaded"))
+
+    class Slow(StandIn):
+        def load(self):
+            time.sleep(0.3)
+            events.append("loaded")
+
     monkeypatch.setattr(InjectionPath, "capture", lambda *given: events.append("trial") or capture(*given))
     with device() as port:
-        run("--path", "inject", "--port", port, "--only", "susan", "--runs", 1, "--no-cache", code=0)
+        run(
+            "--path",
+            "inject",
+            "--port",
+            port,
+            "--only",
+            "susan",
+            "--runs",
+            1,
+            "--no-cache",
+            code=0,
+            recogniser=Slow,
+        )
     assert events == ["loaded", "trial"]
 
 
@@ -110,8 +127,8 @@ def test_a_pulled_cable_is_not_the_firmwares_fault_and_the_run_resumes(plain_sui
 def test_the_bench_lock_names_its_holder_waits_a_bounded_time_and_dies_with_it(plain_suite):
     Path("bench.yaml").write_text("name: ward\nport: nowhere\nlock_wait_s: 0.2\n")
     holder = (
-        "import pathlib, time; from rig.paths.bench import *\n"
-        "with lock_bench(load_bench(pathlib.Path()), 'the nightly run', "
+        "import pathlib, time; from rig.bench.bench import *\n"
+        "with load_bench(pathlib.Path()).lock('the nightly run', "
         "print): print(flush=True); time.sleep(99)"
     )
     with started([sys.executable, "-c", holder]) as process:
@@ -120,7 +137,7 @@ def test_the_bench_lock_names_its_holder_waits_a_bounded_time_and_dies_with_it(p
         assert 'Bench "ward" is still held by the nightly run' in message
         assert f"process {process.pid}" in message
     said = []
-    with lock_bench(load_bench(Path()), "the next", said.append):
+    with load_bench(Path()).lock("the next", said.append):
         assert not said
 
 

@@ -12,10 +12,12 @@ from support.needs import need_program
 from support.running import append, command, device, rig, run, started, wait_until
 from support.servers import Broker, free_port
 
+from rig.bench import alerts
+from rig.bench.bench import AlertSettings, load_bench
+from rig.capture import Capture, Stimulus
 from rig.errors import RigError
-from rig.paths import alerts
-from rig.paths.bench import AlertSettings, load_bench
-from rig.paths.path import Capture, DirectPath, Stimulus
+from rig.paths.alerts import AlertPath
+from rig.paths.path import DirectPath
 
 ALERT = "alert: {topic: home/118/alert, match: [event=help, room=118], id_key: id, settle_s: 0.15}"
 CALL, OTHER = Stimulus(np.zeros(9), calls_for_help=True), Stimulus(np.zeros(9))
@@ -106,7 +108,7 @@ class Product(DirectPath):
 
 
 def watch(*acts):
-    return closing(alerts.AlertPath(Product(*acts), load_bench(Path()), 0.3))
+    return closing(AlertPath(Product(*acts), load_bench(Path()), 0.3))
 
 
 def alert(client, alert_id, topic="home/118/alert", room=118, **more):

@@ -15,8 +15,8 @@ from support.rom_loader import make_app_image
 from support.running import command, started
 from support.stand_in import CLIPS, STARTER
 
-from rig.runs import bundle
-from rig.runs.qualifying import clean_trials_needed
+from rig.store import bundle
+from rig.workflows.qualify import clean_trials_needed
 
 pytestmark = pytest.mark.xdist_group("sound")
 
@@ -24,7 +24,7 @@ BOARD = """
 import sys, time
 from firmware_bridge.serve import serve_stream
 from firmware_bridge.virtual import Build, VirtualDevice
-from rig.paths.soundcard import Microphone
+from rig.bench.soundcard import Microphone
 from support.rom_loader import RomLoader, flashed_identity, loader_on_socket
 
 microphone = Microphone("room_microphone")

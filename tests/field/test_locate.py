@@ -10,6 +10,7 @@ import pytest
 from support.needs import need_data
 from support.running import device, edit, rig
 
+from rig.asr.whisper import Whisper
 from rig.audio.decode import read_recording
 from rig.audio.noise import noise_at_snr
 from rig.audio.samples import to_samples, to_wave, write_wav
@@ -44,7 +45,7 @@ def noisy(tmp_path, monkeypatch):
 
 
 def locate(*arguments, code=1):
-    done = rig("locate", "r118", "--runs", 1, "--out", "where", *arguments, code=code)
+    done = rig("locate", "r118", "--runs", 1, "--out", "where", *arguments, code=code, recogniser=Whisper)
     return json.loads(Path("where/locate.json").read_text()), done.out
 
 

@@ -15,7 +15,7 @@ from support.rom_loader import (
     make_image,
 )
 
-from firmware_bridge.flash import Firmware, FlashError, flash, read_firmware
+from firmware_bridge.flash import FirmwareImage, FlashError, flash, read_firmware
 
 SHA = bytes(range(32))
 APP = make_app_image("nurse_call", "1.4.2", SHA)
@@ -59,13 +59,13 @@ def build(tmp_path):
 
 def test_a_build_directory_gives_its_files_in_order_and_its_identity(build):
     files = ((0, build / "bootloader.bin"), (0x8000, build / "table.bin"), (0x10000, build / "app.bin"))
-    assert read_firmware(build) == Firmware(files, "nurse_call", "1.4.2", SHA.hex())
+    assert read_firmware(build) == FirmwareImage(files, "nurse_call", "1.4.2", SHA.hex())
 
 
 @pytest.mark.parametrize(("data", "offset"), [(APP, APP_OFFSET), (MERGED, 0)], ids=["application", "merged"])
 def test_a_single_image_goes_where_its_kind_belongs(tmp_path, data, offset):
     path = write(tmp_path / "firmware.bin", data)
-    assert read_firmware(path) == Firmware(((offset, path),), "nurse_call", "1.4.2", SHA.hex())
+    assert read_firmware(path) == FirmwareImage(((offset, path),), "nurse_call", "1.4.2", SHA.hex())
 
 
 def test_a_merged_image_is_identified_by_the_slot_that_boots(tmp_path):

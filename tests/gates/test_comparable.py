@@ -6,15 +6,16 @@ from datetime import UTC, datetime
 import pytest
 from support.judging import fixture, heard, results, suite_of
 
+from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
-from rig.errors import RigError
-from rig.gates import comparable
-from rig.gates.diagnosis import DEFAULT_TOLERANCES
-from rig.gates.signal import require_known_tolerances
-from rig.gates.trials import score_trials
+from rig.downstream.contract import Answer
 from rig.gates.verdict import apply_gates
-from rig.records import Answer, Attempt, Canaries, Canary, Header, Key, Options, Reading, Run, System
-from rig.runs.baselining import merge_runs
+from rig.judging import fit
+from rig.judging.trials import score_trials
+from rig.options import Options
+from rig.records import Analysis, Attempt, Canaries, Header, Key, Run, System
+from rig.signal.measures import DEFAULT_TOLERANCES
+from rig.workflows.baseline import make_baseline
 
 RECOGNISER = RecogniserIdentity("model", "weights", "short", 1, "auto", "libraries")
 TEA, CAKE = fixture("tea", "tea for Susan", intent="drink", entities=["Susan"]), fixture("cake", "cake")
@@ -50,7 +51,7 @@ def a_run(*, logprob=-0.25, speaker_db=-10.0, measures=MEASURES, audio=RIGHT, **
         run.add(Attempt(key=key, status="captured", capture="0" * 64, reference_level_db=speaker_db))
         answers = {"control": RIGHT, "audio": audio} if own.has_task else {}
         run.add(
-            Reading(
+            Analysis(
                 key=key,
                 transcript=own.text,
                 decode_s=0.5,
@@ -62,7 +63,7 @@ def a_run(*, logprob=-0.25, speaker_db=-10.0, measures=MEASURES, audio=RIGHT, **
     return run
 
 
-BASELINE = merge_runs(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
+BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ BASELINE = merge_runs(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
     ],
 )
 def test_what_stops_a_comparison(changes, message):
-    found = " ".join(comparable.differences(BASELINE, a_run(**changes), SUITE))
+    found = " ".join(fit.differences(BASELINE, a_run(**changes), SUITE))
     assert message in found if message else not found
 
 
@@ -96,11 +97,11 @@ def test_what_stops_a_comparison(changes, message):
     ],
 )
 def test_a_change_outside_the_run_stops_it_too(fixtures, message):
-    assert message in comparable.misfit(BASELINE, a_run(stimuli={"tea": "tea"}).header, suite_of(fixtures))
+    assert message in fit.misfit(BASELINE, a_run(stimuli={"tea": "tea"}).header, suite_of(fixtures))
 
 
 def test_a_machine_whose_canaries_never_ran_is_unchecked():
-    assert "unchecked" in comparable.differences(BASELINE, replace(a_run(), canaries=[]), SUITE)[0]
+    assert "unchecked" in fit.differences(BASELINE, replace(a_run(), canaries=[]), SUITE)[0]
 
 
 @pytest.mark.parametrize(
@@ -125,9 +126,12 @@ def test_a_signal_that_the_baseline_never_measured_is_not_a_pass():
 
 
 def test_a_tolerance_needs_a_measure():
-    require_known_tolerances(suite_of([TEA], {"kind": "signal", "tolerances": {"level_db": 1}}))
-    with pytest.raises(RigError, match="no tolerance"):
-        require_known_tolerances(suite_of([TEA], {"kind": "signal", "tolerances": {"level": 1}}))
+    def mistakes(**tolerances):
+        suite = suite_of([TEA], {"kind": "signal", "tolerances": tolerances})
+        return list(suite.config.gates[0].mistakes(suite, lambda *_: "it"))
+
+    assert mistakes(level_db=1) == []
+    assert mistakes(level=1) == ['it has no tolerance "level". Did you mean "level_db"?']
 
 
 @pytest.mark.parametrize(
@@ -162,4 +166,4 @@ def test_a_trial_names_the_file_of_its_capture():
 
 @pytest.mark.parametrize(("path", "flag"), [("loopback", ""), ("acoustic", " --path acoustic")])
 def test_the_advice_updates_the_baseline_of_that_path(path, flag):
-    assert f"`rig baseline update{flag} --reason TEXT`" in comparable.missing(System(path=path))
+    assert f"`rig baseline update{flag} --reason TEXT`" in fit.missing(System(path=path))

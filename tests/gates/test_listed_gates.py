@@ -16,11 +16,11 @@ from support.judging import (
 from support.stand_in import STARTER
 
 from rig.audio.samples import read_wav
-from rig.audio.signal import measure
 from rig.gates import relative
+from rig.judging.metrics import metrics_of
 from rig.records import Alert
-from rig.reports.metrics import metrics_of
 from rig.scoring.statistics import Estimate
+from rig.signal.examination import measure
 
 
 def change_of(losses, before=0, gate=RELATIVE):

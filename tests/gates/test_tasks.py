@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 from support.judging import baseline_of, fixture, heard, results, suite_of
 
-from rig.gates import asr_ifr
-from rig.gates.evidence import Evidence
+from rig.judging.route import route
 from rig.scoring.attribution import Task, entity_errors, task_rates
 
 SUITE = suite_of([fixture(name, "tea please", intent="drink") for name in "ab"], {"kind": "asr_ifr"})
@@ -58,8 +57,7 @@ def test_a_fallen_control_or_a_missing_downstream_is_unmeasured():
     ],
 )
 def test_each_route(now, to):
-    change = asr_ifr.shift(Evidence(SUITE, list(tasks(**now)), baseline_of(list(tasks(misheard=4)))))
-    assert asr_ifr.route(change, 0.02, 0.01)[0] == to
+    assert route(SUITE, list(tasks(**now)), baseline_of(list(tasks(misheard=4)))).to == to
 
 
 def test_the_rates_of_a_worked_example():

@@ -1,8 +1,20 @@
 import pytest
-from support.judging import CALL, HUNDRED, RELATIVE, TEN, fixture, heard, results, speakers, suite_of, without
+from support.judging import (
+    CALL,
+    HUNDRED,
+    RELATIVE,
+    TEN,
+    baseline_of,
+    fixture,
+    heard,
+    results,
+    speakers,
+    suite_of,
+    without,
+)
 
-from rig.gates.sensitivity import smallest_word_loss
 from rig.gates.verdict import EXIT_CODES, decide
+from rig.judging.word_loss import smallest_word_loss
 
 
 def test_a_gate_sees_only_its_slices_and_tiers():
@@ -38,13 +50,13 @@ def test_the_three_results(runs, gate, unfit, code):
 def test_more_clips_and_tighter_gates_see_smaller_losses():
     def seen(number, *gates):
         suite = suite_of(speakers(number), *gates)
-        return smallest_word_loss(suite, heard(suite), suite.config.all_gates)
+        return smallest_word_loss(suite, heard(suite), suite.gates, baseline_of(heard(suite)))
 
     assert (seen(40), seen(40, {"kind": "ceiling"}), seen(40, RELATIVE)) == (None, 0.2, 0.02)
     few, many = (
         suite_of([fixture(f"c{n}", "one word lost fails") for n in range(size)]) for size in (5, 200)
     )
-    assert [smallest_word_loss(each, heard(each), each.config.all_gates) for each in (few, many)] == [
+    assert [smallest_word_loss(each, heard(each), each.gates) for each in (few, many)] == [
         0.1,
         0.005,
     ]

@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 from released.bridge import PINNED, RELEASES
-from support import stand_in
 
 
 @pytest.fixture(params=RELEASES)
@@ -14,7 +13,6 @@ def release(request):
 @pytest.fixture
 def stored(release, tmp_path, monkeypatch):
     """The current directory is a copy of the suite that the release left, with its runs and history."""
-    stand_in.install(monkeypatch.setattr)
     shutil.copytree(release / "suite", tmp_path / "suite")
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")

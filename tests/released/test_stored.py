@@ -11,10 +11,6 @@ import pytest
 from released.scenario import RUNS
 from support.running import command, device, files_holding, journal, rig, run
 
-from rig.files import cache_dir
-
-MODELS = cache_dir() / "models"
-
 
 def decisions(report):
     """All that a job may act on, without the wording."""
@@ -63,14 +59,11 @@ def test_the_same_options_give_the_same_audio_and_measures(release, stored, name
             assert trial["measures"][measure] == pytest.approx(value, abs=2 if measure == "rate_ppm" else 0.1)
 
 
-def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(release, stored, monkeypatch):
+def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(stored, whisper_models):
     def real(*words):
         done = subprocess.run([sys.executable, "-m", "rig", *words], capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
 
-    MODELS.mkdir(parents=True, exist_ok=True)
-    (stored.parent / "cache").mkdir()
-    (stored.parent / "cache/models").symlink_to(MODELS)
     before = journal("runs/unfinished")
     Path("go").touch()
     code, out = real("run", "--resume")

@@ -85,7 +85,7 @@ def test_mqtt_keeps_its_topics_and_their_keys(release, stored, tmp_path):
     assert lost_keys(then, payloads) == []
 
 
-def test_the_python_interface_takes_every_released_option(stored):
+def test_the_python_interface_takes_every_released_option(stored, whisper_models):
     """With nothing that matches, the run ends before any of them is used."""
     options = {
         "tier": "full", "path": "inject", "only": ["nothing"], "runs": 2, "help_runs": 3, "seed": 4,

@@ -8,20 +8,18 @@ from xml.etree import ElementTree
 import pytest
 from support.needs import need_program
 from support.running import append, edit, run
-from support.stand_in import StandInDecoder
+from support.stand_in import hearing
 
-from rig.asr.decoder import Transcript
+from rig.judging.report import Report
 from rig.reports import markdown
 from rig.reports.html import render_html
-from rig.reports.model import Report
 
 HOSTILE = '=1+1 </script><img src=x onerror="document.title=1"> [bold]x[/] | `a` @all \x1b[2J\x07\u202e ]]> https://a.example'
 
 
 @pytest.fixture
-def hostile(plain_suite, monkeypatch):
+def hostile(plain_suite):
     """A failing run with markup in a transcript, the device's log, a reference and a gate's why."""
-    monkeypatch.setattr(StandInDecoder, "transcribe", lambda *_: Transcript(HOSTILE, -0.2, 0.01))
     Path("log").write_text(HOSTILE)
     edit(
         "fixtures/fixtures.yaml",
@@ -29,7 +27,7 @@ def hostile(plain_suite, monkeypatch):
         f"text: {json.dumps(HOSTILE + ' and more words')}",
     )
     append("gates.yaml", f"gates: [{{name: '<b>|x', kind: ceiling, why: {json.dumps(HOSTILE)}}}]\n")
-    return run("--no-cache", "--pipeline", "cat log >&2; cat", code=1)
+    return run("--no-cache", "--pipeline", "cat log >&2; cat", code=1, recogniser=hearing(lambda *_: HOSTILE))
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +82,7 @@ def test_the_first_screen_of_a_failure_says_what_why_and_what_to_do(suite, visit
     for words in ("FAIL: ", "Likely cause", "Words hide a broken signal.", "rig run --fault dropout"):
         box = page.get_by_text(words).first.bounding_box()
         assert box["y"] + box["height"] < 720
-    assert page.locator(".exhibit mark[title=dropout]").count() > 2
+    assert page.locator(".example mark[title=dropout]").count() > 2
     page.locator(".clip button").first.click()
     page.wait_for_function("() => [...document.querySelectorAll('audio')].every(each => each.duration > 1)")
     assert page.evaluate("() => [...document.images].every(each => each.naturalWidth > 0)")
@@ -132,21 +130,12 @@ def test_junit_keeps_failures_apart_from_errors(suite, arguments, code):
 
 
 def pytest_on_the_suite(*arguments):
-    Path("conftest.py").write_text("from support import stand_in\nstand_in.install()\n")
-    words = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-rA",
-        "-o",
-        f"pythonpath={Path(__file__).parents[1]}",
-        *arguments,
-    ]
+    words = [sys.executable, "-m", "pytest", "-q", "-rA", *arguments]
     return subprocess.run(words, capture_output=True, text=True).stdout
 
 
-def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite):
+def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper_models):
+    edit("gates.yaml", "{runs: 2, need: 2, help_runs: 2}", "{runs: 1, need: 1, help_runs: 1}")
     out = pytest_on_the_suite("--rig-path", "loopback", "--rig-pipeline", "head -c 110000")
     assert "FAILED gates.yaml::gate[signal]" in out
     assert "FAILED gates.yaml::fixture[call]" in out

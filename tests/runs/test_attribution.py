@@ -5,26 +5,17 @@ from pathlib import Path
 
 import pytest
 from support.running import append, edit, rig, run
-from support.stand_in import StandInDecoder
-
-from rig.asr.decoder import Transcript
+from support.stand_in import hearing
 
 INDEX = "fixtures/fixtures.yaml"
 
 
-@pytest.fixture
-def mishear(monkeypatch):
-    def plant(said, heard):
-        hear = StandInDecoder.transcribe
+def mishearing(said, heard):
+    def change(text, samples):
+        is_canary = len(samples) < 34_000 and not samples[:2].any()  # it starts with the fixture's own fade
+        return text if is_canary else text.replace(said, heard)
 
-        def transcribe(self, samples):
-            clean = len(samples) < 34_000 and not samples[:2].any()  # a canary: the fixture's own fade
-            text = hear(self, samples).text
-            return Transcript(text if clean else text.replace(said, heard), -0.2, 0.01)
-
-        monkeypatch.setattr(StandInDecoder, "transcribe", transcribe)
-
-    return plant
+    return hearing(change)
 
 
 @pytest.mark.parametrize(
@@ -48,9 +39,8 @@ def test_each_attribution(plain_suite, reference, intent, attribution):
     )
 
 
-def test_tasks_lost_with_the_control_flat_route_to_the_speech_path(suite, mishear):
-    mishear("Susan", "Peter")
-    done = run("--no-cache", code=1)
+def test_tasks_lost_with_the_control_flat_route_to_the_speech_path(suite):
+    done = run("--no-cache", code=1, recogniser=mishearing("Susan", "Peter"))
     assert (done.report["route"]["to"], done.gate("tasks")["status"]) == ("speech_path", "fail")
     assert done.report["metrics"]["ceer"] == 2  # one value missing and one spurious, of one
 
@@ -62,9 +52,8 @@ def test_a_fallen_control_routes_to_the_downstream(suite):
     assert "The downstream is intents.yaml" in done.out
 
 
-def test_errors_that_break_no_task_route_to_wording(suite, mishear):
-    mishear("Can you", "Could we")
-    done = run("--no-cache")
+def test_errors_that_break_no_task_route_to_wording(suite):
+    done = run("--no-cache", recogniser=mishearing("Can you", "Could we"))
     assert (done.report["route"]["to"], done.gate("tasks")["status"]) == ("wording", "pass")
 
 

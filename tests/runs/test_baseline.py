@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 from support.running import append, edit, pipeline, rig, run
-from support.stand_in import STARTER
+from support.stand_in import STARTER, hearing
 
 BASELINE = Path("baseline/loopback.json")
 
 
-def update(*arguments, code):
-    return rig("baseline", "update", "--reason", "a test", *arguments, code=code)
+def update(*arguments, code, **more):
+    return rig("baseline", "update", "--reason", "a test", *arguments, code=code, **more)
 
 
 def test_a_baseline_holds_what_it_was_made_from_and_reads_in_a_diff(suite):
@@ -47,22 +47,15 @@ def test_a_baseline_that_fails_its_own_gates_is_refused(suite):
     assert BASELINE.read_bytes() == before
 
 
-def test_a_baseline_that_fails_in_just_one_of_its_runs_is_refused(suite, monkeypatch):
-    from support.stand_in import StandInDecoder
+def test_a_baseline_that_fails_in_just_one_of_its_repetitions_is_refused(suite):
+    seen = []
 
-    from rig.asr.decoder import Transcript
+    def slip_once(text, _):
+        seen.append(text)
+        return "Please turn" if "light" in text and seen.count(text) == 3 else text
 
-    hear, seen = StandInDecoder.transcribe, []
-
-    def slip_once(self, samples):
-        heard = hear(self, samples)
-        seen.append(heard.text)
-        slips = "light" in heard.text and seen.count(heard.text) == 3
-        return Transcript("Please turn", -0.2, 0.01) if slips else heard
-
-    monkeypatch.setattr(StandInDecoder, "transcribe", slip_once)
     Path("gates.yaml").write_text("gates: [{name: limit, kind: ceiling, max_wer: 5%, why: x}]")
-    assert 'gate "limit" in run' in update("--no-cache", code=2).err
+    assert 'gate "limit" in run' in update("--no-cache", code=2, recogniser=hearing(slip_once)).err
 
 
 def add_a_fixture():
@@ -142,11 +135,11 @@ def test_a_proof_tables_noise_and_word_losses(suite):
 
 def test_a_proof_needs_no_stored_baseline_and_fails_when_a_fault_is_missed(plain_suite, monkeypatch):
     from firmware_bridge.faults import FAULTS, HARMLESS
-    from rig.runs import proving
+    from rig.workflows import prove
 
     BASELINE.unlink()
-    monkeypatch.setattr(proving, "FAULTS", {name: FAULTS[name] for name in ("level", "crash")})
-    monkeypatch.setattr(proving, "HARMLESS", {"dither": HARMLESS["dither"]})
+    monkeypatch.setattr(prove, "FAULTS", {name: FAULTS[name] for name in ("level", "crash")})
+    monkeypatch.setattr(prove, "HARMLESS", {"dither": HARMLESS["dither"]})
     done = rig("prove", "--repeats", 0, "--runs", 1, "--out", "proof", code=1)
     faults = json.loads((done.folder / "proof.json").read_text())["faults"]
     assert [(each["verdict"], each["named"]) for each in faults] == [

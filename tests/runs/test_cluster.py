@@ -9,25 +9,13 @@ import pytest
 from support import running
 from support.running import run, started, wait_until
 from support.servers import free_port
+from support.stand_in import Doomed
 
-from rig.runs import cluster as clusters
+from rig.asr import cluster as clusters
 
 WORKER = """
-import asyncio, os, sys
+import asyncio, sys
 from distributed import Worker
-from support import stand_in
-
-stand_in.install()
-hear = stand_in.StandInDecoder.transcribe
-
-def transcribe(self, samples):
-    with open(f"heard-by-{sys.argv[2]}", "a") as file:
-        file.write("x")
-        if sys.argv[2] == "doomed" and file.tell() > 3:  # past its canaries
-            os.kill(os.getpid(), 9)
-    return hear(self, samples)
-
-stand_in.StandInDecoder.transcribe = transcribe
 
 async def serve():
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -50,7 +38,10 @@ def cluster(**workers):
         environment = os.environ | {"PYTHONPATH": str(Path(running.__file__).parents[1])}
         processes = [
             stack.enter_context(
-                started([sys.executable, "-c", WORKER, local.scheduler_address, name], env=environment | more)
+                started(
+                    [sys.executable, "-c", WORKER, local.scheduler_address],
+                    env=environment | more | {"WORKER": name},
+                )
             )
             for name, more in workers.items()
         ]
@@ -61,7 +52,8 @@ def cluster(**workers):
 
 def test_a_cluster_gives_the_same_trials_and_a_killed_worker_loses_nothing(suite):
     with cluster(steady={}, doomed={}) as (address, (_, doomed)):
-        remote = run("--scheduler", address, "--no-cache", "--tier", "full", code=0).report["trials"]
+        options = ("--scheduler", address, "--no-cache", "--tier", "full")
+        remote = run(*options, code=0, recogniser=Doomed).report["trials"]
         assert wait_until(doomed.poll) == -9
     assert remote == run("--tier", "full", code=0).report["trials"]
     assert len(Path("heard-by-steady").read_text()) > 4

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.running import append, command, edit, journal, pipeline, rig, run, started
+from support.stand_in import hearing
 
 from rig import api
 from rig.audio.samples import read_wav, write_wav
@@ -164,12 +165,10 @@ def test_conditions_run_beside_the_untreated_clips(plain_suite):
     assert {name: each["failed"] for name, each in report["conditions"].items()} == {"untreated": 0, "din": 2}
 
 
-def test_the_cache_is_used_and_no_cache_bypasses_it(plain_suite, monkeypatch):
-    from support.stand_in import StandInDecoder
-
-    monkeypatch.setattr(StandInDecoder, "_words", lambda *_: [])
-    run("--only", "susan", code=0)
-    run("--only", "susan", "--no-cache", code=1)
+def test_the_cache_is_used_and_no_cache_bypasses_it(plain_suite):
+    deaf = hearing(lambda *_: "")
+    run("--only", "susan", code=0, recogniser=deaf)
+    run("--only", "susan", "--no-cache", code=1, recogniser=deaf)
 
 
 def test_a_corrupt_cache_entry_is_a_miss(plain_suite):
@@ -187,14 +186,11 @@ def test_a_cache_that_cannot_be_written_costs_only_time(plain_suite, monkeypatch
     run("--only", "susan", code=0)
 
 
-def test_judge_gates_a_stored_run_again_without_transcribing(suite, monkeypatch):
-    from support.stand_in import StandInDecoder
-
+def test_judge_gates_a_stored_run_again_without_transcribing(suite):
     run("--fault", "level:-3", code=1)
     before = journal()
-    monkeypatch.delattr(StandInDecoder, "transcribe")
     edit("gates.yaml", "kind: signal,", "kind: signal, tolerances: {level_db: 4},")
-    rig("judge", "out", code=0)
+    rig("judge", "out", code=0, recogniser=lambda *_: pytest.fail("it made a recogniser"))
     assert json.loads(Path("out/report.json").read_text())["verdict"] == "pass"
     assert journal() == before
 
@@ -209,7 +205,7 @@ def test_judge_refuses_a_run_of_other_audio(plain_suite):
     assert "other audio now: susan" in rig("judge", "out", code=2).out
 
 
-def test_the_python_interface_does_what_the_command_does(suite, monkeypatch, tmp_path):
+def test_the_python_interface_does_what_the_command_does(suite, whisper_models, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     result = api.run(suite, only="call", fault="mute")
     assert (result.report.verdict, result.report.exit_code) == ("fail", 1)

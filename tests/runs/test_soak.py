@@ -5,7 +5,7 @@ import pytest
 from support.running import append, rig
 
 from firmware_bridge import virtual
-from rig.runs import soaking
+from rig.workflows import soak as soaking
 
 
 def soak(*arguments, code, hours=0.012):
@@ -25,7 +25,7 @@ def test_a_clean_soak_gives_bounds_and_keeps_nothing_that_grows(plain_suite, mon
     ) == (0, 0, 0, 0)
     assert done["calls"] >= 2
     assert done["false_alarms_per_hour"]["high"] == pytest.approx(3.689 / done["background_hours"], rel=1e-3)
-    assert (held[0].attempts, held[0].readings, list(Path("soak/captures").iterdir())) == ({}, {}, [])
+    assert (held[0].attempts, held[0].analyses, list(Path("soak/captures").iterdir())) == ({}, {}, [])
 
 
 def test_firmware_that_stops_hearing_after_a_while_misses_calls(plain_suite):

@@ -1,31 +1,25 @@
+import itertools
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
 from support.running import append, pipeline, rig, run
-from support.stand_in import StandInDecoder
+from support.stand_in import hearing
 
-from rig.asr.decoder import Transcript
-from rig.runs import history
+from rig.gates.suite import load_suite
+from rig.store import history
 
 
 @pytest.fixture
-def release(plain_suite, monkeypatch):
-    """Runs a release in which `susan` fails so many of its 5 runs."""
+def release(plain_suite):
+    """Runs a release in which `susan` fails so many of its 5 trials."""
     Path("gates.yaml").write_text("quorum: {runs: 5, need: 3}\n")
-    hear, failures = StandInDecoder.transcribe, []
-
-    def transcribe(self, samples):
-        try:
-            return Transcript("", -0.2, 0.01) if samples[:2].any() and failures.pop() else hear(self, samples)
-        except IndexError:
-            return hear(self, samples)
 
     def go(failing, *arguments):
-        failures[:] = [True] * failing
-        return run("--only", "susan", "--no-cache", "--path", "direct", *arguments, code=0)
+        turns = itertools.count()  # a canary starts with the fixture's own fade, and takes no turn
+        deaf = hearing(lambda text, samples: "" if samples[:2].any() and next(turns) < failing else text)
+        return run("--only", "susan", "--no-cache", "--path", "direct", *arguments, code=0, recogniser=deaf)
 
-    monkeypatch.setattr(StandInDecoder, "transcribe", transcribe)
     return go
 
 
@@ -64,13 +58,12 @@ def test_the_history_can_live_elsewhere_and_takes_concurrent_writers(plain_suite
 
     monkeypatch.setenv("RIG_HISTORY", str(path := tmp_path / "shared" / "history.jsonl"))
     run("--only", "hum", code=0)
-    [line], _ = history.read_history(path)
+    [line] = history.read_history(suite := load_suite(plain_suite)).entries
     append(path, '{"format": 1, "id": "cut sh')
     with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
         copies = [line.model_copy(update={"id": str(number)}) for number in range(90)]
         list(pool.map(history.append, [path] * 90, copies))
-    lines, unreadable = history.read_history(path)
-    assert (len(lines), unreadable) == (91, 1)
+    assert len(history.read_history(suite).entries) == 91
     assert "1 unreadable line" in rig("trend", code=0).out
 
 

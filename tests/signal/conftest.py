@@ -6,8 +6,9 @@ import pytest
 
 from firmware_bridge.faults import parse_fault
 from rig.audio.samples import gain, read_wav, to_samples, to_wave
-from rig.audio.signal import measure
-from rig.gates.diagnosis import compare, summarise
+from rig.signal.comparison import compare
+from rig.signal.examination import measure
+from rig.signal.summary import summarise
 
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 CLIPS = ("everyday-01", "medicines-01", "quiet_help-02", "whistle-04", "non_speech-01")

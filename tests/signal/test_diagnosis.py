@@ -6,9 +6,9 @@ import soxr
 
 from firmware_bridge.faults import FAULTS, HARMLESS, parse_fault
 from rig.audio.samples import gain, to_samples, to_wave
-from rig.audio.signal import measure
-from rig.errors import RigError
-from rig.gates.diagnosis import compare, summarise
+from rig.signal.comparison import compare
+from rig.signal.examination import measure
+from rig.signal.summary import summarise
 
 
 def struck(samples):
@@ -77,11 +77,9 @@ def test_a_products_own_noise_gate_passes_and_a_dropout_behind_it_blocks(starter
     assert bench.faults("dropout") == ["dropout"]
 
 
-def test_a_tolerance_can_be_tightened_and_a_misspelt_one_is_refused(starter):
+def test_a_tolerance_can_be_tightened(starter):
     results = starter.run(200, "slight_gain")
     assert compare(starter.baseline, results, {"level_db": 0.2}).findings[0].fault == "level"
-    with pytest.raises(RigError, match='Did you mean "level_db"'):
-        compare(starter.baseline, results, {"level": 1})
 
 
 def test_a_baseline_keeps_a_measure_only_if_every_run_took_it():

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from rig.audio.samples import RATE_HZ
-from rig.audio.signal import damage_spans, find_lag, measure
+from rig.signal.alignment import find_lag
+from rig.signal.examination import damage_spans, measure
 
 CLIP = "medicines-01"
 
@@ -72,5 +73,5 @@ def test_damage_is_marked_where_it_happened(starter):
 
 
 def test_start_up_does_not_pay_for_scipy():
-    code = "import sys, rig.gates.diagnosis, firmware_bridge.faults; sys.exit('scipy' in sys.modules)"
+    code = "import sys, rig.workflows.run; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

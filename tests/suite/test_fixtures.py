@@ -13,8 +13,8 @@ from support.running import REPOSITORY, append, edit, rig
 from support.stand_in import STARTER
 
 from rig.audio.samples import read_wav, write_wav
+from rig.gates.suite import load_suite
 from rig.suite.fixtures import load_fixtures
-from rig.suite.suite import load_suite
 
 WHO = ("--speaker", "s", "--consent", "form-1")
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support.running import edit, rig, run
 
-from rig.suite.suite import load_suite
+from rig.gates.suite import load_suite
 
 GATE = "gates:\n  - name: mine\n    why: because\n"
 

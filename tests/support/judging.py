@@ -3,14 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rig.gates.trials import Trial, by_clip, with_transcript
+from rig.gates.gate import Trial, by_clip
+from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
-from rig.records import Options
-from rig.suite.baseline import Baseline, Clip
-from rig.suite.config import Config
+from rig.judging.trials import with_transcript
+from rig.options import Options
+from rig.signal import measures
+from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
-from rig.suite.suite import Suite
-from rig.suite.yamlfile import Source
+from rig.yamlfile import Source
 
 
 def fixture(name, text, **more):
@@ -34,8 +35,8 @@ def speakers(number):
 
 
 def suite_of(fixtures, *gates, **settings):
-    config = Config(gates=[{"name": "it", "why": "because", **gate} for gate in gates], **settings)
-    return Suite(Path(), config, {each.id: each for each in fixtures}, Source(Path()))
+    config = GatesFile(gates=[{"name": "it", "why": "because", **gate} for gate in gates], **settings)
+    return GatedSuite(Path(), config, {each.id: each for each in fixtures}, Source(Path()))
 
 
 def heard(suite, **transcripts):
@@ -44,7 +45,7 @@ def heard(suite, **transcripts):
     for name, each in suite.fixtures.items():
         texts = transcripts.get(name, each.text)
         for run, text in enumerate(texts if isinstance(texts, list) else [texts], 1):
-            trial = Trial(name, "", run, "invalid", ("lost",))
+            trial = Trial(name, "", run, "invalid", reasons=("lost",))
             trials.append(
                 trial
                 if text is None
@@ -55,7 +56,7 @@ def heard(suite, **transcripts):
 
 def baseline_of(trials):
     clips = {
-        clip: Clip(
+        clip: BaselineClip(
             stimulus="",
             reference_hash="",
             words=runs[0].words,
@@ -70,7 +71,7 @@ def baseline_of(trials):
         )
         for clip, runs in by_clip(trials).items()
     }
-    return Baseline.model_construct(clips=clips)
+    return Baseline.model_construct(clips=clips, signal_version=measures.VERSION)
 
 
 def results(suite, trials, before=None, **options):

@@ -59,7 +59,7 @@ class Done:
         return next(gate for gate in self.report["gates"] if gate["name"] == name)
 
 
-def rig(*arguments, code=None):
+def rig(*arguments, code=None, recogniser=stand_in.StandIn):
     """In this process, through the real entry point. `code` is the exit status that it must give."""
     words, out, err, before = list(map(str, arguments)), io.StringIO(), io.StringIO(), Path.cwd()
     handler = signal.getsignal(signal.SIGTERM)
@@ -69,7 +69,7 @@ def rig(*arguments, code=None):
         contextlib.redirect_stderr(err),
     ):
         try:
-            main()
+            main(recogniser)
         except SystemExit as ending:
             status = ending.code or 0
         finally:
@@ -82,8 +82,8 @@ def rig(*arguments, code=None):
     return done
 
 
-def run(*arguments, code=None, out="out"):
-    return rig("run", *arguments, "--out", out, code=code)
+def run(*arguments, code=None, out="out", **more):
+    return rig("run", *arguments, "--out", out, code=code, **more)
 
 
 def command(*arguments):

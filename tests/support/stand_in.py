@@ -5,14 +5,14 @@ script, this is `rig` with the stand-in in place of Whisper. tests/asr has the t
 """
 
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from rig.asr import recogniser
-from rig.asr.decoder import Transcript
-from rig.asr.models import Model
+from rig.asr.recogniser import Transcript
+from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import read_wav
 
 STARTER = Path(__file__).parents[2] / "fixtures"
@@ -35,9 +35,15 @@ def _spectrum(name, size):
     return np.fft.rfft(_clip(name), size).conj()
 
 
-class StandInDecoder:
-    def __init__(self, *_):
-        """It has no model to load."""
+class StandIn:
+    def __init__(self, settings, workers, say):
+        self.identity = RecogniserIdentity(
+            settings.model, f"stand-in {settings.model}", settings.window, 1, "", ""
+        )
+        self.workers = workers
+
+    def load(self):
+        """It has no model."""
 
     def transcribe(self, samples):
         size = 1 << max(len(samples), 80_000).bit_length()
@@ -55,15 +61,30 @@ class StandInDecoder:
         return [word for word, a, b in parts if a @ b > 0.7 * np.linalg.norm(a) * np.linalg.norm(b)]
 
 
-def install(set_attribute=setattr):
-    set_attribute(recogniser, "Decoder", StandInDecoder)
-    set_attribute(
-        recogniser, "find_model", lambda settings, *_, **__: Model(Path(), f"stand-in {settings.model}", "")
-    )
+def hearing(change):
+    """A stand-in whose text is `change(text, samples)`."""
+
+    class Changed(StandIn):
+        def transcribe(self, samples):
+            heard = super().transcribe(samples)
+            return replace(heard, text=change(heard.text, samples))
+
+    return Changed
+
+
+class Doomed(StandIn):
+    """Counts its transcripts in a file for each WORKER, and kills the process of the one named "doomed"."""
+
+    def transcribe(self, samples):
+        if worker := os.environ.get("WORKER"):
+            with Path(f"heard-by-{worker}").open("a") as file:
+                file.write("x")
+                if worker == "doomed" and file.tell() > 3:  # past its canaries
+                    os.kill(os.getpid(), 9)
+        return super().transcribe(samples)
 
 
 if __name__ == "__main__":
     from rig.cli import main
 
-    install()
-    main()
+    main(StandIn)

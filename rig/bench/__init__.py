@@ -1,0 +1,1 @@
+"""The bench: its file, lock, device, sound card, broker, doctor, calibration and flashing."""

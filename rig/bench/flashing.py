@@ -1,0 +1,53 @@
+"""Putting firmware on the bench's board, and making sure that it is what then runs."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+from firmware_bridge import flash as flasher
+from firmware_bridge.transport import PortLost, find_board
+from rig.bench.bench import Bench
+from rig.bench.devices import connect_board, firmware_of
+from rig.errors import RigError
+from rig.records import Firmware
+from rig.text import Say
+
+
+def read_image(path: Path) -> flasher.FirmwareImage:
+    try:
+        return flasher.read_firmware(path)
+    except flasher.FlashError as error:
+        raise RigError(str(error)) from None
+
+
+def flash_and_confirm(image: flasher.FirmwareImage, bench: Bench, port: str | None, say: Say) -> Firmware:
+    with bench.lock("rig flash", say):
+        try:
+            flasher.flash(image, port or bench.settings.port or find_board(bench.settings.serial_number), say)
+        except flasher.FlashError as error:
+            raise RigError(str(error)) from None
+        except PortLost as lost:
+            raise RigError(f"Nothing was flashed: {lost}. Check the cable, or give --port.") from None
+        running = _once_booted(bench, port)
+    if running.elf_sha256 != image.elf_sha256:
+        raise RigError(
+            f"{image.project} {image.version} ({image.elf_sha256[:9]}) was written and verified, "
+            f"but the device runs "
+            f"{running}. It may have booted another partition: flash the whole build directory."
+        )
+    return running
+
+
+def _once_booted(bench: Bench, port: str | None) -> Firmware:
+    """The reset can take the port away for a while."""
+    deadline = time.monotonic() + bench.settings.reconnect_s
+    while True:
+        try:
+            with closing(connect_board(port, bench.settings)) as board:
+                return firmware_of(board.hello)
+        except RigError as error:
+            if time.monotonic() > deadline:
+                raise RigError(
+                    f"The image was written and verified, but its identity is unconfirmed. {error}"
+                ) from None
+            time.sleep(0.2)

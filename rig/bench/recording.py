@@ -1,0 +1,30 @@
+"""Recording with the device's own microphone."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rig.audio.decode import Recording, read_recording
+from rig.audio.samples import RATE_HZ, write_wav
+from rig.bench.bench import Bench
+from rig.bench.devices import capture_stream, connect_board, firmware_of
+from rig.errors import RigError
+from rig.records import Firmware
+from rig.text import Say
+
+
+def record_microphone(bench: Bench, port: str | None, seconds: float, say: Say) -> tuple[Recording, Firmware]:
+    wanted = round(seconds * RATE_HZ)
+    with bench.lock("rig fixtures record", say), closing(connect_board(port, bench.settings)) as board:
+        say(f"Recording for {seconds:g} s. Speak now.")
+        capture = capture_stream(board, lambda link: link.listen(lambda received: received >= wanted))
+    if capture.samples is None:
+        raise RigError(f"Nothing was recorded: {capture.problem}. `rig doctor` checks the device.")
+    firmware = firmware_of(board.hello)
+    with TemporaryDirectory() as folder:  # read back as any recording is, for the same warnings
+        write_wav(path := Path(folder) / "recording.wav", capture.samples[:wanted], durable=False)
+        recording = read_recording(path)
+    return replace(
+        recording, steps=(f"recorded at {firmware.mic_gain_db:g} dB of microphone gain",)
+    ), firmware

@@ -1,0 +1,80 @@
+"""The air between the bench's loudspeaker and the device's microphone."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import date
+
+from firmware_bridge.board import Board
+from firmware_bridge.link import Link
+from firmware_bridge.protocol import Flags
+from rig.audio.samples import Samples, gain
+from rig.bench.bench import Bench
+from rig.bench.calibration import playback_level
+from rig.bench.devices import capture_stream
+from rig.bench.soundcard import Microphone, Speaker
+from rig.capture import Capture, Stimulus
+from rig.errors import RigError
+from rig.signal.alignment import find_lag
+from rig.signal.examination import measure
+
+
+class Room:
+    def __init__(self, board: Board, bench: Bench) -> None:
+        if not board.hello.flags & Flags.MICROPHONE:
+            raise RigError(
+                "The device has no microphone", "Give a virtual one a sound input with `rig device --mic`."
+            )
+        self._board, self._lag_s = board, bench.settings.lag_s
+        self._reference = None
+        with ExitStack() as stack:
+            self._speaker = Speaker(bench.settings.speaker)
+            stack.callback(self._speaker.close)
+            if name := bench.settings.reference_microphone:
+                self._reference = Microphone(name)
+                stack.callback(self._reference.close)
+            self.level = playback_level(bench, self._speaker.name, date.today())
+            self._open = stack.pop_all()
+        self._gain = gain(self.level.gain_db or 0)
+
+    def play(self, stimulus: Stimulus) -> tuple[Capture, int | None]:
+        """What the device heard, and how many samples into that the stimulus starts, if it is there."""
+        if self._reference:
+            self._reference.take()
+        try:
+            capture = capture_stream(self._board, lambda link: self._play_and_listen(link, stimulus))
+        finally:
+            self._speaker.hush()
+        if capture.samples is None:
+            return capture, None
+        if self._speaker.underran:
+            problem = "the sound card ran out of audio (an underrun)"
+            return Capture("invalid", problem=problem, log=capture.log), None
+        sent = stimulus.samples
+        lag = find_lag(sent, capture.samples)
+        level_db = None
+        if self._reference:
+            nearby = self._reference.take()
+            if find_lag(sent, nearby) is not None:
+                level_db = measure(sent, nearby)["level_db"]
+            elif lag is None and find_lag(sent, sent) is not None:
+                problem = (
+                    "the reference microphone did not hear the loudspeaker either: check its power and volume"
+                )
+                return Capture("invalid", problem=problem, log=capture.log), None
+        return replace(capture, reference_level_db=level_db), lag
+
+    def _play_and_listen(self, link: Link, stimulus: Stimulus) -> Samples:
+        playing = False
+
+        def enough(_samples: int) -> bool:
+            nonlocal playing
+            if not playing:  # first called once the device is listening
+                noise = None if stimulus.noise is None else stimulus.noise * self._gain
+                self._speaker.play(stimulus.speech * self._gain, noise)
+                playing = True
+            return self._speaker.silent_for_s() >= self._lag_s
+
+        return link.listen(enough)
+
+    def close(self) -> None:
+        self._open.close()

@@ -1,0 +1,1 @@
+"""The frozen downstream: text in, an intent and entities out."""

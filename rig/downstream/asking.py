@@ -1,0 +1,107 @@
+"""Asking a downstream, be it rules, a command or a Python function."""
+
+import hashlib
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from shlex import join
+
+from pydantic import ValidationError
+
+from firmware_bridge.child import Child, describe_exit
+from rig import yamlfile
+from rig.downstream.contract import Answer, DownstreamSettings
+from rig.downstream.rules import Rules
+from rig.errors import RigError
+from rig.files import command_sha256
+
+MAX_ANSWER_BYTES = 1 << 20
+
+
+class Downstream:
+    """Each distinct text is asked once, so equal texts can never be attributed differently."""
+
+    def __init__(self, settings: DownstreamSettings, root: Path) -> None:
+        self._settings, self._root = settings, root
+        self._answers: dict[str, Answer] = {}
+        self._lock = threading.Lock()
+        self._quotes = True
+        self._rules: Rules | None = None
+        self._host: Child | None = None
+        self._name = settings.rules or settings.command or settings.callable or ""
+        if settings.rules:
+            self._rules = yamlfile.load(root / settings.rules, Rules)[0]
+            content = self._rules.model_dump_json()
+        elif settings.command:
+            content = command_sha256(settings.command, root)
+        else:
+            words = [sys.executable, "-P", str(Path(__file__).with_name("host.py")), self._name]
+            self._host = Child(
+                subprocess.list2cmdline(words) if sys.platform == "win32" else join(words), root
+            )
+            try:
+                content = self._read(self._host, one_line=True).decode().strip()  # the hash of its module
+            except BaseException:
+                self.close()
+                raise
+        self.identity = (
+            f"{self._name} ({hashlib.sha256((content + settings.version).encode()).hexdigest()[:12]})"
+        )
+
+    def answer(self, text: str, *, private: bool) -> Answer:
+        """An error quotes the downstream, unless that might repeat `private` text."""
+        with self._lock:
+            self._quotes = self._quotes and not private
+            if text not in self._answers:
+                self._answers[text] = self._ask(text)
+            return self._answers[text]
+
+    def close(self) -> None:
+        if self._host:
+            self._host.close()
+
+    def _ask(self, text: str) -> Answer:
+        if self._rules:
+            return self._rules.answer(text)
+        line = " ".join(text.split()).encode() + b"\n"
+        if self._host:
+            self._host.write(line)
+            reply = self._read(self._host, one_line=True)
+        else:
+            child = Child(self._name, self._root)
+            try:
+                child.write(line)
+                child.end_input()
+                reply = self._read(child, one_line=False)
+            finally:
+                child.close()
+        try:
+            answer = Answer.model_validate_json(reply)
+        except ValidationError:
+            answer = Answer()
+        if not answer.model_fields_set:
+            shape = '{"intent": "drink", "entities": ["118"]}'
+            said = repr(reply[:80].decode(errors="replace")) if self._quotes else "something"
+            raise self._broken(f"answered {said}, not JSON such as {shape}")
+        return answer
+
+    def _read(self, child: Child, *, one_line: bool) -> bytes:
+        reply, timeout_s = b"", self._settings.timeout_s
+        deadline = time.monotonic() + timeout_s
+        while (data := child.read(0.1)) is not None:
+            reply += data
+            if one_line and reply.endswith(b"\n"):
+                return reply
+            if len(reply) > MAX_ANSWER_BYTES:
+                raise self._broken("flooded its output")
+            if time.monotonic() > deadline:
+                raise self._broken(f"gave no answer in {timeout_s:g} s")
+        if (status := child.wait(timeout_s)) != 0 or one_line:
+            last_words = child.take_errors().decode(errors="replace").strip().splitlines()[-1:]
+            raise self._broken(": ".join([describe_exit(status), *last_words * self._quotes]))
+        return reply
+
+    def _broken(self, what: str) -> RigError:
+        return RigError(f'The downstream "{self._name}" {what}. Mend it, or its entry in gates.yaml.')

@@ -1,0 +1,184 @@
+"""What a gate is, what it is given, and what it gives back.
+
+A new kind is a subclass of `Gate` in a file of its own, and a line in registry.py.
+"""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rig.records import Clip, Key, Observation
+from rig.schema import PathName, Text
+from rig.scoring.align import align
+from rig.scoring.attribution import Attribution, Task
+from rig.signal.causes import Finding
+from rig.signal.measures import Measures
+from rig.suite.baseline import Baseline, BaselineClip
+from rig.suite.config import Selection
+from rig.suite.fixtures import Fixture
+from rig.suite.suite import Suite
+
+GateStatus = Literal["pass", "warn", "fail", "unmeasured"]
+Figures = Mapping[str, float | int | str | list[str] | None]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """All that the rest of the rig knows about a kind of gate."""
+
+    reads: Literal["device", "word_errors", "phrases", "tasks", "signal", "time"] | None = None
+    paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
+    standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
+    needs_baseline: bool = False
+    pooled: bool = False  # it judges its clips together, so one shard or one fixture cannot decide it
+    is_rate: bool = False  # its limit is on a rate over all of its clips, and says nothing of a few
+    needs_all_repetitions: bool = False  # one repetition alone cannot be held to it
+    suggests_waiver: bool = False  # a baseline that fails it is refused with the command that waives
+    about_calls: bool = False  # a report shows its clips even when an earlier gate has
+    shown_problems: int = 3  # in the terminal
+
+
+@dataclass(frozen=True)
+class _TrialHead:
+    """A base of its own puts these first in report.json."""
+
+    fixture: str
+    condition: str
+    run: int  # its repetition, from 1
+    outcome: Literal["pass", "fail", "invalid"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial(Observation, _TrialHead):
+    reasons: tuple[str, ...] = ()
+    transcript: str | None = None  # None unless there was a capture to transcribe
+    capture: str | None = None
+    errors: int = 0
+    words: int = 0
+    help_heard: bool | None = None
+    false_help: str | None = None
+    entities_missing: tuple[str, ...] = ()
+    invented_text: bool = False
+    non_english: bool = False
+    attempts: int = 0
+    latency_s: float | None = None
+    attribution: Attribution | None = None
+    task: Task | None = None
+    measures: Measures = field(default_factory=dict)
+    # Gates can read these two. On disk they are in the journal, and not in report.json.
+    free_heap_bytes: Annotated[int | None, Field(exclude=True)] = None
+    reference_level_db: Annotated[float | None, Field(exclude=True)] = None
+
+    @property
+    def key(self) -> Key:
+        return Key(self.fixture, self.condition, self.run)
+
+    @property
+    def clip(self) -> str:
+        return Clip(self.fixture, self.condition).name
+
+
+def by_clip(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[trial.clip].append(trial)
+    return dict(groups)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One clip that a gate holds against the system."""
+
+    fixture: str
+    clip: str
+    detail: str
+    diff: str | None = None
+    reproduce: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: GateStatus
+    summary: str
+    problems: tuple[Problem, ...] = ()
+    figures: Figures = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The trials that one gate selects."""
+
+    suite: Suite
+    trials: Sequence[Trial]
+    baseline: Baseline | None
+
+    @property
+    def unwaived(self) -> list[Trial]:
+        return [trial for trial in self.trials if not self.suite.fixtures[trial.fixture].waiver]
+
+    @property
+    def transcribed(self) -> list[Trial]:
+        """What gates on words count."""
+        return [trial for trial in self.unwaived if trial.transcript is not None]
+
+    def before(self, clip: str) -> BaselineClip:
+        assert self.baseline, "the verdict gives a baseline to each gate that needs one"
+        return self.baseline.clips[clip]
+
+    def problem(self, trial: Trial, detail: str) -> Problem:
+        text = self.suite.fixtures[trial.fixture].text
+        diff = None if trial.transcript is None else align(text, trial.transcript).diff()
+        return Problem(trial.fixture, trial.clip, detail, diff)
+
+    def problem_in(self, bad: Sequence[Trial], of: Sequence[Trial], what: str, more: str = "") -> Problem:
+        """For something that happened in some of a clip's trials."""
+        return self.problem(bad[0], f"{what} in {len(bad)} of {len(of)} runs{more}")
+
+    def nothing_to_judge(self) -> Outcome:
+        if self.unwaived:
+            return Outcome("unmeasured", "none of its trials gave a transcript")
+        return Outcome("warn", "every fixture that it selects is waived")
+
+
+class Gate(Selection):
+    """Its fields are its keys in gates.yaml."""
+
+    TRAITS: ClassVar[Traits] = Traits()
+    name: Text
+    kind: str
+    severity: Literal["block", "warn"] = "block"
+    why: Text
+
+    @abstractmethod
+    def judge(self, evidence: Evidence) -> Outcome:
+        """Called with at least one trial, and with a baseline if the traits ask for one."""
+
+    def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
+        """What its keys ask that the suite cannot meet. `where(*keys)` gives the file, line and gate."""
+        return iter(())
+
+    def insists_on(self, fixture: Fixture) -> bool:
+        """Whether the fixture is played in each tier of this gate, even one that it is not in."""
+        return False
+
+    @property
+    def alert_deadline_s(self) -> float:
+        """How long each trial has to wait for the product's own alert."""
+        return 0
+
+
+class SafetyGate(Gate):
+    """Listing one in gates.yaml only gives it a name and a why."""
+
+    @model_validator(mode="after")
+    def _always_blocks(self) -> Self:
+        if self.severity != "block" or self.slices or self.tiers:
+            raise ValueError(
+                f"a {self.kind} gate always blocks, on every slice and tier. Waive a fixture instead."
+            )
+        return self

@@ -1,0 +1,98 @@
+"""A suite with its gates, and reading one. The layers below this one need no gates, and take a `Suite`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import or_
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field
+
+from rig import yamlfile
+from rig.errors import RigError
+from rig.gates.gate import Gate
+from rig.gates.registry import KINDS
+from rig.options import PlanOptions
+from rig.suite.config import Config
+from rig.suite.fixtures import load_fixtures
+from rig.suite.suite import GATES, Suite, condition_mistakes, require_suite, selection_mistakes
+
+
+def _lower_kind(gate: Any) -> Any:
+    if isinstance(gate, dict) and isinstance(gate.get("kind"), str):
+        return gate | {"kind": gate["kind"].lower()}
+    return gate
+
+
+if TYPE_CHECKING:
+    AnyGate = Gate
+else:
+    AnyGate = Annotated[
+        reduce(or_, KINDS.values()), Field(discriminator="kind"), BeforeValidator(_lower_kind)
+    ]
+
+
+class GatesFile(Config):
+    gates: tuple[AnyGate, ...] = ()
+
+
+@dataclass(frozen=True)
+class GatedSuite(Suite):
+    config: GatesFile
+
+    @cached_property
+    def gates(self) -> tuple[Gate, ...]:
+        """The listed ones, after each standing gate whose kind does not cover every slice and tier."""
+        listed = self.config.gates
+        covered = {gate.kind for gate in listed if not gate.slices and not gate.tiers}
+        taken = {gate.name for gate in listed}
+        standing = (
+            each(name=f"{kind} (all)" if kind in taken else kind, kind=kind, why=why)
+            for kind, each in KINDS.items()
+            if (why := each.TRAITS.standing_why) and kind not in covered
+        )
+        return (*standing, *listed)
+
+    def gates_for(self, options: PlanOptions) -> list[Gate]:
+        return [
+            gate
+            for gate in self.gates
+            if gate.in_tier(options.tier)
+            and options.path in gate.TRAITS.paths
+            and not (gate.TRAITS.pooled and options.shard)
+        ]
+
+    def alert_deadline_s(self, options: PlanOptions) -> float | None:
+        """How long each trial has to wait for the product's alert, if any gate asks for it."""
+        return max(gate.alert_deadline_s for gate in self.gates_for(options)) or None
+
+    def with_config(self, **changes: object) -> Self:
+        return replace(self, config=self.config.replaced(**changes))
+
+
+def load_config(root: Path) -> tuple[GatesFile, yamlfile.Source]:
+    require_suite(root)
+    return yamlfile.load(root / GATES, GatesFile)
+
+
+def load_suite(root: Path) -> GatedSuite:
+    config, source = load_config(root)
+    suite = GatedSuite(root, config, load_fixtures(root), source)
+    if not suite.fixtures:
+        raise RigError(
+            "The suite has no fixtures. Add some with `rig fixtures add` or `rig fixtures import`."
+        )
+    mistakes = [each for index in range(len(config.gates)) for each in _gate_mistakes(suite, index)]
+    if mistakes := [*mistakes, *condition_mistakes(suite)]:
+        raise RigError("\n".join(mistakes))
+    return suite
+
+
+def _gate_mistakes(suite: GatedSuite, index: int) -> Iterator[str]:
+    gate, at = suite.config.gates[index], partial(suite.source.at, "gates", index)
+    owner = f'gate "{gate.name}"'
+    if any(earlier.name == gate.name for earlier in suite.config.gates[:index]):
+        yield f"{at()}: there is already a {owner}."
+    own = list(gate.mistakes(suite, lambda *keys: f"{at(*keys)}: {owner}"))
+    yield from own or selection_mistakes(suite, "gates", index, gate, owner)

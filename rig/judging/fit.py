@@ -1,0 +1,121 @@
+"""Whether a run may be held against a baseline.
+
+If not, that is the rig's problem and never the firmware's.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from rig.records import Clip, Header, Run, System
+from rig.scoring import normalise
+from rig.suite.baseline import Baseline, baseline_path
+from rig.suite.suite import Suite
+from rig.text import names
+
+SPEAKER_DRIFT_DB = 2.0
+
+
+def update_advice(system: System) -> str:
+    path = "" if system.path == "loopback" else f" --path {system.path}"
+    return f"`rig baseline update{path} --reason TEXT`"
+
+
+def missing(system: System) -> str:
+    return (
+        f"There is no baseline at {baseline_path(Path(), system).as_posix()}. "
+        f"Record one on a system known to be good: {update_advice(system)}."
+    )
+
+
+def reference_level_db(run: Run) -> float | None:
+    attempts = (run.valid_attempt(key) for key in run.header.plan)
+    levels = [a.reference_level_db for a in attempts if a and a.reference_level_db is not None]
+    return round(median(levels), 2) if levels else None
+
+
+def differences(baseline: Baseline, run: Run, suite: Suite) -> list[str]:
+    """Why the two cannot be compared. Another model or firmware is no such reason: it is the candidate."""
+    if problem := misfit(baseline, run.header, suite):
+        return [problem]
+    return [*_canary_problems(baseline, run), *_speaker_problems(baseline, run)]
+
+
+def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
+    """What can be told before the first trial."""
+    system, found = header.system, list(_suite_changes(baseline, header, suite))
+    for what, then, now in (
+        ("path", baseline.system.path, system.path),
+        ("bench", baseline.system.bench, system.bench),
+        ("device", *("virtual" if each.virtual else "a board" for each in (baseline.system, system))),
+        (
+            "loudspeaker level",
+            *(
+                f"{s.speech_db_spl:g} dB" if s.speech_db_spl else "uncalibrated"
+                for s in (baseline.system, system)
+            ),
+        ),
+    ):
+        if then != now:
+            found.append(f"its {what} is {then}, and this run's is {now}")
+    for what, version, ours in (
+        ("normaliser version", baseline.normaliser_version, normalise.VERSION),
+        ("version of the signal measures", baseline.signal_version, header.signal_version),
+    ):
+        if version > ours:  # an older baseline still gates on all that it holds
+            found.append(f"its {what} is {version}, and this run's is {ours}")
+    if not found:
+        return None
+    return (
+        f"{baseline_path(Path(), system).as_posix()} does not fit this run: {'; '.join(found)}. "
+        f"If the change is meant, accept it with {update_advice(system)}."
+    )
+
+
+def _suite_changes(baseline: Baseline, header: Header, suite: Suite) -> Iterator[str]:
+    known, stimuli = baseline.clips, header.stimuli
+    here = {name: fixture for name, fixture in suite.fixtures.items() if not fixture.unavailable}
+    made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | stimuli
+    made_from = {clip: made for clip, made in made_from.items() if Clip.named(clip).fixture in here}
+    changes = {
+        "added since": sorted(set(made_from) - set(known)),
+        "removed since": [
+            clip for clip in known if not Clip.named(clip).condition and clip not in suite.fixtures
+        ],
+        "audio changed": [
+            clip for clip, made in made_from.items() if clip in known and known[clip].stimulus != made
+        ],
+        "expected answer changed": [
+            n for n in here if n in known and known[n].reference_hash != here[n].reference_hash
+        ],
+    }
+    yield from (f"{what}: {names(clips)}" for what, clips in changes.items() if clips)
+
+
+def _canary_problems(baseline: Baseline, run: Run) -> Iterator[str]:
+    if not run.header.recogniser.should_agree_with(baseline.recogniser):
+        return
+    if not run.canaries:
+        yield "The canary clips were not transcribed, so this machine is unchecked. Use `rig run --resume`."
+    for canaries in run.canaries:
+        for fixture, then in baseline.canaries.clips.items():
+            now = canaries.clips.get(fixture)
+            if now and not now.agrees_with(then):
+                yield (
+                    f"{canaries.machine} does not transcribe as the baseline's machine did "
+                    f"({baseline.canaries.machine}): the canary {fixture} has score {now.logprob}, "
+                    f"against {then.logprob}"
+                    f"{', and other words' if now.text_sha256 != then.text_sha256 else ''}. "
+                    "Install the versions in constraints.txt, pin recogniser.instruction_set everywhere, "
+                    "or record the baseline here."
+                )
+                return
+
+
+def _speaker_problems(baseline: Baseline, run: Run) -> Iterator[str]:
+    then, now = baseline.reference_level_db, reference_level_db(run)
+    if then is not None and now is not None and abs(now - then) > SPEAKER_DRIFT_DB:
+        yield (
+            f"The reference microphone hears the loudspeaker {now - then:+.1f} dB from the baseline. "
+            "The bench has changed, not the firmware: put the volume back, or run `rig calibrate`."
+        )

@@ -1,0 +1,62 @@
+"""Figures over groups of trials."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from rig.gates import quorum
+from rig.gates.gate import Trial, by_clip
+from rig.judging.report import ClipResult, Metrics
+from rig.scoring.attribution import task_rates
+from rig.scoring.statistics import pooled_ratio
+from rig.suite.suite import Suite
+
+
+def metrics_of(trials: Sequence[Trial]) -> Metrics:
+    outcomes = [trial.outcome for trial in trials]
+    clips = by_clip(trial for trial in trials if trial.words).values()
+    errors = [sum(trial.errors for trial in repetitions) for repetitions in clips]
+    words = [sum(trial.words for trial in repetitions) for repetitions in clips]
+    tasks = [trial.task for trial in trials if trial.task]
+    rates = task_rates(tasks) if tasks else None
+    return Metrics(
+        trials=len(trials),
+        passed=outcomes.count("pass"),
+        failed=outcomes.count("fail"),
+        invalid=outcomes.count("invalid"),
+        errors=sum(errors),
+        words=sum(words),
+        wer=sum(errors) / sum(words) if words else None,
+        wer_interval=pooled_ratio(errors, words) if len(words) > 1 else None,
+        asr_ifr=rates.asr_ifr if rates else None,
+        text_control_accuracy=rates.text_control_accuracy if rates else None,
+        ceer=rates.ceer if rates else None,
+        cier=rates.cier if rates else None,
+    )
+
+
+def metrics_by(trials: Sequence[Trial], group: Callable[[Trial], str]) -> dict[str, Metrics]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[group(trial)].append(trial)
+    return {name: metrics_of(own) for name, own in groups.items()}
+
+
+def clip_results(trials: Sequence[Trial], suite: Suite) -> tuple[ClipResult, ...]:
+    results = []
+    for clip, repetitions in by_clip(trials).items():
+        fixture = suite.fixtures[repetitions[0].fixture]
+        results.append(
+            ClipResult(
+                clip=clip,
+                fixture=fixture.id,
+                condition=repetitions[0].condition,
+                **fixture.model_dump(
+                    include={"slice", "text", "help_phrase", "synthetic", "restricted", "waiver"}
+                ),
+                passed=sum(trial.outcome == "pass" for trial in repetitions),
+                runs=len(repetitions),
+                needed=suite.config.quorum.needed_of(len(repetitions)),
+                status=quorum.decide(repetitions, suite.config.quorum),
+            )
+        )
+    return tuple(results)

@@ -1,0 +1,65 @@
+"""What a reader has to know before trusting a verdict."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rig.gates.registry import traits_of
+from rig.gates.verdict import GateResult
+from rig.judging.report import Audit
+from rig.judging.upgrade import upgrade_note
+from rig.records import Header
+from rig.suite.baseline import Baseline
+from rig.suite.suite import Suite
+
+
+def notes(
+    header: Header, baseline: Baseline | None, gates: Sequence[GateResult], audit: Mapping[str, Audit]
+) -> Iterator[str]:
+    system, options = header.system, header.options
+    if options.shard:
+        yield (
+            "A shard is held only to the gates on single clips. `rig judge` on all shards gives the verdict."
+        )
+    if options.fault:
+        yield f'The fault "{options.fault}" was put in on purpose.'
+    if system.firmware and system.firmware.virtual:
+        yield "The device is virtual: no board took part, so this cannot qualify firmware."
+    if system.calibration:
+        yield f"Loudspeaker level: {system.calibration}."
+    failed = any(gate.status == "fail" and traits_of(gate.kind).reads != "device" for gate in gates)
+    if system.path == "acoustic" and failed and not system.reference_microphone:
+        yield (
+            "With no reference microphone, the loudspeaker or the firmware could be at fault: "
+            "it could be either."
+        )
+    if bound := audit["distribution"].details.get("upper_bound"):
+        yield bound
+    if baseline:
+        yield from _candidates(header, baseline)
+        yield from filter(None, [upgrade_note(baseline)])
+
+
+def _candidates(header: Header, baseline: Baseline) -> Iterator[str]:
+    then, now = baseline.system.firmware, header.system.firmware
+    if then and now and then.elf_sha256 != now.elf_sha256:
+        yield f"The baseline's firmware was {then}."
+    if then and now and (then.mic_gain_db, then.mic_mask) != (now.mic_gain_db, now.mic_mask):
+        yield (
+            f"The microphone is set to {now.mic_gain_db:g} dB, mask {now.mic_mask}; "
+            f"in the baseline it was {then.mic_gain_db:g} dB, mask {then.mic_mask}."
+        )
+    if not header.recogniser.should_agree_with(baseline.recogniser):
+        yield (
+            f"The recogniser is not the baseline's ({baseline.recogniser.model}, "
+            f"{baseline.recogniser.window} window). "
+            "It is judged as a candidate, and the canary clips cannot check this machine."
+        )
+    if header.downstream != baseline.downstream:
+        yield f"The downstream is {header.downstream}; the baseline's was {baseline.downstream}."
+
+
+def warnings(suite: Suite, audit: Mapping[str, Audit]) -> Iterator[str]:
+    yield from (f"{name} was not run: {why}." for name, why in suite.unavailable.items())
+    for name in ("overlap", "evaluation_count"):
+        if audit[name].status == "found":
+            yield audit[name].summary
+    yield from (problem for each in audit.values() if (problem := each.details.get("problem")))

@@ -1,0 +1,140 @@
+"""The one value that every report renders. report.json is this, field for field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rig.asr.settings import RecogniserIdentity
+from rig.gates.gate import Trial
+from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
+from rig.options import Options
+from rig.records import System
+from rig.schema import Record
+from rig.scoring.statistics import Estimate
+from rig.signal.causes import Finding
+
+AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
+
+
+class Metrics(Record):
+    """Over all trials of a group, waived ones too. WER leaves non-speech out. None is not measured."""
+
+    trials: int = 0
+    passed: int = 0
+    failed: int = 0
+    invalid: int = 0
+    errors: int = 0
+    words: int = 0
+    wer: float | None = None
+    wer_interval: Estimate | None = None  # 95%, resampling clips
+    asr_ifr: float | None = None
+    text_control_accuracy: float | None = None
+    ceer: float | None = None
+    cier: float | None = None
+
+
+class ClipResult(Record):
+    clip: str
+    fixture: str
+    condition: str
+    slice: str
+    text: str
+    help_phrase: str | None
+    synthetic: bool
+    restricted: bool
+    waiver: str | None
+    passed: int
+    runs: int
+    needed: int
+    status: Literal["pass", "fail", "unmeasured"]
+
+
+class Audit(Record):
+    status: Literal["clean", "found", "not checked"]
+    summary: str
+    details: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Release:
+    """Runs in a row of one firmware over the same clips."""
+
+    firmware: str
+    date: datetime
+    runs: int
+    clips: int
+    passed: int
+    trials: int
+    level_db: float | None
+    verdict: str
+    decision: str | None
+
+
+@dataclass(frozen=True)
+class Trend:
+    title: str
+    releases: tuple[Release, ...]
+    warnings: tuple[str, ...]
+
+
+class Route(Record):
+    to: str  # a short name for where to look
+    detail: str
+
+
+class Report(Record):
+    format: Literal[1] = 1
+    verdict: Verdict
+    tier: str
+    path: str
+    options: Options
+    problems: tuple[str, ...] = ()  # what kept the rig from measuring, each with what to do
+    notes: tuple[str, ...] = ()  # what a reader has to know before trusting the verdict
+    warnings: tuple[str, ...] = ()
+    sensitivity: str = ""
+    started: datetime | None = None
+    system: System | None = None
+    recogniser: RecogniserIdentity | None = None
+    baseline: str | None = None
+    metrics: Metrics = Metrics()
+    slices: dict[str, Metrics] = Field(default_factory=dict)
+    conditions: dict[str, Metrics] = Field(default_factory=dict)
+    route: Route | None = None
+    gates: tuple[GateResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    audit: dict[str, Audit] = Field(
+        default_factory=lambda: dict.fromkeys(
+            AUDITS, Audit(status="not checked", summary="the run did not start")
+        )
+    )
+    trend: Trend | None = None
+    not_run: dict[str, str] = Field(default_factory=dict)  # fixture: why it is unavailable
+    clips: tuple[ClipResult, ...] = ()
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    @classmethod
+    def of_procedure(
+        cls, options: Options, why: str, verdict: Verdict, reasons: Sequence[str], notes: Sequence[str]
+    ) -> "Report":
+        """For a qualification or a soak, which has a verdict of its own and keeps its trials elsewhere."""
+        gate = GateResult(options.purpose, options.purpose, "block", "fail", why, "; ".join(reasons))
+        return cls(
+            verdict=verdict,
+            tier=options.tier,
+            path=options.path,
+            options=options,
+            problems=tuple(reasons) if verdict == "could_not_measure" else (),
+            gates=(gate,) if verdict == "fail" else (),
+            notes=tuple(notes),
+        )
+
+    @classmethod
+    def unmeasured(cls, options: Options, problem: str) -> "Report":
+        return cls.of_procedure(options, "", "could_not_measure", [problem], [])

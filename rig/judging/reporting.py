@@ -1,0 +1,51 @@
+"""From an assessment to the one Report. All that it needs is read by the caller."""
+
+from pathlib import Path
+
+from rig.gates.suite import GatedSuite
+from rig.judging import notes
+from rig.judging.assessment import Assessment
+from rig.judging.audits import Material, audit_run
+from rig.judging.metrics import clip_results, metrics_by, metrics_of
+from rig.judging.report import Report
+from rig.judging.route import route
+from rig.judging.trend import history_entry, trend_up_to
+from rig.judging.word_loss import sensitivity
+from rig.records import Run
+from rig.store.history import History
+from rig.suite.baseline import baseline_path
+
+
+def make_report(
+    suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
+) -> Report:
+    header, options, trials = run.header, run.header.options, found.trials
+    trend = trend_up_to(history.entries, history_entry(header, trials, found.verdict, suite))
+    audit = audit_run(suite, run, trials, history.entries, material)
+    conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
+    file = baseline_path(Path(), header.system).as_posix()
+    return Report(
+        verdict=found.verdict,
+        tier=options.tier,
+        path=options.path,
+        options=options,
+        problems=found.problems,
+        notes=tuple(notes.notes(header, found.baseline, found.gates, audit)),
+        warnings=(*notes.warnings(suite, audit), *(trend.warnings if trend else ()), *history.warnings),
+        sensitivity=sensitivity(suite, trials, found.gates, options, found.baseline),
+        started=header.started,
+        system=header.system,
+        recogniser=header.recogniser,
+        baseline=found.baseline and f"{file}, {found.baseline.accepted}: {found.baseline.reason}",
+        metrics=metrics_of(trials),
+        slices=metrics_by(trials, lambda trial: suite.fixtures[trial.fixture].slice),
+        conditions=conditions if list(conditions) != ["untreated"] else {},
+        route=route(suite, trials, found.baseline),
+        gates=tuple(found.gates),
+        findings=tuple(dict.fromkeys(finding for gate in found.gates for finding in gate.findings)),
+        audit=audit,
+        trend=trend,
+        not_run=suite.unavailable,
+        clips=clip_results(trials, suite),
+        trials=tuple(trials),
+    )

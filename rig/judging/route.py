@@ -1,0 +1,41 @@
+"""Whose problem a change from the baseline is."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from rig.gates.asr_ifr import AsrIfrGate, shift
+from rig.gates.gate import Evidence, Trial
+from rig.gates.relative import RelativeGate
+from rig.gates.suite import GatedSuite
+from rig.judging.report import Route
+from rig.suite.baseline import Baseline
+
+
+def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None) -> Route | None:
+    if not (baseline and (change := shift(Evidence(suite, trials, baseline)))):
+        return None
+    ifr_limit, wer_limit = (
+        Fraction(str(min((g.tolerance for g in suite.config.gates if isinstance(g, kind)), default=default)))
+        for kind, default in ((AsrIfrGate, 0.02), (RelativeGate, 0.01))
+    )
+    ifr, control, wer = (
+        f"{float(100 * value):+.1f} points" for value in (change.asr_ifr, change.control, change.wer)
+    )
+    if change.control < 0:
+        return Route(
+            to="downstream_or_test",
+            detail=f"Control accuracy moved {control}: look at the downstream or the test.",
+        )
+    if change.asr_ifr > ifr_limit:
+        return Route(
+            to="speech_path",
+            detail=f"ASR-IFR moved {ifr} and the control did not fall: look at the speech path.",
+        )
+    if change.wer > wer_limit:
+        return Route(
+            to="wording",
+            detail=f"WER moved {wer} with ASR-IFR and the control flat: only the wording changed.",
+        )
+    return Route(
+        to="none", detail="ASR-IFR, control accuracy and WER are as in the baseline, within tolerance."
+    )

@@ -1,0 +1,158 @@
+"""Which way the results are drifting, among runs that may be compared."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+from rig.gates.gate import Trial, by_clip
+from rig.judging.report import Release, Trend
+from rig.records import Clip, Header
+from rig.runs.plan import matches
+from rig.scoring import normalise
+from rig.signal.measures import DEFAULT_TOLERANCES
+from rig.store.history import HistoryEntry, Tally
+from rig.suite.suite import Suite
+
+RECENT_RUNS = 20
+SHOWN_RELEASES = 12
+# A slide is at least two steps one way with none back. For a signal measure, as shares of its tolerance:
+CREEP_STEP, CREEP_TOTAL = 0.05, 0.25
+
+
+def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
+    clips = by_clip(trial for trial in trials if trial.outcome != "invalid")
+    values = {
+        name: [v for t in trials if (v := t.measures.get(name)) is not None] for name in DEFAULT_TOLERANCES
+    }
+    return HistoryEntry(
+        id=header.id,
+        date=header.started,
+        system=header.system,
+        tier=header.options.tier,
+        purpose=header.options.purpose,
+        fault=header.options.fault,
+        recogniser=header.recogniser.fingerprint,
+        normaliser_version=normalise.VERSION,
+        signal_version=header.signal_version,
+        verdict=verdict,
+        decision=header.options.decision,
+        samples=tuple(
+            sorted({suite.fixtures[k.fixture].sha256[:8] for k in header.plan if k.fixture in suite.fixtures})
+        ),
+        clips={
+            clip: Tally(
+                passed=sum(trial.outcome == "pass" for trial in own),
+                runs=len(own),
+                stimulus=header.stimuli[clip],
+                reference_hash=suite.fixtures[own[0].fixture].reference_hash,
+                max_wer=suite.fixtures[own[0].fixture].max_wer,
+            )
+            for clip, own in clips.items()
+        },
+        signal={name: round(median(found), 2) for name, found in values.items() if found},
+    )
+
+
+def series_of(entry: HistoryEntry) -> tuple[object, ...]:
+    system, versions = entry.system, (entry.normaliser_version, entry.signal_version)
+    return system.path, system.bench, system.virtual, entry.recogniser, versions
+
+
+def _counts(entry: HistoryEntry) -> bool:
+    """A planted fault says nothing about drift. `rig device --fault` shows in the firmware's version."""
+    firmware = entry.system.firmware
+    planted = entry.fault or (firmware and firmware.virtual and "fault:" in firmware.version)
+    return bool(entry.clips) and not planted and entry.purpose in ("run", "baseline", "qualification")
+
+
+def trends(history: Sequence[HistoryEntry]) -> list[Trend]:
+    series = defaultdict(list)
+    for entry in filter(_counts, history):
+        series[series_of(entry)].append(entry)
+    return [_trend(entries) for entries in series.values()]
+
+
+def narrowed(history: Sequence[HistoryEntry], pattern: str) -> list[HistoryEntry]:
+    """The history of some fixtures alone."""
+    return [
+        entry.replaced(
+            clips={c: t for c, t in entry.clips.items() if matches(Clip.named(c).fixture, pattern)}
+        )
+        for entry in history
+    ]
+
+
+def trend_up_to(history: Sequence[HistoryEntry], entry: HistoryEntry) -> Trend | None:
+    earlier = [
+        e for e in history if series_of(e) == series_of(entry) and e.id != entry.id and e.date <= entry.date
+    ]
+    return trends([*earlier, entry])[0] if _counts(entry) else None
+
+
+def _trend(entries: Sequence[HistoryEntry]) -> Trend:
+    releases = []
+    for _, group in groupby(entries, lambda entry: (str(entry.system.firmware), _selection(entry))):
+        runs = list(group)
+        tallies = [tally for entry in runs for tally in entry.clips.values()]
+        releases.append(
+            Release(
+                firmware=str(runs[0].system.firmware or "no device"),
+                date=runs[-1].date,
+                runs=len(runs),
+                clips=len(runs[0].clips),
+                passed=sum(tally.passed for tally in tallies),
+                trials=sum(tally.runs for tally in tallies),
+                level_db=runs[-1].signal.get("level_db"),
+                verdict=runs[-1].verdict,
+                decision=runs[-1].decision,
+            )
+        )
+    system = entries[-1].system
+    title = system.path + (f' on bench "{system.bench}"' if system.bench else "")
+    title += ", virtual device" if system.bench and system.virtual else ""
+    warnings = (*_sliding_clips(entries), *_creeping_measures(entries))
+    return Trend(
+        f"{title}, recogniser {entries[-1].recogniser[:8]}", tuple(releases[-SHOWN_RELEASES:]), warnings
+    )
+
+
+def _selection(entry: HistoryEntry) -> frozenset[tuple[str, str]]:
+    return frozenset((clip, tally.stimulus) for clip, tally in entry.clips.items())
+
+
+def _slide(values: Sequence[float], step: float) -> list[int]:
+    """The positions of the steps down that lead to the last value, with the one before them.
+
+    Empty under two.
+    """
+    start = len(values) - 1
+    while start and values[start] <= values[start - 1] + step:
+        start -= 1
+    kept = [max(range(start, len(values)), key=lambda index: (values[index], index))]
+    for index in range(kept[0] + 1, len(values)):
+        if values[index] < values[kept[-1]] - step:
+            kept.append(index)
+    return kept if len(kept) > 2 else []
+
+
+def _sliding_clips(entries: Sequence[HistoryEntry]) -> Iterator[str]:
+    for clip, now in entries[-1].clips.items():
+        same = (now.stimulus, now.reference_hash, now.max_wer)
+        found = (entry.clips[clip] for entry in entries if clip in entry.clips)
+        tallies = [tally for tally in found if (tally.stimulus, tally.reference_hash, tally.max_wer) == same]
+        tallies = tallies[-RECENT_RUNS:]
+        if steps := _slide([tally.passed / tally.runs for tally in tallies], 0):
+            yield f"{clip} is sliding: " + ", ".join(f"{tallies[i].passed}/{tallies[i].runs}" for i in steps)
+
+
+def _creeping_measures(entries: Sequence[HistoryEntry]) -> Iterator[str]:
+    selection = _selection(entries[-1])  # a median over other clips is another quantity
+    alike = [entry for entry in entries if _selection(entry) == selection][-RECENT_RUNS:]
+    for name in entries[-1].signal:
+        values = [entry.signal[name] for entry in alike if name in entry.signal]
+        tolerance = DEFAULT_TOLERANCES[name]
+        for direction, sign in (("down", 1), ("up", -1)):
+            steps = [values[i] for i in _slide([sign * value for value in values], CREEP_STEP * tolerance)]
+            if sum(abs(b - a) for a, b in pairwise(steps)) >= CREEP_TOTAL * tolerance:
+                yield f"{name} is creeping {direction}: " + ", ".join(f"{value:g}" for value in steps)

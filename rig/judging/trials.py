@@ -1,0 +1,97 @@
+"""Scoring one trial: from the journal's records to pass, fail or invalid."""
+
+from dataclasses import replace
+
+from rig.downstream.contract import Answer
+from rig.gates.gate import Trial
+from rig.records import Analysis, Key, Run, capture_name, observed
+from rig.scoring.align import align
+from rig.scoring.attribution import Task, entity_errors
+from rig.scoring.language import is_non_english
+from rig.scoring.normalise import normalise
+from rig.scoring.phrases import has_phrase, missing_entities
+from rig.suite.fixtures import Fixture
+from rig.suite.suite import Suite
+
+
+def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
+    fixture = suite.fixtures[trial.fixture]
+    alignment = align(fixture.text, transcript)
+    heard = has_phrase(transcript, fixture.help_phrase) if fixture.help_phrase else None
+    invented = (
+        p for p in suite.help_phrases if has_phrase(transcript, p) and not has_phrase(fixture.text, p)
+    )
+    false_help = None if fixture.help_phrase else next(invented, None)
+    lost = missing_entities(transcript, fixture.entities)
+    reasons = []
+    if heard is False:
+        reasons.append(f'missed the help phrase "{fixture.help_phrase}"')
+    if false_help:
+        reasons.append(f'heard "{false_help}", which nobody said')
+    if lost:
+        reasons.append("lost " + ", ".join(f'"{entity}"' for entity in lost))
+    if invented_text := not alignment.words and alignment.errors > 0:
+        reasons.append("invented text")
+    elif round(alignment.wer, 9) > fixture.max_wer:
+        reasons.append(f"WER {alignment.wer:.0%}, over {fixture.max_wer:.0%}")
+    return replace(
+        trial,
+        outcome="fail" if reasons else "pass",
+        reasons=tuple(reasons),
+        transcript=transcript,
+        errors=alignment.errors,
+        words=alignment.words,
+        help_heard=heard,
+        false_help=false_help,
+        entities_missing=lost,
+        invented_text=invented_text,
+        non_english=is_non_english(transcript, fixture.text),
+    )
+
+
+def _task(fixture: Fixture, control: Answer, audio: Answer) -> Task:
+    expected = {normalise(entity) for entity in fixture.entities}
+
+    def passed(answer: Answer) -> bool:
+        right_intent = not fixture.intent or (answer.intent or "").casefold() == fixture.intent.casefold()
+        return right_intent and expected <= set(map(normalise, answer.entities))
+
+    errors = entity_errors(expected, set(map(normalise, audio.entities)))
+    return Task(passed(control), passed(audio), len(expected), errors, fixture.impact)
+
+
+def _with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
+    fixture = suite.fixtures[trial.fixture]
+    if analysis.reference_hash != fixture.reference_hash:
+        return replace(trial, reasons=("its expected answer changed after it was transcribed",))
+    task = _task(fixture, analysis.control, analysis.audio) if analysis.control and analysis.audio else None
+    trial = replace(
+        trial,
+        measures=analysis.measures,
+        latency_s=round(analysis.decode_s + max(analysis.measures.get("delay_ms") or 0, 0) / 1000, 3),
+        task=task,
+        attribution=task.attribution if task else None,
+    )
+    return with_transcript(trial, analysis.transcript, suite)
+
+
+def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
+    if not (attempts := run.attempts.get(key)):
+        return Trial(*key, "invalid", reasons=("it was never made",))
+    attempt = run.valid_attempt(key) or attempts[-1]
+    trial = Trial(*key, "invalid", attempts=len(attempts), **observed(attempt))
+    if attempt.status != "captured":
+        return replace(
+            trial,
+            outcome="fail" if attempt.status == "fault" else "invalid",
+            reasons=(attempt.problem or "",),
+        )
+    trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
+    if key not in run.analyses:
+        return replace(trial, reasons=("it was never transcribed",))
+    return _with_analysis(trial, run.analyses[key], suite)
+
+
+def score_trials(run: Run, suite: Suite) -> list[Trial]:
+    """One for each planned trial. One that could not be made is invalid, never an empty transcript."""
+    return [score_trial(key, run, suite) for key in run.header.plan if key.fixture in suite.fixtures]

@@ -1,0 +1,59 @@
+"""An older baseline under a newer rig. It gates on all that it holds, and no upgrade makes it fail a run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rig.gates.gate import Trial
+from rig.judging.fit import update_advice
+from rig.judging.trials import with_transcript
+from rig.records import Clip
+from rig.scoring import normalise
+from rig.suite.baseline import Baseline
+from rig.suite.suite import Suite
+from rig.text import names
+
+
+def word_counts(trials: Sequence[Trial]) -> dict[str, Any]:
+    """What a baseline keeps of one clip's scores."""
+    return {
+        "words": trials[0].words,
+        "errors": tuple(trial.errors for trial in trials),
+        "passed": sum(trial.outcome == "pass" for trial in trials),
+        "invented_text": sum(trial.invented_text for trial in trials),
+        "non_english": sum(trial.non_english for trial in trials),
+    }
+
+
+def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:
+    """The baseline's transcripts of a clip, scored by today's rules. It has none of a restricted fixture."""
+    return [
+        with_transcript(Trial(*clip, repetition, "invalid"), transcript, suite)
+        for repetition, transcript in enumerate(baseline.clips[clip.name].transcripts, 1)
+    ]
+
+
+def rescored(baseline: Baseline, suite: Suite) -> Baseline:
+    """So that a change in the rules is never taken for a change in the firmware."""
+    if baseline.normaliser_version == normalise.VERSION:
+        return baseline
+    clips = dict(baseline.clips)
+    for clip in map(Clip.named, baseline.clips):
+        if clip.fixture in suite.fixtures and (trials := stored_trials(baseline, clip, suite)):
+            clips[clip.name] = clips[clip.name].replaced(**word_counts(trials))
+    return baseline.replaced(clips=clips)
+
+
+def upgrade_note(baseline: Baseline) -> str | None:
+    """Which newer checks need a fresh baseline."""
+    waiting = [f"the signal measure {name}" for name in baseline.newer_measures]
+    if baseline.normaliser_version < normalise.VERSION:
+        unscored = [name for name, clip in baseline.clips.items() if not clip.transcripts]
+        waiting += (
+            [f"the newer scoring of {names(unscored)}, whose words it does not keep"] if unscored else []
+        )
+    if not waiting:
+        return None
+    return (
+        "The baseline is from an older rig, and gates on all that it holds. "
+        f"These wait for {update_advice(baseline.system)}: {'; '.join(waiting)}."
+    )

@@ -1,0 +1,48 @@
+"""The few trials that a report puts before the reader's eyes and ears."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import zip_longest
+from pathlib import Path
+
+from rig.audio.samples import read_wav
+from rig.errors import RigError
+from rig.gates.gate import by_clip
+from rig.judging.report import Report
+from rig.records import Run
+from rig.reports.html import AudioExample
+from rig.runs.stimulus import Stimuli
+from rig.signal.examination import damage_spans
+from rig.suite.suite import Suite
+
+MOST = 8
+WHEN_NOTHING_FAILED = 2
+
+
+def _candidates(report: Report) -> Iterator[tuple[str, str]]:
+    """Clips with a caption: each failed gate's first, then each one's second."""
+    failed = [gate.problems for gate in report.gates if gate.status == "fail"]
+    yield from ((p.clip, p.detail) for rank in zip_longest(*failed) for p in rank if p)
+    if not failed:
+        clips = sorted(
+            report.clips, key=lambda clip: (bool(clip.waiver), clip.passed / clip.runs, not clip.help_phrase)
+        )
+        yield from (
+            (clip.clip, f"{clip.passed} of {clip.runs} runs passed") for clip in clips[:WHEN_NOTHING_FAILED]
+        )
+
+
+def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:
+    captured = by_clip(trial for trial in report.trials if trial.capture)
+    stimuli = Stimuli(suite, run.header.options.seed)
+    examples: dict[str, AudioExample] = {}
+    for clip, caption in _candidates(report):
+        if clip in captured and clip not in examples and len(examples) < MOST:
+            trial = max(captured[clip], key=lambda t: (t.help_heard is False, t.outcome == "fail", t.errors))
+            with suppress(RigError):  # a stored run may have lost its captures, or the suite its audio
+                if stimuli.identity(trial.key) == run.header.stimuli[clip]:
+                    stimulus, capture = stimuli.make(trial.key).samples, read_wav(folder / str(trial.capture))
+                    # With no finding, what a product's own filters do would be marked as damage.
+                    damage = damage_spans(stimulus, capture) if report.findings else []
+                    examples[clip] = AudioExample(trial, caption, stimulus, capture, damage)
+    return list(examples.values())

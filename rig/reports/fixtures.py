@@ -1,0 +1,68 @@
+"""A suite's fixtures, and changes to them, on the terminal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rig.reports.privacy import HIDDEN
+from rig.reports.screen import say, table
+from rig.suite.editing import Added
+from rig.suite.fixtures import Fixture, Index
+from rig.suite.suite import Suite
+from rig.text import count
+
+
+def show_fixtures(index: Index, *, hide_restricted: bool) -> None:
+    def row(f: Fixture) -> list[object]:
+        marks = {
+            "help": f.help_phrase,
+            "synthetic": f.synthetic,
+            "restricted": f.restricted,
+            "waived": f.waiver,
+        }
+        tier, marked = "smoke" if f.in_tier("smoke") else "full", ", ".join(m for m in marks if marks[m])
+        words = (
+            f"({f.unavailable})" if f.unavailable else HIDDEN if f.restricted and hide_restricted else f.text
+        )
+        return [f.id, f.slice, f.speaker, tier, f"{f.duration_s:.1f}", marked, words]
+
+    table(("id", "slice", "speaker", "tier", "s", "", "text"), map(row, index.fixtures), range(4, 5))
+    for gone in index.withdrawn:
+        say(f"{gone.id} was withdrawn on {gone.withdrawn}: {gone.why}")
+    in_smoke = sum(fixture.in_tier("smoke") for fixture in index.fixtures)
+    say(f"{count(len(index.fixtures), 'fixture')}, {in_smoke} in the smoke tier.")
+
+
+def show_verified(suite: Suite) -> None:
+    for name, why in suite.unavailable.items():
+        say(f"Warning: {name} was not checked: {why}.", "yellow")
+    checked = count(len(suite.fixtures) - len(suite.unavailable), "fixture")
+    say(f"{checked} unchanged. The suite's fingerprint is {suite.fingerprint}.")
+
+
+def show_added(root: Path, added: Added) -> None:
+    fixture = added.fixture
+    tier = "smoke and full tiers" if fixture.in_tier("smoke") else "full tier"
+    _show_change(root, [added], f"Added {fixture.id} ({fixture.duration_s:.1f} s) to the {tier}.")
+
+
+def show_imported(root: Path, added: Sequence[Added]) -> None:
+    calls = sum(bool(each.fixture.help_phrase) for each in added)
+    silent = sum(not each.fixture.is_speech for each in added)
+    summary = f"Imported {count(len(added), 'fixture')}: {calls} with a help phrase, {silent} with no speech."
+    _show_change(root, added, summary)
+
+
+def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
+    for each in added:
+        for warning in each.warnings:
+            say(f"Warning: {each.fixture.id}: {warning}", "yellow")
+    say(summary)
+    if any((root / "baseline").glob("*.json")):
+        say("The suite has changed. Accept that with `rig baseline update --reason TEXT`.")
+
+
+def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:
+    say(f"{'Lifted the waiver of' if lifted else 'Waived'} {', '.join(fixture.id for fixture in fixtures)}.")
+    for fixture in fixtures:
+        if fixture.help_phrase and not lifted:
+            say(f"Warning: {fixture.id} is a call for help. Missing it no longer blocks.", "yellow")

@@ -1,0 +1,109 @@
+"""All that a run needs open, and the header that describes it."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+from threadpoolctl import threadpool_limits
+
+from rig.asr.cluster import Cluster, Recipe
+from rig.asr.machine import cores, machine
+from rig.asr.recogniser import Canary, Recogniser, Transcript
+from rig.audio.samples import Samples, sample_hash
+from rig.downstream.asking import Downstream
+from rig.errors import RigError
+from rig.gates.suite import GatedSuite
+from rig.options import HARDWARE_PATHS, ExecutionOptions
+from rig.paths.opening import open_path
+from rig.paths.path import AudioPath
+from rig.records import Clip, Header
+from rig.runs.job import Job
+from rig.runs.plan import canary_fixtures, make_plan
+from rig.runs.stimulus import Stimuli
+from rig.signal import measures
+from rig.store.cache import Cache
+
+_TRAVELLING_SAMPLES = 48_000  # of each canary: they go to the cluster with every task
+
+
+class Transcriber:
+    """The recogniser behind the transcript cache. It works here, or on a cluster."""
+
+    def __init__(self, job: Job, suite: GatedSuite) -> None:
+        self._job, self._suite = job, suite
+        self._cache = Cache("transcripts", enabled=job.options.cache)
+        self._local = self.recogniser = job.make_recogniser(
+            suite.config.recogniser, cores(), job.progress.say
+        )
+
+    def join_cluster(self, address: str) -> Cluster:
+        """The caller closes it."""
+        starts = [self._suite.samples(f.id)[:_TRAVELLING_SAMPLES] for f in canary_fixtures(self._suite)]
+        canaries = [(samples, self.canary(samples)) for samples in starts]
+        recipe = Recipe(
+            self._job.make_recogniser, self._suite.config.recogniser, self._local.identity, canaries
+        )
+        self.recogniser = cluster = Cluster(address, recipe)
+        return cluster
+
+    def transcribe(self, samples: Samples) -> Transcript:
+        return self._cached(self.recogniser, samples)
+
+    def canary(self, samples: Samples) -> Canary:
+        """By this machine, and never from the cache of another kind of processor."""
+        return Canary.of(self._cached(self._local, samples, machine()))
+
+    def _cached(self, recogniser: Recogniser, samples: Samples, made_on: str = "") -> Transcript:
+        key = sample_hash(samples), recogniser.identity.fingerprint + made_on
+        return Transcript(**self._cache.remember(*key, lambda: asdict(recogniser.transcribe(samples))))
+
+
+@dataclass(frozen=True)
+class Resources:
+    header: Header
+    stimuli: Stimuli
+    path: AudioPath
+    transcriber: Transcriber
+    downstream: Downstream | None
+
+
+def check_fit_to_run(suite: GatedSuite, options: ExecutionOptions) -> None:
+    suite.verify()
+    if suite.config.audit.locked and not (options.decision or "").strip():
+        raise RigError("This suite is locked. Say what the result will decide: --decision TEXT.")
+
+
+@contextmanager
+def open_resources(job: Job, suite: GatedSuite, clips: Sequence[Clip] = ()) -> Iterator[Resources]:
+    options = job.options
+    check_fit_to_run(suite, options)
+    plan, stimuli = make_plan(suite, options, clips), Stimuli(suite, options.seed)
+    transcriber = Transcriber(job, suite)
+    if options.path in HARDWARE_PATHS:
+        transcriber.recogniser.load()  # it holds up every thread: in a trial it would starve the sound card
+    with ExitStack() as stack:
+        deadline_s = suite.alert_deadline_s(options)
+        path = stack.enter_context(
+            open_path(suite.root, options, options.command(), job.progress.say, deadline_s)
+        )
+        if options.scheduler:
+            stack.enter_context(closing(transcriber.join_cluster(options.scheduler)))
+        downstream = None
+        if suite.config.downstream:
+            downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
+        header = Header(
+            id=uuid.uuid4().hex,
+            started=datetime.now(UTC),
+            options=options,
+            system=path.system,
+            recogniser=transcriber.recogniser.identity,
+            downstream=downstream.identity if downstream else None,
+            signal_version=measures.VERSION,
+            suite_fingerprint=suite.fingerprint,
+            stimuli={key.clip: stimuli.identity(key) for key in plan if key.repetition == 1},
+            plan=plan,
+        )
+        stack.enter_context(threadpool_limits(1))  # numpy's own threads would only fight the workers
+        yield Resources(header, stimuli, path, transcriber, downstream)

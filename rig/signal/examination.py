@@ -1,0 +1,162 @@
+"""Every measure of one capture against its stimulus, and where in the capture the damage lies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain
+from rig.signal import waveform
+from rig.signal.alignment import SHORTEST, Alignment, align
+from rig.signal.frames import Reals, Span, decibels, milliseconds, runs, to_reals
+from rig.signal.measures import MEASURES, Measures
+from rig.signal.response import hum, response
+
+_JOIN = RATE_HZ // 20  # damage this close together is marked as one span
+_SHORTEST_CUT = RATE_HZ // 50
+
+
+@dataclass
+class _Examination:
+    values: dict[str, float] = field(default_factory=dict)
+    damage: dict[str, list[Span]] = field(default_factory=dict)
+
+    def add_events(self, kind: str, events: Sequence[tuple[int, int]], spans: list[Span]) -> None:
+        """Record events, each a position and a size in samples: their total, usual size and period."""
+        self.damage[kind] = spans
+        self.values[f"{kind}_ms"] = milliseconds(sum(size for _, size in events))
+        if events:
+            self.values[f"{kind}_each_ms"] = milliseconds(
+                sorted(s for _, s in events)[(len(events) - 1) // 2]
+            )
+        gaps = np.diff([at for at, _ in events])
+        if len(gaps) >= 2:
+            usual = float(np.median(gaps))
+            if np.mean(np.abs(gaps - usual) <= 0.15 * usual) > 0.6:
+                self.values[f"{kind}_every_ms"] = milliseconds(usual)
+
+
+def measure(stimulus: Samples, capture: Samples) -> Measures:
+    """The same keys for any input. A measure that cannot be taken is None."""
+    taken = {name: round(float(value), 2) + 0.0 for name, value in _examine(stimulus, capture).values.items()}
+    return dict.fromkeys(each.name for each in MEASURES) | taken
+
+
+def damage_spans(stimulus: Samples, capture: Samples) -> list[tuple[float, float, str]]:
+    """Start and end in seconds of the capture, and a label, in order of time.
+
+    The labels are `lost`, `repeated`, `stuck`, `dropout`, `clipped`, `gated` and `cut`. Lost audio takes
+    no time in the capture, so its span starts at the join and is as long as what is missing.
+    """
+    damage = _examine(stimulus, capture).damage
+    # A replayed buffer may push the rest back, which moves the lag, or take another's place.
+    damage["repeated"] = damage.get("repeated", []) + damage.pop("replayed", [])
+    found = []
+    for label, spans in damage.items():
+        for start, stop in _joined(spans):
+            first, last = (min(max(edge, 0), len(capture)) / RATE_HZ for edge in (start, stop))
+            found.append((first, last, label))
+    return sorted(found)
+
+
+def _joined(spans: list[Span]) -> Iterator[Span]:
+    joined: list[Span] = []
+    for start, stop in sorted(spans):
+        if joined and start - joined[-1][1] <= _JOIN:
+            joined[-1] = (joined[-1][0], max(stop, joined[-1][1]))
+        else:
+            joined.append((start, stop))
+    return iter(joined)
+
+
+def _examine(stimulus: Samples, capture: Samples) -> _Examination:
+    result = _Examination()
+    values = result.values
+    sent, heard = to_reals(stimulus), to_reals(capture)
+    for name, wave in (("stimulus_dbfs", sent), ("capture_dbfs", heard)):
+        if len(wave) and np.ptp(wave):
+            values[name] = decibels(float(wave.var()))
+    if len(values) < 2 or min(len(sent), len(heard)) < SHORTEST:
+        return result
+
+    alignment = align(sent, heard)
+    values["swapped_percent"] = 100 * waveform.swapped_share(capture[: len(stimulus)])
+    values["unused_bits"] = max(waveform.unused_bits(capture) - waveform.unused_bits(stimulus), 0)
+    values["peak_dbfs"] = decibels(float(np.abs(heard).max()) ** 2)
+
+    # From here on, only the part of the capture that answers the stimulus.
+    start = max(alignment.pieces[0].lag, 0)
+    stop = min(len(alignment.sent) + alignment.pieces[-1].lag, len(capture))
+    if stop - start >= SHORTEST:
+        expected = alignment.expected(len(capture))
+        _examine_sound(result, stimulus, capture[start:stop], expected[start:stop], alignment.found)
+        result.damage = {
+            label: [(first + start, last + start) for first, last in spans]
+            for label, spans in result.damage.items()
+        }
+    if alignment.found:
+        _examine_timing(result, alignment, capture)
+    return result
+
+
+def _examine_sound(
+    result: _Examination,
+    stimulus: Samples,
+    capture: Samples,
+    expected: Reals,
+    found: bool,
+) -> None:
+    values, heard = result.values, to_reals(capture)
+    sound = response(expected, heard, np.abs(heard) >= 1 - 2 / FULL_SCALE)
+    if sound is None:
+        return
+    values.update(sound.levels)
+    expected = expected * np.float32(gain(values["level_db"]))
+    values["hum_dbfs"], values["hum_hz"] = hum(expected, heard)
+    values["dc_percent"] = 100 * max(abs(float(heard.mean())) - abs(float(expected.mean())), 0.0)
+
+    at_rail = waveform.clipped(capture)
+    excess = np.count_nonzero(at_rail) - np.count_nonzero(waveform.clipped(stimulus))
+    values["clipped_percent"] = 100 * max(int(excess), 0) / len(capture)
+    result.damage["clipped"] = runs(at_rail) if excess > 0 else []
+
+    flats, replays = waveform.flats(capture, expected, at_rail), waveform.replays(capture)
+    for kind, spans in (("stuck", flats.stuck), ("dropout", flats.dropouts), ("replayed", replays)):
+        result.add_events(kind, [(start, stop - start) for start, stop in spans], spans)
+    values["silenced_percent"] = 100 * sum(stop - start for start, stop in flats.gated) / len(capture)
+    if found:
+        values["distortion_db"] = sound.distortion_db
+        values["gated_percent"] = 100 * sound.gated_share
+        result.damage["gated"] = flats.gated or ([] if flats.stuck or flats.dropouts else sound.gated)
+
+
+def _examine_timing(result: _Examination, alignment: Alignment, capture: Samples) -> None:
+    values, first_lag, last_lag = result.values, alignment.pieces[0].lag, alignment.pieces[-1].lag
+    values["match_db"] = decibels(alignment.match)
+    values["delay_ms"] = milliseconds(first_lag)
+    if alignment.stretch is not None:
+        values["rate_ppm"] = round(1e6 * (alignment.stretch - 1))
+        values["rate_match_db"] = decibels(alignment.stretch_match)
+
+    lost = [jump for jump in alignment.jumps if jump.samples < 0]
+    result.add_events(
+        "lost",
+        [(jump.at, -jump.samples) for jump in lost],
+        [(jump.capture_at, jump.capture_at - jump.samples) for jump in lost],
+    )
+    added = [jump for jump in alignment.jumps if jump.samples > 0]
+    spans = [(jump.capture_at, jump.capture_at + jump.samples) for jump in added]
+    result.add_events("repeated", [(jump.at, jump.samples) for jump in added], spans)
+
+    live = capture != 0
+    first, last = int(live.argmax()), len(capture) - int(live[::-1].argmax())
+    sent = np.flatnonzero(np.abs(alignment.sent) >= 0.5 / FULL_SCALE)
+    cut_start = max(first - first_lag - int(sent[0]), 0)
+    cut_end = max(int(sent[-1]) + 1 + last_lag - last, 0)
+    values["cut_start_ms"], values["cut_end_ms"] = milliseconds(cut_start), milliseconds(cut_end)
+    ends = (
+        (cut_start, (max(first_lag, 0), max(first, _SHORTEST_CUT))),
+        (cut_end, (min(last, len(capture) - _SHORTEST_CUT), last + cut_end)),
+    )
+    if not values.get("silenced_percent"):
+        result.damage["cut"] = [span for size, span in ends if size >= _SHORTEST_CUT]

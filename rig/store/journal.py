@@ -1,0 +1,78 @@
+"""journal.jsonl: a run's records, one to a line, only ever added to."""
+
+import os
+import threading
+from pathlib import Path
+from typing import IO, Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from rig.errors import RigError
+from rig.files import write_atomically
+from rig.options import HARDWARE_PATHS
+from rig.records import Entry, Header, Run
+from rig.schema import explain
+
+JOURNAL = "journal.jsonl"
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
+
+
+def read_journal(folder: Path) -> Run:
+    """A last line that a kill cut short is left out."""
+    if not (path := folder / JOURNAL).is_file():
+        raise RigError(f"{folder} is not a run directory: it has no {JOURNAL}.")
+    return parse_journal(path.open("rb"), path)
+
+
+def parse_journal(file: IO[bytes], path: object) -> Run:
+    """Closes `file`. `path` names it in errors."""
+    run = None
+    with file as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.endswith(b"\n"):
+                break
+            try:
+                entry = _ENTRY.validate_json(line)
+            except ValidationError as invalid:
+                raise RigError(
+                    f"{path}:{number} is not a journal record: {explain(invalid.errors()[0])}"
+                ) from None
+            if isinstance(entry, Header) == (run is not None):
+                raise RigError(f"{path}:{number}: a journal holds one run record, on its first line.")
+            if isinstance(entry, Header):
+                run = Run(entry)
+            elif run:
+                run.add(entry)
+    if run is None:
+        raise RigError(f"{path} is empty: the run ended before its first trial. Start it again.")
+    return run
+
+
+class Journal:
+    """Keeps the file and the `run` in memory in step. Any thread may add to it."""
+
+    def __init__(self, folder: Path, run: Run) -> None:
+        self.folder, self.run = folder, run
+        self.durable = run.header.options.path in HARDWARE_PATHS  # bench time is worth a sync to disk
+        self._lock = threading.Lock()
+        path = folder / JOURNAL
+        if path.exists():
+            os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+        else:
+            self.add(run.header)
+
+    def add(self, entry: Entry) -> None:
+        with self._lock, (self.folder / JOURNAL).open("ab") as file:
+            file.write(_ENTRY.dump_json(entry) + b"\n")
+            file.flush()
+            if self.durable:
+                os.fsync(file.fileno())
+            self.run.add(entry)
+
+
+def journal_bytes(run: Run) -> bytes:
+    return b"".join(_ENTRY.dump_json(entry) + b"\n" for entry in run.entries())
+
+
+def write_journal(folder: Path, run: Run) -> None:
+    write_atomically(folder / JOURNAL, journal_bytes(run))

@@ -1,0 +1,29 @@
+"""`rig audit`: the five audits alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rig.errors import RigError
+from rig.gates.suite import load_suite
+from rig.judging.audits import audit_run, read_material
+from rig.judging.report import Audit
+from rig.judging.trials import score_trials
+from rig.store.folders import ordinary_runs
+from rig.store.history import read_history
+from rig.store.journal import read_journal
+
+
+def audit_stored(
+    root: Path, folder: Path | None, training: Sequence[Path], field_audio: Path | None
+) -> dict[str, Audit]:
+    """Of the run in `folder`, or the last. Material that is named here replaces that of gates.yaml."""
+    suite = load_suite(root)
+    for path in (*training, field_audio):
+        if path and not path.exists():
+            raise RigError(f"{path} does not exist.")
+    named = {"training": tuple(map(str, training)), "field_audio": field_audio and str(field_audio)}
+    settings = suite.config.audit.replaced(**{name: value for name, value in named.items() if value})
+    suite = suite.with_config(audit=settings)
+    run = read_journal(folder) if folder else next((each for _, each in ordinary_runs(root)), None)
+    trials = score_trials(run, suite) if run else []
+    return audit_run(suite, run, trials, read_history(suite).entries, read_material(suite))

@@ -1,0 +1,85 @@
+"""`rig device`: the virtual device on a port, and the help alerts that it can raise as a product does."""
+
+import json
+import re
+import sys
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+
+import numpy as np
+
+from firmware_bridge import serve
+from firmware_bridge.pipeline import PipelineNotFound
+from firmware_bridge.stage import NO_SAMPLES, Stage
+from rig.audio.samples import Samples
+from rig.bench.bench import AlertSettings
+from rig.bench.broker import connect, deliver
+from rig.bench.devices import virtual_device
+from rig.bench.soundcard import Microphone
+from rig.errors import RigError
+from rig.gates.suite import load_suite
+from rig.runs.job import Job
+from rig.scoring.phrases import has_phrase
+from rig.text import Say
+
+
+class _Listening:
+    def __init__(self, heard: Callable[[Samples], None]) -> None:
+        self._heard, self._pieces = heard, [NO_SAMPLES]
+
+    def push(self, samples: Samples) -> Samples:
+        self._pieces.append(samples)
+        return samples
+
+    def finish(self) -> Samples:
+        threading.Thread(target=self._heard, args=(np.concatenate(self._pieces),), daemon=True).start()
+        return NO_SAMPLES
+
+
+def _payload(settings: AlertSettings) -> str:
+    if whole := [wanted for wanted in settings.match if "=" not in wanted]:
+        return whole[0]
+    fields = {
+        key.strip(): value.strip() for key, _, value in (each.partition("=") for each in settings.match)
+    }
+    return json.dumps(fields | {settings.id_key or "id": uuid.uuid4().hex})
+
+
+def _alerting_stage(job: Job) -> Callable[[int], Stage]:
+    """It transcribes the device's own output."""
+    suite, bench = load_suite(job.root), job.load_bench()
+    if not (settings := bench.settings.mqtt and bench.settings.mqtt.alert):
+        raise RigError("--alert needs mqtt.host and mqtt.alert in bench.yaml.")
+    client, recogniser = connect(bench), job.make_recogniser(suite.config.recogniser, 1, job.progress.say)
+    recogniser.load()  # or the first alert would be late
+
+    def heard(samples: Samples) -> None:
+        text = recogniser.transcribe(samples).text
+        if any(has_phrase(text, phrase) for phrase in suite.help_phrases):
+            deliver(client, settings.topic, _payload(settings))
+
+    return lambda _: _Listening(heard)
+
+
+def serve_device(job: Job, listen: str, mic: str | None, *, alert: bool, announce: Say) -> None:
+    """Until Ctrl-C. `announce` is given the port."""
+    address = re.fullmatch(r"socket://(.+):(\d{1,5})", listen)
+    if not (int(address[2]) < 65_536 if address else listen == "pty" and sys.platform != "win32"):
+        raise RigError(f'--listen is "{listen}". Write socket://127.0.0.1:PORT, or pty (not on Windows).')
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        microphone = (
+            stack.enter_context(closing(Microphone(None if mic == "default" else mic))).take if mic else None
+        )
+        listener = _alerting_stage(job) if alert else None
+        device = virtual_device(job.options.pipeline, job.options.fault, microphone, listener)
+        stack.callback(device.close)
+        try:
+            if address:
+                serve.serve_socket(device, address[1], int(address[2]), announce)
+            serve.serve_pty(device, announce)
+        except OSError as error:
+            raise RigError(f"Cannot listen on {listen}: {error.strerror}. Choose another port.") from None
+        except PipelineNotFound as error:
+            raise RigError(str(error)) from None

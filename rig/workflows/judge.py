@@ -1,0 +1,109 @@
+"""The reading and writing around judging. Whatever happens, it ends in a report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from rig.errors import RigError, describe
+from rig.gates.suite import GatedSuite, load_suite
+from rig.judging.assessment import Assessment, assess, needs_baseline
+from rig.judging.audits import read_material
+from rig.judging.report import Report
+from rig.judging.reporting import make_report
+from rig.judging.trend import history_entry
+from rig.records import Header, Run, System
+from rig.reports.examples import choose_examples
+from rig.reports.files import write_reports
+from rig.reports.html import AudioExample
+from rig.runs.job import Job
+from rig.store import folders, shards
+from rig.store.history import add_to_history, read_history
+from rig.store.journal import read_journal
+from rig.suite.baseline import Baseline, load_baseline
+
+
+@dataclass(frozen=True)
+class Judged:
+    suite: GatedSuite
+    run: Run
+    assessment: Assessment
+    report: Report
+
+
+@dataclass(frozen=True)
+class Finished:
+    report: Report
+    folder: Path | None  # None if no report could be written
+    judged: Judged | None = None  # None if it did not get that far
+    examples: Sequence[AudioExample] = ()
+    interrupted: bool = False
+
+
+def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path], Judged]) -> Finished:
+    try:
+        folder = choose_folder()
+        with folders.holding(folder):
+            try:
+                judged = work(folder)
+                examples = choose_examples(judged.suite, judged.run, judged.report, folder)
+                done = Finished(judged.report, folder, judged, examples, judged.run.interrupted)
+            except (Exception, KeyboardInterrupt) as error:
+                report = Report.unmeasured(job.options, describe(error))
+                done = Finished(report, folder, interrupted=isinstance(error, KeyboardInterrupt))
+                folders.set_aside(folder, only_reports=True)
+            write_reports(folder, done.report, done.examples, show_restricted=job.show_restricted)
+    except (RigError, OSError) as error:
+        return Finished(Report.unmeasured(job.options, describe(error)), None)
+    return done
+
+
+def stored_baseline(suite: GatedSuite, system: System) -> Baseline | RigError | None:
+    """One that cannot be read still leaves a report of all else that was measured."""
+    try:
+        return load_baseline(suite.root, system)
+    except RigError as error:
+        return error
+
+
+def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
+    """A new run is added to the history. A shard is not: the run that its shards make up will be."""
+    header = run.header
+    found = assess(
+        suite, run, stored_baseline(suite, header.system) if needs_baseline(suite, header) else None
+    )
+    if is_new and not header.options.shard:
+        history = add_to_history(suite, history_entry(header, found.trials, found.verdict, suite))
+    else:
+        history = read_history(suite)
+    return Judged(suite, run, found, make_report(suite, run, found, history, read_material(suite)))
+
+
+def count_use(suite: GatedSuite, header: Header) -> None:
+    """For a proof, a search or a soak: it spends the set's budget, and has no pass counts to compare."""
+    add_to_history(suite, history_entry(header, [], "none", suite))
+
+
+def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
+    @cache
+    def are_shards() -> bool:
+        return len(sources) > 1 or bool(read_journal(sources[0]).header.options.shard)
+
+    def choose_folder() -> Path:
+        return job.folder("merged") if job.out or are_shards() else sources[0]  # a shard keeps its own report
+
+    def work(folder: Path) -> Judged:
+        suite = load_suite(job.root)
+        suite.verify()
+        run = shards.merge(sources, suite)
+        if (purpose := run.header.options.purpose) in ("locate", "sweep", "soak"):
+            raise RigError(f"{sources[0]} was made by `rig {purpose}`, which has no gates to apply.")
+        if folder.resolve() not in [source.resolve() for source in sources]:
+            folders.set_aside(folder)
+            shards.store(run, sources, folder)
+            folders.note_run_folder(job.root, folder)
+        elif are_shards():
+            raise RigError(f"--out {folder} is one of the shards. Give a new directory.")
+        return judge_run(suite, run, is_new=are_shards())
+
+    return reported(job, choose_folder, work)

@@ -1,0 +1,150 @@
+"""One recording over every path in turn, to find the first stage that loses it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rig.audio.difficulty import estimate_snr_db
+from rig.audio.effects import active_level_dbfs
+from rig.audio.samples import to_wave
+from rig.errors import RigError
+from rig.files import write_atomically
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite
+from rig.options import HARDWARE_PATHS
+from rig.records import System
+from rig.reports.locate import Location, Stage
+from rig.reports.screen import say
+from rig.runs.job import Job
+from rig.scoring.align import align
+from rig.signal.comparison import compare
+from rig.signal.summary import summarise
+from rig.store import folders
+from rig.workflows import survival
+from rig.workflows.add import Part
+from rig.workflows.judge import count_use
+
+CAUSES = {
+    "text": "downstream",
+    "direct": "recogniser or recording",
+    "loopback": "firmware",
+    "inject": "firmware",
+    "acoustic": "microphone and room",
+}
+_SOFTWARE_ONLY = {"pipeline": None, "fault": None, "device": None}
+
+
+@dataclass
+class _Search:
+    job: Job
+    suite: GatedSuite
+    folder: Path
+    made: dict[str, list[Trial]] = field(default_factory=dict)
+    systems: dict[str, System] = field(default_factory=dict)
+
+    def over(self, path: str) -> Stage:
+        job = self.job.with_options(
+            path=path, purpose="locate", **({} if path == "loopback" else _SOFTWARE_ONLY)
+        )
+        job = job if path in HARDWARE_PATHS else job.with_options(port=None)
+        try:
+            run, trials = survival.try_out(job, self.suite, [""], self.folder / path)
+        except RigError as error:
+            if path not in HARDWARE_PATHS:
+                raise
+            return Stage(name=path, result="not tried", detail=str(error))
+        if path == "direct":
+            count_use(self.suite, run.header)
+        self.made[path], self.systems[path] = trials, run.header.system
+        lost = [trial for trial in trials if not survival.survived(trial)]
+        firmware = run.header.system.firmware
+        detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs" + (
+            f" on {firmware}" if firmware else ""
+        )
+        if survival.holds(trials, self.suite):
+            return Stage(name=path, result="kept", detail=detail)
+        text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
+        words = None if heard is None else align(text, heard).diff()
+        return Stage(
+            name=path, result="lost", detail=detail, evidence=tuple(self._evidence(path, lost)), words=words
+        )
+
+    def _evidence(self, path: str, lost: Sequence[Trial]) -> Iterator[str]:
+        yield from dict.fromkeys(trial.reasons[0] for trial in lost if trial.fault)
+        if path == "direct":
+            wave = to_wave(self.suite.samples(lost[0].fixture))
+            snr_db = estimate_snr_db(wave)
+            yield f"speech at {active_level_dbfs(wave):.0f} dBFS" + (
+                "" if snr_db is None else f", about {snr_db:.0f} dB over its noise"
+            )
+        elif measures := [trial.measures for trial in self.made[path] if trial.measures]:
+            control = summarise([trial.measures for trial in self.made["direct"]])
+            findings = compare({"clip": control}, {"clip": measures}).findings
+            yield from (f"against the recording itself: {finding.detail}" for finding in findings[:3])
+        if lost[0].capture:
+            yield f"listen to {self.folder / path / lost[0].capture}"
+
+    def as_text(self) -> Stage:
+        """Every trial asks the downstream about the reference text, as its control."""
+        if not (task := self.made["direct"][0].task):
+            has_downstream = self.suite.config.downstream is not None
+            lacking = "it has no intent or entity" if has_downstream else "gates.yaml has no downstream"
+            return Stage(name="text", result="not tried", detail=lacking)
+        if task.control_passed:
+            return Stage(name="text", result="kept", detail="the downstream gets the typed words right")
+        return Stage(name="text", result="lost", detail="the downstream gets even the typed words wrong")
+
+    def notes(self, first: Stage | None) -> Iterator[str]:
+        options = self.job.options
+        if not (options.pipeline or options.device or options.fault):
+            yield (
+                "Loopback ran a transparent device. --pipeline or --device puts the firmware's own DSP in it."
+            )
+        for path in HARDWARE_PATHS:
+            if path in self.systems and self.systems[path].virtual:
+                yield f"The device on {path} was virtual, not a board."
+        if "acoustic" in self.systems:
+            yield f"Loudspeaker level: {self.systems['acoustic'].calibration}."
+        if first and first.name == "acoustic" and "inject" not in self.made:
+            yield "Injection was not tried, so the firmware is not cleared."
+        yield (
+            "Replaying a field recording passes it through a room twice, "
+            "so the acoustic stage is harder than life."
+        )
+
+
+def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> GatedSuite:
+    """`what` is a fixture, or a file. `part` and `expected` are for a file."""
+    if not Path(what).is_file():
+        suite = survival.suite_of_fixtures(job.root, [what])
+        if any(expected.values()) or part != Part():
+            raise RigError(
+                f"{what} is a fixture, which has its own words and audio. Those options are for a file."
+            )
+        return suite
+    if expected["text"] is None:
+        raise RigError(f"Say what is said in {what} with --text, or add it first with `rig fixtures add`.")
+    recording = part.read(Path(what))
+    for warning in recording.warnings:
+        say(f"Warning: {warning}", "yellow")
+    return survival.suite_of_recording(job.root, recording, **expected)
+
+
+def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:
+    if len(suite.fixtures) > 1:
+        raise RigError(f"That names {len(suite.fixtures)} fixtures. Locate one at a time.")
+    job.load_bench()  # a mistake in it is not a bench that is away
+    with folders.holding(folder := job.folder("locate")):
+        search = _Search(job, suite, folder)
+        paths = [search.over(path) for path in CAUSES if path != "text"]
+        stages = (search.as_text(), *paths)
+        first = next((stage for stage in stages if stage.result == "lost"), None)
+        location = Location(
+            fixture=next(iter(suite.fixtures)),
+            stage=first.name if first else None,
+            cause=CAUSES[first.name] if first else None,
+            stages=stages,
+            notes=tuple(search.notes(first)),
+        )
+        write_atomically(folder / "locate.json", location.model_dump_json(indent=1).encode())
+    return location, folder / "locate.json"

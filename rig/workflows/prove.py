@@ -1,0 +1,174 @@
+"""How often the gates cry wolf, and what they catch."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from firmware_bridge.faults import FAULTS, HARMLESS
+from rig.errors import RigError
+from rig.files import write_atomically
+from rig.gates.gate import Gate
+from rig.gates.registry import traits_of
+from rig.gates.suite import GatedSuite, load_suite
+from rig.gates.verdict import GateResult
+from rig.judging import fit
+from rig.judging.assessment import Assessment, assess
+from rig.judging.trials import score_trials
+from rig.judging.upgrade import rescored, stored_trials
+from rig.judging.word_loss import Simulation, dropping_words
+from rig.options import PlanOptions
+from rig.records import Run
+from rig.reports.proof import FaultResult, Noise, Proof, WordLoss
+from rig.runs.job import Job
+from rig.runs.plan import chosen_clips
+from rig.runs.resources import open_resources
+from rig.runs.runner import perform
+from rig.signal.measures import DEFAULT_TOLERANCES
+from rig.store import folders
+from rig.suite.baseline import Baseline, load_baseline
+from rig.text import names
+from rig.workflows.baseline import for_a_baseline, make_baseline
+from rig.workflows.judge import count_use
+
+SIZES = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)  # of the words that are dropped
+REPEATS = 30
+_ON_WORDS = ("word_errors", "phrases")
+
+
+@dataclass
+class _Prover:
+    job: Job
+    suite: GatedSuite
+    folder: Path
+
+    def run(self, name: str, job: Job) -> Run:
+        with folders.holding_afresh(self.folder / name):
+            return perform(job, self.suite, self.folder / name)
+
+    def baseline(self) -> tuple[Baseline, str]:
+        """The stored one if it is of this very system. Otherwise one is recorded, and not stored."""
+        with open_resources(self.job, self.suite) as resources:
+            header = resources.header
+        count_use(self.suite, header)
+        stored = load_baseline(self.suite.root, header.system)
+        if (
+            stored
+            and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)
+            and stored.recogniser.should_agree_with(header.recogniser)
+            and not fit.misfit(stored, header, self.suite)
+        ):
+            return rescored(stored, self.suite), f"the stored one, of {stored.accepted}"
+        self.job.progress.say(
+            "No stored baseline is of this system, so one is recorded for this proof alone."
+        )
+        run = self.run("baseline", for_a_baseline(self.job.with_options(runs=None), self.suite))
+        trials = score_trials(run, self.suite)
+        if failed := [trial for trial in trials if trial.transcript is None]:
+            raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
+        return make_baseline(self.suite, run, trials, "proof"), "recorded for this proof alone"
+
+    def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
+        run = self.run(name, self.job.with_options(**changes))
+        found = assess(self.suite, run, baseline)
+        self.job.progress.say(f"{name}: {found.verdict}")
+        if found.verdict == "could_not_measure":
+            raise RigError("\n".join([f"The proof stopped at {name}.", *found.problems]))
+        if found.verdict == "pass" or changes.get("fault") in FAULTS:  # a false block is worth hearing
+            shutil.rmtree(self.folder / name / "captures", ignore_errors=True)
+        return found
+
+    def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
+        found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)
+        finding = next((finding for gate in found.gates for finding in gate.findings), None)
+        failed = (gate for gate in found.gates if gate.status == "fail")
+        return FaultResult(
+            fault=name,
+            harmless=name in HARMLESS,
+            verdict=found.verdict,
+            finding=finding and f"{finding.fault}: {finding.detail}",
+            named=finding is not None and finding.fault == name,
+            word_gates=tuple(g.name for g in failed if traits_of(g.kind).reads in (*_ON_WORDS, "tasks")),
+        )
+
+
+def _largest(results: Sequence[GateResult]) -> str:
+    def moves(name: str) -> list[float]:
+        return [abs(value) for result in results if isinstance(value := result.figures.get(name), float)]
+
+    if traits_of(results[0].kind).reads == "signal":
+        moved = {name: max(moves(name), default=0) for name in DEFAULT_TOLERANCES}
+        name = max(moved, key=lambda name: moved[name] / DEFAULT_TOLERANCES[name])
+        return f"{name} moved {moved[name]:.2g}, of a default tolerance of {DEFAULT_TOLERANCES[name]:g}"
+    for figure, form in (("change", "a change of {:.2%}"), ("wer", "WER {:.1%}"), ("p95_s", "p95 {:.2f} s")):
+        if moves(figure):
+            return form.format(max(moves(figure)))
+    return names(sorted({problem.clip for result in results for problem in result.problems}))
+
+
+def _noise(comparisons: Sequence[Sequence[GateResult]]) -> Iterator[Noise]:
+    for results in zip(*comparisons, strict=True):
+        blocks = sum(result.status == "fail" for result in results)
+        yield Noise(gate=results[0].name, false_blocks=blocks, largest=_largest(results))
+
+
+def _is_on_wer(gate: Gate) -> bool:
+    return gate.TRAITS.reads == "word_errors" and gate.TRAITS.pooled
+
+
+def _chosen_slice(suite: GatedSuite) -> str | None:
+    """The first that has a gate of its own on WER, or else the largest."""
+    sizes = Counter(
+        f.slice for f in suite.fixtures.values() if f.is_speech and not f.help_phrase and not f.waiver
+    )
+    gated = [name.casefold() for gate in filter(_is_on_wer, suite.gates) for name in gate.slices[:1]]
+    return max(sizes, key=lambda name: (name.casefold() in gated, sizes[name])) if len(sizes) > 1 else None
+
+
+def _word_losses(suite: GatedSuite, baseline: Baseline) -> Iterator[WordLoss]:
+    for tier in ("smoke", "full"):
+        options = PlanOptions(tier=tier, path=baseline.system.path)
+        gates = [g for g in suite.gates_for(options) if g.TRAITS.reads in _ON_WORDS and g.severity == "block"]
+        known = [clip for clip in chosen_clips(suite, options) if clip.name in baseline.clips]
+        clips = [trials for clip in known if (trials := stored_trials(baseline, clip, suite))]
+        simulation = Simulation(suite, gates, clips, baseline)
+        for part in dict.fromkeys([None, _chosen_slice(suite)]):
+            damage = dropping_words(suite, part)
+            for size in SIZES:
+                rng = np.random.default_rng(0)
+                failed = [[gate for gate, _ in simulation.after(damage, size, rng)] for _ in range(REPEATS)]
+                on_wer = sum(any(map(_is_on_wer, each)) for each in failed)
+                blocked = sum(map(bool, failed))
+                yield WordLoss(
+                    tier=tier, slice=part, size=size, repeats=REPEATS, blocked=blocked, blocked_on_wer=on_wer
+                )
+
+
+def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
+    suite, options = load_suite(job.root), job.options
+    folder, notes = job.folder("proof"), []
+    if faults and (options.path != "loopback" or options.device):
+        faults = False
+        notes.append("The fault catalogue was not tried: it needs the virtual device, over loopback.")
+    if not any(gate.TRAITS.reads == "signal" for gate in suite.config.gates):
+        notes.append("gates.yaml has no signal gate, so most faults will be missed.")
+    with folders.holding(folder):
+        prover = _Prover(job, suite, folder)
+        baseline, origin = prover.baseline()
+        seeds = range(1, repeats + 1)
+        alike = [prover.compare(f"seed-{step}", baseline, seed=baseline.seed + step).gates for step in seeds]
+        proof = Proof(
+            command=options.command(),
+            baseline=origin,
+            notes=tuple(notes),
+            comparisons=repeats,
+            false_blocks=sum(any(gate.status == "fail" for gate in gates) for gates in alike),
+            noise=tuple(_noise(alike)),
+            word_losses=tuple(_word_losses(suite, baseline)),
+            faults=tuple(prover.try_fault(name, baseline) for name in (*FAULTS, *HARMLESS) if faults),
+        )
+        write_atomically(folder / "proof.json", proof.model_dump_json(indent=1).encode())
+    return proof, folder / "proof.json"

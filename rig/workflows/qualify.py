@@ -1,0 +1,181 @@
+"""Release qualification: flash, self-test, run both hardware paths, self-test again, and seal."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from firmware_bridge.flash import FirmwareImage
+from rig.bench import doctor
+from rig.bench.bench import Bench
+from rig.bench.calibration import calibration_path
+from rig.bench.flashing import flash_and_confirm, read_image
+from rig.errors import RigError, describe
+from rig.gates.suite import GatedSuite, load_suite
+from rig.judging import fit
+from rig.judging.assessment import Assessment
+from rig.judging.report import Report
+from rig.options import HARDWARE_PATHS, Options
+from rig.records import Run, System
+from rig.reports.files import render_reports, write_reports
+from rig.reports.privacy import redacted
+from rig.runs.job import Job
+from rig.runs.resources import check_fit_to_run
+from rig.scoring import normalise
+from rig.scoring.statistics import CONFIDENCE
+from rig.store import bundle, folders
+from rig.suite.baseline import load_baseline
+from rig.suite.suite import GATES
+from rig.text import names
+from rig.workflows.judge import Finished
+from rig.workflows.run import execute
+from rig.workflows.sealing import RECORD, Conclusion, Qualification, conclude, run_files, suite_files
+
+
+@dataclass(frozen=True)
+class Sealed:
+    conclusion: Conclusion
+    results: list[Finished]
+    bundle: Path
+    digest: str
+
+
+def clean_trials_needed(reliability: float) -> int:
+    """
+    >>> clean_trials_needed(0.95)
+    59
+    """
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log(reliability))
+
+
+def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
+    """Refuses, before anything is flashed, a suite that could never qualify."""
+    check_fit_to_run(suite, options)
+    if away := [f"{name} ({why})" for name, why in suite.unavailable.items()]:
+        raise RigError(f"A qualification runs every fixture, and these cannot run: {names(away)}.")
+    if not (calls := sum(1 for f in suite.fixtures.values() if f.help_phrase and not f.waiver)):
+        raise RigError("The suite has no unwaived call for help, so it cannot show any reliability. Add one.")
+    help_runs = max(
+        suite.config.quorum.help_runs,
+        math.ceil(clean_trials_needed(suite.config.qualification.reliability) / calls),
+    )
+    if help_runs > 1_000:
+        raise RigError(
+            f"That reliability takes {help_runs} runs of each call for help. Add more calls to the suite."
+        )
+    options = options.replaced(tier="full", cache=False, help_runs=help_runs)
+    for path in HARDWARE_PATHS:
+        system = System(path=path, bench=bench.settings.name)
+        if any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)) and not load_baseline(
+            suite.root, system
+        ):
+            raise RigError(fit.missing(system))
+    return options
+
+
+@dataclass
+class _Procedure:
+    job: Job
+    suite: GatedSuite
+    bench: Bench
+    folder: Path
+    record: Qualification
+    results: list[Finished] = field(default_factory=list)
+    runs: dict[str, tuple[Run, Assessment]] = field(default_factory=dict)
+    files: dict[str, bytes | Path] = field(default_factory=dict)
+
+    def note(self, **facts: object) -> None:
+        self.record = self.record.replaced(**facts)
+
+    def follow(self, image: FirmwareImage) -> None:
+        firmware = flash_and_confirm(image, self.bench, self.job.options.port, self.job.progress.say)
+        self.note(firmware=firmware)
+        if firmware.virtual and not self.record.rehearsal:
+            raise RigError(
+                "The device is virtual, and that never qualifies firmware. Use a board, or --rehearsal."
+            )
+        if self.self_test():
+            for path in HARDWARE_PATHS:
+                if self.run(path).verdict == "could_not_measure":
+                    return
+            self.self_test()
+
+    def self_test(self) -> bool:
+        checks = tuple(doctor.examine(self.bench, self.job.options.port, "acoustic", self.job.progress.say))
+        self.note(self_tests=(*self.record.self_tests, checks))
+        self.job.progress.say("Self-test: " + ", ".join(f"{check.name} {check.status}" for check in checks))
+        return not doctor.exit_code(checks)
+
+    def run(self, path: str) -> Report:
+        suite, folder, shown = self.suite, self.folder / path, self.job.show_restricted
+        self.results.append(done := execute(replace(self.job.with_options(path=path), out=folder)))
+        report, judged = done.report, done.judged
+        if not judged or not report.trials:
+            raise RigError(f"{path}: {report.problems[0]}")
+        if (judged.suite.config, judged.suite.fixtures) != (suite.config, suite.fixtures):
+            raise RigError(
+                f"{path}: the suite changed, so this run is not of the suite in the bundle. Qualify again."
+            )
+        self.runs[path] = judged.run, judged.assessment
+        self.note(model_sha256=judged.run.header.recogniser.weights_sha256)
+        examples = [e for e in done.examples if shown or not suite.fixtures[e.trial.fixture].restricted]
+        files = run_files(suite, *self.runs[path], folder, show_restricted=shown)
+        files |= render_reports(report if shown else redacted(report), examples, show_restricted=shown)
+        self.files |= {f"{path}/{name}": content for name, content in files.items()}
+        return report
+
+
+def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bool) -> Qualification:
+    return Qualification(
+        rehearsal=rehearsal,
+        started=datetime.now(UTC),
+        rig_version=version("cores3-rig"),
+        normaliser_version=normalise.VERSION,
+        bench=bench.settings.name,
+        image=f"{image.project} {image.version}",
+        image_elf_sha256=image.elf_sha256,
+        image_files={
+            f"{at:#x} {file.name}": hashlib.sha256(file.read_bytes()).hexdigest() for at, file in image.files
+        },
+        gates_sha256=hashlib.sha256((suite.root / GATES).read_bytes()).hexdigest(),
+        references={name: fixture.reference_hash for name, fixture in suite.fixtures.items()},
+        waivers={name: fixture.waiver for name, fixture in suite.fixtures.items() if fixture.waiver},
+    )
+
+
+def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
+    """Once the flashing has begun, there is a bundle, whatever the verdict."""
+    options = job.with_options(purpose="rehearsal" if rehearsal else "qualification").options
+    folder = job.folder(options.purpose)
+    target = folder / ("rehearsal.zip" if rehearsal else "evidence.zip")
+    if target.exists():
+        raise RigError(f"{target} is already sealed. Give another --out.")
+    with folders.holding(folder):
+        try:
+            suite, bench, image = load_suite(job.root), job.load_bench(), read_image(firmware)
+            options = _planned(suite, bench, options)
+        except RigError as error:
+            write_reports(folder, Report.unmeasured(options, str(error)))
+            raise
+        steps = _Procedure(
+            replace(job, options=options), suite, bench, folder, _record(suite, bench, image, rehearsal)
+        )
+        steps.files |= suite_files(suite, show_restricted=job.show_restricted)
+        try:
+            with bench.lock(f"rig qualify {firmware}", job.progress.say):
+                steps.follow(image)
+        except (RigError, KeyboardInterrupt) as error:
+            steps.note(stopped=describe(error))
+        conclusion = conclude(steps.record, suite, steps.runs)
+        steps.note(verdict=conclusion.verdict)
+        steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()
+        if calibration_path(bench).exists():
+            steps.files["calibration.json"] = calibration_path(bench)
+        digest = bundle.seal(target, steps.files)
+        summary = f"{conclusion}. Bundle {target.name}, digest {digest}."
+        why = "Firmware is released only when it hears over both paths, on a sound bench."
+        overall = Report.of_procedure(options, why, conclusion.verdict, conclusion.reasons, [summary])
+        write_reports(folder, overall.replaced(path=" and ".join(HARDWARE_PATHS)))
+    return Sealed(conclusion, steps.results, target, digest)

@@ -1,0 +1,90 @@
+"""`rig run` from end to end."""
+
+import subprocess
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from firmware_bridge.child import describe_exit
+from rig.errors import RigError
+from rig.gates.suite import GatedSuite, load_suite
+from rig.judging import fit
+from rig.judging.assessment import needs_baseline
+from rig.judging.report import Report
+from rig.options import Options
+from rig.records import Header
+from rig.reports.files import remove_reports
+from rig.reports.mqtt import Publisher
+from rig.runs.job import Job, Progress
+from rig.runs.runner import perform
+from rig.store import folders
+from rig.store.journal import JOURNAL, read_journal
+from rig.suite.baseline import Baseline
+from rig.workflows.judge import Finished, Judged, judge_run, reported, stored_baseline
+
+_MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}
+
+
+def execute(job: Job, *, resume: bool = False) -> Finished:
+    def choose_folder() -> Path:
+        return folders.last_unfinished(job.root) if resume and not job.out else job.folder(job.options.path)
+
+    def work(folder: Path) -> Judged:
+        earlier = read_journal(folder) if resume and _has_journal(folder) else None
+        if not earlier:
+            folders.set_aside(folder)
+        chosen = replace(job, options=_resumed(earlier.header.options, job.options)) if earlier else job
+        remove_reports(folder)
+        if chosen.options.build:
+            _build(chosen.options.build, job.progress)
+        suite = load_suite(job.root)
+        with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
+            forewarn = partial(_forewarn, suite, job.progress)
+            run = perform(
+                replace(chosen, progress=publisher), suite, folder, earlier=earlier, on_start=forewarn
+            )
+            # Against the references as they are now, so that an edit during the run shows.
+            judged = judge_run(load_suite(job.root), run, is_new=True)
+            return replace(judged, report=publisher.publish(judged.report))
+
+    return reported(job, choose_folder, work)
+
+
+def refuse(job: Job, error: RigError) -> Finished:
+    """For a run whose options are wrong. A script that gave --out still finds a report there."""
+
+    def work(folder: Path) -> NoReturn:
+        folders.set_aside(folder)
+        raise error
+
+    if out := job.out:
+        return reported(job, lambda: out, work)
+    return Finished(Report.unmeasured(job.options, str(error)), None)
+
+
+def _build(command: str, progress: Progress) -> None:
+    progress.say(f"Building: {command}")
+    if status := subprocess.run(command, shell=True, stdin=subprocess.DEVNULL).returncode:
+        raise RigError(f'The build "{command}" {describe_exit(status)}, so there is nothing to measure.')
+
+
+def _has_journal(folder: Path) -> bool:
+    """A kill can come before the first line is whole. There is then nothing to go on from."""
+    return (folder / JOURNAL).exists() and b"\n" in (folder / JOURNAL).read_bytes()
+
+
+def _resumed(stored: Options, given: Options) -> Options:
+    asked = {name: getattr(given, name) for name in given.model_fields_set}
+    for name, value in asked.items():
+        if name not in _MAY_CHANGE_ON_RESUME and value != getattr(stored, name):
+            raise RigError(f"Cannot resume with another --{name}: the run began as `{stored.command()}`.")
+    return stored.replaced(**asked)
+
+
+def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:
+    """Before the minutes are spent. The run goes ahead, since its report still shows what can be measured."""
+    if needs_baseline(suite, header):
+        stored = stored_baseline(suite, header.system) or fit.missing(header.system)
+        if problem := fit.misfit(stored, header, suite) if isinstance(stored, Baseline) else stored:
+            progress.say(f"This run cannot pass. {problem}")

@@ -1,0 +1,162 @@
+"""What a qualification's bundle holds, and the verdict that follows from it alone."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from rig.bench import doctor
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite, GatesFile
+from rig.gates.verdict import Verdict
+from rig.judging.assessment import Assessment
+from rig.options import HARDWARE_PATHS
+from rig.records import Analysis, Attempt, Clip, Firmware, Run, capture_name
+from rig.reports.privacy import HIDDEN, redacted_trial
+from rig.schema import Record
+from rig.store.journal import JOURNAL, journal_bytes
+from rig.suite.fixtures import Fixture
+from rig.suite.suite import GATES, Suite
+
+RECORD, SUITE = "qualification.json", "suite.json"
+BASELINE, WITHHELD = "baseline.json", "restricted-trials.json"
+_STAND_IN_WORDS = "withheld words"
+TRIAL_LIST = TypeAdapter(list[Trial])
+
+
+class Qualification(Record):
+    format: Literal[1] = 1
+    rehearsal: bool
+    verdict: Verdict = "could_not_measure"
+    started: datetime
+    rig_version: str
+    normaliser_version: int
+    bench: str
+    image: str  # project and version
+    image_elf_sha256: str
+    image_files: dict[str, str]  # offset and name: SHA-256
+    firmware: Firmware | None = None  # as the device reported itself
+    gates_sha256: str
+    references: dict[str, str]
+    waivers: dict[str, str]
+    model_sha256: str | None = None
+    self_tests: tuple[tuple[doctor.Check, ...], ...] = ()  # before and after
+    stopped: str | None = None
+
+
+class StoredSuite(Record):
+    config: GatesFile
+    fixtures: tuple[Fixture, ...]
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    verdict: Verdict
+    reasons: tuple[str, ...]
+    rehearsal: bool
+
+    def __str__(self) -> str:
+        if self.rehearsal:
+            return f"REHEARSAL, qualifies nothing. Its verdict: {self.verdict.replace('_', ' ')}"
+        return {"pass": "QUALIFIED", "fail": "NOT QUALIFIED", "could_not_measure": "COULD NOT MEASURE"}[
+            self.verdict
+        ]
+
+
+def conclude(
+    record: Qualification, suite: Suite, results: Mapping[str, tuple[Run, Assessment]]
+) -> Conclusion:
+    # A bench that broke on the way may be what the acoustic run heard.
+    bench_broke = len(record.self_tests) == 2 and doctor.exit_code(record.self_tests[1]) == 2
+    failures = [
+        f"{path}: {gate.name}: {gate.summary}"
+        for path, (_, found) in results.items()
+        if not (bench_broke and path == "acoustic")
+        for gate in found.gates
+        if gate.status == "fail" and found.verdict == "fail"
+    ]
+    doubts = [record.stopped] if record.stopped else []
+    for when, checks in zip(("before", "after"), record.self_tests, strict=False):
+        failed = [f"self-test {when}: {c.name}: {c.detail}. {c.remedy}" for c in checks if c.status == "fail"]
+        (failures if doctor.exit_code(checks) == 1 else doubts).extend(failed)
+    if failures:
+        return Conclusion("fail", tuple(failures), record.rehearsal)
+    doubts = doubts or list(_gaps(record, suite, results))
+    return Conclusion("could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal)
+
+
+def _gaps(
+    record: Qualification, suite: Suite, results: Mapping[str, tuple[Run, Assessment]]
+) -> Iterator[str]:
+    if len(record.self_tests) != 2 or set(results) != set(HARDWARE_PATHS):
+        yield "The procedure did not reach its end."
+    for path, (run, found) in results.items():
+        firmware, options = run.header.system.firmware, run.header.options
+        yield from (f"{path}: {problem}" for problem in found.problems)
+        if (
+            not firmware
+            or firmware.elf_sha256 != record.image_elf_sha256
+            or (firmware.virtual and not record.rehearsal)
+        ):
+            yield f"{path}: the run was on {firmware}, not on a board with the image."
+        if options.path != path or options.tier != "full" or options.only or options.shard or options.cache:
+            yield f"{path}: the run was not of the whole suite, uncached."
+        shown = next(
+            (gate.figures["reliability"] for gate in found.gates if "reliability" in gate.figures), None
+        )
+        needed = suite.config.qualification.reliability
+        if found.verdict == "pass" and not (isinstance(shown, float) and shown >= needed):
+            yield f"{path}: too few distinct captures to show {needed:.1%} reliability."
+
+
+def _pseudonymous(fixture: Fixture) -> Fixture:
+    """With other words, that keep the fixture under the same gates."""
+    words = {
+        "text": _STAND_IN_WORDS * fixture.is_speech,
+        "help_phrase": fixture.help_phrase and _STAND_IN_WORDS,
+        "entities": (_STAND_IN_WORDS,) * bool(fixture.entities),
+    }
+    return Fixture(**fixture.model_dump() | words)
+
+
+def suite_files(suite: GatedSuite, *, show_restricted: bool) -> dict[str, bytes | Path]:
+    fixtures = tuple(
+        _pseudonymous(f) if f.restricted and not show_restricted else f for f in suite.fixtures.values()
+    )
+    stored = StoredSuite(config=suite.config, fixtures=fixtures)
+    return {SUITE: stored.model_dump_json(indent=1).encode(), GATES: (suite.root / GATES).read_bytes()}
+
+
+def run_files(
+    suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool
+) -> dict[str, bytes | Path]:
+    """A restricted fixture leaves its scores, and neither its words nor its captures."""
+    hashes = {
+        f.id: _pseudonymous(f).reference_hash
+        for f in suite.fixtures.values()
+        if f.restricted and not show_restricted
+    }
+    public, files = Run(run.header), dict[str, bytes | Path]()
+    for entry in run.entries()[1:]:
+        if isinstance(entry, Analysis) and entry.key.fixture in hashes:
+            reference = hashes[entry.key.fixture]
+            entry = entry.replaced(transcript=HIDDEN, control=None, audio=None, reference_hash=reference)
+        elif isinstance(entry, Attempt) and entry.key.fixture in hashes:
+            entry = replace(entry, log="")
+        elif isinstance(entry, Attempt) and entry.capture:
+            files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
+        public.add(entry)
+    files[JOURNAL] = journal_bytes(public)
+    files[WITHHELD] = TRIAL_LIST.dump_json(
+        [redacted_trial(trial) for trial in found.trials if trial.fixture in hashes]
+    )
+    if baseline := found.baseline:
+        clips = {
+            name: clip.replaced(reference_hash=hashes.get(Clip.named(name).fixture, clip.reference_hash))
+            for name, clip in baseline.clips.items()
+        }
+        files[BASELINE] = baseline.replaced(clips=clips).model_dump_json().encode()
+    return files

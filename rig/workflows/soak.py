@@ -1,0 +1,171 @@
+"""Hours of background with an occasional call for help, and no reset. Memory does not grow with time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rig.audio.decode import read_recording
+from rig.audio.samples import RATE_HZ, sample_hash
+from rig.errors import RigError
+from rig.files import write_atomically
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite, load_suite
+from rig.judging.report import Report
+from rig.judging.trials import score_trial
+from rig.records import Key, Run
+from rig.reports.files import write_reports
+from rig.reports.soak import Soak
+from rig.runs.job import Job
+from rig.runs.plan import soak_plan
+from rig.runs.runner import Stream, perform
+from rig.scoring.statistics import poisson_rate, proportion
+from rig.store import folders
+from rig.suite.fixtures import Fixture
+from rig.workflows.judge import count_use
+
+PIECE_S = 20
+LONGEST_BACKGROUND_S = 3_600
+_KEPT_EVENTS = 50
+
+
+@dataclass
+class _Heap:
+    """A straight line through free heap against time, fitted within each boot, from running sums."""
+
+    ends: tuple[int, int] | None = None
+    points: int = 0
+    mean: tuple[float, float] = (0, 0)
+    spread: float = 0
+    lean: float = 0
+
+    def add(self, hours: float, free: int) -> None:
+        self.ends, self.points = (self.ends[0] if self.ends else free, free), self.points + 1
+        step = hours - self.mean[0]
+        self.mean = (self.mean[0] + step / self.points, self.mean[1] + (free - self.mean[1]) / self.points)
+        self.spread += step * (hours - self.mean[0])
+        self.lean += step * (free - self.mean[1])
+
+    def reboot(self) -> None:
+        self.points, self.mean = 0, (0, 0)
+
+
+@dataclass
+class _Tally:
+    suite: GatedSuite
+    deadline_s: float | None
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    events: list[str] = field(default_factory=list)
+    heap: _Heap = field(default_factory=_Heap)
+    played_s: float = 0
+    background_s: float = 0
+
+    def take(self, key: Key, run: Run) -> bool:
+        """Whether the trial's capture is worth keeping."""
+        trial, fixture = score_trial(key, run, self.suite), self.suite.fixtures[key.fixture]
+        if trial.outcome == "invalid":
+            self.counts["invalid"] += 1
+            return False
+        self.played_s += fixture.duration_s
+        self.counts["calls"] += bool(fixture.help_phrase)
+        if trial.fault:
+            self.faults[trial.fault] += 1
+            self.counts["missed"] += bool(fixture.help_phrase)
+            self.heap.reboot()
+            return self._note(trial, trial.reasons[0])
+        if trial.free_heap_bytes:
+            self.heap.add(self.played_s / 3600, trial.free_heap_bytes)
+        after_s = trial.alert.after_s if trial.alert else None
+        if fixture.help_phrase:
+            unraised = self.deadline_s is not None and (after_s is None or after_s > self.deadline_s)
+            kind = "missed" if unraised or not trial.help_heard else None
+        else:
+            self.background_s += fixture.duration_s
+            kind = "false" if trial.false_help or after_s is not None else None
+        self.counts[kind or "quiet"] += 1
+        return kind is not None and self._note(
+            trial, "a missed call" if kind == "missed" else "a false alarm"
+        )
+
+    def _note(self, trial: Trial, what: str) -> bool:
+        where = f" ({trial.capture})" if trial.capture else ""
+        if len(self.events) < _KEPT_EVENTS:
+            self.events.append(f"at {self.played_s / 60:.1f} min, {trial.fixture}: {what}{where}")
+        return True
+
+
+def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:
+    """Recordings are cut into fixtures that last for this soak.
+
+    With none, the suite is its own background.
+    """
+    pieces = {}
+    for number, file in enumerate(files, 1):
+        samples = read_recording(file, max_s=LONGEST_BACKGROUND_S).samples
+        for index, piece in enumerate(np.array_split(samples, -(-len(samples) // (PIECE_S * RATE_HZ)))):
+            pieces[f"background.{number}.{index}"] = piece
+    added = {
+        name: Fixture(
+            id=name, speaker="-", consent="-", duration_s=len(piece) / RATE_HZ, sha256=sample_hash(piece)
+        )
+        for name, piece in pieces.items()
+    }
+    own = [f.id for f in suite.fixtures.values() if not (f.help_phrase or f.waiver or f.unavailable)]
+    suite = replace(suite.with_config(downstream=None), fixtures=suite.fixtures | added, loose_audio=pieces)
+    return suite, list(added) or own
+
+
+def soak(job: Job, *, hours: float, every_s: float, background: Sequence[Path]) -> tuple[Soak, Path]:
+    suite, job = load_suite(job.root), job.with_options(tier="full", runs=1, cache=False, purpose="soak")
+    options = job.options
+    with folders.holding_afresh(folder := job.folder("soak")):
+        try:
+            suite, ids = _with_background(suite, background)
+            keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
+            tally = _Tally(suite, suite.alert_deadline_s(options))
+            stream = Stream(keys(), sum(1 for _ in keys()), tally.take)
+            result = _result(
+                tally, perform(job, suite, folder, stream=stream, on_start=partial(count_use, suite))
+            )
+        except RigError as error:
+            write_reports(folder, Report.unmeasured(options, str(error)))
+            raise
+        write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
+        why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
+        write_reports(
+            folder,
+            Report.of_procedure(options, why, result.verdict, result.reasons(), list(result.summary())),
+        )
+    return result, folder / "soak.json"
+
+
+def _result(tally: _Tally, run: Run) -> Soak:
+    counts, heap, quiet_hours = tally.counts, tally.heap, tally.background_s / 3600
+    unmeasured = run.stopped or counts["invalid"] or not counts["calls"]
+    return Soak(
+        verdict="fail"
+        if counts["missed"] or counts["false"] or tally.faults
+        else "could_not_measure"
+        if unmeasured
+        else "pass",
+        system=run.header.system,
+        hours=tally.played_s / 3600,
+        background_hours=quiet_hours,
+        false_alarms=counts["false"],
+        false_alarms_per_hour=poisson_rate(counts["false"], quiet_hours) if quiet_hours else None,
+        calls=counts["calls"],
+        missed_calls=counts["missed"],
+        missed_share=proportion(counts["missed"], counts["calls"]) if counts["calls"] else None,
+        device_faults=dict(tally.faults),
+        reboots=tally.faults["reboot"] + tally.faults["crash"] + tally.faults["hang"],
+        invalid_trials=counts["invalid"],
+        alerts_watched=tally.deadline_s is not None,
+        free_heap_bytes=heap.ends,
+        free_heap_bytes_per_hour=round(heap.lean / heap.spread, 1) if heap.spread else None,
+        events=tuple(tally.events),
+        stopped=run.stopped,
+    )

@@ -1,0 +1,75 @@
+"""What `rig locate` and `rig sweep` work on: a few fixtures, and what it means for one to be lost."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rig.audio.decode import Recording
+from rig.audio.samples import RATE_HZ, sample_hash
+from rig.errors import RigError, did_you_mean
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite, load_config
+from rig.judging.trials import score_trials
+from rig.records import Clip, Run
+from rig.runs.job import Job
+from rig.runs.plan import matches
+from rig.runs.runner import perform
+from rig.schema import validated
+from rig.store import folders
+from rig.suite.fixtures import Fixture, load_fixtures
+
+
+def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
+    """The suite's recogniser, quorum and downstream, without the gates, which are about the whole suite."""
+    config, source = load_config(root)
+    return GatedSuite(root, config.replaced(gates=()), {f.id: f for f in fixtures}, source)
+
+
+def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:
+    load_config(root)
+    fixtures = load_fixtures(root)
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in fixtures):
+            raise RigError(f'"{pattern}" is neither a fixture nor a file. {did_you_mean(pattern, fixtures)}')
+    chosen = [fixture for name, fixture in fixtures.items() if any(matches(name, each) for each in patterns)]
+    for fixture in chosen:
+        if fixture.unavailable:
+            raise RigError(f'The fixture "{fixture.id}" cannot run: {fixture.unavailable}.')
+    return _bare(root, chosen)
+
+
+def suite_of_recording(root: Path, recording: Recording, **expected: object) -> GatedSuite:
+    """Nobody has said that a loose recording may be shared, so it is restricted."""
+    samples = recording.samples
+    frozen = {"duration_s": len(samples) / RATE_HZ, "sha256": sample_hash(samples)}
+    fixture = validated(
+        Fixture, id="recording", speaker="-", consent="-", restricted=True, **frozen, **expected
+    )
+    return replace(_bare(root, [fixture]), loose_audio={fixture.id: samples})
+
+
+def try_out(job: Job, suite: GatedSuite, conditions: Sequence[str], folder: Path) -> tuple[Run, list[Trial]]:
+    """Play every fixture under each condition. Raises RigError unless every trial could be made."""
+    clips = [Clip(fixture, condition) for condition in conditions for fixture in suite.fixtures]
+    with folders.holding_afresh(folder):
+        run = perform(job, suite, folder, clips=clips)
+    if run.interrupted:
+        raise KeyboardInterrupt
+    trials = score_trials(run, suite)
+    invalid = [trial for trial in trials if trial.outcome == "invalid"]
+    if invalid and not any(trial.fault for trial in trials):
+        raise RigError(run.stopped or f"A trial could not be made: {invalid[0].reasons[0]}.")
+    return run, [trial for trial in trials if trial.outcome != "invalid"]
+
+
+def survived(trial: Trial) -> bool:
+    """A call for help is about its phrase. Any other fixture is about all of its words."""
+    heard = trial.outcome == "pass" if trial.help_heard is None else trial.help_heard
+    return heard and trial.attribution != "SPEECH_ATTRIBUTABLE"
+
+
+def holds(trials: Sequence[Trial], suite: GatedSuite) -> bool:
+    """As a run would judge them: a call in every repetition, and the rest by quorum."""
+    if any(trial.fault or (trial.help_heard is not None and not survived(trial)) for trial in trials):
+        return False
+    return sum(map(survived, trials)) >= suite.config.quorum.needed_of(len(trials))

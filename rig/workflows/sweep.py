@@ -1,0 +1,189 @@
+"""Varying one condition to find where a fixture stops surviving."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from rig.audio.decode import Recording
+from rig.errors import RigError
+from rig.files import write_atomically
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite
+from rig.reports.sweep import Edge, Point, Sweep, plot
+from rig.runs.job import Job
+from rig.runs.stimulus import Stimuli
+from rig.schema import validated
+from rig.scoring.statistics import proportion
+from rig.store import folders
+from rig.suite.config import Condition
+from rig.suite.editing import Added, add_fixture
+from rig.suite.fixtures import Expectation
+from rig.suite.suite import require_sources
+from rig.workflows import survival
+from rig.workflows.judge import count_use
+
+Value = float | str
+MAX_POINTS = 100
+
+
+@dataclass(frozen=True)
+class _Axis:
+    key: str
+    nominal: float | None
+    values: tuple[Value, ...]
+    resolution: float = 0  # to which an edge is narrowed
+
+
+_AXES = {
+    "level": _Axis("level_db", 0, (0, -8, -16, -24, -32, -40, -48), 1),
+    "snr": _Axis("snr_db", 15, (23, 15, 11, 7, 3, -1, -5, -13), 1),
+    "room": _Axis("rt60_s", 0.4, (0.2, 0.4, 0.8, 1.2, 1.6, 2.4), 0.1),
+    "speed": _Axis("speed", 1, (0.5, 0.7, 0.85, 1, 1.2, 1.6, 2), 0.1),
+    "telephone": _Axis("telephone", None, ("off", "on")),
+}
+
+
+def _values(texts: Sequence[str], axis: str) -> list[Value]:
+    try:
+        return [
+            float(text.lower().replace("\N{MINUS SIGN}", "-").removesuffix("db").removesuffix("s"))
+            for text in texts
+        ]
+    except ValueError:
+        if axis in ("room", "telephone"):
+            return list(texts)
+        raise RigError(
+            f'--values is "{",".join(texts)}". Write numbers with commas between, such as 0,-10,-20.'
+        ) from None
+
+
+@dataclass
+class Sweeper:
+    """`fixed` holds the parts of the condition that do not vary."""
+
+    job: Job
+    suite: GatedSuite
+    axis: str
+    fixed: Mapping[str, object]
+    conditions: dict[Value, Condition] = field(default_factory=dict)
+    trials: dict[Value, list[Trial]] = field(default_factory=dict)
+    label: str = ""
+
+    def _condition(self, value: Value) -> Condition:
+        key = "impulse_response" if self.axis == "room" and isinstance(value, str) else _AXES[self.axis].key
+        fields = {**self.fixed, key: value, "name": f"point-{len(self.conditions) + 1}"}
+        if "snr_db" in fields:
+            fields.setdefault("noise", "pink")
+        condition = validated(Condition, **fields)
+        require_sources(self.suite, condition)
+        return condition
+
+    def _with_conditions(self) -> GatedSuite:
+        return self.suite.with_config(conditions=tuple(self.conditions.values()))
+
+    def _measure(self, values: Sequence[Value], folder: Path) -> None:
+        for value in values:
+            self.conditions[value] = self._condition(value)
+        names = [self.conditions[value].name for value in values]
+        run, trials = survival.try_out(self.job, self._with_conditions(), names, folder / names[0])
+        if not self.trials:
+            count_use(self.suite, run.header)
+        self.label = f"{run.header.system.firmware or 'no device'} over {self.job.options.path}"
+        for value, name in zip(values, names, strict=True):
+            self.trials[value] = [trial for trial in trials if trial.condition == name]
+            if not self.trials[value]:
+                raise RigError(run.stopped or "A point of the sweep could not be measured.")
+
+    def _holds(self, value: Value) -> bool:
+        return survival.holds(self.trials[value], self.suite)
+
+    def _edges(self, nominal: float) -> Iterator[Edge]:
+        """Outwards, each way, from the surviving point nearest the nominal one."""
+        values = sorted(value for value in self.trials if not isinstance(value, str))
+        if kept := [value for value in values if self._holds(value)]:
+            start = values.index(min(kept, key=lambda value: abs(value - nominal)))
+            for sign, outwards in ((-1, values[start::-1]), (1, values[start:])):
+                if crossing := next(((a, b) for a, b in pairwise(outwards) if not self._holds(b)), None):
+                    margin = round(sign * (crossing[0] - nominal), 3) + 0.0
+                    yield Edge(holds_at=crossing[0], lost_at=crossing[1], margin=margin)
+
+    def sweep(self, listed: str, nominal: float | None, folder: Path) -> Sweep:
+        typed = [value.strip() for value in re.split("[,;]", listed) if value.strip()]
+        axis = _AXES[self.axis]
+        values = list(dict.fromkeys(_values(typed, self.axis) or axis.values))
+        if len(values) > MAX_POINTS:
+            raise RigError(f"A sweep takes up to {MAX_POINTS} values.")
+        nominal = None if isinstance(values[0], str) else axis.nominal if nominal is None else nominal
+        self._measure(values, folder)
+        while nominal is not None:
+            wide = [e for e in self._edges(nominal) if abs(e.holds_at - e.lost_at) > 1.5 * axis.resolution]
+            steps = (round((edge.holds_at + edge.lost_at) / 2 / axis.resolution) for edge in wide)
+            middles = (round(step * axis.resolution, 3) + 0.0 for step in steps)
+            if not (wanted := [value for value in middles if value not in self.trials]):
+                break
+            self._measure(wanted, folder)
+        return Sweep(
+            axis=self.axis,
+            fixtures=tuple(self.suite.fixtures),
+            synthetic=any(fixture.synthetic for fixture in self.suite.fixtures.values()),
+            label=self.label,
+            nominal=nominal,
+            points=tuple(map(self._point, self.trials if nominal is None else sorted(self.trials))),
+            edges=() if nominal is None else tuple(self._edges(nominal)),
+        )
+
+    def _point(self, value: Value) -> Point:
+        kept, made = sum(map(survival.survived, self.trials[value])), len(self.trials[value])
+        condition = self.conditions[value].model_dump(exclude={"name"}, exclude_defaults=True)
+        shown = Path(value).stem if isinstance(value, str) else value
+        return Point(
+            value=shown,
+            survived=kept,
+            trials=made,
+            rate=proportion(kept, made),
+            holds=self._holds(value),
+            condition=condition,
+        )
+
+    def save_failure(self, sweep: Sweep, new_id: str) -> Added:
+        """The audio of a failed trial just past the edge.
+
+        It inherits the words, the consent and the restriction.
+        """
+        lost: list[Value] = [edge.lost_at for edge in sweep.edges] or [
+            value for value in self.trials if not self._holds(value)
+        ]
+        if not lost:
+            raise RigError(f"No point failed, so there is nothing to save as {new_id}.")
+        trial = next(trial for trial in self.trials[lost[0]] if not survival.survived(trial))
+        parent, treatment = self.suite.fixtures[trial.fixture], self._point(lost[0]).condition
+        samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
+        fields = parent.model_dump(include=set(Expectation.model_fields)) | {
+            "id": new_id,
+            "derived_from": parent.id,
+        }
+        steps = tuple(f"{name}: {value}" for name, value in treatment.items())
+        recording, expected = Recording(samples, parent.sha256, steps, ()), validated(Expectation, **fields)
+        return add_fixture(self.suite.root, expected, recording, f"a sweep of {parent.id}")
+
+
+def sweeper_for(job: Job, patterns: Sequence[str], axis: str, room: str | None, **held: object) -> Sweeper:
+    """`room` is an RT60 or a file. `held` has the other keys of a condition, and None for those not given."""
+    held["rt60_s" if re.fullmatch(r"[\d.]+", room or "") else "impulse_response"] = room
+    fixed = {key: value for key, value in held.items() if value is not None}
+    return Sweeper(
+        job.with_options(purpose="sweep"), survival.suite_of_fixtures(job.root, patterns), axis, fixed
+    )
+
+
+def sweep_into(
+    sweeper: Sweeper, values: str, nominal: float | None, label: str | None, others: Sequence[Sweep]
+) -> tuple[Sweep, Path]:
+    with folders.holding(folder := sweeper.job.folder("sweep")):
+        sweep = sweeper.sweep(values, nominal, folder)
+        sweep = sweep.replaced(label=label or sweep.label)
+        write_atomically(folder / "sweep.json", sweep.model_dump_json(indent=1).encode())
+        write_atomically(folder / "sweep.png", plot([sweep, *others]))
+    return sweep, folder

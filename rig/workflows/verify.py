@@ -1,0 +1,100 @@
+"""`rig verify`: a bundle's hashes, and its verdict derived again from what it holds."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import ZipFile
+
+import soundfile
+
+from rig.audio.samples import sample_hash
+from rig.errors import RigError
+from rig.gates.gate import Trial
+from rig.gates.suite import GatedSuite
+from rig.judging.assessment import Assessment, assess
+from rig.judging.trials import score_trials
+from rig.options import HARDWARE_PATHS
+from rig.records import Run, capture_name
+from rig.scoring import normalise
+from rig.store import bundle
+from rig.store.journal import JOURNAL, parse_journal
+from rig.suite.baseline import Baseline
+from rig.workflows.sealing import (
+    BASELINE,
+    RECORD,
+    SUITE,
+    TRIAL_LIST,
+    WITHHELD,
+    Conclusion,
+    Qualification,
+    StoredSuite,
+    conclude,
+)
+from rig.yamlfile import Source
+
+
+@dataclass(frozen=True)
+class Verified:
+    digest: str
+    record: Qualification
+    conclusion: Conclusion
+    withheld_trials: int
+
+    def summary(self) -> Iterator[str]:
+        record = self.record
+        image = f"{record.image} ({record.image_elf_sha256[:9]})"
+        yield f'{image} on bench "{record.bench}", {record.started:%Y-%m-%d}'
+        yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
+        if self.withheld_trials:
+            yield (
+                f"{self.withheld_trials} trials of restricted fixtures count as they were scored: "
+                "their words are not in it."
+            )
+        if record.waivers:
+            yield f"Waived: {', '.join(record.waivers)}"
+
+
+def verify(path: Path, expected_digest: str | None = None) -> Verified:
+    with bundle.unseal(path) as (archive, digest):
+        if expected_digest is not None and expected_digest.strip().lower().removeprefix("sha256:") != digest:
+            raise RigError(
+                f"{path} has the digest {digest}, not the one given. It is not the bundle that was signed."
+            )
+        record = Qualification.model_validate_json(archive.read(RECORD))
+        stored = StoredSuite.model_validate_json(archive.read(SUITE))
+        # Consent that has expired since does not undo the evidence.
+        fixtures = {f.id: f.replaced(consent_expires=None) for f in stored.fixtures}
+        suite = GatedSuite(Path(), stored.config, fixtures, Source(Path(SUITE)))
+        results, withheld = dict[str, tuple[Run, Assessment]](), 0
+        for name in HARDWARE_PATHS:
+            if f"{name}/{JOURNAL}" in archive.namelist():
+                given = TRIAL_LIST.validate_json(archive.read(f"{name}/{WITHHELD}"))
+                results[name], withheld = _judge_stored(archive, name, suite, given), withheld + len(given)
+    conclusion = conclude(record, suite, results)
+    if conclusion.verdict != record.verdict and record.normaliser_version != normalise.VERSION:
+        raise RigError(
+            f"{path} is intact, but was scored by other rules. "
+            f"Verify it with cores3-rig {record.rig_version}."
+        )
+    if conclusion.verdict != record.verdict:
+        raise RigError(
+            f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
+        )
+    return Verified(digest, record, conclusion, withheld)
+
+
+def _judge_stored(
+    archive: ZipFile, name: str, suite: GatedSuite, withheld: Sequence[Trial]
+) -> tuple[Run, Assessment]:
+    run = parse_journal(archive.open(f"{name}/{JOURNAL}"), f"{name}/{JOURNAL}")
+    given = {t.key: t for t in withheld if suite.fixtures[t.fixture].restricted}
+    for key, attempts in run.attempts.items():
+        for sha256 in (attempt.capture for attempt in attempts if attempt.capture and key not in given):
+            file = f"{name}/{capture_name(sha256)}"
+            if sample_hash(soundfile.read(io.BytesIO(archive.read(file)), dtype="int16")[0]) != sha256:
+                raise RigError(f"{file} is not the capture that the journal records.")
+    trials = [given.get(t.key, t) for t in score_trials(run, suite)]
+    has_baseline = f"{name}/{BASELINE}" in archive.namelist()
+    baseline = Baseline.model_validate_json(archive.read(f"{name}/{BASELINE}")) if has_baseline else None
+    return run, assess(suite, run, baseline, trials)

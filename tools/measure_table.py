@@ -1,0 +1,25 @@
+"""Write the table of measures in docs/signal.md from their declarations."""
+
+from pathlib import Path
+
+from rig.signal.measures import MEASURES, Measure
+
+PAGE = Path(__file__).parents[1] / "docs" / "signal.md"
+_HEADER = "| Measure | Unit | Tolerance | What it is |\n|---|---|---|---|\n"
+
+
+def _row(measure: Measure) -> str:
+    tolerance = (
+        "" if measure.tolerance is None else f"{'±' if measure.either_way else ''}{measure.tolerance:g}"
+    )
+    name = f"`{measure.name}`{' *' if measure.needs_match else ''}"
+    return f"| {name} | {measure.unit} | {tolerance} | {measure.meaning} |\n"
+
+
+def with_table(page: str) -> str:
+    before, rest = page.split(_HEADER)
+    return before + _HEADER + "".join(map(_row, MEASURES)) + "\n" + rest.partition("\n\n")[2]
+
+
+if __name__ == "__main__":
+    PAGE.write_text(with_table(PAGE.read_text("utf-8")), "utf-8")
