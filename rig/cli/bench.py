@@ -49,11 +49,10 @@ def calibrate(
       rig calibrate --distance 2 --weighting A
     """
     from rig.bench import calibration
-    from rig.reports.screen import say
+    from rig.reports.screen import say_each
 
     job = given.job()
-    for line in calibration.calibrate(job.load_bench(), reading, weighting, distance, days, job.progress.say):
-        say(line)
+    say_each(calibration.calibrate(job.load_bench(), reading, weighting, distance, days, job.progress.say))
 
 
 @app.command()

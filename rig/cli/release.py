@@ -51,13 +51,12 @@ def verify(
     Example:
       rig verify evidence.zip --digest sha256:9f2c...
     """
-    from rig.reports.screen import say
+    from rig.reports.screen import say, say_each
     from rig.reports.terminal import show_conclusion
     from rig.workflows.verify import verify
 
     verified = verify(bundle, digest)
-    for line in verified.summary():
-        say(line)
+    say_each(verified.summary())
     if digest is None:
         say("Anyone can seal a bundle, so compare this digest with the one that was signed.")
     found = verified.conclusion
@@ -83,14 +82,13 @@ def soak(
       rig soak --hours 8 --path acoustic --background day-room.flac
     """
     from rig.reports.files import add_to_step_summary
-    from rig.reports.screen import say
+    from rig.reports.screen import say_each
     from rig.reports.terminal import show_conclusion
     from rig.reports.wording import HEADLINES
     from rig.workflows.soak import soak
 
     done, file = soak(given.job(), hours=hours, every_s=call_every, background=background or [])
-    for line in done.summary():
-        say(line)
+    say_each(done.summary())
     add_to_step_summary(file.parent)
     raise typer.Exit(
         show_conclusion(done.reasons(), done.verdict, HEADLINES[done.verdict], after=f"  Report: {file}")

@@ -4,19 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial
 from rig.options import HARDWARE_PATHS
 from rig.text import count
-
-
-def _wrong(trial: Trial, is_call: bool, deadline_s: float) -> str:
-    """Empty when nothing is."""
-    after_s = trial.alert.after_s if trial.alert else None
-    if not is_call:
-        return "" if after_s is None else "an alert that nobody called for"
-    if after_s is None:
-        return "no alert"
-    return f"an alert {after_s:.1f} s after the call, past the deadline" if after_s > deadline_s else ""
 
 
 class AlertGate(Gate):
@@ -29,24 +19,22 @@ class AlertGate(Gate):
         return self.deadline_s
 
     def judge(self, evidence: Evidence) -> Outcome:
+        def wrong(trial: Trial) -> str | None:
+            after_s = trial.alert.after_s if trial.alert else None
+            if not evidence.phrase_in(trial):
+                return None if after_s is None else "an alert that nobody called for"
+            if after_s is None:
+                return "no alert"
+            late = after_s > self.deadline_s
+            return f"an alert {after_s:.1f} s after the call, past the deadline" if late else None
+
         if not evidence.unwaived:
             return evidence.nothing_to_judge()
-        fixtures, watched = evidence.suite.fixtures, [trial for trial in evidence.unwaived if trial.alert]
-        problems = []
-        for trials in by_clip(watched).values():
-            is_call = fixtures[trials[0].fixture].help_phrase is not None
-            if wrong := [trial for trial in trials if _wrong(trial, is_call, self.deadline_s)]:
-                problems.append(
-                    evidence.problem_in(wrong, trials, _wrong(wrong[0], is_call, self.deadline_s))
-                )
-        if problems:
-            return Outcome(
-                "fail", f"the product's alert was wrong for {count(len(problems), 'clip')}", tuple(problems)
-            )
+        watched = [trial for trial in evidence.unwaived if trial.alert]
+        if found := evidence.problems(watched, wrong):
+            return Outcome("fail", f"the product's alert was wrong for {count(len(found), 'clip')}", found)
         if unwatched := len(evidence.unwaived) - len(watched):
             return Outcome("unmeasured", f"alerts were not watched in {count(unwatched, 'trial')}")
-        calls = sum(fixtures[trial.fixture].help_phrase is not None for trial in watched)
-        others = count(len(watched) - calls, "other trial")
-        return Outcome(
-            "pass", f"{count(calls, 'call')} raised it within {self.deadline_s:g} s; none of {others} did"
-        )
+        calls = sum(bool(evidence.phrase_in(trial)) for trial in watched)
+        raised = f"{count(calls, 'call')} raised it within {self.deadline_s:g} s"
+        return Outcome("pass", f"{raised}; none of {count(len(watched) - calls, 'other trial')} did")

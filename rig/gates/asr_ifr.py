@@ -21,8 +21,8 @@ class Shift:
     by_clip: dict[str, Fraction]  # extra speech-attributable trials
 
 
-def _lost(trials: list[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.attribution == "SPEECH_ATTRIBUTABLE"]
+def _lost(trial: Trial) -> str | None:
+    return "the task failed on speech" if trial.attribution == "SPEECH_ATTRIBUTABLE" else None
 
 
 def shift(evidence: Evidence) -> Shift | None:
@@ -34,7 +34,7 @@ def shift(evidence: Evidence) -> Shift | None:
         if before.control_passed is None or before.speech_attributable is None:
             return None
         scale = Fraction(len(trials), before.repetitions)
-        extra[clip] = len(_lost(trials)) - scale * before.speech_attributable
+        extra[clip] = sum(1 for trial in trials if _lost(trial)) - scale * before.speech_attributable
         control += sum(t.task.control_passed for t in trials if t.task) - scale * before.control_passed
         if before.words:
             errors += sum(trial.errors for trial in trials) - scale * sum(before.errors)
@@ -63,18 +63,11 @@ class AsrIfrGate(Gate):
             return Outcome("unmeasured", "the run or the baseline has no results from the downstream")
         figures = {"change": float(change.asr_ifr), "control_change": float(change.control)}
         if change.control < 0:  # a task whose control fails can no longer count against speech
-            summary = (
-                f"control accuracy fell {float(-100 * change.control):.1f} points, "
-                f"which would hide speech failures"
-            )
+            fell = f"control accuracy fell {float(-100 * change.control):.1f} points"
+            summary = f"{fell}, which would hide speech failures"
             return Outcome("unmeasured", f"{summary}: look at the downstream or the test", figures=figures)
         summary = f"ASR-IFR {float(100 * change.asr_ifr):+.1f} points, tolerance {100 * self.tolerance:.1f}"
         if change.asr_ifr <= Fraction(str(self.tolerance)):
             return Outcome("pass", summary, figures=figures)
-        clips = by_clip(evidence.transcribed)
-        problems = tuple(
-            evidence.problem_in(lost, clips[clip], "the task failed on speech")
-            for clip, extra in change.by_clip.items()
-            if extra > 0 and (lost := _lost(clips[clip]))
-        )
-        return Outcome("fail", summary, problems, figures)
+        worse = (trial for trial in evidence.transcribed if change.by_clip.get(trial.clip, 0) > 0)
+        return Outcome("fail", summary, evidence.problems(worse, _lost), figures)

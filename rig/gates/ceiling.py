@@ -23,11 +23,6 @@ class CeilingGate(Gate):
             aside = " without the waived clips" if len(evidence.unwaived) < len(evidence.trials) else ""
             return Outcome("pass", f"WER {wer:.1%}{aside}, limit {self.max_wer:.1%}", figures={"wer": wer})
         worst = [max(own, key=lambda trial: trial.errors) for own in by_clip(trials).values()]
-        problems = tuple(
-            evidence.problem(trial, f"{trial.errors} of {trial.words} words wrong")
-            for trial in sorted(worst, key=lambda trial: -trial.errors)
-            if trial.errors
-        )
-        return Outcome(
-            "fail", f"WER {wer:.1%} is over the limit of {self.max_wer:.1%}", problems, {"wer": wer}
-        )
+        worst.sort(key=lambda trial: -trial.errors)
+        found = [evidence.problem(t, f"{t.errors} of {t.words} words wrong") for t in worst if t.errors]
+        return Outcome("fail", f"WER {wer:.1%} is over the limit of {self.max_wer:.1%}", found, {"wer": wer})

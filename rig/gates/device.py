@@ -28,12 +28,6 @@ class DeviceGate(SafetyGate):
             own = [trial for trial in faulty if trial.fault == kind]
             detail = f"in {len(own)} of {len(made)} trials {own[0].reasons[0]}"
             findings.append(Finding(kind, detail, tuple(by_clip(own))))
-        problems = tuple(
-            evidence.problem(trials[0], trials[0].reasons[0]) for trials in by_clip(faulty).values()
-        )
-        return Outcome(
-            "fail",
-            f"the device failed in {len(faulty)} of {len(made)} trials",
-            problems,
-            findings=tuple(findings),
-        )
+        problems = [evidence.problem(own[0], own[0].reasons[0]) for own in by_clip(faulty).values()]
+        summary = f"the device failed in {len(faulty)} of {len(made)} trials"
+        return Outcome("fail", summary, problems, findings=findings)

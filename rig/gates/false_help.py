@@ -2,8 +2,10 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, GateStatus, Outcome, SafetyGate, Traits, by_clip
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
 from rig.text import count
+
+_UNSAID = ", and nobody said it"
 
 
 class FalseHelpGate(SafetyGate):
@@ -16,22 +18,11 @@ class FalseHelpGate(SafetyGate):
     kind: Literal["false_help"]
 
     def judge(self, evidence: Evidence) -> Outcome:
-        fixtures = evidence.suite.fixtures
-        others = [
-            t for t in evidence.trials if t.transcript is not None and not fixtures[t.fixture].help_phrase
-        ]
-        problems = []
-        for trials in by_clip(others).values():
-            if false := [trial for trial in trials if trial.false_help]:
-                heard = f'"{false[0].false_help}" heard'
-                problems.append(evidence.problem_in(false, trials, heard, ", and nobody said it"))
-        if problems:
-            status: GateStatus = (
-                "warn" if all(fixtures[problem.fixture].waiver for problem in problems) else "fail"
-            )
-            return Outcome(
-                status, f"a false call for help in {count(len(problems), 'clip')}", tuple(problems)
-            )
+        others = [t for t in evidence.trials if t.transcript is not None and not evidence.phrase_in(t)]
+        if found := evidence.problems(others, lambda t: t.false_help and f'"{t.false_help}" heard', _UNSAID):
+            waived = all(evidence.suite.fixtures[problem.fixture].waiver for problem in found)
+            summary = f"a false call for help in {count(len(found), 'clip')}"
+            return Outcome("warn" if waived else "fail", summary, found)
         if not evidence.suite.help_phrases:
             return Outcome("warn", "the suite has no help phrase to listen for")
         if not others:

@@ -82,6 +82,9 @@ class Trial(Observation, _TrialHead):
         return Clip(self.fixture, self.condition).name
 
 
+Wrong = Callable[[Trial], str | None]  # says what is wrong in a trial, if anything is
+
+
 def by_clip(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     groups = defaultdict(list)
     for trial in trials:
@@ -104,9 +107,9 @@ class Problem:
 class Outcome:
     status: GateStatus
     summary: str
-    problems: tuple[Problem, ...] = ()
+    problems: Sequence[Problem] = ()
     figures: Figures = field(default_factory=dict)
-    findings: tuple[Finding, ...] = ()
+    findings: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,10 @@ class Evidence:
         """What gates on words count."""
         return [trial for trial in self.unwaived if trial.transcript is not None]
 
+    def phrase_in(self, trial: Trial) -> str | None:
+        """The help phrase, if the trial is of a call for help."""
+        return self.suite.fixtures[trial.fixture].help_phrase
+
     def before(self, clip: str) -> BaselineClip:
         assert self.baseline, "the verdict gives a baseline to each gate that needs one"
         return self.baseline.clips[clip]
@@ -135,9 +142,13 @@ class Evidence:
         diff = None if trial.transcript is None else align(text, trial.transcript).diff()
         return Problem(trial.fixture, trial.clip, detail, diff)
 
-    def problem_in(self, bad: Sequence[Trial], of: Sequence[Trial], what: str, more: str = "") -> Problem:
-        """For something that happened in some of a clip's trials."""
-        return self.problem(bad[0], f"{what} in {len(bad)} of {len(of)} runs{more}")
+    def problems(self, trials: Iterable[Trial], wrong: Wrong, more: str = "") -> list[Problem]:
+        """One for each clip with a trial in which something is wrong."""
+        return [
+            self.problem(bad[0], f"{wrong(bad[0])} in {len(bad)} of {len(own)} runs{more}")
+            for own in by_clip(trials).values()
+            if (bad := [trial for trial in own if wrong(trial)])
+        ]
 
     def nothing_to_judge(self) -> Outcome:
         if self.unwaived:

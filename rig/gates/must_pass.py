@@ -1,12 +1,13 @@
 """Named fixtures keep named phrases, as whole words, in every trial."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from rig.errors import did_you_mean
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
 from rig.schema import Section, Text
 from rig.scoring.phrases import has_phrase
 from rig.suite.fixtures import Fixture
@@ -17,6 +18,10 @@ from rig.text import count
 class RequiredPhrases(Section):
     fixture: Text
     phrases: Annotated[tuple[Text, ...], Field(min_length=1)]
+
+
+def _missed(phrase: str, trial: Trial) -> str | None:
+    return None if has_phrase(trial.transcript or "", phrase) else f'"{phrase}" missed'
 
 
 class MustPassGate(Gate):
@@ -46,17 +51,17 @@ class MustPassGate(Gate):
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.transcribed)):
             return evidence.nothing_to_judge()
-        problems, phrases = [], 0
-        for trials in clips.values():
-            for phrase in (
-                p for named in self.clips if named.fixture == trials[0].fixture for p in named.phrases
-            ):
-                phrases += 1
-                if missed := [trial for trial in trials if not has_phrase(trial.transcript or "", phrase)]:
-                    problems.append(evidence.problem_in(missed, trials, f'"{phrase}" missed'))
-        if problems:
-            return Outcome("fail", f"{len(problems)} of {count(phrases, 'phrase')} missed", tuple(problems))
-        summary = f"{count(phrases, 'phrase')} heard in every run"
+        wanted = [
+            (own, phrase)
+            for own in clips.values()
+            for named in self.clips
+            if named.fixture == own[0].fixture
+            for phrase in named.phrases
+        ]
+        phrases = count(len(wanted), "phrase")
+        if missed := [p for own, phrase in wanted for p in evidence.problems(own, partial(_missed, phrase))]:
+            return Outcome("fail", f"{len(missed)} of {phrases} missed", missed)
+        summary = f"{phrases} heard in every run"
         if len(evidence.unwaived) < len(evidence.trials):
             return Outcome("warn", f"{summary}, and the clips that are waived were not checked")
         return Outcome("pass", summary)

@@ -19,17 +19,13 @@ class NoNewFailuresGate(Gate):
         if not (clips := by_clip(evidence.transcribed)):
             return evidence.nothing_to_judge()
         what = "invented text" if self.check == "invented_text" else "non-English output"
-        problems, fixed, known = [], list[str](), list[str]()
-        for clip, trials in clips.items():
-            failed = [trial for trial in trials if getattr(trial, self.check)]
-            if getattr(evidence.before(clip), self.check):
-                (known if failed else fixed).append(clip)
-            elif failed:
-                problems.append(evidence.problem_in(failed, trials, what))
-        summary = f"{what}: {len(problems) or 'none'} new in {count(len(clips), 'clip')}"
+        failing = {clip for clip, own in clips.items() if any(getattr(trial, self.check) for trial in own)}
+        before = [clip for clip in clips if getattr(evidence.before(clip), self.check)]
+        known, fixed = [c for c in before if c in failing], [c for c in before if c not in failing]
+        others = (trial for trial in evidence.transcribed if trial.clip not in before)
+        new = evidence.problems(others, lambda trial: what if getattr(trial, self.check) else None)
+        summary = f"{what}: {len(new) or 'none'} new in {count(len(clips), 'clip')}"
         summary += f", {len(known)} known" if known else ""
         summary += f"; fixed: {', '.join(fixed)}" if fixed else ""
-        new = [problem.clip for problem in problems]
-        return Outcome(
-            "fail" if new else "pass", summary, tuple(problems), {"new": new, "fixed": fixed, "known": known}
-        )
+        figures = {"new": [problem.clip for problem in new], "fixed": fixed, "known": known}
+        return Outcome("fail" if new else "pass", summary, new, figures)

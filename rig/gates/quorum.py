@@ -29,7 +29,7 @@ class QuorumGate(Gate):
         if not clips:
             return evidence.nothing_to_judge()
         decisions = {clip: decide(trials, quorum) for clip, trials in clips.items()}
-        problems = []
+        problems, judged = [], count(len(clips), "clip")
         for clip, trials in clips.items():
             if decisions[clip] == "fail":
                 failed = next(trial for trial in trials if trial.outcome == "fail")
@@ -37,9 +37,7 @@ class QuorumGate(Gate):
                 tally = f"{passes} of {len(trials)} runs passed, {quorum.needed_of(len(trials))} needed"
                 problems.append(evidence.problem(failed, f"{tally}: {'; '.join(failed.reasons)}"))
         if problems:
-            return Outcome(
-                "fail", f"{len(problems)} of {count(len(clips), 'clip')} missed the quorum", tuple(problems)
-            )
+            return Outcome("fail", f"{len(problems)} of {judged} missed the quorum", problems)
         if undecided := list(decisions.values()).count("unmeasured"):
             return Outcome("unmeasured", f"too few valid trials for {count(undecided, 'clip')}")
-        return Outcome("pass", f"{count(len(clips), 'clip')} met the quorum")
+        return Outcome("pass", f"{judged} met the quorum")

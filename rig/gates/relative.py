@@ -51,11 +51,8 @@ class RelativeGate(Gate):
         speakers = [evidence.suite.fixtures[trials[0].fixture].speaker for trials in clips.values()]
         change = wer_change(speakers, list(extra.values()), [trials[0].words for trials in clips.values()])
         status, result = decide(change, self.tolerance)
-        summary = (
-            f"{result}: WER {100 * change.value:+.1f} points "
-            f"({100 * change.low:+.1f} to {100 * change.high:+.1f}), "
-            f"tolerance {100 * self.tolerance:.1f}"
-        )
+        points = f"{100 * change.value:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
+        summary = f"{result}: WER {points}, tolerance {100 * self.tolerance:.1f}"
         if (voices := len(set(speakers))) < MIN_SPEAKERS:
             summary += f"; too few speakers ({voices}), so the interval is over {count(len(clips), 'clip')}"
         problems = tuple(

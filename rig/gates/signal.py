@@ -34,11 +34,8 @@ class SignalGate(Gate):
         newer = evidence.baseline.newer_measures if evidence.baseline else ()  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
         if findings := comparison.findings:
-            examples = [(finding.clips or tuple(clips))[0] for finding in findings]
-            problems = tuple(
-                Problem(clips[clip][0].fixture, clip, finding.detail)
-                for clip, finding in zip(examples, findings, strict=True)
-            )
+            examples = [((finding.clips or tuple(clips))[0], finding.detail) for finding in findings]
+            problems = [Problem(clips[clip][0].fixture, clip, detail) for clip, detail in examples]
             return Outcome("fail", "; ".join(f.detail for f in findings), problems, changes, findings)
         unmeasured = [measure for measure, change in changes.items() if change is None]
         if len(unmeasured) == len(changes):

@@ -66,7 +66,7 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         outcome.summary,
         tuple(replace(problem, reproduce=options.command(problem.fixture)) for problem in outcome.problems),
         dict(outcome.figures),
-        outcome.findings,
+        tuple(outcome.findings),
         options.command(outcome.problems[0].fixture if outcome.problems and not gate.TRAITS.pooled else None),
     )
 

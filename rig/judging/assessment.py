@@ -14,6 +14,7 @@ from rig.judging.upgrade import rescored
 from rig.records import Header, Key, Run
 from rig.runs.plan import make_plan
 from rig.suite.baseline import Baseline
+from rig.suite.suite import Suite
 from rig.text import count, names
 
 
@@ -27,13 +28,9 @@ class Assessment:
 
 
 def needs_baseline(suite: GatedSuite, header: Header) -> bool:
-    planned = [
-        suite.fixtures[name] for name in {key.fixture for key in header.plan} if name in suite.fixtures
-    ]
-    return any(
-        gate.TRAITS.needs_baseline and any(map(gate.selects, planned))
-        for gate in suite.gates_for(header.options)
-    )
+    planned = {key.fixture for key in header.plan} & set(suite.fixtures)
+    gates = [gate for gate in suite.gates_for(header.options) if gate.TRAITS.needs_baseline]
+    return any(gate.selects(suite.fixtures[name]) for gate in gates for name in planned)
 
 
 def assess(
@@ -58,9 +55,7 @@ def assess(
     return Assessment(verdict, trials, gates, tuple(problems), fitting)
 
 
-def _fitting(
-    suite: GatedSuite, run: Run, stored: Baseline | RigError | None
-) -> tuple[Baseline | None, list[str]]:
+def _fitting(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[Baseline | None, list[str]]:
     """The baseline to gate on, or why there is none."""
     if not isinstance(stored, Baseline):
         return None, [str(stored or fit.missing(run.header.system))]
@@ -84,9 +79,7 @@ def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:
             n for n in planned if n in fixtures and made_from.get(n) not in (None, fixtures[n].sha256[:16])
         ],
         "expected answer changed after it was transcribed": sorted(revised),
-        "planned now, and not in the run": sorted(
-            {key.clip for key in _plan_now(suite, run.header) - set(plan)}
-        ),
+        "planned now, and not in the run": sorted({k.clip for k in _plan_now(suite, run.header) - set(plan)}),
         "in the run twice": sorted({key.clip for key, times in plan.items() if times > 1}),
     }
     if found := [f"{what}: {names(ids)}" for what, ids in changes.items() if ids]:

@@ -1,7 +1,4 @@
-"""Whether a run may be held against a baseline.
-
-If not, that is the rig's problem and never the firmware's.
-"""
+"""Whether a run may be held against a baseline. If not, that is never the firmware's fault."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,23 +38,17 @@ def differences(baseline: Baseline, run: Run, suite: Suite) -> list[str]:
     return [*_canary_problems(baseline, run), *_speaker_problems(baseline, run)]
 
 
+def _setting(system: System) -> dict[str, str | None]:
+    device = "virtual" if system.virtual else "a board"
+    level = f"{system.speech_db_spl:g} dB" if system.speech_db_spl else "uncalibrated"
+    return {"path": system.path, "bench": system.bench, "device": device, "loudspeaker level": level}
+
+
 def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
     """What can be told before the first trial."""
     system, found = header.system, list(_suite_changes(baseline, header, suite))
-    for what, then, now in (
-        ("path", baseline.system.path, system.path),
-        ("bench", baseline.system.bench, system.bench),
-        ("device", *("virtual" if each.virtual else "a board" for each in (baseline.system, system))),
-        (
-            "loudspeaker level",
-            *(
-                f"{s.speech_db_spl:g} dB" if s.speech_db_spl else "uncalibrated"
-                for s in (baseline.system, system)
-            ),
-        ),
-    ):
-        if then != now:
-            found.append(f"its {what} is {then}, and this run's is {now}")
+    then, now = _setting(baseline.system), _setting(system)
+    found += [f"its {k} is {then[k]}, and this run's is {now[k]}" for k in now if then[k] != now[k]]
     for what, version, ours in (
         ("normaliser version", baseline.normaliser_version, normalise.VERSION),
         ("version of the signal measures", baseline.signal_version, header.signal_version),
@@ -77,17 +68,12 @@ def _suite_changes(baseline: Baseline, header: Header, suite: Suite) -> Iterator
     here = {name: fixture for name, fixture in suite.fixtures.items() if not fixture.unavailable}
     made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | stimuli
     made_from = {clip: made for clip, made in made_from.items() if Clip.named(clip).fixture in here}
+    answers = {name: fixture.reference_hash for name, fixture in here.items() if name in known}
     changes = {
         "added since": sorted(set(made_from) - set(known)),
-        "removed since": [
-            clip for clip in known if not Clip.named(clip).condition and clip not in suite.fixtures
-        ],
-        "audio changed": [
-            clip for clip, made in made_from.items() if clip in known and known[clip].stimulus != made
-        ],
-        "expected answer changed": [
-            n for n in here if n in known and known[n].reference_hash != here[n].reference_hash
-        ],
+        "removed since": [c for c in known if not Clip.named(c).condition and c not in suite.fixtures],
+        "audio changed": [c for c, made in made_from.items() if c in known and known[c].stimulus != made],
+        "expected answer changed": [name for name in answers if known[name].reference_hash != answers[name]],
     }
     yield from (f"{what}: {names(clips)}" for what, clips in changes.items() if clips)
 

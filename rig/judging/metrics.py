@@ -41,22 +41,15 @@ def metrics_by(trials: Sequence[Trial], group: Callable[[Trial], str]) -> dict[s
     return {name: metrics_of(own) for name, own in groups.items()}
 
 
-def clip_results(trials: Sequence[Trial], suite: Suite) -> tuple[ClipResult, ...]:
-    results = []
-    for clip, repetitions in by_clip(trials).items():
-        fixture = suite.fixtures[repetitions[0].fixture]
-        results.append(
-            ClipResult(
-                clip=clip,
-                fixture=fixture.id,
-                condition=repetitions[0].condition,
-                **fixture.model_dump(
-                    include={"slice", "text", "help_phrase", "synthetic", "restricted", "waiver"}
-                ),
-                passed=sum(trial.outcome == "pass" for trial in repetitions),
-                runs=len(repetitions),
-                needed=suite.config.quorum.needed_of(len(repetitions)),
-                status=quorum.decide(repetitions, suite.config.quorum),
-            )
-        )
-    return tuple(results)
+def clip_result(repetitions: Sequence[Trial], suite: Suite) -> ClipResult:
+    first, fixture = repetitions[0], suite.fixtures[repetitions[0].fixture]
+    return ClipResult(
+        clip=first.clip,
+        fixture=first.fixture,
+        condition=first.condition,
+        **fixture.model_dump(include={"slice", "text", "help_phrase", "synthetic", "restricted", "waiver"}),
+        passed=sum(trial.outcome == "pass" for trial in repetitions),
+        runs=len(repetitions),
+        needed=suite.config.quorum.needed_of(len(repetitions)),
+        status=quorum.decide(repetitions, suite.config.quorum),
+    )

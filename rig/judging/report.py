@@ -80,7 +80,8 @@ class Trend:
     warnings: tuple[str, ...]
 
 
-class Route(Record):
+@dataclass(frozen=True)
+class Route:
     to: str  # a short name for where to look
     detail: str
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from rig.gates.gate import by_clip
 from rig.gates.suite import GatedSuite
 from rig.judging import notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
-from rig.judging.metrics import clip_results, metrics_by, metrics_of
+from rig.judging.metrics import clip_result, metrics_by, metrics_of
 from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.trend import history_entry, trend_up_to
@@ -46,6 +47,6 @@ def make_report(
         audit=audit,
         trend=trend,
         not_run=suite.unavailable,
-        clips=clip_results(trials, suite),
+        clips=tuple(clip_result(own, suite) for own in by_clip(trials).values()),
         trials=tuple(trials),
     )

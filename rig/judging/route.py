@@ -22,20 +22,13 @@ def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None)
         f"{float(100 * value):+.1f} points" for value in (change.asr_ifr, change.control, change.wer)
     )
     if change.control < 0:
-        return Route(
-            to="downstream_or_test",
-            detail=f"Control accuracy moved {control}: look at the downstream or the test.",
-        )
+        detail = f"Control accuracy moved {control}: look at the downstream or the test."
+        return Route("downstream_or_test", detail)
     if change.asr_ifr > ifr_limit:
-        return Route(
-            to="speech_path",
-            detail=f"ASR-IFR moved {ifr} and the control did not fall: look at the speech path.",
-        )
+        detail = f"ASR-IFR moved {ifr} and the control did not fall: look at the speech path."
+        return Route("speech_path", detail)
     if change.wer > wer_limit:
         return Route(
-            to="wording",
-            detail=f"WER moved {wer} with ASR-IFR and the control flat: only the wording changed.",
+            "wording", f"WER moved {wer} with ASR-IFR and the control flat: only the wording changed."
         )
-    return Route(
-        to="none", detail="ASR-IFR, control accuracy and WER are as in the baseline, within tolerance."
-    )
+    return Route("none", "ASR-IFR, control accuracy and WER are as in the baseline, within tolerance.")

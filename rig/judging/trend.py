@@ -84,9 +84,8 @@ def narrowed(history: Sequence[HistoryEntry], pattern: str) -> list[HistoryEntry
 
 
 def trend_up_to(history: Sequence[HistoryEntry], entry: HistoryEntry) -> Trend | None:
-    earlier = [
-        e for e in history if series_of(e) == series_of(entry) and e.id != entry.id and e.date <= entry.date
-    ]
+    series = series_of(entry)
+    earlier = [e for e in history if series_of(e) == series and e.id != entry.id and e.date <= entry.date]
     return trends([*earlier, entry])[0] if _counts(entry) else None
 
 
@@ -112,9 +111,8 @@ def _trend(entries: Sequence[HistoryEntry]) -> Trend:
     title = system.path + (f' on bench "{system.bench}"' if system.bench else "")
     title += ", virtual device" if system.bench and system.virtual else ""
     warnings = (*_sliding_clips(entries), *_creeping_measures(entries))
-    return Trend(
-        f"{title}, recogniser {entries[-1].recogniser[:8]}", tuple(releases[-SHOWN_RELEASES:]), warnings
-    )
+    title += f", recogniser {entries[-1].recogniser[:8]}"
+    return Trend(title, tuple(releases[-SHOWN_RELEASES:]), warnings)
 
 
 def _selection(entry: HistoryEntry) -> frozenset[tuple[str, str]]:
@@ -122,10 +120,7 @@ def _selection(entry: HistoryEntry) -> frozenset[tuple[str, str]]:
 
 
 def _slide(values: Sequence[float], step: float) -> list[int]:
-    """The positions of the steps down that lead to the last value, with the one before them.
-
-    Empty under two.
-    """
+    """The positions of two or more steps down that lead to the last value, with the one before them."""
     start = len(values) - 1
     while start and values[start] <= values[start - 1] + step:
         start -= 1

@@ -18,10 +18,8 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
     alignment = align(fixture.text, transcript)
     heard = has_phrase(transcript, fixture.help_phrase) if fixture.help_phrase else None
-    invented = (
-        p for p in suite.help_phrases if has_phrase(transcript, p) and not has_phrase(fixture.text, p)
-    )
-    false_help = None if fixture.help_phrase else next(invented, None)
+    unsaid = (phrase for phrase in suite.help_phrases if not has_phrase(fixture.text, phrase))
+    false_help = None if fixture.help_phrase else next((p for p in unsaid if has_phrase(transcript, p)), None)
     lost = missing_entities(transcript, fixture.entities)
     reasons = []
     if heard is False:
@@ -81,11 +79,8 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     attempt = run.valid_attempt(key) or attempts[-1]
     trial = Trial(*key, "invalid", attempts=len(attempts), **observed(attempt))
     if attempt.status != "captured":
-        return replace(
-            trial,
-            outcome="fail" if attempt.status == "fault" else "invalid",
-            reasons=(attempt.problem or "",),
-        )
+        reasons = (attempt.problem or "",)
+        return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:
         return replace(trial, reasons=("it was never transcribed",))

@@ -46,11 +46,9 @@ def rescored(baseline: Baseline, suite: Suite) -> Baseline:
 def upgrade_note(baseline: Baseline) -> str | None:
     """Which newer checks need a fresh baseline."""
     waiting = [f"the signal measure {name}" for name in baseline.newer_measures]
-    if baseline.normaliser_version < normalise.VERSION:
-        unscored = [name for name, clip in baseline.clips.items() if not clip.transcripts]
-        waiting += (
-            [f"the newer scoring of {names(unscored)}, whose words it does not keep"] if unscored else []
-        )
+    unscored = [name for name, clip in baseline.clips.items() if not clip.transcripts]
+    if unscored and baseline.normaliser_version < normalise.VERSION:
+        waiting.append(f"the newer scoring of {names(unscored)}, whose words it does not keep")
     if not waiting:
         return None
     return (

@@ -19,7 +19,7 @@ from rig.gates.verdict import GateResult
 from rig.judging.trials import with_transcript
 from rig.options import PlanOptions
 from rig.records import Clip
-from rig.signal.measures import DEFAULT_TOLERANCES, GATED
+from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 
@@ -135,9 +135,6 @@ def sensitivity(
     words, signal = "no loss of words reliably", "no fault in the signal alone"
     if size := smallest_word_loss(suite, trials, gates, baseline):
         words = f"a loss of {100 * size:g}% of words (9 times in 10, simulated)"
-    level = GATED["level_db"]
-    if limits := [
-        (DEFAULT_TOLERANCES | g.tolerances)[level.name] for g in gates if isinstance(g, SignalGate)
-    ]:
-        signal = f"a change in level of over {min(limits):g} {level.unit}"
+    if limits := [DEFAULT_TOLERANCES | gate.tolerances for gate in gates if isinstance(gate, SignalGate)]:
+        signal = f"a change in level of over {min(each['level_db'] for each in limits):g} dB"
     return f"{what} can see {words}, and {signal}."

@@ -34,10 +34,8 @@ def _cases(report: Report) -> Iterator[Case]:
     message = "\n".join(report.problems) if unmeasured else headline(report)
     yield Case("run", "measured", "error" if unmeasured else "pass", message)
     for gate in report.gates:
-        results: dict[str, CaseResult] = {
-            "fail": failure,
-            "unmeasured": "error" if gate.severity == "block" else "skipped",
-        }
+        unjudged: CaseResult = "error" if gate.severity == "block" else "skipped"
+        results = {"fail": failure, "unmeasured": unjudged}
         yield Case("gate", gate.name, results.get(gate.status, "pass"), gate.summary, _gate_detail(gate))
     yield from (Case("fixture", name, "skipped", f"not run: {why}") for name, why in report.not_run.items())
     trials = by_clip(report.trials)
@@ -50,9 +48,8 @@ def _cases(report: Report) -> Iterator[Case]:
         )
         if clip.clip in held:
             gate, problem = held[clip.clip]
-            detail = "\n".join(
-                filter(None, [gate.why, problem.diff, listed, f"Reproduce: {problem.reproduce}"])
-            )
+            parts = gate.why, problem.diff, listed, f"Reproduce: {problem.reproduce}"
+            detail = "\n".join(filter(None, parts))
             yield Case("fixture", clip.clip, failure, f"{gate.name}: {problem.detail}", detail)
         elif any(trial.outcome == "invalid" for trial in trials[clip.clip]):
             yield Case("fixture", clip.clip, "error", f"{tally}, and some could not be made", listed)

@@ -24,12 +24,8 @@ def _candidates(report: Report) -> Iterator[tuple[str, str]]:
     failed = [gate.problems for gate in report.gates if gate.status == "fail"]
     yield from ((p.clip, p.detail) for rank in zip_longest(*failed) for p in rank if p)
     if not failed:
-        clips = sorted(
-            report.clips, key=lambda clip: (bool(clip.waiver), clip.passed / clip.runs, not clip.help_phrase)
-        )
-        yield from (
-            (clip.clip, f"{clip.passed} of {clip.runs} runs passed") for clip in clips[:WHEN_NOTHING_FAILED]
-        )
+        worst = sorted(report.clips, key=lambda c: (bool(c.waiver), c.passed / c.runs, not c.help_phrase))
+        yield from ((c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED])
 
 
 def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:

@@ -1,10 +1,11 @@
 """A suite's fixtures, and changes to them, on the terminal."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from rig.reports.privacy import HIDDEN
-from rig.reports.screen import say, table
+from rig.reports.screen import say, say_each, table, warn
 from rig.suite.editing import Added
 from rig.suite.fixtures import Fixture, Index
 from rig.suite.suite import Suite
@@ -13,28 +14,21 @@ from rig.text import count
 
 def show_fixtures(index: Index, *, hide_restricted: bool) -> None:
     def row(f: Fixture) -> list[object]:
-        marks = {
-            "help": f.help_phrase,
-            "synthetic": f.synthetic,
-            "restricted": f.restricted,
-            "waived": f.waiver,
-        }
-        tier, marked = "smoke" if f.in_tier("smoke") else "full", ", ".join(m for m in marks if marks[m])
-        words = (
-            f"({f.unavailable})" if f.unavailable else HIDDEN if f.restricted and hide_restricted else f.text
-        )
+        flags = f.help_phrase, f.synthetic, f.restricted, f.waiver
+        marked = ", ".join(compress(("help", "synthetic", "restricted", "waived"), flags))
+        tier = "smoke" if f.in_tier("smoke") else "full"
+        words = HIDDEN if f.restricted and hide_restricted else f.text
+        words = f"({f.unavailable})" if f.unavailable else words
         return [f.id, f.slice, f.speaker, tier, f"{f.duration_s:.1f}", marked, words]
 
     table(("id", "slice", "speaker", "tier", "s", "", "text"), map(row, index.fixtures), range(4, 5))
-    for gone in index.withdrawn:
-        say(f"{gone.id} was withdrawn on {gone.withdrawn}: {gone.why}")
+    say_each(f"{gone.id} was withdrawn on {gone.withdrawn}: {gone.why}" for gone in index.withdrawn)
     in_smoke = sum(fixture.in_tier("smoke") for fixture in index.fixtures)
     say(f"{count(len(index.fixtures), 'fixture')}, {in_smoke} in the smoke tier.")
 
 
 def show_verified(suite: Suite) -> None:
-    for name, why in suite.unavailable.items():
-        say(f"Warning: {name} was not checked: {why}.", "yellow")
+    warn(f"{name} was not checked: {why}." for name, why in suite.unavailable.items())
     checked = count(len(suite.fixtures) - len(suite.unavailable), "fixture")
     say(f"{checked} unchanged. The suite's fingerprint is {suite.fingerprint}.")
 
@@ -53,9 +47,7 @@ def show_imported(root: Path, added: Sequence[Added]) -> None:
 
 
 def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
-    for each in added:
-        for warning in each.warnings:
-            say(f"Warning: {each.fixture.id}: {warning}", "yellow")
+    warn(f"{each.fixture.id}: {warning}" for each in added for warning in each.warnings)
     say(summary)
     if any((root / "baseline").glob("*.json")):
         say("The suite has changed. Accept that with `rig baseline update --reason TEXT`.")
@@ -63,6 +55,5 @@ def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
 
 def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:
     say(f"{'Lifted the waiver of' if lifted else 'Waived'} {', '.join(fixture.id for fixture in fixtures)}.")
-    for fixture in fixtures:
-        if fixture.help_phrase and not lifted:
-            say(f"Warning: {fixture.id} is a call for help. Missing it no longer blocks.", "yellow")
+    if not lifted:
+        warn(f"{f.id} is a call for help. Missing it no longer blocks." for f in fixtures if f.help_phrase)

@@ -42,10 +42,8 @@ def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
     """Both on one scale of time and of amplitude."""
     longest = max(len(example.stimulus), len(example.capture))
     peak = max(int(np.abs(side.astype(int)).max(initial=0)) for side in (example.stimulus, example.capture))
-    for name, samples, damage in (
-        ("Stimulus", example.stimulus, ()),
-        ("Capture", example.capture, example.damage),
-    ):
+    sides = ("Stimulus", example.stimulus, ()), ("Capture", example.capture, example.damage)
+    for name, samples, damage in sides:
         share = 100 * RATE_HZ / max(len(samples), 1)
         yield {
             "name": name,
@@ -76,17 +74,10 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
 
     def facts(trial: Trial) -> list[object]:
         """What the grid shows when a cell is picked."""
-        words = [
-            "; ".join(trial.reasons),
-            trial.transcript or "",
-            diff(trial) if trial.errors else "",
-            trial.log[-2000:],
-        ]
-        return [trial.outcome, trial.capture, *map(printable, words)]
+        words = "; ".join(trial.reasons), trial.transcript or "", diff(trial) if trial.errors else ""
+        return [trial.outcome, trial.capture, *map(printable, (*words, trial.log[-2000:]))]
 
-    logged = sorted(
-        (trial for trial in report.trials if trial.log.strip()), key=lambda trial: trial.outcome == "pass"
-    )
+    logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
     groups = wording.groups(report)
     return pages.get_template("report.html").render(
         report=report,

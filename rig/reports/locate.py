@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rig.reports.screen import diff, say, status, text
+from rig.reports.screen import diff, say, say_each, status, text
 from rig.schema import Record
 
 
@@ -42,8 +42,7 @@ def show_location(location: Location, file: Path, *, hide_words: bool) -> None:
             for line in ([stage.words] if stage.words and not hide_words else []) + list(stage.evidence):
                 say(diff(f"{'':21}{line}"))
     say("")
-    for note in (*location.notes, f"Wrote {file}"):
-        say(note, "dim")
+    say_each((*location.notes, f"Wrote {file}"), "dim")
     if location.cause:
         say(f"First lost at {location.stage}: the {location.cause}.", "bold red")
     else:

@@ -53,9 +53,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {text(headline(report))}"
     yield f"Ran: {text(what_ran(report))}"
-    yield from (
-        f"**Not measured:** {text(line)}" for problem in report.problems for line in problem.splitlines()
-    )
+    yield from (f"**Not measured:** {text(line)}" for line in "\n".join(report.problems).splitlines())
     yield from (f"**Likely cause** ({text(each.fault)}): {text(each.detail)}" for each in report.findings)
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
@@ -64,9 +62,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if not report.trials:
         yield from map(text, report.notes)
         return
-    rows = (
-        (f"{_MARKS[gate.status]} {gate.status}", text(gate.name), text(gate.summary)) for gate in report.gates
-    )
+    rows = ((f"{_MARKS[g.status]} {g.status}", text(g.name), text(g.summary)) for g in report.gates)
     yield _table(("", "Gate", "Result"), rows)
     header, groups = figures(report)
     yield _table(header, (list(map(text, row)) for row in groups))

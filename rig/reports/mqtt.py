@@ -66,9 +66,8 @@ class Publisher(Progress):
         self._inner.advance()
         with self._lock:
             self._done += 1
-            if self._client and (
-                self._done == self._total or time.monotonic() > self._told_at + _PROGRESS_EVERY_S
-            ):
+            due = self._done == self._total or time.monotonic() > self._told_at + _PROGRESS_EVERY_S
+            if self._client and due:
                 self._told_at = time.monotonic()
                 self._client.publish(f"{self._topic}/progress", _payload(done=self._done, total=self._total))
 
@@ -84,9 +83,8 @@ class Publisher(Progress):
             gates={gate.name: gate.status for gate in report.gates},
             findings=[finding.fault for finding in report.findings],
         )
-        if (client := self._connected()) and not deliver(
-            client, f"{self._topic}/verdict", payload, retain=True
-        ):
+        client = self._connected()
+        if client and not deliver(client, f"{self._topic}/verdict", payload, retain=True):
             self._trouble = "The MQTT broker was lost, so the verdict was not published."
         return report.replaced(warnings=(*report.warnings, self._trouble)) if self._trouble else report
 

@@ -14,9 +14,7 @@ def show_pairs(pairs: Sequence[Pair], summary: dict[str, Any]) -> None:
     wrong = [p for p in pairs if p.alignment.errors or p.help_heard is False or p.entities_missing]
     wrong.sort(key=lambda pair: (pair.help_heard is not False, not pair.entities_missing))
     for pair in wrong[:_SHOWN_ROWS]:
-        lost = (
-            ("the help phrase", *pair.entities_missing) if pair.help_heard is False else pair.entities_missing
-        )
+        lost = ("the help phrase",) * (pair.help_heard is False) + pair.entities_missing
         say(diff(f"{pair.id}: {pair.alignment.diff()}" + (f"  (lost {', '.join(lost)})" if lost else "")))
     if len(wrong) > _SHOWN_ROWS:
         say(f"and {len(wrong) - _SHOWN_ROWS:,} more rows with errors; --json lists all")
@@ -25,12 +23,8 @@ def show_pairs(pairs: Sequence[Pair], summary: dict[str, Any]) -> None:
         rates |= {"asr_ifr": "ASR-IFR", "text_control_accuracy": "control", "ceer": "CEER", "cier": "CIER"}
 
     def row(name: str, totals: dict[str, Any]) -> list[str]:
-        return [
-            name,
-            f"{totals['errors']:,}",
-            f"{totals['words']:,}",
-            *(percent(totals[rate]) for rate in rates),
-        ]
+        counts = f"{totals['errors']:,}", f"{totals['words']:,}"
+        return [name, *counts, *(percent(totals[rate]) for rate in rates)]
 
     groups = [*(item for item in summary.get("conditions", {}).items() if item[0]), ("all", summary)]
     table(("", "errors", "words", *rates.values()), (row(*each) for each in groups), range(1, 9))

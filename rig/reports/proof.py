@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from rig.reports.screen import say, status, table, text
+from rig.reports.screen import say, say_each, status, table, text
 from rig.schema import Record
 
 
@@ -53,8 +53,7 @@ class Proof(Record):
 
 
 def show_proof(proof: Proof) -> None:
-    for note in (f"Baseline: {proof.baseline}", *proof.notes):
-        say(note)
+    say_each((f"Baseline: {proof.baseline}", *proof.notes))
     if proof.comparisons:
         say(f"\nA/A: {proof.false_blocks} false blocks in {proof.comparisons} comparisons", "bold")
         rows = ((each.gate, each.false_blocks, each.largest) for each in proof.noise)

@@ -50,10 +50,18 @@ def say(content: object, style: str = "") -> None:
     console().print(content if isinstance(content, Text) else text(content, style), soft_wrap=True)
 
 
+def say_each(lines: Iterable[str], style: str = "", before: str = "") -> None:
+    for line in lines:
+        say(before + line, style)
+
+
 def say_list(title: str, lines: Iterable[str]) -> None:
     say(title, "bold")
-    for line in lines:
-        say(f"  {line}")
+    say_each(lines, before="  ")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    say_each(warnings, "yellow", "Warning: ")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], numbers: range = range(0)) -> None:

@@ -33,24 +33,16 @@ class Soak(Record):
 
     def summary(self) -> Iterator[str]:
         judged = "the transcript and the product's own alert" if self.alerts_watched else "the transcript"
-        system = self.system
-        yield (
-            f"{self.hours:.2f} h of audio over {system.path}, "
-            f"on {system.firmware or 'no device'}, judged by {judged}"
-        )
+        device = self.system.firmware or "no device"
+        yield f"{self.hours:.2f} h of audio over {self.system.path}, on {device}, judged by {judged}"
         if rate := self.false_alarms_per_hour:
-            yield (
-                f"False alarms: {self.false_alarms}, or {rate.value:.2f} an hour (95%: "
-                f"{rate.low:.2f} to {rate.high:.2f})"
-            )
+            interval = f"95%: {rate.low:.2f} to {rate.high:.2f}"
+            yield f"False alarms: {self.false_alarms}, or {rate.value:.2f} an hour ({interval})"
         if share := self.missed_share:
-            yield (
-                f"Missed calls: {self.missed_calls} of {self.calls} (95%: "
-                f"{share.low:.1%} to {share.high:.1%})"
-            )
-        yield f"Reboots: {self.reboots}" + "".join(
-            f", {kind} {times}" for kind, times in self.device_faults.items()
-        )
+            interval = f"95%: {share.low:.1%} to {share.high:.1%}"
+            yield f"Missed calls: {self.missed_calls} of {self.calls} ({interval})"
+        faults = "".join(f", {kind} {times}" for kind, times in self.device_faults.items())
+        yield f"Reboots: {self.reboots}{faults}"
         if self.free_heap_bytes and (slope := self.free_heap_bytes_per_hour) is not None:
             first, last = self.free_heap_bytes
             leak = f". At that rate it runs out in {last / -slope:,.0f} h" if slope < 0 else ""

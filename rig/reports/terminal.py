@@ -9,7 +9,7 @@ from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.judging.report import Audit, Report, Trend
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
-from rig.reports.screen import STYLES, diff, say, status, table, text
+from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
 from rig.reports.wording import failures, figures, headline, percent, what_ran
 from rig.text import count, names
 
@@ -26,16 +26,12 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     for failure in failures(report, "fail", "warn"):
         _failure(*failure)
     say("")
-    for finding in report.findings:
-        say(f"Likely cause ({finding.fault}): {finding.detail}", "bold")
+    say_each((f"Likely cause ({each.fault}): {each.detail}" for each in report.findings), "bold")
     if report.route and report.route.to != "none":
         say(report.route.detail)
-    for problem in report.problems:
-        say(problem, "yellow")
+    say_each(report.problems, "yellow")
     where = f"  Report: {folder / 'report.html'}" if folder else ""
-    say(
-        text(headline(report), f"bold {STYLES[report.verdict]}") + text(f" (exit {report.exit_code}){where}"),
-    )
+    say(text(headline(report), f"bold {STYLES[report.verdict]}") + text(f" (exit {report.exit_code}){where}"))
     if folder:
         add_to_step_summary(folder)
 
@@ -44,10 +40,8 @@ def _remarks(report: Report) -> None:
     say("")
     if waived := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.waiver]:
         say(f"Waived, and not blocking: {', '.join(waived)}")
-    for warning in report.warnings:
-        say(f"Warning: {warning}", "yellow")
-    for note in (report.sensitivity, *report.notes):
-        say(note, "dim")
+    warn(report.warnings)
+    say_each((report.sensitivity, *report.notes), "dim")
 
 
 def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:
@@ -69,8 +63,7 @@ def show_trends(trends: Sequence[Trend], warnings: Sequence[str]) -> None:
     for trend in trends:
         _show_trend(trend)
         say("")
-    for warning in warnings:
-        say(f"Warning: {warning}", "yellow")
+    warn(warnings)
 
 
 def _show_trend(trend: Trend) -> None:
@@ -89,8 +82,7 @@ def _show_trend(trend: Trend) -> None:
         for release in trend.releases
     )
     table(("date", "firmware", "runs", "clips", "passed", "level", "verdict", "decision"), rows, range(2, 6))
-    for warning in trend.warnings:
-        say(f"Warning: {warning}", "yellow")
+    warn(trend.warnings)
 
 
 def show_audit(audits: Mapping[str, Audit]) -> None:
@@ -111,8 +103,7 @@ def show_conclusion(
     reasons: Sequence[str], verdict: Verdict, words: str, *, digest: str = "", after: str = ""
 ) -> int:
     """For a qualification or a soak, which has a verdict of its own. Returns the exit code."""
-    for reason in reasons:
-        say(reason, "yellow")
+    say_each(reasons, "yellow")
     if digest:
         say(f"Digest: sha256:{digest}")
     say(f"{words} (exit {EXIT_CODES[verdict]}){after}", "bold")

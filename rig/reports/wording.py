@@ -27,9 +27,8 @@ def what_ran(report: Report) -> str:
     options, system = report.options, report.system
     chosen = f"--only {' '.join(options.only)}" if options.only else f"{report.tier} tier"
     chosen = "soak" if options.purpose == "soak" else chosen
-    parts = [
-        f"{chosen} over {report.path}" + (f' on bench "{system.bench}"' if system and system.bench else "")
-    ]
+    bench = f' on bench "{system.bench}"' if system and system.bench else ""
+    parts = [f"{chosen} over {report.path}{bench}"]
     parts += [f"shard {options.shard[0]} of {options.shard[1]}"] if options.shard else []
     parts += [count(len({clip.fixture for clip in report.clips}), "fixture")] if report.clips else []
     parts += [str(system.firmware)] if system and system.firmware else []

@@ -34,9 +34,8 @@ class Transcriber:
     def __init__(self, job: Job, suite: GatedSuite) -> None:
         self._job, self._suite = job, suite
         self._cache = Cache("transcripts", enabled=job.options.cache)
-        self._local = self.recogniser = job.make_recogniser(
-            suite.config.recogniser, cores(), job.progress.say
-        )
+        self._local = job.make_recogniser(suite.config.recogniser, cores(), job.progress.say)
+        self.recogniser = self._local
 
     def join_cluster(self, address: str) -> Cluster:
         """The caller closes it."""
@@ -84,10 +83,8 @@ def open_resources(job: Job, suite: GatedSuite, clips: Sequence[Clip] = ()) -> I
     if options.path in HARDWARE_PATHS:
         transcriber.recogniser.load()  # it holds up every thread: in a trial it would starve the sound card
     with ExitStack() as stack:
-        deadline_s = suite.alert_deadline_s(options)
-        path = stack.enter_context(
-            open_path(suite.root, options, options.command(), job.progress.say, deadline_s)
-        )
+        deadline_s, say = suite.alert_deadline_s(options), job.progress.say
+        path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
         if options.scheduler:
             stack.enter_context(closing(transcriber.join_cluster(options.scheduler)))
         downstream = None

@@ -157,18 +157,16 @@ class _Runner:
                 (self.journal.folder / capture_name(attempt.capture)).unlink(missing_ok=True)
 
     def _capture(self, key: Key) -> Attempt:
-        stimulus = self.resources.stimuli.make(key)
+        stimulus, journal = self.resources.stimuli.make(key), self.journal
         for _ in range(ATTEMPTS):
             capture, sha256 = self.resources.path.capture(stimulus), None
             if capture.samples is not None:
                 sha256 = sample_hash(capture.samples)
-                write_wav(
-                    self.journal.folder / capture_name(sha256), capture.samples, durable=self.journal.durable
-                )
+                write_wav(journal.folder / capture_name(sha256), capture.samples, durable=journal.durable)
             attempt = Attempt(
                 key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
             )
-            self.journal.add(attempt)
+            journal.add(attempt)
             if attempt.status != "invalid":
                 break
         return attempt
@@ -207,7 +205,5 @@ class _Runner:
 
     def _transcribe_canaries(self) -> None:
         canary = self.resources.transcriber.canary
-        heard = {
-            fixture.id: canary(self.suite.samples(fixture.id)) for fixture in canary_fixtures(self.suite)
-        }
+        heard = {each.id: canary(self.suite.samples(each.id)) for each in canary_fixtures(self.suite)}
         self.journal.add(Canaries(machine=machine(), clips=heard))

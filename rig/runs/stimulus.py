@@ -45,9 +45,7 @@ class Stimuli:
         """Changes when anything that the clip's audio is made from does."""
         sha256 = self._suite.fixtures[key.fixture].sha256
         if condition := self._conditions.get(key.condition):
-            files = [
-                name for name in (condition.noise, condition.impulse_response) if name and name not in NOISES
-            ]
+            files = [n for n in (condition.noise, condition.impulse_response) if n and n not in NOISES]
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
             hashes = [sample_hash(to_samples(self._recording(name))) for name in files]
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()

@@ -32,6 +32,7 @@ from rig.suite.baseline import (
     load_baseline,
     write_baseline,
 )
+from rig.suite.suite import Suite
 from rig.text import count
 
 
@@ -45,15 +46,14 @@ def make_baseline(suite: GatedSuite, run: Run, trials: Sequence[Trial], reason: 
     header, clips = run.header, {}
     for clip, own in by_clip(trials).items():
         fixture, tasks = suite.fixtures[own[0].fixture], [trial.task for trial in own if trial.task]
+        lost = sum(task.attribution == "SPEECH_ATTRIBUTABLE" for task in tasks)
         clips[clip] = BaselineClip(
             stimulus=header.stimuli[clip],
             reference_hash=fixture.reference_hash,
             transcripts=() if fixture.restricted else tuple(trial.transcript or "" for trial in own),
             **word_counts(own),
             control_passed=sum(task.control_passed for task in tasks) if tasks else None,
-            speech_attributable=sum(task.attribution == "SPEECH_ATTRIBUTABLE" for task in tasks)
-            if tasks
-            else None,
+            speech_attributable=lost if tasks else None,
             signal=summarise([trial.measures for trial in own]),
         )
     return Baseline(
@@ -108,9 +108,8 @@ def update(job: Job, reason: str) -> Accepted:
 
 
 def _refusal(objections: Sequence[str], folder: Path) -> RigError:
-    return RigError(
-        "\n".join(["The baseline was not changed.", *objections, f"`rig judge {folder}` shows the run."])
-    )
+    lines = "The baseline was not changed.", *objections, f"`rig judge {folder}` shows the run."
+    return RigError("\n".join(lines))
 
 
 def _objections(suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline) -> Iterator[str]:
@@ -142,9 +141,7 @@ def _tally(clip: BaselineClip) -> str:
     return f"{clip.passed}/{clip.repetitions}"
 
 
-def _changes(
-    suite: GatedSuite, old: Baseline | None, new: Baseline, trials: Sequence[Trial]
-) -> Iterator[str]:
+def _changes(suite: Suite, old: Baseline | None, new: Baseline, trials: Sequence[Trial]) -> Iterator[str]:
     firmware = new.system.firmware or "no device"
     yield f"{count(len(new.clips), 'clip')}, {new.runs_merged} runs each or more, {firmware}"
     yield f"WER {_wer(new)}" + (f" (was {_wer(old)})" if old else "")
@@ -166,11 +163,8 @@ def _differences(old: Baseline, new: Baseline, trials: Sequence[Trial]) -> dict[
         f"{c} {_tally(a)} to {_tally(b)}": b.passed / b.repetitions - a.passed / a.repetitions
         for c, a, b in both
     }
-    same_audio = {
-        c: a.signal
-        for c, a, b in both
-        if a.stimulus == b.stimulus and old.signal_version <= new.signal_version
-    }
+    comparable = old.signal_version <= new.signal_version
+    same_audio = {c: a.signal for c, a, b in both if comparable and a.stimulus == b.stimulus}
     measured = {clip: [trial.measures for trial in own] for clip, own in by_clip(trials).items()}
     return {
         "Worse": [move for move, by in moves.items() if by < 0],

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite, load_suite
+from rig.judging import fit
 from rig.judging.assessment import Assessment, assess, needs_baseline
 from rig.judging.audits import read_material
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
 from rig.judging.trend import history_entry
-from rig.records import Header, Run, System
+from rig.records import Header, Run
 from rig.reports.examples import choose_examples
 from rig.reports.files import write_reports
 from rig.reports.html import AudioExample
@@ -58,10 +59,12 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
     return done
 
 
-def stored_baseline(suite: GatedSuite, system: System) -> Baseline | RigError | None:
-    """One that cannot be read still leaves a report of all else that was measured."""
+def stored_baseline(suite: GatedSuite, header: Header) -> Baseline | RigError | None:
+    """None if no gate needs one. One that cannot be had still leaves a report of all else."""
+    if not needs_baseline(suite, header):
+        return None
     try:
-        return load_baseline(suite.root, system)
+        return load_baseline(suite.root, header.system) or RigError(fit.missing(header.system))
     except RigError as error:
         return error
 
@@ -69,9 +72,7 @@ def stored_baseline(suite: GatedSuite, system: System) -> Baseline | RigError | 
 def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
     """A new run is added to the history. A shard is not: the run that its shards make up will be."""
     header = run.header
-    found = assess(
-        suite, run, stored_baseline(suite, header.system) if needs_baseline(suite, header) else None
-    )
+    found = assess(suite, run, stored_baseline(suite, header))
     if is_new and not header.options.shard:
         history = add_to_history(suite, history_entry(header, found.trials, found.verdict, suite))
     else:

@@ -14,7 +14,7 @@ from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
 from rig.records import System
 from rig.reports.locate import Location, Stage
-from rig.reports.screen import say
+from rig.reports.screen import warn
 from rig.runs.job import Job
 from rig.scoring.align import align
 from rig.signal.comparison import compare
@@ -31,7 +31,12 @@ CAUSES = {
     "inject": "firmware",
     "acoustic": "microphone and room",
 }
-_SOFTWARE_ONLY = {"pipeline": None, "fault": None, "device": None}
+_USED_ON = {
+    "pipeline": ("loopback",),
+    "fault": ("loopback",),
+    "device": ("loopback",),
+    "port": HARDWARE_PATHS,
+}
 
 
 @dataclass
@@ -43,10 +48,8 @@ class _Search:
     systems: dict[str, System] = field(default_factory=dict)
 
     def over(self, path: str) -> Stage:
-        job = self.job.with_options(
-            path=path, purpose="locate", **({} if path == "loopback" else _SOFTWARE_ONLY)
-        )
-        job = job if path in HARDWARE_PATHS else job.with_options(port=None)
+        unused = dict.fromkeys(name for name, paths in _USED_ON.items() if path not in paths)
+        job = self.job.with_options(path=path, purpose="locate", **unused)
         try:
             run, trials = survival.try_out(job, self.suite, [""], self.folder / path)
         except RigError as error:
@@ -57,26 +60,22 @@ class _Search:
             count_use(self.suite, run.header)
         self.made[path], self.systems[path] = trials, run.header.system
         lost = [trial for trial in trials if not survival.survived(trial)]
-        firmware = run.header.system.firmware
-        detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs" + (
-            f" on {firmware}" if firmware else ""
-        )
+        device = f" on {firmware}" if (firmware := run.header.system.firmware) else ""
+        detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs{device}"
         if survival.holds(trials, self.suite):
             return Stage(name=path, result="kept", detail=detail)
         text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
         words = None if heard is None else align(text, heard).diff()
-        return Stage(
-            name=path, result="lost", detail=detail, evidence=tuple(self._evidence(path, lost)), words=words
-        )
+        evidence = tuple(self._evidence(path, lost))
+        return Stage(name=path, result="lost", detail=detail, evidence=evidence, words=words)
 
     def _evidence(self, path: str, lost: Sequence[Trial]) -> Iterator[str]:
         yield from dict.fromkeys(trial.reasons[0] for trial in lost if trial.fault)
         if path == "direct":
             wave = to_wave(self.suite.samples(lost[0].fixture))
             snr_db = estimate_snr_db(wave)
-            yield f"speech at {active_level_dbfs(wave):.0f} dBFS" + (
-                "" if snr_db is None else f", about {snr_db:.0f} dB over its noise"
-            )
+            noise = "" if snr_db is None else f", about {snr_db:.0f} dB over its noise"
+            yield f"speech at {active_level_dbfs(wave):.0f} dBFS{noise}"
         elif measures := [trial.measures for trial in self.made[path] if trial.measures]:
             control = summarise([trial.measures for trial in self.made["direct"]])
             findings = compare({"clip": control}, {"clip": measures}).findings
@@ -125,8 +124,7 @@ def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> G
     if expected["text"] is None:
         raise RigError(f"Say what is said in {what} with --text, or add it first with `rig fixtures add`.")
     recording = part.read(Path(what))
-    for warning in recording.warnings:
-        say(f"Warning: {warning}", "yellow")
+    warn(recording.warnings)
     return survival.suite_of_recording(job.root, recording, **expected)
 
 

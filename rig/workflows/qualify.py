@@ -57,21 +57,16 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
         raise RigError(f"A qualification runs every fixture, and these cannot run: {names(away)}.")
     if not (calls := sum(1 for f in suite.fixtures.values() if f.help_phrase and not f.waiver)):
         raise RigError("The suite has no unwaived call for help, so it cannot show any reliability. Add one.")
-    help_runs = max(
-        suite.config.quorum.help_runs,
-        math.ceil(clean_trials_needed(suite.config.qualification.reliability) / calls),
-    )
-    if help_runs > 1_000:
+    needed = clean_trials_needed(suite.config.qualification.reliability)
+    if (help_runs := max(suite.config.quorum.help_runs, math.ceil(needed / calls))) > 1_000:
         raise RigError(
             f"That reliability takes {help_runs} runs of each call for help. Add more calls to the suite."
         )
     options = options.replaced(tier="full", cache=False, help_runs=help_runs)
-    for path in HARDWARE_PATHS:
-        system = System(path=path, bench=bench.settings.name)
-        if any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)) and not load_baseline(
-            suite.root, system
-        ):
-            raise RigError(fit.missing(system))
+    if any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)):
+        for path in HARDWARE_PATHS:
+            if not load_baseline(suite.root, system := System(path=path, bench=bench.settings.name)):
+                raise RigError(fit.missing(system))
     return options
 
 
@@ -159,9 +154,8 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
         except RigError as error:
             write_reports(folder, Report.unmeasured(options, str(error)))
             raise
-        steps = _Procedure(
-            replace(job, options=options), suite, bench, folder, _record(suite, bench, image, rehearsal)
-        )
+        record = _record(suite, bench, image, rehearsal)
+        steps = _Procedure(replace(job, options=options), suite, bench, folder, record)
         steps.files |= suite_files(suite, show_restricted=job.show_restricted)
         try:
             with bench.lock(f"rig qualify {firmware}", job.progress.say):

@@ -10,7 +10,6 @@ from firmware_bridge.child import describe_exit
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
-from rig.judging.assessment import needs_baseline
 from rig.judging.report import Report
 from rig.options import Options
 from rig.records import Header
@@ -40,10 +39,8 @@ def execute(job: Job, *, resume: bool = False) -> Finished:
             _build(chosen.options.build, job.progress)
         suite = load_suite(job.root)
         with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
-            forewarn = partial(_forewarn, suite, job.progress)
-            run = perform(
-                replace(chosen, progress=publisher), suite, folder, earlier=earlier, on_start=forewarn
-            )
+            chosen, forewarn = replace(chosen, progress=publisher), partial(_forewarn, suite, job.progress)
+            run = perform(chosen, suite, folder, earlier=earlier, on_start=forewarn)
             # Against the references as they are now, so that an edit during the run shows.
             judged = judge_run(load_suite(job.root), run, is_new=True)
             return replace(judged, report=publisher.publish(judged.report))
@@ -84,7 +81,6 @@ def _resumed(stored: Options, given: Options) -> Options:
 
 def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:
     """Before the minutes are spent. The run goes ahead, since its report still shows what can be measured."""
-    if needs_baseline(suite, header):
-        stored = stored_baseline(suite, header.system) or fit.missing(header.system)
-        if problem := fit.misfit(stored, header, suite) if isinstance(stored, Baseline) else stored:
-            progress.say(f"This run cannot pass. {problem}")
+    stored = stored_baseline(suite, header)
+    if problem := fit.misfit(stored, header, suite) if isinstance(stored, Baseline) else stored:
+        progress.say(f"This run cannot pass. {problem}")

@@ -16,6 +16,7 @@ from rig.judging.assessment import Assessment
 from rig.options import HARDWARE_PATHS
 from rig.records import Analysis, Attempt, Clip, Firmware, Run, capture_name
 from rig.reports.privacy import HIDDEN, redacted_trial
+from rig.reports.wording import HEADLINES
 from rig.schema import Record
 from rig.store.journal import JOURNAL, journal_bytes
 from rig.suite.fixtures import Fixture
@@ -25,6 +26,8 @@ RECORD, SUITE = "qualification.json", "suite.json"
 BASELINE, WITHHELD = "baseline.json", "restricted-trials.json"
 _STAND_IN_WORDS = "withheld words"
 TRIAL_LIST = TypeAdapter(list[Trial])
+ByPath = Mapping[str, tuple[Run, Assessment]]
+Files = dict[str, bytes | Path]  # by their names in the bundle
 
 
 class Qualification(Record):
@@ -61,14 +64,10 @@ class Conclusion:
     def __str__(self) -> str:
         if self.rehearsal:
             return f"REHEARSAL, qualifies nothing. Its verdict: {self.verdict.replace('_', ' ')}"
-        return {"pass": "QUALIFIED", "fail": "NOT QUALIFIED", "could_not_measure": "COULD NOT MEASURE"}[
-            self.verdict
-        ]
+        return {"pass": "QUALIFIED", "fail": "NOT QUALIFIED"}.get(self.verdict, HEADLINES[self.verdict])
 
 
-def conclude(
-    record: Qualification, suite: Suite, results: Mapping[str, tuple[Run, Assessment]]
-) -> Conclusion:
+def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion:
     # A bench that broke on the way may be what the acoustic run heard.
     bench_broke = len(record.self_tests) == 2 and doctor.exit_code(record.self_tests[1]) == 2
     failures = [
@@ -88,25 +87,18 @@ def conclude(
     return Conclusion("could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal)
 
 
-def _gaps(
-    record: Qualification, suite: Suite, results: Mapping[str, tuple[Run, Assessment]]
-) -> Iterator[str]:
+def _gaps(record: Qualification, suite: Suite, results: ByPath) -> Iterator[str]:
     if len(record.self_tests) != 2 or set(results) != set(HARDWARE_PATHS):
         yield "The procedure did not reach its end."
     for path, (run, found) in results.items():
         firmware, options = run.header.system.firmware, run.header.options
         yield from (f"{path}: {problem}" for problem in found.problems)
-        if (
-            not firmware
-            or firmware.elf_sha256 != record.image_elf_sha256
-            or (firmware.virtual and not record.rehearsal)
-        ):
+        runs_image = firmware and firmware.elf_sha256 == record.image_elf_sha256
+        if not runs_image or (run.header.system.virtual and not record.rehearsal):
             yield f"{path}: the run was on {firmware}, not on a board with the image."
         if options.path != path or options.tier != "full" or options.only or options.shard or options.cache:
             yield f"{path}: the run was not of the whole suite, uncached."
-        shown = next(
-            (gate.figures["reliability"] for gate in found.gates if "reliability" in gate.figures), None
-        )
+        shown = next((g.figures["reliability"] for g in found.gates if "reliability" in g.figures), None)
         needed = suite.config.qualification.reliability
         if found.verdict == "pass" and not (isinstance(shown, float) and shown >= needed):
             yield f"{path}: too few distinct captures to show {needed:.1%} reliability."
@@ -122,24 +114,20 @@ def _pseudonymous(fixture: Fixture) -> Fixture:
     return Fixture(**fixture.model_dump() | words)
 
 
-def suite_files(suite: GatedSuite, *, show_restricted: bool) -> dict[str, bytes | Path]:
-    fixtures = tuple(
-        _pseudonymous(f) if f.restricted and not show_restricted else f for f in suite.fixtures.values()
-    )
-    stored = StoredSuite(config=suite.config, fixtures=fixtures)
+def _withheld(suite: Suite, show_restricted: bool) -> dict[str, Fixture]:
+    return {f.id: _pseudonymous(f) for f in suite.fixtures.values() if f.restricted and not show_restricted}
+
+
+def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
+    fixtures = suite.fixtures | _withheld(suite, show_restricted)
+    stored = StoredSuite(config=suite.config, fixtures=tuple(fixtures.values()))
     return {SUITE: stored.model_dump_json(indent=1).encode(), GATES: (suite.root / GATES).read_bytes()}
 
 
-def run_files(
-    suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool
-) -> dict[str, bytes | Path]:
+def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
-    hashes = {
-        f.id: _pseudonymous(f).reference_hash
-        for f in suite.fixtures.values()
-        if f.restricted and not show_restricted
-    }
-    public, files = Run(run.header), dict[str, bytes | Path]()
+    hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
+    public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
             reference = hashes[entry.key.fixture]
@@ -150,9 +138,7 @@ def run_files(
             files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
         public.add(entry)
     files[JOURNAL] = journal_bytes(public)
-    files[WITHHELD] = TRIAL_LIST.dump_json(
-        [redacted_trial(trial) for trial in found.trials if trial.fixture in hashes]
-    )
+    files[WITHHELD] = TRIAL_LIST.dump_json([redacted_trial(t) for t in found.trials if t.fixture in hashes])
     if baseline := found.baseline:
         clips = {
             name: clip.replaced(reference_hash=hashes.get(Clip.named(name).fixture, clip.reference_hash))

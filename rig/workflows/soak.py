@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rig.audio.decode import read_recording
-from rig.audio.samples import RATE_HZ, sample_hash
+from rig.audio.samples import RATE_HZ
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Trial
@@ -24,8 +24,8 @@ from rig.runs.plan import soak_plan
 from rig.runs.runner import Stream, perform
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import folders
-from rig.suite.fixtures import Fixture
 from rig.workflows.judge import count_use
+from rig.workflows.survival import loose_fixture
 
 PIECE_S = 20
 LONGEST_BACKGROUND_S = 3_600
@@ -87,9 +87,8 @@ class _Tally:
             self.background_s += fixture.duration_s
             kind = "false" if trial.false_help or after_s is not None else None
         self.counts[kind or "quiet"] += 1
-        return kind is not None and self._note(
-            trial, "a missed call" if kind == "missed" else "a false alarm"
-        )
+        what = "a missed call" if kind == "missed" else "a false alarm"
+        return kind is not None and self._note(trial, what)
 
     def _note(self, trial: Trial, what: str) -> bool:
         where = f" ({trial.capture})" if trial.capture else ""
@@ -99,21 +98,13 @@ class _Tally:
 
 
 def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:
-    """Recordings are cut into fixtures that last for this soak.
-
-    With none, the suite is its own background.
-    """
+    """Recordings are cut into fixtures for this soak alone. With none, the suite is its own background."""
     pieces = {}
     for number, file in enumerate(files, 1):
         samples = read_recording(file, max_s=LONGEST_BACKGROUND_S).samples
         for index, piece in enumerate(np.array_split(samples, -(-len(samples) // (PIECE_S * RATE_HZ)))):
             pieces[f"background.{number}.{index}"] = piece
-    added = {
-        name: Fixture(
-            id=name, speaker="-", consent="-", duration_s=len(piece) / RATE_HZ, sha256=sample_hash(piece)
-        )
-        for name, piece in pieces.items()
-    }
+    added = {name: loose_fixture(name, piece) for name, piece in pieces.items()}
     own = [f.id for f in suite.fixtures.values() if not (f.help_phrase or f.waiver or f.unavailable)]
     suite = replace(suite.with_config(downstream=None), fixtures=suite.fixtures | added, loose_audio=pieces)
     return suite, list(added) or own
@@ -128,30 +119,24 @@ def soak(job: Job, *, hours: float, every_s: float, background: Sequence[Path]) 
             keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
             tally = _Tally(suite, suite.alert_deadline_s(options))
             stream = Stream(keys(), sum(1 for _ in keys()), tally.take)
-            result = _result(
-                tally, perform(job, suite, folder, stream=stream, on_start=partial(count_use, suite))
-            )
+            run = perform(job, suite, folder, stream=stream, on_start=partial(count_use, suite))
         except RigError as error:
             write_reports(folder, Report.unmeasured(options, str(error)))
             raise
+        result = _result(tally, run)
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
         why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
-        write_reports(
-            folder,
-            Report.of_procedure(options, why, result.verdict, result.reasons(), list(result.summary())),
-        )
+        report = Report.of_procedure(options, why, result.verdict, result.reasons(), list(result.summary()))
+        write_reports(folder, report)
     return result, folder / "soak.json"
 
 
 def _result(tally: _Tally, run: Run) -> Soak:
     counts, heap, quiet_hours = tally.counts, tally.heap, tally.background_s / 3600
+    failed = counts["missed"] or counts["false"] or tally.faults
     unmeasured = run.stopped or counts["invalid"] or not counts["calls"]
     return Soak(
-        verdict="fail"
-        if counts["missed"] or counts["false"] or tally.faults
-        else "could_not_measure"
-        if unmeasured
-        else "pass",
+        verdict="fail" if failed else "could_not_measure" if unmeasured else "pass",
         system=run.header.system,
         hours=tally.played_s / 3600,
         background_hours=quiet_hours,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rig.audio.decode import Recording
-from rig.audio.samples import RATE_HZ, sample_hash
+from rig.audio.samples import RATE_HZ, Samples, sample_hash
 from rig.errors import RigError, did_you_mean
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
@@ -38,14 +38,16 @@ def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:
     return _bare(root, chosen)
 
 
+def loose_fixture(name: str, samples: Samples, **expected: object) -> Fixture:
+    """For audio that is played, and never stored in the suite."""
+    frozen = {"duration_s": len(samples) / RATE_HZ, "sha256": sample_hash(samples)}
+    return validated(Fixture, id=name, speaker="-", consent="-", **frozen, **expected)
+
+
 def suite_of_recording(root: Path, recording: Recording, **expected: object) -> GatedSuite:
     """Nobody has said that a loose recording may be shared, so it is restricted."""
-    samples = recording.samples
-    frozen = {"duration_s": len(samples) / RATE_HZ, "sha256": sample_hash(samples)}
-    fixture = validated(
-        Fixture, id="recording", speaker="-", consent="-", restricted=True, **frozen, **expected
-    )
-    return replace(_bare(root, [fixture]), loose_audio={fixture.id: samples})
+    fixture = loose_fixture("recording", recording.samples, restricted=True, **expected)
+    return replace(_bare(root, [fixture]), loose_audio={fixture.id: recording.samples})
 
 
 def try_out(job: Job, suite: GatedSuite, conditions: Sequence[str], folder: Path) -> tuple[Run, list[Trial]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 
 from rig.audio.decode import Recording
@@ -46,11 +46,9 @@ _AXES = {
 
 
 def _values(texts: Sequence[str], axis: str) -> list[Value]:
+    plain = (text.lower().replace("\N{MINUS SIGN}", "-") for text in texts)
     try:
-        return [
-            float(text.lower().replace("\N{MINUS SIGN}", "-").removesuffix("db").removesuffix("s"))
-            for text in texts
-        ]
+        return [float(text.removesuffix("db").removesuffix("s")) for text in plain]
     except ValueError:
         if axis in ("room", "telephone"):
             return list(texts)
@@ -138,32 +136,19 @@ class Sweeper:
         kept, made = sum(map(survival.survived, self.trials[value])), len(self.trials[value])
         condition = self.conditions[value].model_dump(exclude={"name"}, exclude_defaults=True)
         shown = Path(value).stem if isinstance(value, str) else value
-        return Point(
-            value=shown,
-            survived=kept,
-            trials=made,
-            rate=proportion(kept, made),
-            holds=self._holds(value),
-            condition=condition,
-        )
+        rate, holds = proportion(kept, made), self._holds(value)
+        return Point(value=shown, survived=kept, trials=made, rate=rate, holds=holds, condition=condition)
 
     def save_failure(self, sweep: Sweep, new_id: str) -> Added:
-        """The audio of a failed trial just past the edge.
-
-        It inherits the words, the consent and the restriction.
-        """
-        lost: list[Value] = [edge.lost_at for edge in sweep.edges] or [
-            value for value in self.trials if not self._holds(value)
-        ]
+        """The audio of a failed trial just past the edge. It inherits words, consent and restriction."""
+        lost = [*(edge.lost_at for edge in sweep.edges), *filterfalse(self._holds, self.trials)]
         if not lost:
             raise RigError(f"No point failed, so there is nothing to save as {new_id}.")
         trial = next(trial for trial in self.trials[lost[0]] if not survival.survived(trial))
         parent, treatment = self.suite.fixtures[trial.fixture], self._point(lost[0]).condition
         samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
-        fields = parent.model_dump(include=set(Expectation.model_fields)) | {
-            "id": new_id,
-            "derived_from": parent.id,
-        }
+        fields = parent.model_dump(include=set(Expectation.model_fields))
+        fields |= {"id": new_id, "derived_from": parent.id}
         steps = tuple(f"{name}: {value}" for name, value in treatment.items())
         recording, expected = Recording(samples, parent.sha256, steps, ()), validated(Expectation, **fields)
         return add_fixture(self.suite.root, expected, recording, f"a sweep of {parent.id}")
@@ -173,9 +158,8 @@ def sweeper_for(job: Job, patterns: Sequence[str], axis: str, room: str | None, 
     """`room` is an RT60 or a file. `held` has the other keys of a condition, and None for those not given."""
     held["rt60_s" if re.fullmatch(r"[\d.]+", room or "") else "impulse_response"] = room
     fixed = {key: value for key, value in held.items() if value is not None}
-    return Sweeper(
-        job.with_options(purpose="sweep"), survival.suite_of_fixtures(job.root, patterns), axis, fixed
-    )
+    suite = survival.suite_of_fixtures(job.root, patterns)
+    return Sweeper(job.with_options(purpose="sweep"), suite, axis, fixed)
 
 
 def sweep_into(

@@ -20,17 +20,8 @@ from rig.scoring import normalise
 from rig.store import bundle
 from rig.store.journal import JOURNAL, parse_journal
 from rig.suite.baseline import Baseline
-from rig.workflows.sealing import (
-    BASELINE,
-    RECORD,
-    SUITE,
-    TRIAL_LIST,
-    WITHHELD,
-    Conclusion,
-    Qualification,
-    StoredSuite,
-    conclude,
-)
+from rig.workflows import sealing
+from rig.workflows.sealing import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
 from rig.yamlfile import Source
 
 
@@ -62,7 +53,7 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
                 f"{path} has the digest {digest}, not the one given. It is not the bundle that was signed."
             )
         record = Qualification.model_validate_json(archive.read(RECORD))
-        stored = StoredSuite.model_validate_json(archive.read(SUITE))
+        stored = sealing.StoredSuite.model_validate_json(archive.read(SUITE))
         # Consent that has expired since does not undo the evidence.
         fixtures = {f.id: f.replaced(consent_expires=None) for f in stored.fixtures}
         suite = GatedSuite(Path(), stored.config, fixtures, Source(Path(SUITE)))
@@ -71,17 +62,15 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
             if f"{name}/{JOURNAL}" in archive.namelist():
                 given = TRIAL_LIST.validate_json(archive.read(f"{name}/{WITHHELD}"))
                 results[name], withheld = _judge_stored(archive, name, suite, given), withheld + len(given)
-    conclusion = conclude(record, suite, results)
-    if conclusion.verdict != record.verdict and record.normaliser_version != normalise.VERSION:
-        raise RigError(
-            f"{path} is intact, but was scored by other rules. "
-            f"Verify it with cores3-rig {record.rig_version}."
-        )
-    if conclusion.verdict != record.verdict:
-        raise RigError(
-            f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
-        )
-    return Verified(digest, record, conclusion, withheld)
+    conclusion = sealing.conclude(record, suite, results)
+    if conclusion.verdict == record.verdict:
+        return Verified(digest, record, conclusion, withheld)
+    if record.normaliser_version != normalise.VERSION:
+        remedy = f"Verify it with cores3-rig {record.rig_version}."
+        raise RigError(f"{path} is intact, but was scored by other rules", remedy)
+    raise RigError(
+        f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
+    )
 
 
 def _judge_stored(

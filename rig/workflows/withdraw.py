@@ -69,13 +69,10 @@ def withdraw(root: Path, fixture_id: str, why: str) -> Withdrawal:
                 (root / path).unlink()
                 removed.append(path.as_posix())
     # An entry is filed under its capture's hash, and a deleted run takes that link with it.
-    removed.append(
-        f"every cached transcript ({Cache('transcripts', enabled=True).clear():,}), so the next run is slower"
-    )
-    for clean, places in (
-        (_clean_baseline, sorted((root / "baseline").glob("*.json"))),
-        (_clean_run, folders.stored_runs(root)),
-    ):
+    cleared = Cache("transcripts", enabled=True).clear()
+    removed.append(f"every cached transcript ({cleared:,}), so the next run is slower")
+    baselines = sorted((root / "baseline").glob("*.json"))
+    for clean, places in ((_clean_baseline, baselines), (_clean_run, folders.stored_runs(root))):
         for place in places:
             try:
                 removed += clean(place, gone)
@@ -112,9 +109,8 @@ def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
             path.unlink()
         _clean_reports(folder, ids)
         write_journal(folder, kept)
-    return (
-        [f"{count(len(captures), 'capture')}, and its words, in {folder}"] if kept != run or captures else []
-    )
+    changed = kept != run or captures
+    return [f"{count(len(captures), 'capture')}, and its words, in {folder}"] if changed else []
 
 
 def _clean_reports(folder: Path, ids: Collection[str]) -> None:
