@@ -18,7 +18,8 @@ def _row(measure: Measure) -> str:
 
 def with_table(page: str) -> str:
     before, rest = page.split(_HEADER)
-    return before + _HEADER + "".join(map(_row, MEASURES)) + "\n" + rest.partition("\n\n")[2]
+    gated_first = sorted(MEASURES, key=lambda measure: measure.tolerance is None)
+    return before + _HEADER + "".join(map(_row, gated_first)) + "\n" + rest.partition("\n\n")[2]
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ from unittest import mock
 
 import pytest
 
-GATES, SCORING = ["tests/gates"], ["tests/scoring", "tests/gates"]
-TARGETS = {
-    path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py")) if path.stem != "sensitivity"
-}
+GATES = ["tests/gates", "tests/judging/test_comparable.py"]
+SCORING = ["tests/scoring", *GATES]
+TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
+TARGETS["rig/gates/suite.py"] = [*GATES, "tests/suite/test_gates_file.py"]
+TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("fit", "route", "trials")}
 TARGETS |= {f"rig/scoring/{name}.py": SCORING for name in ("align", "phrases", "attribution", "statistics")}
+QUICKLY = ["-xq", "--assert=plain", "-p", "no:cacheprovider", "-k", "not published and not any_text"]
 TIMEOUT_S = 60
 _SWAPS: dict[type, type] = {
     ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
@@ -64,19 +66,7 @@ def _noticed(path: str, tree: ast.Module) -> bool:
             "get_code",
             lambda self, name: code if self.path.endswith(path) else real(self, name),
         ):
-            os._exit(
-                pytest.main(
-                    [
-                        "-xq",
-                        "--assert=plain",
-                        "-p",
-                        "no:cacheprovider",
-                        "-k",
-                        "not published and not any_text",
-                        *TARGETS[path],
-                    ]
-                )
-            )
+            os._exit(pytest.main([*QUICKLY, *TARGETS[path]]))
     return os.waitpid(child, 0)[1] != 0
 
 

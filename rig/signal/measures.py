@@ -32,12 +32,12 @@ def _band(name: str, tolerance: float) -> Measure:
 
 def _events(kind: str, meaning: str, *, needs_match: bool = False) -> Iterator[Measure]:
     yield Measure(f"{kind}_ms", "ms", 2.0, meaning, needs_match=needs_match)
-    yield Measure(f"{kind}_each_ms", "ms", None, "The usual size of one such event", needs_match=needs_match)
-    yield Measure(f"{kind}_every_ms", "ms", None, "Their period, if they have one", needs_match=needs_match)
+    for part, what in (("each", "Usual size of one event"), ("every", "Period, if any, of the events")):
+        yield Measure(f"{kind}_{part}_ms", "ms", None, f"{what} in `{kind}_ms`", needs_match=needs_match)
 
 
 MEASURES = (
-    Measure("level_db", "dB", 1.5, "Gain where the clip is loudest, 125 Hz to 3.5 kHz", either_way=True),
+    Measure("level_db", "dB", 1.5, "Gain in the clip's loudest sixth, 125 Hz to 3.5 kHz", either_way=True),
     _band("bass_db", 3.0),
     _band("treble_db", 3.0),
     _band("top_db", 4.0),
@@ -48,7 +48,11 @@ MEASURES = (
     Measure("clipped_percent", "% of samples", 0.1, "Samples piled up on a ceiling, at any level"),
     Measure("distortion_db", "dB", 6.0, "Share of the power that no fixed filter explains", needs_match=True),
     Measure(
-        "gated_percent", "% of the sound", 3.0, "Sound that is 15 dB or more too quiet", needs_match=True
+        "gated_percent",
+        "% of the sound",
+        3.0,
+        "Sound that comes back 15 dB or more too quiet",
+        needs_match=True,
     ),
     Measure("silenced_percent", "% of the time", 3.0, "Silence, dithered or not, only where audio is quiet"),
     *_events("stuck", "Live audio interrupted by one value, for 1.5 ms or more"),
@@ -57,7 +61,7 @@ MEASURES = (
     *_events("repeated", "Audio added, so that the rest comes later", needs_match=True),
     *_events("replayed", "Audio that is bit for bit what came in the second before"),
     Measure("rate_ppm", "ppm", 500.0, "Sample-rate error", either_way=True, needs_match=True),
-    Measure("delay_ms", "ms", 40.0, "Where the stimulus starts", either_way=True, needs_match=True),
+    Measure("delay_ms", "ms", 40.0, "Delay of the stimulus", either_way=True, needs_match=True),
     Measure("cut_start_ms", "ms", 40.0, "Stimulus missing at the start", needs_match=True),
     Measure("cut_end_ms", "ms", 40.0, "Stimulus missing at the end", needs_match=True),
     Measure("swapped_percent", "% of the time", 5.0, "Audio that is far smoother with its bytes exchanged"),

@@ -7,6 +7,7 @@ import pytest
 
 from firmware_bridge import protocol as wire
 from firmware_bridge.board import Board, BoardLost
+from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG, Complaint, Console
 from firmware_bridge.link import DeviceFault, LinkDamage
 from firmware_bridge.transport import LoopbackTransport, PortLost
 from firmware_bridge.virtual import RESET_PANIC, RESET_POWERON, VirtualDevice
@@ -143,3 +144,17 @@ def test_a_device_that_babbles_without_end_has_hung_and_its_log_is_bounded():
     with pytest.raises(DeviceFault, match="hung"):
         inject(board)
     assert len(board.console.text) < 40_000
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        (f"{PIPELINE_HUNG} no output for 10 s", "hang"),
+        (f"{PIPELINE_FAILED} it exited with status 1: it hung: says the program", "crash"),
+        ("assert failed: feed.c:12 (it hung: again)", "crash"),
+    ],
+)
+def test_a_failure_is_told_by_its_sign_and_not_by_the_words_that_follow(line, kind):
+    console = Console()
+    console.add(f"I (1) boot\n{line}\nmore\n".encode())
+    assert console.complaint == Complaint(kind, line)

@@ -155,3 +155,12 @@ def test_a_baseline_covers_a_condition_of_the_smoke_tier_alone(suite):
     append("gates.yaml", "conditions: [{name: soft, level_db: -3, tiers: smoke, slices: family}]\n")
     update(code=0)
     assert "soft" in run("--only", "susan", code=0).report["conditions"]
+
+
+def test_an_unreadable_baseline_is_named_even_when_the_suite_has_changed_too(suite):
+    run("--only", "light", code=0)
+    append(BASELINE, "<<<<<<< HEAD")
+    edit("fixtures/fixtures.yaml", "light off", "light on")
+    out = rig("judge", "out", code=2).out
+    assert "not a readable baseline" in out
+    assert "The suite has changed" in out

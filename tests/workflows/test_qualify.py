@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -163,3 +164,18 @@ def test_a_suite_that_could_not_qualify_is_refused_before_flashing(suite, rehear
     running.rig("fixtures", "waive", "call", "--why", "x", code=0)
     assert "no unwaived call" in running.rig("qualify", "app.bin", "--port", "none", code=2).err
     assert clean_trials_needed(0.95) == 59
+
+
+def test_a_suite_that_is_edited_on_the_way_qualifies_nothing(rehearsed, tmp_path):
+    folder = shutil.copytree(rehearsed[0], tmp_path / "suite", ignore=shutil.ignore_patterns("q", "real"))
+
+    def loosen():
+        running.wait_until((folder / "q/inject/journal.jsonl").exists, 150)
+        running.edit(folder / "gates.yaml", "20%", "10%")
+
+    with ThreadPoolExecutor() as pool:
+        edited = pool.submit(loosen)
+        code, out = qualify(folder, rehearsed[1], "--rehearsal", "--out", "q")
+        edited.result()
+    assert (code, "the suite changed" in out) == (2, True), out
+    assert "could not measure" in running.rig("verify", folder / "q/rehearsal.zip", code=2).out

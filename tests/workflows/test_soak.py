@@ -1,8 +1,9 @@
 import json
+import signal
 from pathlib import Path
 
 import pytest
-from support.running import append, rig
+from support.running import append, command, journal, rig, started, wait_until
 
 from firmware_bridge import virtual
 from rig.workflows import soak as soaking
@@ -62,3 +63,13 @@ def test_a_leak_shows_in_the_trend_of_free_heap(plain_suite, monkeypatch):
     first, last = done["free_heap_bytes"]
     assert done["free_heap_bytes_per_hour"] == pytest.approx((last - first) / done["hours"], rel=0.2)
     assert last < first
+
+
+def test_an_interrupted_soak_reports_what_it_has_and_is_no_pass(plain_suite):
+    with started(command("soak", "--hours", 1, "--call-every", 10, "--out", "soak")) as process:
+        wait_until(lambda: sum(line["type"] == "reading" for line in journal("soak")) > 12)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    done = json.loads(Path("soak/soak.json").read_text())
+    assert (process.returncode, done["stopped"], done["missed_calls"]) == (2, "Interrupted.", 0), out + err
+    assert done["calls"] > 0
