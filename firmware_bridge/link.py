@@ -36,6 +36,12 @@ class NoAnswer(Exception):
 class Unsuitable(Exception):
     """The device answers, and cannot do what is asked."""
 
+    remedy = ""
+
+
+class OtherProtocol(Unsuitable):
+    remedy = "Build the firmware with this rig's bridge."
+
 
 @dataclass
 class _Stream:
@@ -74,10 +80,8 @@ class Link:
                 asked_at = time.monotonic()
             for event in self._events():
                 if isinstance(event, wire.Foreign) and event.version != wire.VERSION:
-                    raise Unsuitable(
-                        f"the device speaks protocol version {event.version}, and the rig version "
-                        f"{wire.VERSION}. Build the firmware with this rig's bridge"
-                    )
+                    theirs = f"the device speaks protocol version {event.version}"
+                    raise OtherProtocol(f"{theirs}, and the rig version {wire.VERSION}")
                 if isinstance(event, wire.Hello) and event.token == token:
                     self._hello = event
                     return event

@@ -12,10 +12,10 @@ from unittest import mock
 
 import pytest
 
-GATES = ["tests/gates", "tests/judging/test_comparable.py"]
-SCORING = ["tests/scoring", *GATES]
+GATES = ["tests/gates", "tests/judging/test_comparable.py", "tests/suite/test_gates_file.py"]
+SCORING, UPGRADES = ["tests/scoring", *GATES], [*GATES, "tests/judging/test_upgrade.py"]
 TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
-TARGETS["rig/gates/suite.py"] = [*GATES, "tests/suite/test_gates_file.py"]
+TARGETS |= dict.fromkeys(["rig/gates/verdict.py", "rig/judging/upgrade.py"], UPGRADES)
 TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("fit", "route", "trials")}
 TARGETS |= {f"rig/scoring/{name}.py": SCORING for name in ("align", "phrases", "attribution", "statistics")}
 QUICKLY = ["-xq", "--assert=plain", "-p", "no:cacheprovider", "-k", "not published and not any_text"]

@@ -63,6 +63,10 @@ def virtual_device(
     return device
 
 
+def _unsuitable(where: str, error: Unsuitable) -> RigError:
+    return RigError(f"Cannot use {where}: {error}{'' if error.remedy else '.'}", error.remedy)
+
+
 def _connect(opener: Opener, bench: BenchSettings, where: str, remedy: str | None = None) -> Board:
     try:
         return Board(
@@ -71,7 +75,7 @@ def _connect(opener: Opener, bench: BenchSettings, where: str, remedy: str | Non
     except BoardLost as lost:
         raise RigError(f"Could not reach {where}: {lost}", remedy or _REMEDIES[lost.obstacle]) from None
     except Unsuitable as error:
-        raise RigError(f"Cannot use {where}: {error}.") from None
+        raise _unsuitable(where, error) from None
 
 
 def connect_software(options: PathOptions) -> Board:
@@ -114,7 +118,7 @@ def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:
             f"The device is gone: {lost}", "Reconnect it, then go on with `rig run --resume`."
         ) from None
     except Unsuitable as error:
-        raise RigError(f"Cannot use the device: {error}.") from None
+        raise _unsuitable("the device", error) from None
     except PipelineNotFound as error:
         raise RigError(f"{error}\nCheck the command given to --pipeline.") from None
     return Capture("captured", samples, log=board.console.text, free_heap_bytes=board.free_heap_bytes)

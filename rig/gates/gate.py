@@ -28,7 +28,7 @@ Figures = Mapping[str, float | int | str | list[str] | None]
 
 @dataclass(frozen=True)
 class Traits:
-    """All that the rest of the rig knows about a kind of gate."""
+    """What planning, judging and reports need to know of a kind of gate, so that none lists the kinds."""
 
     reads: Literal["device", "word_errors", "phrases", "tasks", "signal", "time"] | None = None
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")

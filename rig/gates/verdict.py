@@ -7,8 +7,9 @@ from typing import Literal
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
+from rig.scoring import normalise
 from rig.signal.causes import Finding
-from rig.suite.baseline import Baseline
+from rig.suite.baseline import Baseline, RescoredBaseline
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "could_not_measure": 2}
@@ -50,9 +51,25 @@ def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: PlanOpt
     return failure
 
 
+def _against_older_rules(gate: Gate, evidence: Evidence, baseline: RescoredBaseline) -> Outcome:
+    """Stale counts never pay for a loss in other clips, and block only if the rules cannot be the cause."""
+    words = baseline.stale_words if gate.TRAITS.reads in ("word_errors", "phrases") else frozenset()
+    stale = baseline.stale_tasks if gate.TRAITS.reads == "tasks" else words
+    whole, sure = gate.judge(evidence), [trial for trial in evidence.trials if trial.clip not in stale]
+    if len(sure) == len(evidence.trials):
+        return whole
+    if sure and (alone := gate.judge(replace(evidence, trials=sure))).status in ("fail", "unmeasured"):
+        return alone
+    if whole.status != "pass" and baseline.normaliser_version >= normalise.LAST_STRICTER_VERSION:
+        return whole
+    return replace(whole, status="warn", summary=f"{whole.summary}, in part against counts by older rules")
+
+
 def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
     if gate.TRAITS.needs_baseline and not evidence.baseline:
         outcome = Outcome("unmeasured", "it needs a baseline that fits this run")
+    elif gate.TRAITS.needs_baseline and isinstance(evidence.baseline, RescoredBaseline):
+        outcome = _against_older_rules(gate, evidence, evidence.baseline)
     else:
         outcome = gate.judge(evidence)
     if outcome.status == "fail" and gate.TRAITS.is_rate:

@@ -24,7 +24,7 @@ class Assessment:
     trials: Sequence[Trial]
     gates: Sequence[GateResult]
     problems: tuple[str, ...]
-    baseline: Baseline | None  # only if it fits
+    baseline: Baseline | None  # as it is stored, and only if it fits
 
 
 def needs_baseline(suite: GatedSuite, header: Header) -> bool:
@@ -41,7 +41,7 @@ def assess(
     unfit = list(_suite_problems(suite, run))
     fitting, misfits = _fitting(suite, run, baseline) if needs_baseline(suite, run.header) else (None, [])
     unfit += misfits
-    gates = apply_gates(suite, trials, fitting, run.header.options)
+    gates = apply_gates(suite, trials, fitting and rescored(fitting, suite), run.header.options)
     gaps = list(_unavailable(suite, run.header))
     verdict = decide(gates, trials, unfit=bool(unfit))
     verdict = "could_not_measure" if gaps and verdict == "pass" else verdict
@@ -60,7 +60,7 @@ def _fitting(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tupl
     if not isinstance(stored, Baseline):
         return None, [str(stored or fit.missing(run.header.system))]
     misfits = fit.differences(stored, run, suite)
-    return None if misfits else rescored(stored, suite), misfits
+    return None if misfits else stored, misfits
 
 
 def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:

@@ -11,6 +11,7 @@ from rig.judging.metrics import clip_result, metrics_by, metrics_of
 from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.trend import history_entry, trend_up_to
+from rig.judging.upgrade import rescored
 from rig.judging.word_loss import sensitivity
 from rig.records import Run
 from rig.store.history import History
@@ -25,23 +26,24 @@ def make_report(
     audit = audit_run(suite, run, trials, history.entries, material)
     conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
+    baseline = found.baseline and rescored(found.baseline, suite)
     return Report(
         verdict=found.verdict,
         tier=options.tier,
         path=options.path,
         options=options,
         problems=found.problems,
-        notes=tuple(notes.notes(header, found.baseline, found.gates, audit)),
+        notes=tuple(notes.notes(header, baseline, found.gates, audit)),
         warnings=(*notes.warnings(suite, audit), *(trend.warnings if trend else ()), *history.warnings),
-        sensitivity=sensitivity(suite, trials, found.gates, options, found.baseline),
+        sensitivity=sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,
         system=header.system,
         recogniser=header.recogniser,
-        baseline=found.baseline and f"{file}, {found.baseline.accepted}: {found.baseline.reason}",
+        baseline=baseline and f"{file}, {baseline.accepted}: {baseline.reason}",
         metrics=metrics_of(trials),
         slices=metrics_by(trials, lambda trial: suite.fixtures[trial.fixture].slice),
         conditions=conditions if list(conditions) != ["untreated"] else {},
-        route=route(suite, trials, found.baseline),
+        route=route(suite, trials, baseline),
         gates=tuple(found.gates),
         findings=tuple(dict.fromkeys(finding for gate in found.gates for finding in gate.findings)),
         audit=audit,

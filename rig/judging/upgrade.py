@@ -1,4 +1,4 @@
-"""An older baseline under a newer rig. It gates on all that it holds, and no upgrade makes it fail a run."""
+"""An older baseline under a newer rig. It still gates on all that it holds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from rig.judging.fit import update_advice
 from rig.judging.trials import with_transcript
 from rig.records import Clip
 from rig.scoring import normalise
-from rig.suite.baseline import Baseline
+from rig.suite.baseline import Baseline, RescoredBaseline
 from rig.suite.suite import Suite
 from rig.text import names
 
@@ -33,22 +33,27 @@ def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:
 
 
 def rescored(baseline: Baseline, suite: Suite) -> Baseline:
-    """So that a change in the rules is never taken for a change in the firmware."""
+    """So that a change in the rules is never taken for a change in the firmware.
+
+    A baseline does not keep the downstream's answers, so tasks hold only where the words score as they did.
+    """
     if baseline.normaliser_version == normalise.VERSION:
         return baseline
-    clips = dict(baseline.clips)
-    for clip in map(Clip.named, baseline.clips):
-        if clip.fixture in suite.fixtures and (trials := stored_trials(baseline, clip, suite)):
-            clips[clip.name] = clips[clip.name].replaced(**word_counts(trials))
-    return baseline.replaced(clips=clips)
+    clips, stale = dict(baseline.clips), {name for name, c in baseline.clips.items() if not c.transcripts}
+    for clip in map(Clip.named, baseline.clips.keys() - stale):
+        if clip.fixture in suite.fixtures:
+            clips[clip.name] = clips[clip.name].replaced(**word_counts(stored_trials(baseline, clip, suite)))
+    moved = {name for name, clip in baseline.clips.items() if clip.errors != clips[name].errors}
+    tasks = {name for name in stale | moved if clips[name].control_passed is not None}
+    return RescoredBaseline(**dict(baseline, clips=clips, stale_words=stale, stale_tasks=tasks))
 
 
 def upgrade_note(baseline: Baseline) -> str | None:
     """Which newer checks need a fresh baseline."""
     waiting = [f"the signal measure {name}" for name in baseline.newer_measures]
-    unscored = [name for name, clip in baseline.clips.items() if not clip.transcripts]
-    if unscored and baseline.normaliser_version < normalise.VERSION:
-        waiting.append(f"the newer scoring of {names(unscored)}, whose words it does not keep")
+    if isinstance(baseline, RescoredBaseline):
+        stale = {"word errors": baseline.stale_words, "tasks": baseline.stale_tasks}
+        waiting += [f"a like-for-like count of {k} in {names(sorted(v))}" for k, v in stale.items() if v]
     if not waiting:
         return None
     return (

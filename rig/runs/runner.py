@@ -94,6 +94,8 @@ class _Runner:
             if self.failure:
                 raise self.failure
         except (Exception, KeyboardInterrupt) as error:
+            if self.stream:  # it cannot be resumed, and a missed call may be among the few that wait
+                pool.shutdown()
             self.failure, run.interrupted = error, isinstance(error, KeyboardInterrupt)
             pool.shutdown(cancel_futures=True)
             advice = " `rig run --resume` goes on from here." if run.interrupted and not self.stream else ""
@@ -147,8 +149,7 @@ class _Runner:
         """Waiting here keeps capture from running ahead of transcription without end."""
         run = self.journal.run
         while self.stream and len(self.untaken) > down_to:
-            if not self.untaken[0][1].cancelled():
-                self.untaken[0][1].exception()  # waits; `_note_failure` has any error
+            self.untaken[0][1].exception()  # waits; `_note_failure` has any error
             attempt, _ = self.untaken.popleft()
             keep = self.stream.take(attempt.key, run)
             del run.attempts[attempt.key]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from rig.scoring.numbers import UNIT_BY_NAME, write_in_digits
 
 VERSION = 1  # raise it when a change here, in numbers.py or in align.py can alter a score
+LAST_STRICTER_VERSION = 1  # raise this too if the change can count an error that was not counted before
 
 Words = tuple[str, ...]
 

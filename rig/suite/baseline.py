@@ -62,6 +62,13 @@ class Baseline(Record):
         return [name for name in measures.GATED if not any(name in c.signal for c in self.clips.values())]
 
 
+class RescoredBaseline(Baseline):
+    """One from older scoring, counted again as far as it can be. It is never stored."""
+
+    stale_words: frozenset[str]  # clips whose errors are still as the older rules counted them
+    stale_tasks: frozenset[str]  # clips whose tasks may come out otherwise under today's
+
+
 def baseline_path(root: Path, system: System) -> Path:
     return root / "baseline" / f"{system.path}{f'-{system.bench}' if system.bench else ''}.json"
 

@@ -61,7 +61,7 @@ class _Prover:
             and stored.recogniser.should_agree_with(header.recogniser)
             and not fit.misfit(stored, header, self.suite)
         ):
-            return rescored(stored, self.suite), f"the stored one, of {stored.accepted}"
+            return stored, f"the stored one, of {stored.accepted}"
         self.job.progress.say(
             "No stored baseline is of this system, so one is recorded for this proof alone."
         )
@@ -167,7 +167,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             comparisons=repeats,
             false_blocks=sum(any(gate.status == "fail" for gate in gates) for gates in alike),
             noise=tuple(_noise(alike)),
-            word_losses=tuple(_word_losses(suite, baseline)),
+            word_losses=tuple(_word_losses(suite, rescored(baseline, suite))),
             faults=tuple(prover.try_fault(name, baseline) for name in (*FAULTS, *HARMLESS) if faults),
         )
         write_atomically(folder / "proof.json", proof.model_dump_json(indent=1).encode())

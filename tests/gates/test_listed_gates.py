@@ -18,6 +18,7 @@ from support.stand_in import STARTER
 from rig.audio.samples import read_wav
 from rig.gates import relative
 from rig.judging.metrics import metrics_of
+from rig.options import PlanOptions
 from rig.records import Alert
 from rig.scoring.statistics import Estimate
 from rig.signal.examination import measure
@@ -170,3 +171,30 @@ def test_the_signal_gate_shows_the_clip_in_which_it_found_the_fault():
     ]
     gate = results(suite, trials, [replace(trial, measures=clean) for trial in trials])["it"]
     assert (gate.status, {problem.clip for problem in gate.problems}) == ("fail", {"s2"})
+
+
+@pytest.mark.parametrize(
+    ("gate", "selected"),
+    [
+        ({"kind": "asr_ifr"}, ["task"]),
+        ({"kind": "must_pass", "clips": [{"fixture": "words", "phrases": "tea"}]}, ["words"]),
+        ({"kind": "no_new_failures", "check": "invented_text"}, ["noise"]),
+        ({"kind": "no_new_failures", "check": "non_english"}, ["task", "words", "noise"]),
+    ],
+)
+def test_a_gate_selects_only_the_fixtures_of_its_slices_that_it_can_judge(gate, selected):
+    fixtures = [fixture("task", "tea", intent="drink"), fixture("words", "tea"), fixture("noise", "")]
+    others = [each.replaced(id=f"other-{each.id}", slice="other") for each in fixtures]
+    (own,) = suite_of(fixtures + others, gate | {"slices": "general"}).config.gates
+    assert [each.id for each in fixtures + others if own.selects(each)] == selected
+
+
+def test_a_known_failure_that_still_happens_at_times_is_not_called_fixed():
+    suite = suite_of(noises(1), {"kind": "no_new_failures", "check": "invented_text"})
+    gate = results(suite, heard(suite, n0=["", "you"]), heard(suite, n0="you"))["it"]
+    assert gate.figures == {"new": [], "fixed": [], "known": ["n0"]}
+
+
+def test_a_trial_waits_for_the_longest_deadline_and_only_where_an_alert_is_gated():
+    suite = suite_of([CALL], *({"name": f"in {s}", "kind": "alert", "deadline_s": s} for s in (2, 5)))
+    assert [suite.alert_deadline_s(PlanOptions(path=path)) for path in ("inject", "loopback")] == [5, None]

@@ -130,3 +130,12 @@ def test_each_kind_of_device_fault_is_named():
         ("crash", ("a",)),
         ("hang", ("b",)),
     ]
+
+
+@pytest.mark.parametrize(
+    ("narrowed", "names"),
+    [({}, ["it"]), ({"slices": "general"}, ["quorum", "it"]), ({"tiers": "full"}, ["quorum", "it"])],
+)
+def test_listing_the_quorum_for_part_of_the_suite_leaves_it_standing_for_all(narrowed, names):
+    suite = suite_of([CALL], {"kind": "quorum"} | narrowed)
+    assert [gate.name for gate in suite.gates if gate.kind == "quorum"] == names

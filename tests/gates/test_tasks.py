@@ -76,3 +76,9 @@ def test_the_rates_of_a_worked_example():
         pytest.approx(0.3),
     )
     assert entity_errors(["a", "b"], ["b", "c", "c"]) == 3
+
+
+def test_a_route_goes_by_the_strictest_gate():
+    gates = ({"name": limit, "kind": "asr_ifr", "tolerance": limit} for limit in ("1%", "50%"))
+    suite = suite_of(SUITE.fixtures.values(), *gates)
+    assert route(suite, list(tasks(lost=2)), baseline_of(list(tasks()))).to == "speech_path"

@@ -1,6 +1,7 @@
 """A baseline or a bundle from an older rig still counts, and the upgrade alone turns nothing red."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,11 +10,19 @@ from released.bridge import PINNED
 from support.running import append, rig, run
 from support.stand_in import hearing
 
-from rig.scoring import normalise
+from rig.scoring import align, normalise
 from rig.signal.measures import GATED
 from rig.store import bundle
 
 BASELINE = Path("baseline/loopback.json")
+MISSPELT = {"light": "lite", "floor": "flor", "daughter": "dauter", "toilet": "toylet"}  # one in each clip
+WRONG = dict.fromkeys(MISSPELT, "night")
+ONLY_LIGHT = {"light": "lite"}
+ALONE = """\
+downstream: {rules: intents.yaml}
+gates:
+  - {name: quorum, kind: quorum, severity: warn, why: x}
+"""
 
 
 def make_older(version, change):
@@ -42,7 +51,8 @@ def test_errors_that_only_todays_rules_count_are_not_held_against_the_firmware(s
     done = run_hearing_thanks()
     assert (done.gate("wer")["status"], done.gate("wer")["figures"]["change"]) == ("pass", 0)
     assert done.report["metrics"]["wer"] > 0.1
-    assert upgrade_notes(done) == []
+    assert done.gate("signal")["status"] == "pass"
+    assert "word errors" not in upgrade_notes(done)[0]
 
 
 def test_errors_that_only_the_older_rules_counted_hide_no_regression(suite):
@@ -50,10 +60,62 @@ def test_errors_that_only_the_older_rules_counted_hide_no_regression(suite):
     assert run_hearing_thanks().gate("wer")["status"] == "fail"
 
 
-def test_a_clip_with_no_stored_words_keeps_its_counts_and_is_named(suite):
-    make_older("normaliser_version", lambda name, clip: name == "susan" and clip.update(transcripts=[]))
-    (note,) = upgrade_notes(run("--tier", "full", code=0))
-    assert "the newer scoring of susan" in note
+@pytest.fixture
+def spelling(monkeypatch):
+    """Sets the version of the scoring, and whether it forgives the misspelt words."""
+
+    def forget():
+        for module in (normalise, align):
+            for each in vars(module).values():
+                getattr(each, "cache_clear", lambda: None)()
+
+    def change(version, *, forgiven):
+        for word, misspelt in MISSPELT.items():
+            monkeypatch.setitem(normalise._SAME_WORD, misspelt, word if forgiven else misspelt)
+        monkeypatch.setattr(normalise, "VERSION", version)
+        monkeypatch.setattr(normalise, "LAST_STRICTER_VERSION", 1 if forgiven else version)
+        forget()
+
+    yield change
+    forget()
+
+
+def mishearing(words):
+    return hearing(lambda text, _: re.sub(r"\w+", lambda word: words.get(word[0], word[0]), text))
+
+
+@pytest.mark.parametrize("gate", ["relative, tolerance: 1%", "asr_ifr"])
+@pytest.mark.parametrize(
+    ("forgiven_now", "in_baseline", "now", "status"),
+    [
+        (False, MISSPELT, MISSPELT, "warn"),  # only the rules are worse
+        (True, MISSPELT, WRONG, "warn"),  # the errors that are now forgiven hide these
+        (True, {}, WRONG, "fail"),  # the rules cannot be the cause
+        (True, ONLY_LIGHT, WRONG | ONLY_LIGHT, "fail"),  # a forgiven error pays for none in other clips
+        (False, ONLY_LIGHT, WRONG | ONLY_LIGHT, "fail"),
+    ],
+)
+def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
+    suite, spelling, gate, forgiven_now, in_baseline, now, status
+):
+    intents = {"light": "comfort", "floor": "help", "daughter": "call_family", "toilet": "toilet"}
+    rules = [{"intent": intent, "any": word} for word, intent in intents.items()]
+    Path("intents.yaml").write_text(json.dumps({"intents": rules, "entities": "Susan"}))
+    Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: {gate}, why: x}}\n")
+    spelling(1, forgiven=not forgiven_now)
+    rig("baseline", "update", "--reason", "x", "--no-cache", code=0, recogniser=mishearing(in_baseline))
+    if "relative" in gate:  # as for restricted fixtures
+        baseline = json.loads(BASELINE.read_text())
+        for name in ["light"] if in_baseline == ONLY_LIGHT else baseline["clips"]:
+            baseline["clips"][name]["transcripts"] = []
+        BASELINE.write_text(json.dumps(baseline))
+    append("gates.yaml", "recogniser: {model: another}\n")
+    spelling(2, forgiven=forgiven_now)
+    done = run("--tier", "full", "--runs", 1, recogniser=mishearing(now))
+    assert (done.gate("it")["status"], done.code) == (status, int(status == "fail"))
+    if status == "warn":
+        assert "older rules" in done.gate("it")["summary"]
+        assert "light, susan, toilet" in upgrade_notes(done)[0]
 
 
 def without(*measures):
@@ -68,7 +130,7 @@ def test_the_older_measures_still_gate_and_the_newer_ones_are_named_once(suite):
     done = run("--runs", 1, code=0)
     (note,) = upgrade_notes(done)
     assert note.endswith("--reason TEXT`: the signal measure top_db; the signal measure hum_dbfs.")
-    assert done.out.count("top_db") == 1
+    assert (done.out.count("top_db"), done.gate("signal")["status"]) == (1, "pass")
     assert run("--runs", 1, "--fault", "level", code=1).report["findings"][0]["fault"] == "level"
     rig("baseline", "update", "--reason", "with the newer measures", code=0)
     assert upgrade_notes(run("--runs", 1, code=0)) == []

@@ -1,9 +1,12 @@
 import json
 import signal
+import threading
+import time
 from pathlib import Path
 
 import pytest
 from support.running import append, command, journal, rig, started, wait_until
+from support.stand_in import StandIn
 
 from firmware_bridge import virtual
 from rig.workflows import soak as soaking
@@ -73,3 +76,26 @@ def test_an_interrupted_soak_reports_what_it_has_and_is_no_pass(plain_suite):
     done = json.loads(Path("soak/soak.json").read_text())
     assert (process.returncode, done["stopped"], done["missed_calls"]) == (2, "Interrupted.", 0), out + err
     assert done["calls"] > 0
+
+
+def test_a_missed_call_that_still_waits_for_the_recogniser_at_ctrl_c_is_counted(plain_suite):
+    interrupted = threading.Event()
+
+    class Slow(StandIn):
+        def __init__(self, settings, _workers, say):
+            super().__init__(settings, 1, say)
+
+        def transcribe(self, samples):
+            if not interrupted.is_set():
+                wait_until(
+                    lambda: any(e["type"] == "attempt" and e["key"][0] == "call" for e in journal("s"))
+                )
+                time.sleep(0.3)  # until the call is in the queue
+                interrupted.set()
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                time.sleep(0.3)
+            return super().transcribe(samples)
+
+    rig("soak", "--hours", 1, "--call-every", 1, "--fault", "mute", "--out", "s", code=1, recogniser=Slow)
+    done = json.loads(Path("s/soak.json").read_text())
+    assert (done["missed_calls"], done["invalid_trials"], done["stopped"]) == (1, 0, "Interrupted.")
