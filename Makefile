@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV = .venv
 BIN = $(VENV)/bin
 
-.PHONY: setup run test lint
+.PHONY: setup run test test-slow lint
 setup: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
@@ -16,8 +16,13 @@ run: setup
 
 # One worker more than there are cores: the tests that play audio mostly wait.
 # Many tests start the rig afresh, and without bytecode each start would compile it again.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n $$($(BIN)/python -c 'import os; print(min(os.cpu_count() + 1, 6))')
+
 test: setup
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n $$($(BIN)/python -c 'import os; print(min(os.cpu_count() + 1, 6))') $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(PYTEST) -m slow $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

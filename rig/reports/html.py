@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from rig.audio.samples import RATE_HZ, Samples
@@ -61,12 +62,17 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
+@cache
+def _template() -> Template:
     pages = Environment(
         loader=PackageLoader("rig.reports"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     pages.filters |= {"percent": wording.percent, "diff_parts": _diff_parts, "sides": _sides, "names": names}
+    return pages.get_template("report.html")
+
+
+def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     trials, texts = by_clip(report.trials), {clip.clip: clip.text for clip in report.clips}
 
     def diff(trial: Trial) -> str:
@@ -79,7 +85,7 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
 
     logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
     groups = wording.groups(report)
-    return pages.get_template("report.html").render(
+    return _template().render(
         report=report,
         headline=wording.headline(report),
         what_ran=wording.what_ran(report),

@@ -50,6 +50,7 @@ def cluster(**workers):
         yield local.scheduler_address, processes
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_trials_and_a_killed_worker_loses_nothing(suite):
     with cluster(steady={}, doomed={}) as (address, (_, doomed)):
         options = ("--scheduler", address, "--no-cache", "--tier", "full")

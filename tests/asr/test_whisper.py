@@ -18,6 +18,7 @@ from rig.asr.whisper import Whisper
 from rig.audio.samples import read_wav
 from rig.scoring.align import align
 
+pytestmark = pytest.mark.slow
 TINY = RecogniserSettings(model="openai/whisper-tiny.en")
 
 

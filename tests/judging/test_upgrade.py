@@ -10,9 +10,13 @@ from released.bridge import PINNED
 from support.running import append, rig, run
 from support.stand_in import hearing
 
+from rig.gates.suite import load_suite
+from rig.judging.assessment import assess
 from rig.scoring import align, normalise
 from rig.signal.measures import GATED
 from rig.store import bundle
+from rig.store.journal import read_journal
+from rig.suite.baseline import read_baseline
 
 BASELINE = Path("baseline/loopback.json")
 MISSPELT = {"light": "lite", "floor": "flor", "daughter": "dauter", "toilet": "toylet"}  # one in each clip
@@ -138,11 +142,12 @@ def test_the_older_measures_still_gate_and_the_newer_ones_are_named_once(suite):
 
 def test_no_measure_blocks_a_sound_run_by_being_new(suite):
     run("--runs", 1, code=0)
-    whole = BASELINE.read_text()
+    loaded, stored, whole = load_suite(Path()), read_journal(Path("out")), BASELINE.read_text()
     for measure in GATED:
         BASELINE.write_text(whole)
         make_older("signal_version", without(measure))
-        assert measure in upgrade_notes(rig("judge", "out", "--out", "again", code=0))[0]
+        found = assess(loaded, stored, read_baseline(BASELINE))
+        assert (found.verdict, found.baseline.newer_measures) == ("pass", [measure])
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from rig.bench import calibration, soundcard
 from rig.bench.bench import SpeakerSettings, load_bench
 from rig.suite.fixtures import load_fixtures
 
-pytestmark = pytest.mark.xdist_group("sound")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 
 
 def rig(*arguments, code):

@@ -134,6 +134,7 @@ def pytest_on_the_suite(*arguments):
     return subprocess.run(words, capture_output=True, text=True).stdout
 
 
+@pytest.mark.slow
 def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper_models):
     edit("gates.yaml", "{runs: 2, need: 2, help_runs: 2}", "{runs: 1, need: 1, help_runs: 1}")
     out = pytest_on_the_suite("--rig-path", "loopback", "--rig-pipeline", "head -c 110000")

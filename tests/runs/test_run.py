@@ -205,6 +205,7 @@ def test_judge_refuses_a_run_of_other_audio(plain_suite):
     assert "other audio now: susan" in rig("judge", "out", code=2).out
 
 
+@pytest.mark.slow
 def test_the_python_interface_does_what_the_command_does(suite, whisper_models, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     result = api.run(suite, only="call", fault="mute")

@@ -16,6 +16,7 @@ from rig.audio.noise import noise_at_snr
 from rig.audio.samples import to_samples, to_wave, write_wav
 from rig.files import cache_dir
 
+pytestmark = pytest.mark.slow
 RECORDING, TEXT, PHRASE = "so-028970221", "Perhaps you can help me", "help me"
 
 

@@ -19,7 +19,7 @@ from support.stand_in import CLIPS, STARTER
 from rig.store import bundle
 from rig.workflows.qualify import clean_trials_needed
 
-pytestmark = pytest.mark.xdist_group("sound")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 
 BOARD = """
 import sys, time

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 from support.running import REPOSITORY, pipeline, rig
 from support.stand_in import HELP_CLIP, STARTER
 
@@ -13,6 +14,7 @@ from rig.audio.samples import RATE_HZ, read_wav
 from rig.suite.fixtures import load_index
 
 
+@pytest.mark.slow
 def test_the_walk_through(plain_suite):
     night = np.pad(read_wav(STARTER / f"{HELP_CLIP}.wav"), (int(62.3 * RATE_HZ), 5 * RATE_HZ))
     with av.open("night.m4a", "w") as file:
