@@ -9,9 +9,8 @@ _HEADER = "| Measure | Unit | Tolerance | What it is |\n|---|---|---|---|\n"
 
 
 def _row(measure: Measure) -> str:
-    tolerance = (
-        "" if measure.tolerance is None else f"{'±' if measure.either_way else ''}{measure.tolerance:g}"
-    )
+    sign = "±" if measure.either_way else ""
+    tolerance = "" if measure.tolerance is None else f"{sign}{measure.tolerance:g}"
     name = f"`{measure.name}`{' *' if measure.needs_match else ''}"
     return f"| {name} | {measure.unit} | {tolerance} | {measure.meaning} |\n"
 

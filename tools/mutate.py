@@ -84,11 +84,8 @@ def main() -> None:
                 with mock.patch.object(node, field, value):
                     if not _noticed(path, tree):
                         survived += 1
-                        print(
-                            f"{path}:{getattr(node, 'lineno', 0)}: "
-                            f"{before[:70]}  ->  {ast.unparse(node)[:70]}",
-                            flush=True,
-                        )
+                        where = f"{path}:{getattr(node, 'lineno', 0)}"
+                        print(f"{where}: {before[:70]}  ->  {ast.unparse(node)[:70]}", flush=True)
     print(f"{survived} of {tried} mutants survived")
 
 
