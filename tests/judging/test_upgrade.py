@@ -84,6 +84,12 @@ def spelling(monkeypatch):
     forget()
 
 
+def route_by_words(**changes):
+    intents = {"light": "comfort", "floor": "help", "daughter": "call_family", "toilet": "toilet"} | changes
+    rules = [{"intent": intent, "any": word} for word, intent in intents.items()]
+    Path("intents.yaml").write_text(json.dumps({"intents": rules, "entities": "Susan"}))
+
+
 def mishearing(words):
     return hearing(lambda text, _: re.sub(r"\w+", lambda word: words.get(word[0], word[0]), text))
 
@@ -102,9 +108,7 @@ def mishearing(words):
 def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
     suite, spelling, gate, forgiven_now, in_baseline, now, status
 ):
-    intents = {"light": "comfort", "floor": "help", "daughter": "call_family", "toilet": "toilet"}
-    rules = [{"intent": intent, "any": word} for word, intent in intents.items()]
-    Path("intents.yaml").write_text(json.dumps({"intents": rules, "entities": "Susan"}))
+    route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: {gate}, why: x}}\n")
     spelling(1, forgiven=not forgiven_now)
     rig("baseline", "update", "--reason", "x", "--no-cache", code=0, recogniser=mishearing(in_baseline))
@@ -120,6 +124,17 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
     if status == "warn":
         assert "older rules" in done.gate("it")["summary"]
         assert "light, susan, toilet" in upgrade_notes(done)[0]
+
+
+def test_a_control_that_fell_in_comparable_clips_is_not_excused_by_stricter_rules(suite, spelling):
+    route_by_words()
+    Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: asr_ifr, why: x}}\n")
+    spelling(1, forgiven=True)
+    rig("baseline", "update", "--reason", "x", "--no-cache", code=0, recogniser=mishearing(ONLY_LIGHT))
+    route_by_words(toilet="comfort")
+    spelling(2, forgiven=False)
+    done = run("--tier", "full", "--runs", 1, recogniser=mishearing(ONLY_LIGHT))
+    assert (done.gate("it")["status"], done.code) == ("unmeasured", 2)
 
 
 def without(*measures):
