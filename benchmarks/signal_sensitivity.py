@@ -25,9 +25,9 @@ from rig.audio.rooms import reverberate
 from rig.audio.samples import RATE_HZ, Samples, Wave, gain, level_dbfs, to_samples, to_wave
 from rig.gates.suite import load_suite
 from rig.runs.stimulus import FLOOR_DBFS, GAIN_DB, LEAD_S, OFFSET_S, TAIL_S
-from rig.signal.causes import Finding
 from rig.signal.comparison import compare
 from rig.signal.examination import measure
+from rig.signal.findings import Finding
 from rig.signal.measures import Measures
 from rig.signal.summary import summarise
 from rig.suite.fixtures import read_samples

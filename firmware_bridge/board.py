@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from firmware_bridge.child import Child, describe_exit
 from firmware_bridge.console import Console, reset_reason_name
@@ -28,8 +28,6 @@ class BoardLost(Exception):
 
 
 class Board:
-    """Never reset between trials, since that would hide firmware that works once per boot."""
-
     def __init__(
         self, opener: Opener, *, timeout_s: float = 5, reconnect_s: float = 15, power_cycle: str | None = None
     ) -> None:
@@ -38,6 +36,7 @@ class Board:
         self.console = Console()
         self._link: Link | None = None
         self._faulty_boot: int | None = None
+        self._afresh: Literal["reset", "restart"] | None = None
         try:
             self.hello = self._greet(timeout_s, wait_for_port=False)
         except BaseException:
@@ -54,12 +53,21 @@ class Board:
             self._link.transport.close()
         self._link = None
 
+    def start_afresh(self, how: Literal["reset", "restart"]) -> None:
+        """Before the next stream: by the reset of its audio path that the firmware offers, or by a boot."""
+        self._afresh = how
+
     def run(self, stream: Callable[[Link], T]) -> T:
         """Run one stream, with `console` holding its text. Raises DeviceFault, LinkDamage or BoardLost."""
+        afresh, self._afresh = self._afresh, None
         if self._faulty_boot is not None or self._link is None:
             self._recover()
+        if afresh == "restart":
+            self._restart()
         assert self._link
         self.console = Console()
+        if afresh == "reset":
+            self._link.reset_before_next_stream()
         try:
             result = stream(self._link)
         except DeviceFault as fault:
@@ -122,6 +130,13 @@ class Board:
             tried = "a reset and a power cycle" if self._power_cycle else "a reset"
             raise BoardLost(f"{trouble}, even after {tried}")
         self._faulty_boot = None
+
+    def _restart(self) -> None:
+        """With a new link, so that no half of a frame is left from the last boot."""
+        self._reset()
+        assert self._link
+        self._link = Link(self._link.transport, lambda: self.console, self._timeout_s)
+        self._meet_again(self._reconnect_s)
 
     def _reset(self) -> None:
         if self._link:

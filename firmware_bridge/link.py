@@ -70,6 +70,7 @@ class Link:
         self._wait_s = min(timeout_s / _POLLS_BEFORE_HANG, 0.25)
         self._stream_id = secrets.randbelow(0xFFFF)  # random, so that stale frames are not taken for ours
         self._hello: wire.Hello | None = None
+        self._reset_due = False
         self.free_heap_bytes: int | None = None
 
     def hello(self, timeout_s: float) -> wire.Hello:
@@ -87,6 +88,10 @@ class Link:
                     return event
         self._keep_text(self._parser.abandon())
         raise NoAnswer
+
+    def reset_before_next_stream(self) -> None:
+        """For a device whose hello offers a reset of its audio path."""
+        self._reset_due = True
 
     def inject(self, samples: Samples, source: Source = Source.INJECT) -> Samples:
         """Send `samples` through the device as fast as it gives credit, and return what came out."""
@@ -115,9 +120,10 @@ class Link:
 
     def listen(self, enough: Callable[[int], bool]) -> Samples:
         """Record the microphone's path until `enough`, given the samples so far, is true."""
-        stream = self._start(Source.MICROPHONE)
+        resets, stream = self._reset_due, self._start(Source.MICROPHONE)
         while not self._done(stream):
-            if stream.closing_token is None and stream.status and enough(stream.received):
+            listening = stream.status and (stream.received or not resets)
+            if stream.closing_token is None and listening and enough(stream.received):
                 stream.closing_token = 0
                 self._write(wire.Stop(stream.id))
             self._step(stream)
@@ -125,7 +131,8 @@ class Link:
 
     def _start(self, source: Source) -> _Stream:
         self._stream_id = self._stream_id % 0xFFFF + 1
-        self._write(wire.Start(self._stream_id, source))
+        self._write(wire.Start(self._stream_id, source, self._reset_due))
+        self._reset_due = False
         return _Stream(self._stream_id, source, polled_at=time.monotonic())
 
     def _write(self, *messages: wire.Message) -> None:

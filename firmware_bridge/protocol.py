@@ -35,6 +35,7 @@ class State(IntEnum):
 class Flags(IntFlag):
     VIRTUAL = 1
     MICROPHONE = 2
+    RESET = 4  # its audio path can be put as it is at boot
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,17 @@ class HelloRequest(Message):
 
 @dataclass(frozen=True)
 class Start(Message):
-    TYPE, LAYOUT = 0x02, "<B"
+    TYPE, LAYOUT = 0x02, "<BB"
     source: int
+    reset: bool = False  # of the audio path, before the stream's first sample
+
+    def payload(self) -> bytes:
+        return super().payload()[: 1 + self.reset]
+
+    @classmethod
+    def parse(cls, stream: int, payload: bytes) -> Self:
+        source, flags = struct.unpack_from(cls.LAYOUT, payload + b"\0")
+        return cls(stream, source, bool(flags & 1))
 
 
 @dataclass(frozen=True)

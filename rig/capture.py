@@ -1,9 +1,13 @@
 """What every path takes and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from rig.audio.samples import Samples, Wave, to_samples
 from rig.records import AttemptStatus, Observation
+
+ATTEMPTS = 3  # at a capture that comes out invalid
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,7 @@ class Stimulus:
     speech: Wave
     noise: Wave | None = None
     calls_for_help: bool = False
+    before: Wave = field(default_factory=lambda: np.zeros(0))  # played first, and cut from the capture
 
     @property
     def samples(self) -> Samples:

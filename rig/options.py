@@ -10,6 +10,7 @@ from rig.schema import PathName, Record, Repetitions, Tier
 
 HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
 Purpose = Literal["run", "baseline", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"]
+WITHOUT_GATES: tuple[Purpose, ...] = ("locate", "sweep", "soak")
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")
 
 

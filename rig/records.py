@@ -1,5 +1,7 @@
 """What a run writes down. The stages of the pipeline meet in these records and nowhere else."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
@@ -10,11 +12,12 @@ from firmware_bridge.console import Failure
 from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
-from rig.options import PLAN_FLAGS, Options
+from rig.options import PLAN_FLAGS, WITHOUT_GATES, Options
 from rig.schema import PathName, Record
 from rig.signal.measures import Measures
 
 AttemptStatus = Literal["captured", "fault", "invalid"]
+MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
 
 
 class Clip(NamedTuple):
@@ -57,6 +60,30 @@ class Firmware(Record):
         return f"{self.project} {self.version} ({self.elf_sha256[:9]}{', virtual' if self.virtual else ''})"
 
 
+class Start(Record):
+    """The state in which each trial finds the audio path."""
+
+    method: Literal["restart", "reset", "none"]  # of the device program; of the firmware's DSP
+    lead_in_s: float = 0  # of wordless speech, for what that leaves in the path's memory
+    settles: bool = True  # false if the path remembers for longer than any lead-in
+
+    @property
+    def afresh(self) -> bool:
+        return self.method != "none"
+
+    @property
+    def forgets(self) -> bool:
+        """Whether the rig makes the path forget, which could hide a fault that needs time."""
+        return self.afresh or self.lead_in_s > 0
+
+    def __str__(self) -> str:
+        how = {"restart": "a restart of the device", "reset": "a reset of the audio path"}.get(self.method)
+        lead_in = f"a lead-in of {self.lead_in_s:g} s" if self.lead_in_s else None
+        return (
+            " and ".join(filter(None, (how, lead_in))) or "no reset or lead-in, since the path has no memory"
+        )
+
+
 class System(Record):
     """What the audio went through."""
 
@@ -66,10 +93,15 @@ class System(Record):
     calibration: str | None = None  # of the loudspeaker, on the acoustic path
     speech_db_spl: float | None = None  # what the playback gain aimed at; None when none was applied
     reference_microphone: bool = False
+    start: Start | None = None  # None with no device, and where each trial follows on from the one before
 
     @property
     def virtual(self) -> bool:
         return self.firmware is None or self.firmware.virtual
+
+    @property
+    def room(self) -> bool:
+        return self.path == "acoustic"
 
 
 class Header(Record):
@@ -96,14 +128,16 @@ class Header(Record):
                 "recogniser": header.recogniser.fingerprint,
                 "firmware": firmware and firmware.model_dump(exclude={"board"} if shards else None),
                 "bench": (system.bench, system.calibration, system.reference_microphone),
+                "start of each trial": system.start and system.start.afresh,
                 "downstream": header.downstream,
-                "version of the rig": header.signal_version,
+                "version of the rig": header.signal_version if shards else None,
                 "options": options.model_dump(include={*PLAN_FLAGS, "only", "fault"}),
                 "plan": None if shards else (header.plan, header.stimuli),
             }
 
         ours, theirs = facts(self), facts(other)
         changed = [name for name in ours if ours[name] != theirs[name]]
+        changed += ["version of the rig"] if not shards and self.signal_version > other.signal_version else []
         return [name for name in changed if name != "plan"] or changed
 
 
@@ -133,6 +167,7 @@ class Observation:
     free_heap_bytes: int | None = None
     reference_level_db: float | None = None  # at the reference microphone, against the stimulus
     alert: Alert | None = None  # None when alerts were not watched
+    began_s: float = 0  # how much audio this run had played into the device by then
 
 
 def observed(record: Observation) -> dict[str, Any]:
@@ -167,6 +202,37 @@ class Analysis(Record):
     audio: Answer | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Step(Observation):
+    """One stream of wordless speech. It is measured, and not transcribed."""
+
+    name: str
+    status: AttemptStatus
+    problem: str | None = None
+    capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    measures: Measures = field(default_factory=dict)
+
+
+class Unbroken(Record):
+    """Steps that were played with no reset between them, up to the first that gave no capture."""
+
+    type: Literal["unbroken"] = "unbroken"
+    steps: tuple[Step, ...]
+
+    @property
+    def valid(self) -> bool:
+        return all(step.status != "invalid" for step in self.steps)
+
+
+def measures_by_step(steps: Iterable[Step]) -> dict[str, list[Measures]]:
+    """Of those that gave a capture."""
+    found = defaultdict(list)
+    for step in steps:
+        if step.measures:
+            found[step.name].append(step.measures)
+    return dict(found)
+
+
 class Stop(Record):
     """The run ended before its plan did."""
 
@@ -174,7 +240,7 @@ class Stop(Record):
     reason: str
 
 
-Entry = Header | Canaries | Attempt | Analysis | Stop
+Entry = Header | Canaries | Attempt | Analysis | Unbroken | Stop
 
 
 def capture_name(samples_sha256: str) -> str:
@@ -189,6 +255,7 @@ class Run:
     canaries: list[Canaries] = field(default_factory=list)
     attempts: dict[Key, list[Attempt]] = field(default_factory=dict)
     analyses: dict[Key, Analysis] = field(default_factory=dict)
+    unbroken: list[Unbroken] = field(default_factory=list)
     stopped: str | None = None
     interrupted: bool = False  # by a person, in this process
 
@@ -200,6 +267,8 @@ class Run:
                 self.attempts.setdefault(entry.key, []).append(entry)
             case Analysis():
                 self.analyses[entry.key] = entry
+            case Unbroken():
+                self.unbroken.append(entry)
             case Stop():
                 self.stopped = entry.reason
 
@@ -211,10 +280,23 @@ class Run:
         attempt = self.valid_attempt(key)
         return key in self.analyses or (attempt is not None and attempt.status == "fault")
 
+    @property
+    def steps(self) -> list[Step]:
+        return [step for played in self.unbroken if played.valid for step in played.steps]
+
+    @property
+    def sequence_due(self) -> bool:
+        """Whether the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
+        start, purpose = self.header.system.start, self.header.options.purpose
+        return bool(start and start.forgets) and purpose not in WITHOUT_GATES and not self.steps
+
     def capture_names(self) -> set[str]:
-        return {capture_name(a.capture) for own in self.attempts.values() for a in own if a.capture}
+        attempts = (attempt for own in self.attempts.values() for attempt in own)
+        steps = (step for played in self.unbroken for step in played.steps)
+        hashes = [attempt.capture for attempt in attempts] + [step.capture for step in steps]
+        return {capture_name(sha256) for sha256 in hashes if sha256}
 
     def entries(self) -> list[Entry]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)
         stop = [Stop(reason=self.stopped)] if self.stopped else []
-        return [self.header, *self.canaries, *attempts, *self.analyses.values(), *stop]
+        return [self.header, *self.canaries, *attempts, *self.analyses.values(), *self.unbroken, *stop]

@@ -62,3 +62,10 @@ def band_pass(wave: Wave, low_hz: float, high_hz: float, order: int = 8) -> Wave
 def telephone(wave: Wave) -> Wave:
     """Only 300 to 3400 Hz."""
     return band_pass(wave, 300, 3400, order=20)
+
+
+def faded(wave: Wave) -> Wave:
+    """In and out over 20 ms, so that neither end clicks."""
+    places = np.arange(len(wave))
+    result: Wave = wave * np.minimum(np.minimum(places, places[::-1]) / LEVEL_FRAME, 1)
+    return result

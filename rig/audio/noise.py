@@ -76,6 +76,12 @@ def noise_at_snr(speech: Wave, noise: Wave, snr_db: float, length: int, rng: np.
     """
     if not noise.any():
         raise ValueError("The noise is silent, so it cannot be set to an SNR.")
+    stretch = stretch_of(noise, length, rng)
+    return stretch * gain(active_level_dbfs(speech) - snr_db - level_dbfs(stretch))
+
+
+def stretch_of(noise: Wave, length: int, rng: np.random.Generator) -> Wave:
+    """From a random place. A noise that is too short is looped."""
     if len(noise) >= length:
         start = int(rng.integers(len(noise) - length + 1))
         stretch = noise[start : start + length]
@@ -85,7 +91,7 @@ def noise_at_snr(speech: Wave, noise: Wave, snr_db: float, length: int, rng: np.
     else:
         loop = _loop(noise)
         stretch = np.resize(np.roll(loop, int(rng.integers(len(loop)))), length)
-    return stretch * gain(active_level_dbfs(speech) - snr_db - level_dbfs(stretch))
+    return stretch
 
 
 def _loop(noise: Wave) -> Wave:

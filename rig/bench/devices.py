@@ -6,10 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from firmware_bridge.board import Board, BoardLost, Opener
-from firmware_bridge.faults import parse_fault
+from firmware_bridge.faults import Fault, parse_faults
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, Unsuitable
 from firmware_bridge.pipeline import Pipeline, PipelineNotFound
 from firmware_bridge.protocol import Flags, Hello
+from firmware_bridge.stage import NO_SAMPLES
 from firmware_bridge.transport import (
     LoopbackTransport,
     Obstacle,
@@ -35,6 +36,16 @@ _REMEDIES: dict[Obstacle, str] = {
 }
 
 
+def read_faults(text: str | None) -> list[Fault]:
+    try:
+        faults = parse_faults(text) if text else []
+    except ValueError as error:
+        raise RigError(f"--fault {shlex.quote(text or '')}: {error}") from None
+    for fault in faults:
+        fault.stage(0)  # a filter takes a second to import, which in mid-stream would look like a hang
+    return faults
+
+
 def virtual_device(
     pipeline: str | None,
     fault: str | None,
@@ -48,12 +59,7 @@ def virtual_device(
         stages.append(lambda _: Pipeline(pipeline, device.log))
         labels.append("pipeline")
         identity.update(command_sha256(pipeline, Path()).encode())
-    if fault:
-        try:
-            parsed = parse_fault(fault)
-        except ValueError as error:
-            raise RigError(f"--fault {shlex.quote(fault)}: {error}") from None
-        parsed.stage(0)  # a filter takes a second to import, which in mid-stream would look like a hang
+    for parsed in read_faults(fault):
         stages.append(parsed.stage)
         labels.append(f"fault:{parsed.name}")
         identity.update(f"{parsed.name}:{parsed.size}".encode())
@@ -104,6 +110,13 @@ def firmware_of(hello: Hello) -> Firmware:
         mic_gain_db=hello.mic_gain_centi_db / 100,
         mic_mask=hello.mic_mask,
     )
+
+
+def can_restart(board: Board) -> bool:
+    """A device program may be only a relay to a board, which boots no sooner for the relay's sake."""
+    before = board.hello.boot_id
+    board.start_afresh("restart")
+    return capture_stream(board, lambda _: NO_SAMPLES).status == "captured" and board.hello.boot_id != before
 
 
 def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:

@@ -4,10 +4,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
 
+import numpy as np
+
 from firmware_bridge.board import Board
 from firmware_bridge.link import Link
 from firmware_bridge.protocol import Flags
-from rig.audio.samples import Samples, gain
+from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.bench.bench import Bench
 from rig.bench.calibration import playback_level
 from rig.bench.devices import capture_stream
@@ -50,10 +52,13 @@ class Room:
             problem = "the sound card ran out of audio (an underrun)"
             return Capture("invalid", problem=problem, log=capture.log), None
         sent = stimulus.samples
-        lag = find_lag(sent, capture.samples)
+        skipped = len(stimulus.before)  # the stimulus cannot have come any sooner
+        lag = find_lag(sent, capture.samples[skipped:])
+        lag = None if lag is None else lag + skipped
         level_db = None
         if self._reference:
             nearby = self._reference.take()
+            nearby = nearby[-(len(capture.samples) - skipped + RATE_HZ) :] if skipped else nearby
             if find_lag(sent, nearby) is not None:
                 level_db = measure(sent, nearby)["level_db"]
             elif lag is None and find_lag(sent, sent) is not None:
@@ -69,8 +74,11 @@ class Room:
         def enough(_samples: int) -> bool:
             nonlocal playing
             if not playing:  # first called once the device is listening
-                noise = None if stimulus.noise is None else stimulus.noise * self._gain
-                self._speaker.play(stimulus.speech * self._gain, noise)
+                before, noise = stimulus.before, stimulus.noise
+                self._speaker.play(
+                    np.concatenate([before, stimulus.speech]) * self._gain,
+                    None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
+                )
                 playing = True
             return self._speaker.silent_for_s() >= self._lag_s
 

@@ -7,6 +7,7 @@ import typer
 
 from rig.cli import flags
 from rig.cli.flags import Given, group, option, switch, taking
+from rig.errors import RigError
 
 app = group()
 
@@ -44,17 +45,24 @@ def sweep(
     fixtures: Annotated[
         list[str], typer.Argument(metavar="FIXTURE...", help="Ids or globs. Their trials are pooled.")
     ],
-    vary: Literal["level", "snr", "room", "speed", "telephone"] = option("Default: level.", default="level"),
+    vary: Literal["level", "snr", "room", "speed", "telephone", "history", "pause"] = option(
+        "Default: level. history is the level of what is heard first.", default="level"
+    ),
     values: str = option(
         "Points, with commas between. For room: RT60s or impulse responses.", "LIST", default=""
     ),
-    nominal: float | None = option("What the margin is from. Default: 0 dB, 15 dB SNR, 0.4 s, 1.", "X"),
+    nominal: float | None = option(
+        "What the margin is from. Default: 0 dB, 15 dB SNR, 0.4 s, 1, -26 dBFS, 0 s.", "X"
+    ),
     level: float | None = option("Hold the level at this gain.", "DB"),
     noise: str | None = option("white, pink (default), room_tone, clatter, music, or a file.", "NOISE"),
     snr: float | None = option("Hold the noise at this SNR.", "DB"),
     room: str | None = option("Hold the room: an RT60 in seconds, or an impulse response.", "ROOM"),
     speed: float | None = option("Hold the speed at this factor.", "X"),
     telephone: bool = switch("Hold the band to a telephone's.", "--telephone"),
+    after: str | None = option("What is heard first: television, speech, a noise, or a file.", "SOUND"),
+    after_level: float | None = option("Hold that sound at this level. Default: -16.", "DBFS"),
+    pause: float | None = option("Hold the silence before the clip at this length.", "SECONDS"),
     compare: list[Path] | None = option("An earlier sweep to plot beside this one.", "DIR"),
     label: str | None = option("This sweep's name in the plot. Default: its firmware.", "TEXT"),
     save_as: str | None = option("Keep the first failing point as a new fixture.", "ID"),
@@ -65,6 +73,7 @@ def sweep(
     Examples:
       rig sweep quiet_help-04 --vary snr --noise clatter --out old
       rig sweep quiet_help-04 --vary snr --noise clatter --pipeline ./new_dsp --compare old
+      rig sweep quiet_help-04 --vary history --device build/rig-device
     """
     from rig.reports.screen import say
     from rig.reports.sweep import read_sweep, show_sweep
@@ -72,7 +81,12 @@ def sweep(
 
     job, others = given.job(), [read_sweep(each, vary) for each in compare or []]
     held = {"level_db": level, "noise": noise, "snr_db": snr, "speed": speed, "telephone": telephone or None}
-    sweeper = sweeper_for(job, fixtures, vary, room, **held)
+    history = {"after": after, "after_dbfs": after_level, "pause_s": pause}
+    sweeper = sweeper_for(job, fixtures, vary, room, **held, **history)
+    if save_as and sweeper.has_history:
+        raise RigError(
+            "A fixture cannot hold what was heard before it", "List the condition that the sweep prints."
+        )
     result, folder = sweep_into(sweeper, values, nominal, label, others)
     show_sweep(result, others)
     say(f"Wrote {folder / 'sweep.png'} and sweep.json")

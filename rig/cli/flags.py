@@ -45,7 +45,10 @@ RUNS = _flag("runs", int, "Repetitions of each clip, in place of those in gates.
 SEED = _flag("seed", int, "Seeds each repetition's offset, gain and noise floor. Default: 0.", "N")
 PIPELINE = _flag("pipeline", str, "A program as the virtual device's audio path (s16le in and out).", "CMD")
 FAULT = _flag(
-    "fault", str, "Give the virtual device a fault. `rig device --faults` lists them.", "NAME[:SIZE]"
+    "fault",
+    str,
+    "Give a software device a fault, or several with commas. `rig device --faults` lists them.",
+    "NAME[:SIZE]",
 )
 DEVICE = _flag("device", str, "A program that speaks the protocol, in place of the virtual device.", "CMD")
 PORT = _flag("port", str, "Serial port or pyserial URL. Default: bench.yaml, else by USB id.", "URL")

@@ -108,7 +108,9 @@ def judge(
 @baseline_app.command()
 @taking(*flags.PLANNING, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER)
 def update(
-    given: Given, reason: str = option("Why these results are accepted.", "TEXT", default=...)
+    given: Given,
+    reason: str = option("Why these results are accepted.", "TEXT", default=...),
+    accept_defect: list[str] | None = option("Accept a new defect, such as lost. May be repeated.", "NAME"),
 ) -> None:
     """Play the full tier at least 5 times, and accept it if it meets its own gates.
 
@@ -119,7 +121,7 @@ def update(
     from rig.reports.screen import say, say_list
     from rig.workflows import baseline
 
-    accepted = baseline.update(given.job(), reason)
+    accepted = baseline.update(given.job(), reason, accept_defect or ())
     say_list("Accepted:", accepted.changes)
     say(f"Wrote {accepted.path}. Review its diff, and commit it.")
 

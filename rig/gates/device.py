@@ -1,10 +1,13 @@
-"""The device stays up. No quorum and no waiver excuses a crash."""
+"""The device stays up, and goes on hearing. No quorum and no waiver excuses a crash."""
 
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, by_clip
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.options import HARDWARE_PATHS
-from rig.signal.causes import Finding
+from rig.records import MEMORY_STEP, Step, measures_by_step
+from rig.signal import endurance
+from rig.signal.findings import Finding
 from rig.text import count
 
 
@@ -19,15 +22,30 @@ class DeviceGate(SafetyGate):
     def judge(self, evidence: Evidence) -> Outcome:
         made = [trial for trial in evidence.trials if trial.outcome != "invalid"]
         faulty = [trial for trial in made if trial.fault]
+        findings = [
+            *_of_trials(faulty, len(made)),
+            *_of_steps(evidence.steps, known={t.fault for t in faulty}),
+        ]
+        problems = [evidence.problem(own[0], own[0].reasons[0]) for own in by_clip(faulty).values()]
+        if findings:
+            summary = (
+                f"the device failed in {len(faulty)} of {len(made)} trials" if faulty else findings[0].detail
+            )
+            return Outcome("fail", summary, problems, findings=findings)
         if not made:
             return Outcome("unmeasured", "no trial could be made")
-        if not faulty:
-            return Outcome("pass", f"no crash, hang or reboot in {count(len(made), 'trial')}")
-        findings = []
-        for kind in dict.fromkeys(trial.fault for trial in faulty if trial.fault):
-            own = [trial for trial in faulty if trial.fault == kind]
-            detail = f"in {len(own)} of {len(made)} trials {own[0].reasons[0]}"
-            findings.append(Finding(kind, detail, tuple(by_clip(own))))
-        problems = [evidence.problem(own[0], own[0].reasons[0]) for own in by_clip(faulty).values()]
-        summary = f"the device failed in {len(faulty)} of {len(made)} trials"
-        return Outcome("fail", summary, problems, findings=findings)
+        return Outcome("pass", f"no crash, hang or reboot in {count(len(made), 'trial')}")
+
+
+def _of_trials(faulty: Sequence[Trial], made: int) -> Iterator[Finding]:
+    for kind in dict.fromkeys(trial.fault for trial in faulty if trial.fault):
+        own = [trial for trial in faulty if trial.fault == kind]
+        yield Finding(kind, f"in {len(own)} of {made} trials {own[0].reasons[0]}", tuple(by_clip(own)))
+
+
+def _of_steps(steps: Sequence[Step], known: Collection[str | None]) -> Iterator[Finding]:
+    for kind, step in {step.fault: step for step in steps if step.fault and step.fault not in known}.items():
+        when = "while its memory was measured, " if step.name == MEMORY_STEP else endurance.PREFIX
+        yield Finding(kind, f"{when}{step.problem}", ())
+    if found := endurance.worn_out(measures_by_step(steps)):
+        yield found

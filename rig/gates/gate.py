@@ -11,11 +11,11 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rig.records import Clip, Key, Observation
+from rig.records import Clip, Key, Observation, Step
 from rig.schema import PathName, Text
 from rig.scoring.align import align
 from rig.scoring.attribution import Attribution, Task
-from rig.signal.causes import Finding
+from rig.signal.findings import Finding
 from rig.signal.measures import Measures
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.config import Selection
@@ -69,9 +69,10 @@ class Trial(Observation, _TrialHead):
     attribution: Attribution | None = None
     task: Task | None = None
     measures: Measures = field(default_factory=dict)
-    # Gates can read these two. On disk they are in the journal, and not in report.json.
+    # Gates can read these three. On disk they are in the journal, and not in report.json.
     free_heap_bytes: Annotated[int | None, Field(exclude=True)] = None
     reference_level_db: Annotated[float | None, Field(exclude=True)] = None
+    began_s: Annotated[float, Field(exclude=True)] = 0
 
     @property
     def key(self) -> Key:
@@ -119,6 +120,7 @@ class Evidence:
     suite: Suite
     trials: Sequence[Trial]
     baseline: Baseline | None
+    steps: Sequence[Step] = ()  # of the unbroken sequence
 
     @property
     def unwaived(self) -> list[Trial]:

@@ -1,14 +1,18 @@
 """The signal against the baseline's. A waiver is about words, so waived clips count here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from rig.errors import did_you_mean
-from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, by_clip
-from rig.signal.comparison import compare
-from rig.signal.measures import GATED
+from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_clip
+from rig.records import measures_by_step
+from rig.signal import endurance
+from rig.signal.comparison import Comparison, compare
+from rig.signal.findings import with_time
+from rig.signal.measures import DEFAULT_TOLERANCES, GATED
+from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
 
@@ -23,19 +27,27 @@ class SignalGate(Gate):
             if name not in GATED:
                 yield f'{where("tolerances", name)} has no tolerance "{name}". {did_you_mean(name, GATED)}'
 
+    def compare_trials(self, trials: Iterable[Trial], baseline: Baseline) -> Comparison:
+        measured = by_clip(trial for trial in trials if trial.measures)
+        candidate = {clip: [trial.measures for trial in own] for clip, own in measured.items()}
+        return compare(baseline.signals, candidate, self.tolerances, room=baseline.system.room)
+
     def judge(self, evidence: Evidence) -> Outcome:
+        baseline = evidence.baseline
+        assert baseline, "the verdict gives a baseline to each gate that needs one"
         if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
             return Outcome("unmeasured", "none of its trials gave a capture")
-        comparison = compare(
-            {clip: evidence.before(clip).signal for clip in clips},
-            {clip: [trial.measures for trial in trials] for clip, trials in clips.items()},
-            self.tolerances,
-        )
-        newer = evidence.baseline.newer_measures if evidence.baseline else ()  # a note names these, once
+        comparison, steps = self.compare_trials(evidence.trials, baseline), measures_by_step(evidence.steps)
+        unbroken = compare(baseline.unbroken, steps, self.tolerances, room=baseline.system.room, steps=True)
+        newer = baseline.newer_measures  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
-        if findings := comparison.findings:
-            examples = [((finding.clips or tuple(clips))[0], finding.detail) for finding in findings]
-            problems = [Problem(clips[clip][0].fixture, clip, detail) for clip, detail in examples]
+        if comparison.blocks or unbroken.blocks:
+            findings = [with_time(each) for each in comparison.findings]
+            worn = endurance.worn_out(steps)
+            findings += [worn] if worn else map(with_time, endurance.late_findings(unbroken, findings))
+            problems = [
+                Problem(clips[f.clips[0]][0].fixture, f.clips[0], f.detail) for f in findings if f.clips
+            ]
             return Outcome("fail", "; ".join(f.detail for f in findings), problems, changes, findings)
         unmeasured = [measure for measure, change in changes.items() if change is None]
         if len(unmeasured) == len(changes):
@@ -44,3 +56,12 @@ class SignalGate(Gate):
         summary = f"{compared} within tolerance on {count(len(clips), 'clip')}"
         summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
         return Outcome("pass", summary, figures=changes)
+
+
+def strictest_tolerances(gates: Iterable[Gate]) -> dict[str, float]:
+    """Of any signal gate among these, or else the defaults."""
+    limits = [DEFAULT_TOLERANCES | gate.tolerances for gate in gates if isinstance(gate, SignalGate)]
+    return {
+        name: min((each[name] for each in limits), default=usual)
+        for name, usual in DEFAULT_TOLERANCES.items()
+    }

@@ -7,8 +7,9 @@ from typing import Literal
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
+from rig.records import Step
 from rig.scoring import normalise
-from rig.signal.causes import Finding
+from rig.signal.findings import Finding
 from rig.suite.baseline import Baseline, RescoredBaseline
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
@@ -30,14 +31,18 @@ class GateResult:
 
 
 def apply_gates(
-    suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None, options: Options
+    suite: GatedSuite,
+    trials: Sequence[Trial],
+    baseline: Baseline | None,
+    options: Options,
+    steps: Sequence[Step] = (),
 ) -> list[GateResult]:
     """A gate none of whose fixtures is among the trials is left out."""
     results = []
     for gate in suite.gates_for(options):
         selected = {name for name, fixture in suite.fixtures.items() if gate.selects(fixture)}
         if own := [trial for trial in trials if trial.fixture in selected]:
-            results.append(_apply(gate, Evidence(suite, own, baseline), options))
+            results.append(_apply(gate, Evidence(suite, own, baseline, steps), options))
     return results
 
 
@@ -74,6 +79,11 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         outcome = gate.judge(evidence)
     if outcome.status == "fail" and gate.TRAITS.is_rate:
         outcome = _if_whole(outcome, gate, evidence, options)
+
+    def reproduce(problem: Problem | None) -> str:
+        """A gate that judges its clips together may need all of them to fail again."""
+        return options.command(problem.fixture if problem and not gate.TRAITS.pooled else None)
+
     return GateResult(
         gate.name,
         gate.kind,
@@ -81,10 +91,10 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         "warn" if outcome.status == "fail" and gate.severity == "warn" else outcome.status,
         gate.why,
         outcome.summary,
-        tuple(replace(problem, reproduce=options.command(problem.fixture)) for problem in outcome.problems),
+        tuple(replace(problem, reproduce=reproduce(problem)) for problem in outcome.problems),
         dict(outcome.figures),
         tuple(outcome.findings),
-        options.command(outcome.problems[0].fixture if outcome.problems and not gate.TRAITS.pooled else None),
+        reproduce(next(iter(outcome.problems), None)),
     )
 
 

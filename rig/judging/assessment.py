@@ -41,8 +41,8 @@ def assess(
     unfit = list(_suite_problems(suite, run))
     fitting, misfits = _fitting(suite, run, baseline) if needs_baseline(suite, run.header) else (None, [])
     unfit += misfits
-    gates = apply_gates(suite, trials, fitting and rescored(fitting, suite), run.header.options)
-    gaps = list(_unavailable(suite, run.header))
+    gates = apply_gates(suite, trials, fitting and rescored(fitting, suite), run.header.options, run.steps)
+    gaps = [*_unavailable(suite, run.header), *_missing_sequence(run)]
     verdict = decide(gates, trials, unfit=bool(unfit))
     verdict = "could_not_measure" if gaps and verdict == "pass" else verdict
     problems = [*unfit, *_missing_trials(run, trials), *gaps]
@@ -104,6 +104,13 @@ def _unavailable(suite: GatedSuite, header: Header) -> Iterator[str]:
         yield f"The full tier is every fixture, and these {advice}"
     elif not any(f.help_phrase and not f.unavailable for f in suite.fixtures.values()):
         yield f"No call for help was played, and these fixtures {advice}"
+
+
+def _missing_sequence(run: Run) -> Iterator[str]:
+    """Where trials are missing too, they say why."""
+    if run.sequence_due and all(map(run.finished, run.header.plan)):
+        why = run.unbroken[-1].steps[-1].problem if run.unbroken else run.stopped or "the run ended first"
+        yield f"The unbroken sequence was not played: {str(why).rstrip('.')}. `rig run --resume` plays it."
 
 
 def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:

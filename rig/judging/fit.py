@@ -41,7 +41,21 @@ def differences(baseline: Baseline, run: Run, suite: Suite) -> list[str]:
 def _setting(system: System) -> dict[str, str | None]:
     device = "virtual" if system.virtual else "a board"
     level = f"{system.speech_db_spl:g} dB" if system.speech_db_spl else "uncalibrated"
-    return {"path": system.path, "bench": system.bench, "device": device, "loudspeaker level": level}
+    start = "the state that the last one left"
+    if system.start:  # a reset and a restart give the same state
+        start = str(system.start.replaced(method="reset") if system.start.afresh else system.start)
+    return {
+        "path": system.path,
+        "bench": system.bench,
+        "device": device,
+        "loudspeaker level": level,
+        "start of each trial": start,
+    }
+
+
+def same_setting(one: System, other: System) -> bool:
+    """Whatever state their trials started from."""
+    return _setting(one.replaced(start=None)) == _setting(other.replaced(start=None))
 
 
 def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:

@@ -23,6 +23,11 @@ def notes(
         yield f'The fault "{options.fault}" was put in on purpose.'
     if system.firmware and system.firmware.virtual:
         yield "The device is virtual: no board took part, so this cannot qualify firmware."
+    if (start := system.start) and (start.lead_in_s or start.method == "reset"):
+        doubt = (
+            "" if start.settles else " The path remembers for longer, so the order of trials still matters."
+        )
+        yield f"Each trial started from {start}.{doubt}"
     if system.calibration:
         yield f"Loudspeaker level: {system.calibration}."
     failed = any(gate.status == "fail" and traits_of(gate.kind).reads != "device" for gate in gates)
@@ -35,6 +40,8 @@ def notes(
         yield bound
     if baseline:
         yield from _candidates(header, baseline)
+        if baseline.accepted_defects:
+            yield f"Defects that were accepted into the baseline: {', '.join(baseline.accepted_defects)}."
         yield from filter(None, [upgrade_note(baseline)])
 
 

@@ -14,7 +14,7 @@ from rig.options import Options
 from rig.records import System
 from rig.schema import Record
 from rig.scoring.statistics import Estimate
-from rig.signal.causes import Finding
+from rig.signal.findings import Finding
 
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
 

@@ -10,9 +10,9 @@ from rig.judging.audits import Material, audit_run
 from rig.judging.metrics import clip_result, metrics_by, metrics_of
 from rig.judging.report import Report
 from rig.judging.route import route
+from rig.judging.sensitivity import sensitivity
 from rig.judging.trend import history_entry, trend_up_to
 from rig.judging.upgrade import rescored
-from rig.judging.word_loss import sensitivity
 from rig.records import Run
 from rig.store.history import History
 from rig.suite.baseline import baseline_path

@@ -55,8 +55,8 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
 
 
 def series_of(entry: HistoryEntry) -> tuple[object, ...]:
-    system, versions = entry.system, (entry.normaliser_version, entry.signal_version)
-    return system.path, system.bench, system.virtual, entry.recogniser, versions
+    system = entry.system  # a signal measure keeps its meaning, so its version parts no series
+    return system.path, system.bench, system.virtual, entry.recogniser, entry.normaliser_version
 
 
 def _counts(entry: HistoryEntry) -> bool:

@@ -50,7 +50,12 @@ def rescored(baseline: Baseline, suite: Suite) -> Baseline:
 
 def upgrade_note(baseline: Baseline) -> str | None:
     """Which newer checks need a fresh baseline."""
-    waiting = [f"the signal measure {name}" for name in baseline.newer_measures]
+    newer = baseline.newer_measures
+    waiting = [f"the signal measure{'s' * (len(newer) > 1)} {', '.join(newer)}"] if newer else []
+    if baseline.system.firmware and not baseline.system.start:
+        waiting.append(
+            "a stated start for each trial, without which an AGC carries over from the trial before"
+        )
     if isinstance(baseline, RescoredBaseline):
         stale = {"word errors": baseline.stale_words, "tasks": baseline.stale_tasks}
         waiting += [f"a like-for-like count of {k} in {names(sorted(v))}" for k, v in stale.items() if v]

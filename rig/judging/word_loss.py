@@ -13,13 +13,8 @@ from typing import cast
 import numpy as np
 
 from rig.gates.gate import Evidence, Gate, Outcome, Trial, by_clip
-from rig.gates.signal import SignalGate
-from rig.gates.suite import GatedSuite
-from rig.gates.verdict import GateResult
 from rig.judging.trials import with_transcript
-from rig.options import PlanOptions
 from rig.records import Clip
-from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 
@@ -119,22 +114,3 @@ def _blamed(failures: Iterable[tuple[Gate, Outcome]]) -> set[tuple[str, str | No
         for gate, outcome in failures
         for clip in ([None] if gate.TRAITS.pooled else [problem.clip for problem in outcome.problems])
     }
-
-
-def sensitivity(
-    suite: GatedSuite,
-    trials: Sequence[Trial],
-    results: Sequence[GateResult],
-    options: PlanOptions,
-    baseline: Baseline | None,
-) -> str:
-    """What size of regression a run could have seen, as a sentence."""
-    measured = {r.name for r in results if r.severity == "block" and r.status != "unmeasured"}
-    gates = [g for g in suite.gates if g.name in measured and not (options.only and g.TRAITS.is_rate)]
-    what = "This selection" if options.only or options.shard else f"The {options.tier} tier"
-    words, signal = "no loss of words reliably", "no fault in the signal alone"
-    if size := smallest_word_loss(suite, trials, gates, baseline):
-        words = f"a loss of {100 * size:g}% of words (9 times in 10, simulated)"
-    if limits := [DEFAULT_TOLERANCES | gate.tolerances for gate in gates if isinstance(gate, SignalGate)]:
-        signal = f"a change in level of over {min(each['level_db'] for each in limits):g} dB"
-    return f"{what} can see {words}, and {signal}."

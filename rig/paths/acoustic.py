@@ -13,19 +13,23 @@ LEAD_SAMPLES = RATE_HZ // 10  # kept before the stimulus, once it is found
 
 
 class AcousticPath:
-    def __init__(self, board: Board, system: System, bench: Bench) -> None:
-        self._room, settings = Room(board, bench), bench.settings
-        self.system = system.replaced(
-            calibration=self._room.level.description,
-            speech_db_spl=None if self._room.level.gain_db is None else settings.speaker.speech_db_spl,
+    def __init__(self, board: Board, bench: Bench) -> None:
+        self._room, self._settings = Room(board, bench), bench.settings
+
+    def describe(self, system: System) -> System:
+        level, settings = self._room.level, self._settings
+        return system.replaced(
+            calibration=level.description,
+            speech_db_spl=None if level.gain_db is None else settings.speaker.speech_db_spl,
             reference_microphone=bool(settings.reference_microphone),
         )
 
     def capture(self, stimulus: Stimulus) -> Capture:
         capture, lag = self._room.play(stimulus)
-        if capture.samples is None or lag is None:
+        if capture.samples is None:
             return capture
-        return replace(capture, samples=capture.samples[max(lag - LEAD_SAMPLES, 0) :])
+        start = len(stimulus.before) if lag is None else max(lag - LEAD_SAMPLES, 0)
+        return replace(capture, samples=capture.samples[start:])
 
     def close(self) -> None:
         self._room.close()

@@ -15,7 +15,7 @@ class AlertPath:
     """Another path, with a wait after each stimulus. Trials never overlap, so neither do their alerts."""
 
     def __init__(self, path: AudioPath, bench: Bench, deadline_s: float) -> None:
-        self.system, self._path, self._deadline_s = path.system, path, deadline_s
+        self._path, self._deadline_s = path, deadline_s
         self._watcher = Watcher(bench)
         self._owed = False  # a call has had no alert, and it may yet come
 
@@ -29,6 +29,8 @@ class AlertPath:
         losses, began = watcher.losses, time.monotonic()
         capture = self._path.capture(stimulus)
         ended = time.monotonic()
+        if stimulus.calls_for_help:  # an alert that came before the call began is no answer to it
+            began += (ended - began) * len(stimulus.before) / (len(stimulus.before) + len(stimulus.speech))
         self._wait(began, ended, stimulus.calls_for_help)
         first = next((at for at in list(watcher.arrivals) if at >= began), None)
         doubtful = self._owed and first is not None

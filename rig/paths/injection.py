@@ -1,31 +1,52 @@
 """The loopback and inject paths: PCM over the wire protocol into the audio path, and back."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from firmware_bridge.board import Board
-from rig.audio.samples import RATE_HZ
+from firmware_bridge.faults import Fault
+from firmware_bridge.link import DeviceFault
+from firmware_bridge.stage import DeviceCrash, DeviceHang
+from rig.audio.samples import RATE_HZ, Samples, to_samples
 from rig.bench.devices import capture_stream
 from rig.capture import Capture, Stimulus
-from rig.records import System
 
 
 class InjectionPath:
-    """An audio path has no flush, so `lag_s` of silence follows each stimulus to push its end out."""
+    """An audio path has no flush, so `lag_s` of silence follows each stimulus to push its end out.
 
-    def __init__(self, board: Board, system: System, lag_s: float) -> None:
-        self.system, self._board = system, board
+    `faults` are for a device program. They act on what it gives back.
+    """
+
+    def __init__(self, board: Board, lag_s: float, faults: Sequence[Fault] = ()) -> None:
+        self._board, self._faults = board, faults
         self._silence = np.zeros(round(lag_s * RATE_HZ), np.int16)
+        self._streams = Counter[int]()  # by boot id
 
     def capture(self, stimulus: Stimulus) -> Capture:
-        sent = stimulus.samples
-        capture = capture_stream(self._board, lambda link: link.inject(np.concatenate([sent, self._silence])))
+        before, sent = to_samples(stimulus.before), stimulus.samples
+        whole = np.concatenate([before, sent, self._silence])
+        capture = capture_stream(self._board, lambda link: self._damaged(link.inject(whole)))
         if capture.samples is None:
             return capture
+        samples = capture.samples[len(before) :]
         # Silence that came straight back is dropped, so a transparent device returns the stimulus exactly.
-        end = len(sent) + len(np.trim_zeros(capture.samples[len(sent) :], "b"))
-        return replace(capture, samples=capture.samples[:end])
+        return replace(capture, samples=samples[: len(sent) + len(np.trim_zeros(samples[len(sent) :], "b"))])
+
+    def _damaged(self, samples: Samples) -> Samples:
+        boot = self._board.hello.boot_id
+        for stage in [fault.stage(self._streams[boot]) for fault in self._faults]:
+            try:
+                samples = np.concatenate([stage.push(samples), stage.finish()])
+            except DeviceCrash:
+                raise DeviceFault("crash", "the device crashed") from None
+            except DeviceHang:
+                raise DeviceFault("hang", "the device hung") from None
+        self._streams[boot] += 1
+        return samples
 
     def close(self) -> None:
         self._board.close()

@@ -5,13 +5,14 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from rig.bench.bench import load_bench
-from rig.bench.devices import connect_board, connect_software, firmware_of
+from rig.bench.devices import connect_board, connect_software, firmware_of, read_faults
 from rig.errors import RigError
 from rig.options import HARDWARE_PATHS, PathOptions
 from rig.paths.acoustic import AcousticPath
 from rig.paths.alerts import AlertPath
 from rig.paths.injection import InjectionPath
-from rig.paths.path import AudioPath, DirectPath
+from rig.paths.path import DirectPath
+from rig.paths.state import Device, OpenPath
 from rig.records import System
 from rig.text import Say
 
@@ -26,8 +27,8 @@ def _refuse_unused(options: PathOptions) -> None:
             raise RigError(f"--{name} works on --path loopback, not {options.path}.{hint}")
         if getattr(options, name) == "":
             raise RigError(f"--{name} is empty. Give it a value, or leave it out.")
-    if options.device and (options.pipeline or options.fault):
-        raise RigError("--device replaces the virtual device, so it takes neither --pipeline nor --fault.")
+    if options.device and options.pipeline:
+        raise RigError("--device replaces the virtual device, so it takes no --pipeline.")
     if options.port and options.path not in HARDWARE_PATHS:
         raise RigError(f"--path {options.path} uses no port. Add --path inject or --path acoustic.")
 
@@ -35,17 +36,18 @@ def _refuse_unused(options: PathOptions) -> None:
 @contextmanager
 def open_path(
     root: Path, options: PathOptions, job: str, say: Say, alert_deadline_s: float | None
-) -> Iterator[AudioPath]:
+) -> Iterator[OpenPath]:
     """`job` names the bench's holder. With a deadline, a hardware path also watches for alerts."""
     _refuse_unused(options)
     with ExitStack() as stack:
         if options.path == "direct":
-            yield DirectPath()
+            yield OpenPath(System(path="direct"), DirectPath(), DirectPath())
         elif options.path == "loopback":
+            faults = read_faults(options.fault) if options.device else []
             board = stack.enter_context(closing(connect_software(options)))
-            yield InjectionPath(
-                board, System(path="loopback", firmware=firmware_of(board.hello)), SOFTWARE_LAG_S
-            )
+            injection = InjectionPath(board, SOFTWARE_LAG_S, faults)
+            system = System(path="loopback", firmware=firmware_of(board.hello))
+            yield OpenPath(system, injection, injection, Device(board, injection, SOFTWARE_LAG_S))
         else:
             bench = load_bench(root, options.bench)
             if alert_deadline_s and not (bench.settings.mqtt and bench.settings.mqtt.alert):
@@ -53,11 +55,12 @@ def open_path(
             stack.enter_context(bench.lock(job, say))
             board = stack.enter_context(closing(connect_board(options.port, bench.settings)))
             system = System(path=options.path, bench=bench.settings.name, firmware=firmware_of(board.hello))
-            path: AudioPath
-            if options.path == "inject":
-                path = InjectionPath(board, system, bench.settings.lag_s)
-            else:
-                path = stack.enter_context(closing(AcousticPath(board, system, bench)))
+            device = Device(board, InjectionPath(board, bench.settings.lag_s), bench.settings.lag_s)
+            path = device.injection
+            if options.path == "acoustic":
+                path = acoustic = stack.enter_context(closing(AcousticPath(board, bench)))
+                system = acoustic.describe(system)
+            watched = path
             if alert_deadline_s:
-                path = stack.enter_context(closing(AlertPath(path, bench, alert_deadline_s)))
-            yield path
+                watched = stack.enter_context(closing(AlertPath(path, bench, alert_deadline_s)))
+            yield OpenPath(system, path, watched, device)

@@ -3,12 +3,9 @@
 from typing import Protocol
 
 from rig.capture import Capture, Stimulus
-from rig.records import System
 
 
 class AudioPath(Protocol):
-    system: System
-
     def capture(self, stimulus: Stimulus) -> Capture:
         """Raises RigError when no further trial can be made either."""
 
@@ -17,8 +14,6 @@ class AudioPath(Protocol):
 
 class DirectPath:
     """The control: the recogniser gets the stimulus itself."""
-
-    system = System(path="direct")
 
     def capture(self, stimulus: Stimulus) -> Capture:
         return Capture("captured", stimulus.samples)

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
 from rig.audio.samples import read_wav
 from rig.errors import RigError
-from rig.gates.gate import by_clip
+from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Report
 from rig.records import Run
 from rig.reports.html import AudioExample
 from rig.runs.stimulus import Stimuli
 from rig.signal.examination import damage_spans
+from rig.signal.measures import DEFECTS, time_of
 from rig.suite.suite import Suite
 
 MOST = 8
@@ -28,13 +30,21 @@ def _candidates(report: Report) -> Iterator[tuple[str, str]]:
         yield from ((c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED])
 
 
+def _how_telling(report: Report, trial: Trial) -> tuple[bool, bool, bool, int]:
+    times = {
+        each.at_s for each in report.findings if each.at_s is not None and each.clips[:1] == (trial.clip,)
+    }
+    is_cited = any(trial.measures.get(time_of(name)) in times for name in DEFECTS)
+    return trial.help_heard is False, is_cited, trial.outcome == "fail", trial.errors
+
+
 def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:
     captured = by_clip(trial for trial in report.trials if trial.capture)
     stimuli = Stimuli(suite, run.header.options.seed)
     examples: dict[str, AudioExample] = {}
     for clip, caption in _candidates(report):
         if clip in captured and clip not in examples and len(examples) < MOST:
-            trial = max(captured[clip], key=lambda t: (t.help_heard is False, t.outcome == "fail", t.errors))
+            trial = max(captured[clip], key=partial(_how_telling, report))
             with suppress(RigError):  # a stored run may have lost its captures, or the suite its audio
                 if stimuli.identity(trial.key) == run.header.stimuli[clip]:
                     stimulus, capture = stimuli.make(trial.key).samples, read_wav(folder / str(trial.capture))

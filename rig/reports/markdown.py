@@ -8,6 +8,7 @@ from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
 from rig.reports.wording import failures, figures, headline, what_ran
+from rig.signal.findings import UNNAMED
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
@@ -54,7 +55,9 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {text(headline(report))}"
     yield f"Ran: {text(what_ran(report))}"
     yield from (f"**Not measured:** {text(line)}" for line in "\n".join(report.problems).splitlines())
-    yield from (f"**Likely cause** ({text(each.fault)}): {text(each.detail)}" for each in report.findings)
+    for each in report.findings:
+        lead = "**What moved**" if each.fault == UNNAMED else f"**Likely cause** ({text(each.fault)})"
+        yield f"{lead}: {text(each.detail)}"
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
     for failure in failures(report, "fail"):

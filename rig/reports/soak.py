@@ -7,8 +7,30 @@ from rig.gates.verdict import Verdict
 from rig.records import System
 from rig.schema import Record
 from rig.scoring.statistics import Estimate
+from rig.text import count
 
 SHOWN_EVENTS = 10
+
+
+def moment(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.1f} min"
+
+
+class SignalDamage(Record):
+    """It began between the two times, which count all the audio that went into the device."""
+
+    fault: str
+    detail: str
+    after_s: float
+    by_s: float
+    capture: str | None
+
+    def __str__(self) -> str:
+        after, by = moment(self.after_s), moment(self.by_s)
+        when = f"at {by}" if after == by else f"between {after} and {by}"
+        return f"signal damage began {when} ({self.fault}): {self.detail}" + f" ({self.capture})" * bool(
+            self.capture
+        )
 
 
 class Soak(Record):
@@ -28,6 +50,9 @@ class Soak(Record):
     alerts_watched: bool
     free_heap_bytes: tuple[int, int] | None  # first and last
     free_heap_bytes_per_hour: float | None
+    signal_checks: int = 0
+    signal_against: str | None = None  # None with no device
+    signal_damage: tuple[SignalDamage, ...] = ()
     events: tuple[str, ...]
     stopped: str | None
 
@@ -41,6 +66,10 @@ class Soak(Record):
         if share := self.missed_share:
             interval = f"95%: {share.low:.1%} to {share.high:.1%}"
             yield f"Missed calls: {self.missed_calls} of {self.calls} ({interval})"
+        if self.signal_against:
+            found = ", ".join(each.fault for each in self.signal_damage) or "no damage"
+            checks = count(self.signal_checks, "check")
+            yield f"Signal: {found} (every trial, and {checks} against {self.signal_against})"
         faults = "".join(f", {kind} {times}" for kind, times in self.device_faults.items())
         yield f"Reboots: {self.reboots}{faults}"
         if self.free_heap_bytes and (slope := self.free_heap_bytes_per_hour) is not None:
@@ -52,4 +81,8 @@ class Soak(Record):
 
     def reasons(self) -> list[str]:
         invalid = f"{self.invalid_trials} trials were invalid." if self.invalid_trials else None
-        return [line for line in (*self.events[:SHOWN_EVENTS], invalid, self.stopped) if line]
+        return [
+            line
+            for line in (*map(str, self.signal_damage), *self.events[:SHOWN_EVENTS], invalid, self.stopped)
+            if line
+        ]

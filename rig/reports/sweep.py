@@ -18,6 +18,8 @@ AXES = {
     "snr": ("SNR", "dB"),
     "room": ("Room (RT60)", "s"),
     "speed": ("Speed", "times"),
+    "history": ("Level of the sound before", "dBFS"),
+    "pause": ("Pause before the clip", "s"),
     "telephone": ("Telephone bandwidth", ""),
 }
 
@@ -56,7 +58,7 @@ class Sweep(Record):
             return [f"It is lost at {where}."]
         return [
             f"It survives at {edge.holds_at:g} {unit} and is lost at {edge.lost_at:g} {unit}: "
-            f"a margin of {edge.margin:g} {unit} from the nominal {self.nominal:g} {unit}."
+            f"a margin of {edge.margin:g} {unit.removesuffix('FS')} from the nominal {self.nominal:g} {unit}."
             for edge in self.edges
         ]
 
@@ -123,7 +125,10 @@ def plot(sweeps: Sequence[Sweep]) -> bytes:
                 axes.fill_between(values, low, high, color=colour, alpha=0.13, linewidth=0)
             for edge in sweep.edges:
                 axes.axvline(edge.holds_at, color=colour, linestyle="--", linewidth=1)
-        margins = ["".join(f", margin {edge.margin:g} {unit}" for edge in sweep.edges) for sweep in sweeps]
+        margins = [
+            "".join(f", margin {edge.margin:g} {unit.removesuffix('FS')}" for edge in sweep.edges)
+            for sweep in sweeps
+        ]
         labels = [printable(sweep.label) + margin for sweep, margin in zip(sweeps, margins, strict=True)]
         figure.legend(curves, labels, loc="outside lower left", frameon=False)
         fixtures = first.fixtures[0] if len(first.fixtures) == 1 else f"{len(first.fixtures)} fixtures"

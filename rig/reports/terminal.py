@@ -10,7 +10,7 @@ from rig.judging.report import Audit, Report, Trend
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
 from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
-from rig.reports.wording import failures, figures, headline, percent, what_ran
+from rig.reports.wording import failures, figures, headline, lead_of, percent, what_ran
 from rig.text import count, names
 
 
@@ -26,7 +26,7 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     for failure in failures(report, "fail", "warn"):
         _failure(*failure)
     say("")
-    say_each((f"Likely cause ({each.fault}): {each.detail}" for each in report.findings), "bold")
+    say_each((f"{lead_of(each)}: {each.detail}" for each in report.findings), "bold")
     if report.route and report.route.to != "none":
         say(report.route.detail)
     say_each(report.problems, "yellow")

@@ -6,6 +6,7 @@ from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Metrics, Report
+from rig.signal.findings import UNNAMED, Finding
 from rig.text import count
 
 HEADLINES = {"pass": "PASS", "fail": "FAIL", "could_not_measure": "COULD NOT MEASURE"}
@@ -21,6 +22,10 @@ def headline(report: Report) -> str:
     words = HEADLINES[report.verdict] + (f": {', '.join(failed)}" if failed else "")
     words += " (one shard)" if report.options.shard else ""
     return f"{words} ({REHEARSAL})" if report.options.purpose == "rehearsal" else words
+
+
+def lead_of(finding: Finding) -> str:
+    return "What moved" if finding.fault == UNNAMED else f"Likely cause ({finding.fault})"
 
 
 def what_ran(report: Report) -> str:

@@ -17,10 +17,11 @@ from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS, ExecutionOptions
 from rig.paths.opening import open_path
-from rig.paths.path import AudioPath
-from rig.records import Clip, Header
+from rig.paths.state import OpenPath
+from rig.records import Clip, Header, Step, System
 from rig.runs.job import Job
 from rig.runs.plan import canary_fixtures, make_plan
+from rig.runs.start import choose_start
 from rig.runs.stimulus import Stimuli
 from rig.signal import measures
 from rig.store.cache import Cache
@@ -63,9 +64,10 @@ class Transcriber:
 class Resources:
     header: Header
     stimuli: Stimuli
-    path: AudioPath
+    path: OpenPath
     transcriber: Transcriber
     downstream: Downstream | None
+    mishap: Step | None  # a fault of the device's while its memory was measured
 
 
 def check_fit_to_run(suite: GatedSuite, options: ExecutionOptions) -> None:
@@ -75,7 +77,10 @@ def check_fit_to_run(suite: GatedSuite, options: ExecutionOptions) -> None:
 
 
 @contextmanager
-def open_resources(job: Job, suite: GatedSuite, clips: Sequence[Clip] = ()) -> Iterator[Resources]:
+def open_resources(
+    job: Job, suite: GatedSuite, clips: Sequence[Clip] = (), like: System | None = None
+) -> Iterator[Resources]:
+    """Trials start as they did on `like`, which by default is the system of the stored baseline."""
     options = job.options
     check_fit_to_run(suite, options)
     plan, stimuli = make_plan(suite, options, clips), Stimuli(suite, options.seed)
@@ -90,6 +95,8 @@ def open_resources(job: Job, suite: GatedSuite, clips: Sequence[Clip] = ()) -> I
         downstream = None
         if suite.config.downstream:
             downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
+        start, mishap = choose_start(job, path, like)
+        path.system = path.system.replaced(start=start)
         header = Header(
             id=uuid.uuid4().hex,
             started=datetime.now(UTC),
@@ -103,4 +110,4 @@ def open_resources(job: Job, suite: GatedSuite, clips: Sequence[Clip] = ()) -> I
             plan=plan,
         )
         stack.enter_context(threadpool_limits(1))  # numpy's own threads would only fight the workers
-        yield Resources(header, stimuli, path, transcriber, downstream)
+        yield Resources(header, stimuli, path, transcriber, downstream, mishap)

@@ -7,32 +7,50 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rig.asr.machine import machine
-from rig.audio.samples import Samples, read_wav, sample_hash, write_wav
+from rig.audio.samples import Samples, read_wav, sample_hash
+from rig.capture import ATTEMPTS
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
-from rig.records import Analysis, Attempt, Canaries, Clip, Header, Key, Run, Stop, capture_name, observed
+from rig.records import (
+    Analysis,
+    Attempt,
+    Canaries,
+    Clip,
+    Header,
+    Key,
+    Run,
+    Stop,
+    System,
+    Unbroken,
+    capture_name,
+    observed,
+)
 from rig.runs.job import Job, Progress
 from rig.runs.plan import canary_fixtures
 from rig.runs.resources import Resources, open_resources
-from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S
+from rig.runs.sequence import SEQUENCE_S, SequencePlayer
+from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S, generator
 from rig.signal import measures
 from rig.signal.examination import measure
 from rig.signal.measures import Measures
 from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
+from rig.suite.baseline import MIN_REPETITIONS
 from rig.text import count
 
-ATTEMPTS = 3  # of a trial that comes out invalid
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
 
 
 @dataclass(frozen=True)
 class Stream:
-    """Trials to make in place of the plan's, too many to hold in memory or to keep on disk."""
+    """Trials to make in place of the plan's, too many to hold in memory or to keep on disk.
 
-    keys: Iterable[Key]
+    Each follows on from the one before, with no reset.
+    """
+
+    keys: Callable[[SequencePlayer], Iterable[Key]]  # it may play steps of its own between them
     length: int
     take: Callable[[Key, Run], bool]  # gets each in order, before the run forgets it; true keeps its capture
 
@@ -45,13 +63,15 @@ def perform(
     clips: Sequence[Clip] = (),
     stream: Stream | None = None,
     earlier: Run | None = None,
+    like: System | None = None,
     on_start: Callable[[Header], object] = lambda _: None,
 ) -> Run:
     """Make a run's trials into `folder`, which the caller holds, or those that `earlier` lacks.
 
+    Trials start as they did on `like`, which by default is the system of the stored baseline.
     Raises RigError if it cannot start. What stops it later is recorded in the run.
     """
-    with open_resources(job, suite, clips) as resources:
+    with open_resources(job, suite, clips, earlier.header.system if earlier else like) as resources:
         if earlier and (changed := earlier.header.differences(resources.header)):
             raise RigError(
                 f"Cannot resume {folder}: the {' and the '.join(changed)} changed. Start a new run."
@@ -87,7 +107,10 @@ class _Runner:
         try:
             try:
                 pool.submit(self._transcribe_canaries).add_done_callback(self._note_failure)
+                if self.resources.mishap:
+                    self.journal.add(Unbroken(steps=(self.resources.mishap,)))
                 self._capture_all(keys, pool)
+                self._play_sequence()
             except RigError as error:  # the captures so far are still worth reading
                 self.journal.add(Stop(reason=str(error)))
             pool.shutdown()
@@ -110,10 +133,18 @@ class _Runner:
         if self.stream:
             self.progress.say(f"{self.stream.length:,} trials over {options.path}")
             self.progress.start(self.stream.length, 0)
-            return self.stream.keys
+            return self.stream.keys(self._player)
         wanted = [key for key in run.header.plan if not run.finished(key)]
-        padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + (self.suite.alert_deadline_s(options) or 0)
-        audio_s = sum(self.suite.fixtures[key.fixture].duration_s + padding_s for key in wanted)
+        lead_in_s = start.lead_in_s if (start := run.header.system.start) else 0
+        if lead_in_s and options.purpose == "baseline":
+            # What the lead-in leaves of the clip before has to show in the baseline's scatter.
+            wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
+        padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
+        history_s = {c.name: c.pause_s + c.after_s * bool(c.after) for c in self.suite.config.conditions}
+        audio_s = self._sequences() * (SEQUENCE_S + lead_in_s) + sum(
+            self.suite.fixtures[key.fixture].duration_s + padding_s + history_s.get(key.condition, 0)
+            for key in wanted
+        )
         if options.path in HARDWARE_PATHS:
             cost = f"expect about {_duration(1.1 * audio_s)}"
         else:
@@ -122,6 +153,21 @@ class _Runner:
         self.progress.say(f"{count(len(wanted), 'trial')} of {fixtures} over {options.path}: {cost}")
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
         return wanted
+
+    @property
+    def _player(self) -> SequencePlayer:
+        seed = self.journal.run.header.options.seed
+        return SequencePlayer(self.resources.path, seed, self.journal, self._measure)
+
+    def _sequences(self) -> int:
+        """A baseline needs several, for their scatter."""
+        run = self.journal.run
+        return run.sequence_due * (MIN_REPETITIONS if run.header.options.purpose == "baseline" else 1)
+
+    def _play_sequence(self) -> None:
+        for number in range(1, 1 + self._sequences()):
+            if self.failure or not self._player.play(number).valid:
+                return
 
     def _note_failure(self, future: Future[None]) -> None:
         if not future.cancelled():
@@ -160,10 +206,8 @@ class _Runner:
     def _capture(self, key: Key) -> Attempt:
         stimulus, journal = self.resources.stimuli.make(key), self.journal
         for _ in range(ATTEMPTS):
-            capture, sha256 = self.resources.path.capture(stimulus), None
-            if capture.samples is not None:
-                sha256 = sample_hash(capture.samples)
-                write_wav(journal.folder / capture_name(sha256), capture.samples, durable=journal.durable)
+            capture = self.resources.path.capture(stimulus, from_start=not self.stream)
+            sha256 = journal.store(capture.samples)
             attempt = Attempt(
                 key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
             )
@@ -191,16 +235,16 @@ class _Runner:
             transcript=transcript.text,
             decode_s=transcript.decode_s,
             reference_hash=fixture.reference_hash,
-            measures=self._measure(self.resources.stimuli.make(key).samples, samples, capture_sha256),
+            measures=self._measure(self.resources.stimuli.make(key).samples, samples),
             control=downstream.answer(fixture.text, private=fixture.restricted) if downstream else None,
             audio=downstream.answer(transcript.text, private=fixture.restricted) if downstream else None,
         )
 
-    def _measure(self, stimulus: Samples, capture: Samples, capture_sha256: str) -> Measures:
+    def _measure(self, stimulus: Samples, capture: Samples) -> Measures:
         options = self.journal.run.header.options
         cache = Cache("measures", enabled=options.cache)
         variant = f"{measures.VERSION} {sample_hash(stimulus)}"
-        taken = cache.remember(capture_sha256, variant, lambda: measure(stimulus, capture))
+        taken = cache.remember(sample_hash(capture), variant, lambda: measure(stimulus, capture))
         # Aligning an acoustic capture took its delay away.
         return taken | {"delay_ms": None} if options.path == "acoustic" else taken
 

@@ -1,15 +1,17 @@
 """A trial's audio: the fixture under its condition, varied so that no two repetitions are the same."""
 
 import hashlib
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from rig.audio.decode import read_recording
-from rig.audio.effects import change_speed, telephone
-from rig.audio.noise import NOISES, noise_at_snr
+from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
+from rig.audio.noise import NOISES, noise_at_snr, stretch_of
 from rig.audio.rooms import reverberate, simulated_room
 from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
+from rig.audio.wordless import SOUNDS
 from rig.capture import Stimulus
 from rig.errors import RigError
 from rig.records import Key
@@ -23,7 +25,7 @@ _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
 
 
-def _generator(*parts: object) -> np.random.Generator:
+def generator(*parts: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()))
 
 
@@ -46,13 +48,14 @@ class Stimuli:
         sha256 = self._suite.fixtures[key.fixture].sha256
         if condition := self._conditions.get(key.condition):
             files = [n for n in (condition.noise, condition.impulse_response) if n and n not in NOISES]
+            files += [condition.after] if condition.after and condition.after not in SOUNDS else []
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
             hashes = [sample_hash(to_samples(self._recording(name))) for name in files]
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()
         return sha256[:16]
 
     def make(self, key: Key) -> Stimulus:
-        rng = _generator(self._seed, key.fixture, key.repetition)
+        rng = generator(self._seed, key.fixture, key.repetition)
         lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
         gain_db, floor_dbfs = rng.uniform(-GAIN_DB, GAIN_DB), rng.uniform(*FLOOR_DBFS)
         wave = to_wave(self._suite.samples(key.fixture))
@@ -65,14 +68,27 @@ class Stimuli:
             wave = change_speed(wave, condition.speed)
         wave, noise = np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), None
         if condition:
-            noise_rng = _generator(self._seed, key.fixture, key.repetition, "noise")
+            noise_rng = generator(self._seed, key.fixture, key.repetition, "noise")
             wave, noise = self._treat(wave, condition, noise_rng)
         calls = self._suite.fixtures[key.fixture].help_phrase is not None
-        return Stimulus(wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls)
+        stimulus = Stimulus(wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls)
+        if not condition:
+            return stimulus
+        before = self._history(condition, generator(self._seed, key.fixture, key.repetition, "history"))
+        return replace(stimulus, before=before + rng.normal(0, gain(floor_dbfs), len(before)))
+
+    def _history(self, condition: Condition, rng: np.random.Generator) -> Wave:
+        sound = np.zeros(0)
+        if name := condition.after:
+            length = round(condition.after_s * RATE_HZ)
+            source = SOUNDS[name](length, rng) if name in SOUNDS else self._recording(name)
+            sound = faded(stretch_of(source, length, rng))
+            sound *= gain(condition.after_dbfs - active_level_dbfs(sound))
+        return np.pad(sound, (0, round(condition.pause_s * RATE_HZ)))
 
     def _treat(self, wave: Wave, condition: Condition, rng: np.random.Generator) -> tuple[Wave, Wave | None]:
         if condition.rt60_s:
-            wave = reverberate(wave, simulated_room(condition.rt60_s, _generator("room")))[: len(wave)]
+            wave = reverberate(wave, simulated_room(condition.rt60_s, generator("room")))[: len(wave)]
         elif condition.impulse_response:
             wave = reverberate(wave, self._recording(condition.impulse_response))[: len(wave)]
         wave, noise = wave * gain(condition.level_db), None

@@ -1,38 +1,72 @@
-"""A candidate's measures against the baseline's."""
+"""A candidate's measures against the baseline's: first whether anything moved, and only then why."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from rig.signal.causes import Finding, explain_shifts
+import numpy as np
+
+from rig.signal.columns import TrialColumns
+from rig.signal.findings import Finding, what_moved
 from rig.signal.measures import DEFAULT_TOLERANCES, GATED, Measures
-from rig.signal.shifts import TrialColumns, find_shift
-from rig.signal.unusable import explain_unmeasured, explain_unusable, find_unusable
+from rig.signal.naming import name_causes
+from rig.signal.shifts import Shift, find_shift
+from rig.signal.unusable import Unusable, explain_unmeasured, explain_unusable, find_unusable
 
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: Measures  # how far each gated measure moved
-    findings: tuple[Finding, ...]  # the gate fails if there are any
+    trials: TrialColumns
+    shifts: Mapping[str, Shift]
+    unusable: Unusable
+
+    @property
+    def blocks(self) -> bool:
+        return self.unusable.any() or any(shift.exceeded for shift in self.shifts.values())
+
+    @property
+    def changes(self) -> Measures:
+        """How far each gated measure moved."""
+        return {name: shift.change for name, shift in self.shifts.items()}
+
+    @property
+    def moved(self) -> list[str]:
+        """Each measure that moved, in plain words, whatever the cause."""
+        return [
+            what_moved(name, shift, shift.beyond) for name, shift in self.shifts.items() if shift.exceeded
+        ]
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """There is at least one if it blocks, and none if not."""
+        findings = explain_unusable(self.trials, self.unusable, name_causes(self.trials, self.shifts))
+        return tuple(findings or explain_unmeasured(self.trials, self.unusable))
 
 
 def compare(
     baseline: Mapping[str, Measures],
     candidate: Mapping[str, Sequence[Measures]],
     tolerances: Mapping[str, float] = DEFAULT_TOLERANCES,
+    *,
+    room: bool = False,
+    steps: bool = False,
 ) -> Comparison:
     """Compare the clips that both have. `candidate` lists clips and trials in the order of capture.
 
-    `tolerances` may name only those that differ from the defaults.
+    Give all of the baseline's clips: together they show how much the path scatters. `tolerances` may name
+    only those that differ from the defaults. TrialColumns explains the last two.
     """
     limits = {**DEFAULT_TOLERANCES, **tolerances}
-    trials = TrialColumns(baseline, candidate)
+    trials = TrialColumns(baseline, candidate, room, steps)
     unusable = find_unusable(trials, limits["swapped_percent"])
     usable = ~(unusable.swapped | unusable.silent)
     shifts = {
-        name: find_shift(trials, measure, limits[name], usable | (name == "swapped_percent"))
+        name: find_shift(
+            trials,
+            measure,
+            limits[name],
+            np.where(usable | (name == "swapped_percent"), trials.changes(name), np.nan),
+        )
         for name, measure in GATED.items()
     }
-    changes = {name: shift.change for name, shift in shifts.items()}
-    causes = explain_shifts(trials, shifts)
-    findings = explain_unusable(trials, unusable, causes)
-    return Comparison(changes, tuple(findings or explain_unmeasured(trials)))
+    return Comparison(trials, shifts, unusable)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain
-from rig.signal import waveform
+from rig.signal import impulses, waveform
 from rig.signal.alignment import SHORTEST, Alignment, align
-from rig.signal.frames import Reals, Span, decibels, milliseconds, runs, to_reals
-from rig.signal.measures import MEASURES, Measures
+from rig.signal.frames import HOP, Flags, Reals, Span, decibels, milliseconds, runs, to_reals
+from rig.signal.measures import DEFAULT_TOLERANCES, MEASURES, Measures, time_of
 from rig.signal.response import hum, response
 
 _JOIN = RATE_HZ // 20  # damage this close together is marked as one span
@@ -20,11 +20,27 @@ _SHORTEST_CUT = RATE_HZ // 50
 class _Examination:
     values: dict[str, float] = field(default_factory=dict)
     damage: dict[str, list[Span]] = field(default_factory=dict)
+    offset: int = 0  # in the capture, of the part that is being examined
+
+    def mark(self, kind: str, spans: list[Span]) -> None:
+        """`spans` are in samples from `offset`."""
+        self.damage[kind] = [(start + self.offset, stop + self.offset) for start, stop in spans]
+
+    def add_defect(self, measure: str, size: float, spans: list[Span]) -> None:
+        self.values[measure] = size
+        self.mark(measure.rpartition("_")[0], spans)
+        if size and spans:
+            self.values[time_of(measure)] = max(spans[0][0] + self.offset, 0) / RATE_HZ
+
+    def add_blocks(self, measure: str, found: Flags, sent_share: float, stride: int = HOP) -> None:
+        """`sent_share` of the stimulus was like that already."""
+        share = max(float(found.mean()) - sent_share, 0) if len(found) else 0
+        spans = [(start * stride, stop * stride) for start, stop in runs(found)]
+        self.add_defect(measure, 100 * share, spans if 100 * share > DEFAULT_TOLERANCES[measure] else [])
 
     def add_events(self, kind: str, events: Sequence[tuple[int, int]], spans: list[Span]) -> None:
         """Record events, each a position and a size in samples: their total, usual size and period."""
-        self.damage[kind] = spans
-        self.values[f"{kind}_ms"] = milliseconds(sum(size for _, size in events))
+        self.add_defect(f"{kind}_ms", milliseconds(sum(size for _, size in events)), spans)
         if events:
             self.values[f"{kind}_each_ms"] = milliseconds(
                 sorted(s for _, s in events)[(len(events) - 1) // 2]
@@ -45,8 +61,8 @@ def measure(stimulus: Samples, capture: Samples) -> Measures:
 def damage_spans(stimulus: Samples, capture: Samples) -> list[tuple[float, float, str]]:
     """Start and end in seconds of the capture, and a label, in order of time.
 
-    The labels are `lost`, `repeated`, `stuck`, `dropout`, `clipped`, `gated` and `cut`. Lost audio takes
-    no time in the capture, so its span starts at the join and is as long as what is missing.
+    A label is the first word of a defect's measure, or `clipped`, `gated` or `cut`. Lost audio takes no
+    time in the capture, so its span starts at the join and is as long as what is missing.
     """
     damage = _examine(stimulus, capture).damage
     # A replayed buffer may push the rest back, which moves the lag, or take another's place.
@@ -76,11 +92,16 @@ def _examine(stimulus: Samples, capture: Samples) -> _Examination:
     for name, wave in (("stimulus_dbfs", sent), ("capture_dbfs", heard)):
         if len(wave) and np.ptp(wave):
             values[name] = decibels(float(wave.var()))
-    if len(values) < 2 or min(len(sent), len(heard)) < SHORTEST:
+    measurable = len(values) == 2 and min(len(sent), len(heard)) >= SHORTEST
+    if len(heard) >= SHORTEST and not np.ptp(heard) and heard[0]:
+        values["constant_percent"] = 100 * float(heard[0])
+    if not measurable:
         return result
 
     alignment = align(sent, heard)
-    values["swapped_percent"] = 100 * waveform.swapped_share(capture[: len(stimulus)])
+    result.add_blocks("swapped_percent", waveform.swapped_blocks(capture[: len(stimulus)]), 0, 2 * HOP)
+    for name, find in (("reordered", waveform.reordered_blocks), ("doubled", waveform.doubled_blocks)):
+        result.add_blocks(f"{name}_percent", find(capture[: len(stimulus)]), float(find(stimulus).mean()))
     values["unused_bits"] = max(waveform.unused_bits(capture) - waveform.unused_bits(stimulus), 0)
     values["peak_dbfs"] = decibels(float(np.abs(heard).max()) ** 2)
 
@@ -89,11 +110,11 @@ def _examine(stimulus: Samples, capture: Samples) -> _Examination:
     stop = min(len(alignment.sent) + alignment.pieces[-1].lag, len(capture))
     if stop - start >= SHORTEST:
         expected = alignment.expected(len(capture))
+        thump = impulses.pop(expected, heard)
+        result.add_defect("pop_count", bool(thump), [thump] if thump else [])
+        result.offset = start
         _examine_sound(result, stimulus, capture[start:stop], expected[start:stop], alignment.found)
-        result.damage = {
-            label: [(first + start, last + start) for first, last in spans]
-            for label, spans in result.damage.items()
-        }
+        result.offset = 0
     if alignment.found:
         _examine_timing(result, alignment, capture)
     return result
@@ -111,6 +132,7 @@ def _examine_sound(
     if sound is None:
         return
     values.update(sound.levels)
+    values["whine_dbfs"], values["whine_hz"] = sound.whine
     expected = expected * np.float32(gain(values["level_db"]))
     values["hum_dbfs"], values["hum_hz"] = hum(expected, heard)
     values["dc_percent"] = 100 * max(abs(float(heard.mean())) - abs(float(expected.mean())), 0.0)
@@ -118,7 +140,7 @@ def _examine_sound(
     at_rail = waveform.clipped(capture)
     excess = np.count_nonzero(at_rail) - np.count_nonzero(waveform.clipped(stimulus))
     values["clipped_percent"] = 100 * max(int(excess), 0) / len(capture)
-    result.damage["clipped"] = runs(at_rail) if excess > 0 else []
+    result.mark("clipped", runs(at_rail) if excess > 0 else [])
 
     flats, replays = waveform.flats(capture, expected, at_rail), waveform.replays(capture)
     for kind, spans in (("stuck", flats.stuck), ("dropout", flats.dropouts), ("replayed", replays)):
@@ -127,7 +149,18 @@ def _examine_sound(
     if found:
         values["distortion_db"] = sound.distortion_db
         values["gated_percent"] = 100 * sound.gated_share
-        result.damage["gated"] = flats.gated or ([] if flats.stuck or flats.dropouts else sound.gated)
+        result.mark("gated", flats.gated or ([] if flats.stuck or flats.dropouts else sound.gated))
+
+    # Without the stimulus in step with the capture, any sharp sound of its own would pass for one of these.
+    wraps = impulses.wraps(expected, heard, at_rail) if found else []
+    result.add_defect("wrap_count", len(wraps), wraps)
+    known = at_rail.copy()
+    for start, stop in (*wraps, *flats.stuck, *flats.dropouts, *flats.gated, *replays):
+        known[start:stop] = True
+    clicks = impulses.clicks(expected, heard, known) if found else []
+    result.add_defect("click_count", len(clicks), clicks)
+    if period_ms := impulses.period_ms(clicks):
+        values["click_every_ms"] = period_ms
 
 
 def _examine_timing(result: _Examination, alignment: Alignment, capture: Samples) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rig.audio.samples import RATE_HZ
 from rig.signal.frames import (
@@ -19,6 +20,7 @@ from rig.signal.frames import (
     runs,
     spectra,
 )
+from rig.signal.measures import BANDS_HZ, MIDDLE_BANDS
 
 _EDGES_HZ = (125, 312, 1000, 2000, 3500, 5500, 7500)
 _EDGES = np.array([round(edge / BIN_HZ) for edge in _EDGES_HZ])
@@ -32,11 +34,16 @@ _GATED = 10 ** (-15 / 10)
 _DEEPEST_BAND_DB = -30.0
 _CLEANEST_DB = -40.0
 _FAINTEST_HUM_DBFS = -70.0
+_FEWEST_FRAMES = 8  # for a median that holds from trial to trial
+_AROUND_FRAMES = 17  # 0.27 s: a syllable
+_LOWEST_WHINE = round(400 / BIN_HZ)  # under it are hum and the pitch of a voice
+_WHINE_OVER = 10.0  # times the power beside it
 
 
 @dataclass(frozen=True)
 class Response:
     levels: dict[str, float]  # measures, by name: the level, each band and the noise
+    whine: tuple[float, float]  # dBFS and Hz
     distortion_db: float
     gated_share: float
     gated: list[Span]
@@ -74,9 +81,13 @@ def response(expected: Reals, heard: Reals, saturated: Flags) -> Response | None
     overloaded = np.zeros(len(sent) + 4, bool)
     overloaded[np.flatnonzero(saturated) // HOP] = True
     usable = playing & ~(overloaded[:-4] | overloaded[1:-3])
+    loud = float(np.sort(voice_sent)[-max(len(voice_sent) // 6, 1) :].mean())
+    curve = {"speech_dbfs": decibels(loud)} | _gain_by_part(voice_sent, above_noise, loud, gain)
+    middle = _middle_bands(sent_cells, heard_cells, voice_sent, above_noise)
     bands = {name: max(decibels(tone[band]), _DEEPEST_BAND_DB) for name, band in _BAND_OF.items()}
     return Response(
-        levels={"level_db": decibels(gain), **bands, "noise_dbfs": decibels(noise)},
+        levels={"level_db": decibels(gain), **curve, **bands, **middle, "noise_dbfs": decibels(noise)},
+        whine=_whine(sent_cells[playing], heard_cells[playing]),
         distortion_db=_distortion_db(sent_cells[usable], heard_cells[usable], np.flatnonzero(usable)),
         gated_share=np.count_nonzero(gated) / max(int(np.count_nonzero(spoken)), 30),
         gated=[(start * HOP, (stop - 1) * HOP + FRAME) for start, stop in runs(gated)],
@@ -100,6 +111,47 @@ def _gain_where_loud(sent: Reals, got: Reals) -> float:
     ratios = np.sort(got[loud] / (sent[loud] + 1e-20))
     quarter = len(ratios) // 4
     return float(ratios[quarter : len(ratios) - quarter].mean())
+
+
+def _gain_by_part(sent: Reals, got: Reals, loud: float, gain: float) -> dict[str, float]:
+    """The level curve within one clip, and how the gain moves through it."""
+    ratios_db = 10 * np.log10(got / (sent * gain + 1e-20) + 1e-6)
+    under_db = decibels(loud) - 10 * np.log10(sent + 1e-20)
+    soft, strong = ratios_db[(under_db > 8) & (under_db < 18)], ratios_db[under_db < 8]
+    parts = {}
+    if len(soft) >= _FEWEST_FRAMES:
+        parts["soft_db"] = max(float(np.median(soft)), _DEEPEST_BAND_DB)
+    if (quarter := len(strong) // 4) >= _FEWEST_FRAMES:
+        parts["fade_db"] = float(np.median(strong[-quarter:]) - np.median(strong[:quarter]))
+    return parts
+
+
+def _middle_bands(sent: Complexes, heard: Complexes, voice_sent: Reals, voice_got: Reals) -> dict[str, float]:
+    """An AGC has one gain for a vowel and another for a later hiss, which must not pass for a filter."""
+    got_around, sent_around = (
+        np.convolve(each, np.ones(_AROUND_FRAMES))[_AROUND_FRAMES // 2 :][: len(each)]
+        for each in (voice_got, voice_sent)
+    )
+    gains = (got_around / (sent_around + 1e-20)).astype(np.float32)
+    tones = {}
+    for name in MIDDLE_BANDS:
+        low, high = (round(edge / BIN_HZ) for edge in BANDS_HZ[name])
+        floor = _INAUDIBLE * (high - low) / HOP
+        due, got = (power(cells[:, low:high]).sum(axis=1) for cells in (sent, heard))
+        tones[name] = max(decibels(_gain_where_loud(gains * due + floor, got + floor)), _DEEPEST_BAND_DB)
+    return tones
+
+
+def _whine(sent: Complexes, heard: Complexes) -> tuple[float, float]:
+    """The strongest line that stands out of the capture's quiet moments far more than of the stimulus's."""
+    floors = (np.quantile(power(cells), 0.2, axis=0) + np.float32(1e-14) for cells in (sent, heard))
+    sent_near, got_near = (sliding_window_view(floor[_LOWEST_WHINE - 6 :], 13) for floor in floors)
+    sent_around, got_around = (np.median(near, axis=1) for near in (sent_near, got_near))
+    stood_out = np.maximum(sent_near[:, 4:9].max(axis=1) / sent_around, 1)
+    lines = got_near[:, 6] - _WHINE_OVER * stood_out**2 * got_around
+    line = int(lines.argmax())
+    level = decibels(float(got_near[line, 5:8].sum())) if lines[line] > 0 else _FAINTEST_HUM_DBFS
+    return max(level, _FAINTEST_HUM_DBFS), (line + _LOWEST_WHINE) * BIN_HZ
 
 
 def _distortion_db(sent: Complexes, heard: Complexes, frames: np.typing.NDArray[np.intp]) -> float:

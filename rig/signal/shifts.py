@@ -1,47 +1,31 @@
-"""Whether a measure has moved: over the whole suite, on some clips, or in single trials."""
+"""Whether a measure has moved: over many clips, in one clip, or in a single trial. This decides the gate."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.signal.measures import Measure, Measures
-from rig.signal.summary import spread_key
-
-Values = NDArray[np.float64]  # one per trial; NaN where it could not be taken
-Flags = NDArray[np.bool_]
+from rig.signal.columns import TrialColumns, Values
+from rig.signal.frames import Flags
+from rig.signal.measures import Measure
+from rig.signal.summary import most_key, share_key, spread_key
 
 # Standard deviations of the baseline's own scatter that are allowed on top of the tolerance. Household
 # noise has long tails and five repetitions give a rough estimate, so one trial alone must be far out.
-_SUITE_SIGMAS = 3.0
+_GROUP_SIGMAS = 3.0
 _CLIP_SIGMAS = 6.0
 _TRIAL_SIGMAS = 10.0
+_PART_OF_GROUP = 0.25  # of its trials, that are enough if each is _GROUP_SIGMAS out
 _UNSTEADY_DB = 3.0
 # Five quiet trials say nothing of the plate that is dropped during a sixth.
 _PASSING_SOUND_DB = 10.0
-_ROOM_DISTORTION_DB = -12.0  # a path that explains less of its capture than this has a room in it
-
-
-class TrialColumns:
-    """A candidate's trials as columns, each beside the baseline of its clip."""
-
-    def __init__(self, baseline: Mapping[str, Measures], candidate: Mapping[str, Sequence[Measures]]) -> None:
-        self.clips = [clip for clip, own in candidate.items() if own and clip in baseline]
-        self._baselines = [baseline[clip] for clip in self.clips]
-        self._rows = [row for clip in self.clips for row in candidate[clip]]
-        counts = [len(candidate[clip]) for clip in self.clips]
-        self.clip_of = np.repeat(np.arange(len(counts)), counts)
-        self.repetition_of = np.array([index for count in counts for index in range(count)], int)
-
-    def now(self, name: str) -> Values:
-        return np.array([row.get(name) for row in self._rows], float)
-
-    def before(self, name: str) -> Values:
-        return np.array([summary.get(name) for summary in self._baselines], float)[self.clip_of]
-
-    def clips_of(self, which: Flags) -> tuple[str, ...]:
-        return tuple(self.clips[index] for index in np.unique(self.clip_of[which]))
+_ROOM_DISTORTION_DB = -12.0  # a path that explains less of its capture than this may have a room in it
+# An adaptive path makes choices, such as where speech begins. Now and then one falls the other way, and the
+# trial lands far from all five of the baseline's. So it takes several to agree, or one that is further still.
+_SEVERAL = 4
+_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES = 12.0, 5
+_ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
+_MORE_OFTEN_SIGMAS = 4
 
 
 @dataclass(frozen=True)
@@ -56,45 +40,101 @@ class Shift:
     @property
     def change(self) -> float | None:
         """The median change of the trials that exceed the tolerance, or of all if none does."""
-        values = self.changes[self.beyond if self.exceeded else ~np.isnan(self.changes)]
-        # A change that some trial really had: the mean of a rise and a fall would read as none.
-        return float(np.sort(values)[len(values) // 2]) if len(values) else None
+        return middle(self.changes[self.beyond if self.exceeded else ~np.isnan(self.changes)])
 
 
-def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, usable: Flags) -> Shift:
-    moved = (trials.now(measure.name) - trials.before(measure.name)).round(6)
-    changes: Values = np.where(usable, moved, np.nan)
-    taken = ~np.isnan(changes)
-    beyond = np.zeros(len(changes), bool)
+def middle(values: Values) -> float | None:
+    """A value that some trial really had: the mean of a rise and a fall would read as none."""
+    return float(np.sort(values)[len(values) // 2]) if len(values) else None
+
+
+def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes: Values) -> Shift:
+    """`changes` is NaN for the trials that are no evidence."""
+    taken, beyond = ~np.isnan(changes), np.zeros(len(changes), bool)
     if not taken.any():
         return Shift(changes, beyond)
-    clip_of = trials.clip_of[taken]
-    own = np.nan_to_num(trials.before(spread_key(measure.name)))[taken]
-    # A clip's five trials can agree by luck, so none is trusted to be steadier than most of the suite.
-    spread = np.maximum(own, np.quantile(own, 0.75))
-    repetitions = np.bincount(clip_of)[clip_of]
-    clips = len(np.unique(clip_of))
-    suite_error = float(np.median(spread)) * np.sqrt(1 / len(clip_of) + 0.3 / clips)
+    spread = _spread(trials, measure, taken)
     # A clip on the very threshold of a product's noise gate comes back at any level and any tone.
-    unsteady = (trials.before(spread_key("level_db"))[taken] > _UNSTEADY_DB) & (measure.unit == "dB")
-    in_room = ~(trials.before("distortion_db")[taken] < _ROOM_DISTORTION_DB)
-
+    steady = ~(trials.before(spread_key("level_db")) > _UNSTEADY_DB) | (measure.unit != "dB")
     for direction in (1, -1) if measure.either_way else (1,):
-        excess = direction * changes[taken] - tolerance
-        passing = _PASSING_SOUND_DB * (in_room & (measure.ambient and direction > 0))
-        over = excess > np.maximum(_TRIAL_SIGMAS * spread, passing)
-        over |= (repetitions > 2) & (_clip_medians(excess, clip_of) > _CLIP_SIGMAS * spread)
-        over &= ~unsteady
-        if clips > 1 or not unsteady.any():
-            by_chance = _SUITE_SIGMAS * suite_error * (1 + 2 / clips)
-            over |= np.median(excess) > max(by_chance, passing.max() if len(excess) <= 2 else 0)
-        beyond[taken] |= over & (excess > 0)
+        excess, passing = direction * changes - tolerance, _passing_sound(trials, measure, direction)
+        over = excess > np.maximum(
+            _TRIAL_SIGMAS * spread, np.maximum(passing, _rare(trials, measure, tolerance))
+        )
+        if not (measure.defect and measure.ambient and trials.room):
+            over |= _in_its_clip(trials, measure, excess - _CLIP_SIGMAS * spread)
+        over &= steady
+        for group in (taken, *(taken & each for each in trials.by_loudness.values())):
+            clips = len(np.unique(trials.clip_of[group]))
+            alone = (
+                not trials.adaptive and np.array_equal(group, taken) and (clips > 1 or steady[group].all())
+            )
+            if clips >= _SEVERAL or alone:
+                over[group] |= _in_group(trials, measure, group, excess, spread, passing)
+        beyond |= over & (excess > 0)
+    if measure.defect:
+        beyond |= _more_often(trials, measure, tolerance, taken)
     return Shift(changes, beyond)
 
 
-def _clip_medians(values: Values, clip_of: NDArray[np.intp]) -> Values:
-    """For each trial, the lower median of its clip. TrialColumns are grouped by clip."""
-    counts = np.bincount(clip_of)
-    middles = np.cumsum(counts) - counts + (counts - 1) // 2
-    medians: Values = values[np.lexsort((values, clip_of))][middles[clip_of]]
-    return medians
+def _spread(trials: TrialColumns, measure: Measure, taken: Flags) -> Values:
+    """A clip's five trials can agree by luck, so none is trusted to be steadier than most of the others."""
+    own = np.nan_to_num(trials.before(spread_key(measure.name)))
+    others = trials.in_whole_baseline(spread_key(measure.name)) if trials.adaptive else own[taken]
+    spread: Values = np.maximum(own, np.quantile(others, 0.75))
+    return spread
+
+
+def _passing_sound(trials: TrialColumns, measure: Measure, direction: int) -> Values:
+    """How far a sound in the room can move one trial."""
+    if measure.defect:
+        return np.full(len(trials.clip_of), np.inf if measure.ambient and trials.room else 0)
+    in_room = ~(trials.before("distortion_db") < _ROOM_DISTORTION_DB)
+    either = measure.optional  # these are one part of a clip against another, and the sound may be in either
+    return np.where(in_room & measure.ambient & (direction > 0 or either), _PASSING_SOUND_DB, 0)
+
+
+def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> float:
+    """How far a trial may go for a reason that five repetitions of its clip need not have shown."""
+    if measure.defect:
+        return _ACCEPTED_TIMES * float(trials.in_whole_baseline(most_key(measure.name)).max())
+    if trials.steps and measure.name == "level_db":  # in clean, unbroken speech no choice moves it far
+        return 0
+    if trials.adaptive and measure.adapts:
+        return max(_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES * tolerance)
+    return 0
+
+
+def _in_its_clip(trials: TrialColumns, measure: Measure, excess: Values) -> Flags:
+    """Whether the trial's clip is over: most of three, or on an adaptive path all of four."""
+    made = np.bincount(trials.clip_of, ~np.isnan(excess))
+    over = np.bincount(trials.clip_of, excess > (_rare(trials, measure, 0) if measure.defect else 0))
+    wholly = trials.adaptive and measure.adapts
+    clips: NDArray[np.bool_] = (
+        (made >= _SEVERAL) & (over == made) if wholly else (made > 2) & (over > made / 2)
+    )
+    return clips[trials.clip_of]
+
+
+def _in_group(
+    trials: TrialColumns, measure: Measure, group: Flags, excess: Values, spread: Values, passing: Values
+) -> Flags:
+    """For each of its trials: whether the middle of the group is over, or a good part of it is well over."""
+    excess, spread, clip_of = excess[group], spread[group], trials.clip_of[group]
+    clips = len(np.unique(clip_of))
+    error = float(np.median(spread)) * np.sqrt(1 / len(excess) + 0.3 / clips)
+    by_chance = max(_GROUP_SIGMAS * error * (1 + 2 / clips), passing[group].max() if len(excess) <= 2 else 0)
+    if np.quantile(excess, 0.5, method="lower" if trials.adaptive else "linear") > by_chance:
+        return np.ones(len(excess), bool)
+    well_over: Flags = excess > np.maximum(_GROUP_SIGMAS * spread, passing[group] * trials.room)
+    enough = well_over.mean() >= _PART_OF_GROUP and len(np.unique(clip_of[well_over])) >= _SEVERAL
+    return well_over & (enough and trials.adaptive and not measure.defect)
+
+
+def _more_often(trials: TrialColumns, measure: Measure, tolerance: float, taken: Flags) -> Flags:
+    """The trials with an accepted defect, if it has become more common than chance allows."""
+    overall = float(trials.in_whole_baseline(share_key(measure.name)).mean())
+    chances = np.maximum(np.nan_to_num(trials.before(share_key(measure.name))), overall)[taken]
+    found: Flags = taken & (trials.now(measure.name) > tolerance)
+    allowed = chances.sum() + _MORE_OFTEN_SIGMAS * (np.sqrt(np.sum(chances * (1 - chances))) + 0.5)
+    return found & (overall > 0 and not (measure.ambient and trials.room) and found.sum() > allowed)

@@ -55,7 +55,11 @@ def follow(sent: Complexes, heard: Complexes, centre: int, reach: int) -> Track:
 
 
 def in_blocks(values: Complexes) -> Complexes:
-    return np.pad(values, (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
+    """A sliver at the end is left empty: a few samples match any sharp sound, at any lag."""
+    blocks = np.pad(values, (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
+    if 0 < len(values) % BLOCK <= BLOCK // 4:
+        blocks[-1] = 0
+    return blocks
 
 
 def block_fits(blocks: Complexes, heard: Complexes, centre: int, reach: int) -> Complexes:

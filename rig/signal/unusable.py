@@ -1,12 +1,13 @@
 """Trials whose capture holds nothing to measure: silence, swapped bytes, or other audio."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rig.signal.causes import Finding, finding
+from rig.signal.columns import TrialColumns
+from rig.signal.findings import UNNAMED, Finding, finding
+from rig.signal.frames import Flags
 from rig.signal.measures import GATED
-from rig.signal.shifts import Flags, TrialColumns
 
 _SILENT, _GARBLED = "the capture is silent", "the stimulus cannot be found in the capture"
 _MOSTLY_GARBLED = 0.85  # of the trials; beyond that, what the measures say is not about the stimulus
@@ -25,6 +26,11 @@ class Unusable:
     swapped: Flags
     silent: Flags
     garbled: Flags  # there is sound, but the stimulus cannot be found in it
+    unmeasured: dict[str, Flags]  # nothing that the baseline could measure may pass unmeasured
+
+    def any(self) -> bool:
+        """A silent or garbled trial is among the unmeasured."""
+        return bool(self.swapped.any() or self.unmeasured)
 
 
 def find_unusable(trials: TrialColumns, swapped_tolerance: float) -> Unusable:
@@ -32,7 +38,8 @@ def find_unusable(trials: TrialColumns, swapped_tolerance: float) -> Unusable:
     gone = (_gone(trials, "level_db") | _gone(trials, "lost_ms")) & ~swapped
     level = trials.now("capture_dbfs")
     faint = np.isnan(level) | (level < trials.before("capture_dbfs") - _MUTED_DB)
-    return Unusable(swapped, gone & faint, gone & ~faint)
+    unmeasured = {name: which for name in GATED if (which := _gone(trials, name)).any()}
+    return Unusable(swapped, gone & faint, gone & ~faint, unmeasured)
 
 
 def explain_unusable(trials: TrialColumns, unusable: Unusable, causes: list[Finding]) -> list[Finding]:
@@ -40,9 +47,12 @@ def explain_unusable(trials: TrialColumns, unusable: Unusable, causes: list[Find
     findings, causes = [], list(causes)
     if unusable.swapped.any():
         detail = "the bytes of each sample are swapped"
-        findings.append(finding(trials, "swapped_bytes", detail, unusable.swapped))
+        at_s = float(trials.now("swapped_at_s")[unusable.swapped][0])
+        findings.append(
+            finding(trials, "swapped_bytes", detail, unusable.swapped, None if np.isnan(at_s) else at_s)
+        )
     if unusable.garbled.any():
-        if causes and unusable.garbled.mean() <= _MOSTLY_GARBLED:
+        if causes and causes[0].fault != UNNAMED and unusable.garbled.mean() <= _MOSTLY_GARBLED:
             causes[0] = _taking_in(causes[0], trials, _GARBLED, unusable.garbled)
         else:
             findings.append(finding(trials, "garbled", _GARBLED, unusable.garbled))
@@ -57,10 +67,12 @@ def explain_unusable(trials: TrialColumns, unusable: Unusable, causes: list[Find
 
 def _taking_in(cause: Finding, trials: TrialColumns, symptom: str, which: Flags) -> Finding:
     detail = f"{cause.detail}; {symptom} in {np.count_nonzero(which)} of {len(which)} trials"
-    return Finding(cause.fault, detail, tuple(dict.fromkeys(cause.clips + trials.clips_of(which))))
+    return replace(cause, detail=detail, clips=tuple(dict.fromkeys(cause.clips + trials.clips_of(which))))
 
 
 def _silence(trials: TrialColumns, which: Flags) -> Finding:
+    if not np.isnan(held := trials.now("constant_percent")[which]).any():
+        return finding(trials, "constant", f"every sample is {held[0]:.3g}% of full scale", which)
     if _only_quiet_clips(trials, which):
         return finding(trials, "gated", "the quietest clips come back silent", which)
     if _only_later_trials(trials, which):
@@ -70,10 +82,8 @@ def _silence(trials: TrialColumns, which: Flags) -> Finding:
     return finding(trials, "mute", _SILENT, which)
 
 
-def explain_unmeasured(trials: TrialColumns) -> list[Finding]:
-    """The last resort: nothing that the baseline could measure may pass unmeasured."""
-    gone = {name: which for name in GATED if (which := _gone(trials, name)).any()}
-    if not gone:
+def explain_unmeasured(trials: TrialColumns, unusable: Unusable) -> list[Finding]:
+    if not (gone := unusable.unmeasured):
         return []
     detail = f"{', '.join(gone)} could be measured in the baseline and cannot be now"
     return [finding(trials, "garbled", detail, np.logical_or.reduce(list(gone.values())))]
@@ -82,7 +92,7 @@ def explain_unmeasured(trials: TrialColumns) -> list[Finding]:
 def _gone(trials: TrialColumns, name: str) -> Flags:
     """The trials that lack a measure which their baseline has, unless chance explains it."""
     had = ~np.isnan(trials.before(name))
-    gone: Flags = had & np.isnan(trials.now(name))
+    gone: Flags = had & np.isnan(trials.now(name)) & (not GATED[name].optional)
     if not GATED[name].needs_match:
         return gone
     if len(trials.clips_of(gone)) >= _SEVERAL_CLIPS and gone[had].mean() > 0.5:

@@ -10,6 +10,7 @@ from rig.signal.frames import HOP, Flags, Reals, Span, runs
 _FLAT = 24  # equal samples in a row, 1.5 ms, which live audio does not produce
 _DITHERED_FLAT = 80  # samples within one step of zero: silence that was dithered
 _SIDE = 48
+_LIVE_SHARE = 0.75  # of samples, that differ from the one before
 _AUDIBLE = 3 / FULL_SCALE  # a smaller signal may round to a constant
 
 
@@ -44,15 +45,38 @@ def unused_bits(samples: Samples) -> int:
     return (used & -used).bit_length() - 1 if used else 16
 
 
-def swapped_share(samples: Samples) -> float:
-    """The share of the recording that is far smoother with the bytes of each sample exchanged."""
-    blocks = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)[::2]
-    if not len(blocks) or unused_bits(samples) >= 8:
-        return 0.0
+def _blocks(samples: Samples) -> Samples:
+    return samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+
+
+def swapped_blocks(samples: Samples) -> Flags:
+    """Whether every other block is far smoother with the bytes of each sample exchanged."""
+    blocks = _blocks(samples)[::2]
+    if unused_bits(samples) >= 8:
+        return np.zeros(len(blocks), bool)
     rough, other = (np.abs(np.diff(b.astype(np.float32))).mean(axis=1) for b in (blocks, blocks.byteswap()))
     # The two rails are small numbers once swapped, so a square wave would pass for smooth.
     overloaded = np.mean((blocks == FULL_SCALE - 1) | (blocks == -FULL_SCALE), axis=1) > 0.1
-    return float(np.mean((rough > 3 * other) & (other > 0) & ~overloaded))
+    swapped: Flags = (rough > 3 * other) & (other > 0) & ~overloaded
+    return swapped
+
+
+def reordered_blocks(samples: Samples) -> Flags:
+    """Whether each block is far smoother with its samples exchanged in pairs, odd or even."""
+    blocks = _blocks(samples).astype(np.float32)
+    as_it_is, reordered = np.square(np.diff(blocks, 2)).mean(axis=1), np.zeros(len(blocks), bool)
+    for pairs in (blocks, blocks[:, 1:-1]):
+        exchanged = pairs.reshape(len(blocks), -1, 2)[:, :, ::-1].reshape(pairs.shape)
+        reordered |= as_it_is > 4 * np.square(np.diff(exchanged, 2)).mean(axis=1) + 4
+    return reordered
+
+
+def doubled_blocks(samples: Samples) -> Flags:
+    """Whether each block moves only at every second sample. Dither may have come afterwards."""
+    steps = np.abs(np.diff(_blocks(samples).astype(np.float32)))
+    even, odd = steps[:, ::2].mean(axis=1), steps[:, 1::2].mean(axis=1)
+    doubled: Flags = np.maximum(even, odd) > 8 * np.minimum(even, odd) + 4
+    return doubled
 
 
 def flats(capture: Samples, expected: Reals, at_rail: Flags) -> Flats:
@@ -71,13 +95,24 @@ def flats(capture: Samples, expected: Reals, at_rail: Flags) -> Flats:
     zeros, held = (
         [s for s in spans if expected[slice(*s)].std() >= _AUDIBLE] for spans in (runs(silent), held)
     )
-    stuck = [span for span in held if _level_around(capture, span) >= _AUDIBLE]
+    stuck = [span for span in held if _interrupts(capture, span)]
     if zeros and _only_where_quiet(zeros, capture, expected):
         # Behind a gate, only a hole in loud audio is a dropout.
         loud = 2 * float(np.median(np.abs(capture[~silent].astype(np.float32) - rest))) / FULL_SCALE
         holes = [s for s in zeros if min(_level_around(capture, s), expected[slice(*s)].std()) > loud]
         return Flats(stuck, holes, sorted(set(zeros) - set(holes)))
-    return Flats(stuck, [span for span in zeros if _level_around(capture, span) >= _AUDIBLE], [])
+    return Flats(stuck, [span for span in zeros if _interrupts(capture, span)], [])
+
+
+def _interrupts(capture: Samples, span: Span) -> bool:
+    """Whether the audio on both sides moves too fast to stand still for so long by chance.
+
+    What a noise suppressor leaves of a pause is a slow rumble, a few steps high, that often does.
+    """
+    start, stop = span
+    sides = (capture[max(start - _SIDE, 0) : start], capture[stop : stop + _SIDE])
+    moving = all(len(side) > 1 and np.mean(side[1:] != side[:-1]) > _LIVE_SHARE for side in sides)
+    return moving and _level_around(capture, span) >= _AUDIBLE
 
 
 def _level_around(capture: Samples, span: Span) -> float:

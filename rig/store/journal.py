@@ -7,10 +7,11 @@ from typing import IO, Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from rig.audio.samples import Samples, sample_hash, write_wav
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.options import HARDWARE_PATHS
-from rig.records import Entry, Header, Run
+from rig.records import Entry, Header, Run, capture_name
 from rig.schema import explain
 
 JOURNAL = "journal.jsonl"
@@ -60,6 +61,14 @@ class Journal:
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
         else:
             self.add(run.header)
+
+    def store(self, samples: Samples | None) -> str | None:
+        """Writes a capture, and gives the hash by which records name it."""
+        if samples is None:
+            return None
+        sha256 = sample_hash(samples)
+        write_wav(self.folder / capture_name(sha256), samples, durable=self.durable)
+        return sha256
 
     def add(self, entry: Entry) -> None:
         with self._lock, (self.folder / JOURNAL).open("ab") as file:

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from rig.asr.settings import RecogniserIdentity
 from rig.errors import RigError
@@ -52,7 +52,13 @@ class Baseline(Record):
     reference_level_db: float | None = None
     seed: int
     runs_merged: int
+    accepted_defects: tuple[str, ...] = ()
+    unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
     clips: dict[str, BaselineClip]
+
+    @property
+    def signals(self) -> dict[str, Measures]:
+        return {name: clip.signal for name, clip in self.clips.items()}
 
     @property
     def newer_measures(self) -> list[str]:

@@ -9,6 +9,8 @@ from rig.downstream.contract import DownstreamSettings
 from rig.schema import Fraction, Name, PathName, Repetitions, Section, Text, Tier
 from rig.suite.fixtures import Fixture
 
+_AFTER_DBFS, _AFTER_S = -16, 10  # 10 dB over ordinary speech, for long enough to pull an AGC down
+
 
 class Selection(Section):
     """An empty list selects everything."""
@@ -51,11 +53,17 @@ class Condition(Selection):
     impulse_response: Text | None = None
     speed: Annotated[float, Field(ge=0.5, le=2)] = 1
     telephone: bool = False
+    after: Text | None = None  # what the device hears first: a built-in sound, or an audio file
+    after_dbfs: Annotated[float, Field(ge=-90, le=0)] = _AFTER_DBFS
+    after_s: Annotated[float, Field(ge=0.1, le=600)] = _AFTER_S
+    pause_s: Annotated[float, Field(ge=0, le=600)] = 0  # of near silence, just before the clip
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if (self.noise is None) != (self.snr_db is None):
             raise ValueError('"noise" and "snr_db" go together.')
+        if not self.after and (self.after_dbfs, self.after_s) != (_AFTER_DBFS, _AFTER_S):
+            raise ValueError('"after_dbfs" and "after_s" describe a sound. Name it with "after".')
         if self.rt60_s and self.impulse_response:
             raise ValueError('give one room: "rt60_s" or "impulse_response".')
         return self

@@ -9,6 +9,7 @@ from pathlib import Path
 from rig import yamlfile
 from rig.audio.noise import NOISES
 from rig.audio.samples import Samples
+from rig.audio.wordless import SOUNDS
 from rig.errors import RigError, did_you_mean
 from rig.suite.config import Condition, Config, Selection
 from rig.suite.fixtures import Fixture, read_samples
@@ -107,5 +108,7 @@ def condition_mistakes(suite: Suite) -> Iterator[str]:
 def require_sources(suite: Suite, condition: Condition) -> None:
     if condition.noise and condition.noise not in NOISES and not (suite.root / condition.noise).is_file():
         raise RigError(f'the noise "{condition.noise}" is no file. {did_you_mean(condition.noise, NOISES)}')
+    if condition.after and condition.after not in SOUNDS and not (suite.root / condition.after).is_file():
+        raise RigError(f'the sound "{condition.after}" is no file. {did_you_mean(condition.after, SOUNDS)}')
     if condition.impulse_response and not (suite.root / condition.impulse_response).is_file():
         raise RigError(f"the impulse response {condition.impulse_response} does not exist.")

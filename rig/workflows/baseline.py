@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from rig.errors import RigError
+from rig.errors import RigError, did_you_mean
 from rig.gates.gate import Trial, by_clip
 from rig.gates.registry import traits_of
+from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import apply_gates
 from rig.judging import fit
@@ -16,11 +17,14 @@ from rig.judging.assessment import assess
 from rig.judging.trend import history_entry
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, word_counts
-from rig.records import Clip, Run
+from rig.records import Clip, Run, measures_by_step
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.scoring import normalise
+from rig.signal import defects, endurance
 from rig.signal.comparison import compare
+from rig.signal.findings import Finding, with_time
+from rig.signal.measures import Measures
 from rig.signal.summary import summarise
 from rig.store import folders
 from rig.store.history import add_to_history
@@ -32,7 +36,6 @@ from rig.suite.baseline import (
     load_baseline,
     write_baseline,
 )
-from rig.suite.suite import Suite
 from rig.text import count
 
 
@@ -69,6 +72,7 @@ def make_baseline(suite: GatedSuite, run: Run, trials: Sequence[Trial], reason: 
         reference_level_db=fit.reference_level_db(run),
         seed=header.options.seed,
         runs_merged=min(clip.repetitions for clip in clips.values()),
+        unbroken={name: summarise(own) for name, own in measures_by_step(run.steps).items()},
         clips=dict(sorted(clips.items())),
     )
 
@@ -79,7 +83,7 @@ def for_a_baseline(job: Job, suite: GatedSuite) -> Job:
     return job.with_options(tier="full", runs=repetitions, help_runs=for_calls, purpose="baseline")
 
 
-def update(job: Job, reason: str) -> Accepted:
+def update(job: Job, reason: str, accept_defects: Sequence[str] = ()) -> Accepted:
     suite, options = load_suite(job.root), job.options
     if os.environ.get("CI"):
         raise RigError(
@@ -89,22 +93,57 @@ def update(job: Job, reason: str) -> Accepted:
         raise RigError("--reason is empty. Say why these results become the baseline.")
     if options.runs and options.runs < MIN_REPETITIONS:
         raise RigError(f"A baseline merges at least {MIN_REPETITIONS} runs. Raise --runs, or leave it out.")
+    accepting = _defect_names(accept_defects)
     with folders.holding_afresh(folder := job.folder(f"baseline-{options.path}")):
         run = perform(for_a_baseline(job, suite), suite, folder)
     trials = score_trials(run, suite)
     if not all(trial.transcript is not None for trial in trials):
         raise _refusal([run.stopped or next(t.reasons[0] for t in trials if t.transcript is None)], folder)
     baseline = make_baseline(suite, run, trials, reason.strip())
-    if objections := list(_objections(suite, run, trials, baseline)):
-        raise _refusal(objections, folder)
     try:
         old = load_baseline(suite.root, baseline.system)
     except RigError:  # replacing it is the remedy
         old = None
+    new = [defect for defect in _defects(suite, run, trials, old) if defect.fault not in accepting]
+    baseline = baseline.replaced(
+        accepted_defects=tuple(sorted({d.fault for d in _defects(suite, run, trials, None)}))
+    )
+    if objections := [*_objections(suite, run, trials, baseline), *_against_defects(new)]:
+        raise _refusal(objections, folder)
     path = baseline_path(suite.root, baseline.system)
     write_baseline(path, baseline)
     add_to_history(suite, history_entry(run.header, trials, "pass", suite))
-    return Accepted(path, tuple(_changes(suite, old and rescored(old, suite), baseline, trials)))
+    return Accepted(path, tuple(_changes(suite, old and rescored(old, suite), baseline, run, trials)))
+
+
+def _defect_names(typed: Sequence[str]) -> set[str]:
+    names = {name.strip().lower().replace("-", "_") for each in typed for name in each.split(",")}
+    for name in sorted(names - set(defects.NAMES)):
+        raise RigError(f'--accept-defect "{name}" is not a defect. {did_you_mean(name, defects.NAMES)}')
+    return names
+
+
+def _measured(trials: Sequence[Trial]) -> dict[str, list[Measures]]:
+    return {clip: [trial.measures for trial in own] for clip, own in by_clip(trials).items()}
+
+
+def _defects(suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None) -> list[Finding]:
+    """Those that `old` lacks, in the trials or in the unbroken sequence."""
+    tolerances, room = strictest_tolerances(suite.gates), run.header.system.room
+    known = old.signals if old else {}
+    found = defects.new_defects(known, _measured(trials), tolerances, room=room)
+    known_steps = (old.unbroken or known) if old else {}
+    for each in defects.new_defects(known_steps, measures_by_step(run.steps), tolerances, room=room):
+        if each.fault not in {earlier.fault for earlier in found}:
+            found.append(replace(each, detail=endurance.PREFIX + each.detail.replace(" trials", " streams")))
+    return found
+
+
+def _against_defects(new: Sequence[Finding]) -> Iterator[str]:
+    yield from (f"It has a new defect, {each.fault}: {with_time(each).detail}." for each in new)
+    if new:
+        flags = " ".join(f"--accept-defect {each.fault}" for each in new)
+        yield f"Mend the system, or accept {'it' if len(new) == 1 else 'them'} by name: {flags}"
 
 
 def _refusal(objections: Sequence[str], folder: Path) -> RigError:
@@ -141,10 +180,14 @@ def _tally(clip: BaselineClip) -> str:
     return f"{clip.passed}/{clip.repetitions}"
 
 
-def _changes(suite: Suite, old: Baseline | None, new: Baseline, trials: Sequence[Trial]) -> Iterator[str]:
+def _changes(
+    suite: GatedSuite, old: Baseline | None, new: Baseline, run: Run, trials: Sequence[Trial]
+) -> Iterator[str]:
     firmware = new.system.firmware or "no device"
     yield f"{count(len(new.clips), 'clip')}, {new.runs_merged} runs each or more, {firmware}"
     yield f"WER {_wer(new)}" + (f" (was {_wer(old)})" if old else "")
+    if start := new.system.start:
+        yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
     waived = [clip for clip in new.clips if suite.fixtures[Clip.named(clip).fixture].waiver]
     short = {clip: f"{clip} {_tally(now)}" for clip, now in new.clips.items() if now.passed < now.repetitions}
     lists = {
@@ -152,7 +195,9 @@ def _changes(suite: Suite, old: Baseline | None, new: Baseline, trials: Sequence
         "Marginal, and likely to raise false alarms": [short[clip] for clip in short if clip not in waived],
         "Waived, yet passed every run": [clip for clip in waived if clip not in short],
         "Not here, so not in it": list(suite.unavailable),
+        "Accepted defects": list(new.accepted_defects),
         **(_differences(old, new, trials) if old else {}),
+        **(_signal_changes(suite, old, new, run, trials) if old else {}),
     }
     yield from (f"{title}: {', '.join(items)}" for title, items in lists.items() if items)
 
@@ -163,9 +208,6 @@ def _differences(old: Baseline, new: Baseline, trials: Sequence[Trial]) -> dict[
         f"{c} {_tally(a)} to {_tally(b)}": b.passed / b.repetitions - a.passed / a.repetitions
         for c, a, b in both
     }
-    comparable = old.signal_version <= new.signal_version
-    same_audio = {c: a.signal for c, a, b in both if comparable and a.stimulus == b.stimulus}
-    measured = {clip: [trial.measures for trial in own] for clip, own in by_clip(trials).items()}
     return {
         "Worse": [move for move, by in moves.items() if by < 0],
         "Better": [move for move, by in moves.items() if by > 0],
@@ -174,5 +216,19 @@ def _differences(old: Baseline, new: Baseline, trials: Sequence[Trial]) -> dict[
         "Expected answer revised": [c for c, a, b in both if a.reference_hash != b.reference_hash],
         "Recogniser was": [] if new.recogniser.should_agree_with(old.recogniser) else [old.recogniser.model],
         "Firmware was": [] if old.system.firmware == new.system.firmware else [str(old.system.firmware)],
-        "Signal": [each.detail for each in compare(same_audio, measured).findings] if same_audio else [],
     }
+
+
+def _signal_changes(
+    suite: GatedSuite, old: Baseline, new: Baseline, run: Run, trials: Sequence[Trial]
+) -> dict[str, list[str]]:
+    same = {
+        c: a.signal for c, a in old.clips.items() if c in new.clips and a.stimulus == new.clips[c].stimulus
+    }
+    if not same or old.signal_version > new.signal_version:
+        return {}
+    tolerances, room = strictest_tolerances(suite.gates), new.system.room
+    found = compare(same, _measured(trials), tolerances, room=room)
+    unbroken = compare(old.unbroken, measures_by_step(run.steps), tolerances, room=room, steps=True)
+    findings = [*found.findings, *endurance.late_findings(unbroken, found.findings)]
+    return {"Signal": [each.detail for each in findings], "Measures that moved": found.moved}

@@ -13,6 +13,7 @@ from rig.judging.audits import read_material
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
 from rig.judging.trend import history_entry
+from rig.options import WITHOUT_GATES
 from rig.records import Header, Run
 from rig.reports.examples import choose_examples
 from rig.reports.files import write_reports
@@ -97,7 +98,7 @@ def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
         suite = load_suite(job.root)
         suite.verify()
         run = shards.merge(sources, suite)
-        if (purpose := run.header.options.purpose) in ("locate", "sweep", "soak"):
+        if (purpose := run.header.options.purpose) in WITHOUT_GATES:
             raise RigError(f"{sources[0]} was made by `rig {purpose}`, which has no gates to apply.")
         if folder.resolve() not in [source.resolve() for source in sources]:
             folders.set_aside(folder)

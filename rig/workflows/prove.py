@@ -21,7 +21,7 @@ from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
-from rig.records import Run
+from rig.records import Run, System
 from rig.reports.proof import FaultResult, Noise, Proof, WordLoss
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
@@ -45,9 +45,9 @@ class _Prover:
     suite: GatedSuite
     folder: Path
 
-    def run(self, name: str, job: Job) -> Run:
+    def run(self, name: str, job: Job, like: System | None = None) -> Run:
         with folders.holding_afresh(self.folder / name):
-            return perform(job, self.suite, self.folder / name)
+            return perform(job, self.suite, self.folder / name, like=like)
 
     def baseline(self) -> tuple[Baseline, str]:
         """The stored one if it is of this very system. Otherwise one is recorded, and not stored."""
@@ -58,6 +58,7 @@ class _Prover:
         if (
             stored
             and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)
+            and stored.signal_version == header.signal_version  # or it would miss the newer faults
             and stored.recogniser.should_agree_with(header.recogniser)
             and not fit.misfit(stored, header, self.suite)
         ):
@@ -72,7 +73,7 @@ class _Prover:
         return make_baseline(self.suite, run, trials, "proof"), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
-        run = self.run(name, self.job.with_options(**changes))
+        run = self.run(name, self.job.with_options(**changes), baseline.system)
         found = assess(self.suite, run, baseline)
         self.job.progress.say(f"{name}: {found.verdict}")
         if found.verdict == "could_not_measure":

@@ -1,7 +1,8 @@
 """Hours of background with an occasional call for help, and no reset. Memory does not grow with time."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,18 +14,23 @@ from rig.audio.samples import RATE_HZ
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Trial
+from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
+from rig.judging import fit
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
-from rig.records import Key, Run
+from rig.records import MEMORY_STEP, Header, Key, Run
 from rig.reports.files import write_reports
 from rig.reports.soak import Soak
 from rig.runs.job import Job
 from rig.runs.plan import soak_plan
 from rig.runs.runner import Stream, perform
+from rig.runs.sequence import SequencePlayer
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import folders
+from rig.suite.baseline import load_baseline
 from rig.workflows.judge import count_use
+from rig.workflows.soak_signal import SignalWatch
 from rig.workflows.survival import loose_fixture
 
 PIECE_S = 20
@@ -63,10 +69,24 @@ class _Tally:
     heap: _Heap = field(default_factory=_Heap)
     played_s: float = 0
     background_s: float = 0
+    watch: SignalWatch | None = None
+
+    def begin(self, header: Header) -> None:
+        count_use(self.suite, header)
+        if header.system.firmware:
+            self.watch = _watch(self.suite, header)
+
+    def around(self, keys: Iterable[Key], player: SequencePlayer) -> Iterable[Key]:
+        return self.watch.around(keys, player) if self.watch else keys
 
     def take(self, key: Key, run: Run) -> bool:
         """Whether the trial's capture is worth keeping."""
-        trial, fixture = score_trial(key, run, self.suite), self.suite.fixtures[key.fixture]
+        trial = score_trial(key, run, self.suite)
+        damaged = self.watch is not None and self.watch.take(trial)
+        return self._count(trial) or damaged
+
+    def _count(self, trial: Trial) -> bool:
+        fixture = self.suite.fixtures[trial.fixture]
         if trial.outcome == "invalid":
             self.counts["invalid"] += 1
             return False
@@ -93,8 +113,20 @@ class _Tally:
     def _note(self, trial: Trial, what: str) -> bool:
         where = f" ({trial.capture})" if trial.capture else ""
         if len(self.events) < _KEPT_EVENTS:
-            self.events.append(f"at {self.played_s / 60:.1f} min, {trial.fixture}: {what}{where}")
+            self.events.append(f"at {trial.began_s / 60:.1f} min, {trial.fixture}: {what}{where}")
         return True
+
+
+def _watch(suite: GatedSuite, header: Header) -> SignalWatch:
+    """With no baseline of this system that can be read, it goes by the soak's own start."""
+    baseline = None
+    with suppress(RigError):
+        baseline = load_baseline(suite.root, header.system)
+    baseline = baseline if baseline and fit.same_setting(baseline.system, header.system) else None
+    made = baseline.clips.items() if baseline else ()
+    same = {name for name, clip in made if header.stimuli.get(name) == clip.stimulus}
+    gated = any(isinstance(gate, SignalGate) for gate in suite.gates)
+    return SignalWatch(header.system, baseline, gated, same, strictest_tolerances(suite.gates))
 
 
 def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:
@@ -118,8 +150,8 @@ def soak(job: Job, *, hours: float, every_s: float, background: Sequence[Path]) 
             suite, ids = _with_background(suite, background)
             keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
             tally = _Tally(suite, suite.alert_deadline_s(options))
-            stream = Stream(keys(), sum(1 for _ in keys()), tally.take)
-            run = perform(job, suite, folder, stream=stream, on_start=partial(count_use, suite))
+            stream = Stream(partial(tally.around, keys()), sum(1 for _ in keys()), tally.take)
+            run = perform(job, suite, folder, stream=stream, on_start=tally.begin)
         except RigError as error:
             write_reports(folder, Report.unmeasured(options, str(error)))
             raise
@@ -133,7 +165,14 @@ def soak(job: Job, *, hours: float, every_s: float, background: Sequence[Path]) 
 
 def _result(tally: _Tally, run: Run) -> Soak:
     counts, heap, quiet_hours = tally.counts, tally.heap, tally.background_s / 3600
-    failed = counts["missed"] or counts["false"] or tally.faults
+    watch, damage = tally.watch, tuple(tally.watch.damage.values()) if tally.watch else ()
+    for step in (*(watch.failed_steps if watch else ()), *(s for s in run.steps if s.name == MEMORY_STEP)):
+        counts["invalid"] += step.status == "invalid"
+        if step.fault:
+            tally.faults[step.fault] += 1
+            tally.events.append(f"at {step.began_s / 60:.1f} min, in a check of the signal: {step.problem}")
+    severities = {gate.severity for gate in tally.suite.gates if isinstance(gate, SignalGate)}
+    failed = counts["missed"] or counts["false"] or tally.faults or (damage and severities != {"warn"})
     unmeasured = run.stopped or counts["invalid"] or not counts["calls"]
     return Soak(
         verdict="fail" if failed else "could_not_measure" if unmeasured else "pass",
@@ -151,6 +190,9 @@ def _result(tally: _Tally, run: Run) -> Soak:
         alerts_watched=tally.deadline_s is not None,
         free_heap_bytes=heap.ends,
         free_heap_bytes_per_hour=round(heap.lean / heap.spread, 1) if heap.spread else None,
+        signal_checks=watch.checks if watch else 0,
+        signal_against=watch.against if watch else None,
+        signal_damage=damage,
         events=tuple(tally.events),
         stopped=run.stopped,
     )

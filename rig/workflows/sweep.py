@@ -41,6 +41,8 @@ _AXES = {
     "snr": _Axis("snr_db", 15, (23, 15, 11, 7, 3, -1, -5, -13), 1),
     "room": _Axis("rt60_s", 0.4, (0.2, 0.4, 0.8, 1.2, 1.6, 2.4), 0.1),
     "speed": _Axis("speed", 1, (0.5, 0.7, 0.85, 1, 1.2, 1.6, 2), 0.1),
+    "history": _Axis("after_dbfs", -26, (-46, -36, -26, -20, -14), 1),
+    "pause": _Axis("pause_s", 0, (0, 1, 2, 5, 10, 30, 60), 1),
     "telephone": _Axis("telephone", None, ("off", "on")),
 }
 
@@ -48,7 +50,7 @@ _AXES = {
 def _values(texts: Sequence[str], axis: str) -> list[Value]:
     plain = (text.lower().replace("\N{MINUS SIGN}", "-") for text in texts)
     try:
-        return [float(text.removesuffix("db").removesuffix("s")) for text in plain]
+        return [float(text.removesuffix("fs").removesuffix("db").removesuffix("s")) for text in plain]
     except ValueError:
         if axis in ("room", "telephone"):
             return list(texts)
@@ -74,6 +76,8 @@ class Sweeper:
         fields = {**self.fixed, key: value, "name": f"point-{len(self.conditions) + 1}"}
         if "snr_db" in fields:
             fields.setdefault("noise", "pink")
+        if "after_dbfs" in fields:
+            fields.setdefault("after", "television")
         condition = validated(Condition, **fields)
         require_sources(self.suite, condition)
         return condition
@@ -106,6 +110,12 @@ class Sweeper:
                 if crossing := next(((a, b) for a, b in pairwise(outwards) if not self._holds(b)), None):
                     margin = round(sign * (crossing[0] - nominal), 3) + 0.0
                     yield Edge(holds_at=crossing[0], lost_at=crossing[1], margin=margin)
+
+    @property
+    def has_history(self) -> bool:
+        return self.axis in ("history", "pause") or not self.fixed.keys().isdisjoint(
+            ("after", "after_dbfs", "pause_s")
+        )
 
     def sweep(self, listed: str, nominal: float | None, folder: Path) -> Sweep:
         typed = [value.strip() for value in re.split("[,;]", listed) if value.strip()]

@@ -15,6 +15,7 @@ enum { IDLE_CHECK_MS = 100, RESET_POWER_ON = 1 };
 
 static rig_bridge bridge;
 static int16_t window[RIG_BRIDGE_WINDOW_SAMPLES];
+static void (*reset_of_pipeline)(void);
 static const uint8_t build_sha256[32] = {RIG_BUILD_SHA256};
 
 static _Noreturn void die(const char *what)
@@ -80,6 +81,18 @@ static bool receive(void)
 void rig_pipeline_emit(const int16_t *samples, size_t count)
 {
     rig_bridge_output(&bridge, samples, count);
+}
+
+static void reset_audio_path(void *context)
+{
+    (void)context;
+    reset_of_pipeline();
+}
+
+void rig_pipeline_offer_reset(void (*reset)(void))
+{
+    reset_of_pipeline = reset;
+    rig_bridge_offer_reset(&bridge, reset ? reset_audio_path : NULL, NULL);
 }
 
 int main(void)

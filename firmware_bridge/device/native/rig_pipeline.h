@@ -5,7 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Called once, as at boot: state carries over from trial to trial, as it does on a board.
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Called once, as at boot.
  * Returns how many samples each call of rig_pipeline_process() gets, from 1 to 2048. */
 size_t rig_pipeline_init(void);
 
@@ -14,5 +18,13 @@ void rig_pipeline_process(int16_t *samples, size_t count);
 
 /* Provided by the device. Call it from rig_pipeline_process() with whatever output is ready. */
 void rig_pipeline_emit(const int16_t *samples, size_t count);
+
+/* Provided by the device, and optional. Call it from rig_pipeline_init() with a function that puts all of
+ * the pipeline as it is at boot. The rig uses it where it cannot start the program afresh: behind a port. */
+void rig_pipeline_offer_reset(void (*reset)(void));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,7 +5,8 @@
 enum { HELLO_REQUEST = 0x01, START, AUDIO_IN, END, STOP, POLL, HELLO = 0x81, STATUS, AUDIO_OUT };
 enum { MICROPHONE, INJECT, ECHO };
 enum { IDLE, RUNNING, DONE, BROKEN, REFUSED };
-enum { FLAG_VIRTUAL = 1, FLAG_MICROPHONE = 2 };
+enum { FLAG_VIRTUAL = 1, FLAG_MICROPHONE = 2, FLAG_RESET = 4 };
+enum { START_WITH_RESET = 1 };
 enum { FIELD_BYTES = 32, POSITION_BYTES = 4 };
 
 static void lock(rig_bridge *bridge)
@@ -63,7 +64,8 @@ static bool send_frame(rig_bridge *bridge)
 static void send_hello(rig_bridge *bridge, uint32_t token)
 {
     const rig_bridge_identity *identity = &bridge->config.identity;
-    int flags = (identity->is_virtual ? FLAG_VIRTUAL : 0) | (identity->has_microphone ? FLAG_MICROPHONE : 0);
+    int flags = (identity->is_virtual ? FLAG_VIRTUAL : 0) | (identity->has_microphone ? FLAG_MICROPHONE : 0) |
+                (bridge->reset ? FLAG_RESET : 0);
 
     rig_bridge_frame_open(&bridge->writer, HELLO, 0);
     put(bridge, token, 4);
@@ -135,11 +137,13 @@ static void check_host_timeout(rig_bridge *bridge)
 
 /* Host to device */
 
-static void on_start(rig_bridge *bridge, uint16_t id, uint8_t source)
+static void on_start(rig_bridge *bridge, const rig_bridge_frame *frame)
 {
+    uint8_t source = frame->payload[0];
     bool offered = source == MICROPHONE ? bridge->config.identity.has_microphone : source <= ECHO;
+    bool reset_due = frame->payload_bytes >= 2 && frame->payload[1] & START_WITH_RESET && bridge->reset;
 
-    bridge->stream = (rig_bridge_stream){.id = id, .source = source};
+    bridge->stream = (rig_bridge_stream){.id = frame->stream, .source = source, .reset_due = reset_due};
     enter(bridge, offered ? RUNNING : REFUSED);
 }
 
@@ -220,7 +224,7 @@ static void on_frame(rig_bridge *bridge, const rig_bridge_frame *frame)
     } else if (frame->type == POLL) {
         send_status(bridge, word);
     } else if (frame->type == START && frame->stream != 0) {
-        on_start(bridge, frame->stream, frame->payload[0]);
+        on_start(bridge, frame);
     } else if (frame->type == AUDIO_IN && takes_audio) {
         on_audio_in(bridge, frame);
     } else if (frame->type == END && takes_audio) {
@@ -258,12 +262,43 @@ static rig_bridge_input_result take_injected(rig_bridge *bridge, int16_t *sample
     return RIG_BRIDGE_INJECTED;
 }
 
+/* A reset may be slow, so polls are answered meanwhile. A stream that starts meanwhile gets its own. */
+static void reset_audio_path(rig_bridge *bridge)
+{
+    uint16_t id = bridge->stream.id;
+    void (*reset)(void *) = bridge->reset;
+    void *context = bridge->reset_context;
+
+    unlock(bridge);
+    if (reset) {
+        reset(context);
+    }
+    lock(bridge);
+    if (bridge->stream.id == id) {
+        bridge->stream.reset_due = false;
+    }
+}
+
+/* Until its reset, what the audio path gives or loses belongs to the time before the stream. */
+static bool is_carrying(const rig_bridge *bridge, uint8_t source)
+{
+    return is_running(bridge, source) && !bridge->stream.reset_due;
+}
+
 bool rig_bridge_init(rig_bridge *bridge, const rig_bridge_config *config)
 {
     memset(bridge, 0, sizeof *bridge);
     bridge->config = *config;
     return config->write && config->now_ms && !config->lock == !config->unlock && config->window &&
            config->window_samples >= RIG_BRIDGE_MAX_FRAME_SAMPLES;
+}
+
+void rig_bridge_offer_reset(rig_bridge *bridge, void (*reset)(void *context), void *context)
+{
+    lock(bridge);
+    bridge->reset = reset;
+    bridge->reset_context = context;
+    unlock(bridge);
 }
 
 void rig_bridge_receive(rig_bridge *bridge, const uint8_t *bytes, size_t size)
@@ -288,6 +323,9 @@ rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, s
     check_host_timeout(bridge);
     rig_bridge_input_result result =
         is_running(bridge, INJECT) ? take_injected(bridge, samples, count) : RIG_BRIDGE_USE_MICROPHONE;
+    if (bridge->stream.reset_due && (result == RIG_BRIDGE_INJECTED || is_running(bridge, MICROPHONE))) {
+        reset_audio_path(bridge);
+    }
     unlock(bridge);
     return result;
 }
@@ -295,7 +333,7 @@ rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, s
 void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count)
 {
     lock(bridge);
-    while (count > 0 && (is_running(bridge, INJECT) || is_running(bridge, MICROPHONE))) {
+    while (count > 0 && (is_carrying(bridge, INJECT) || is_carrying(bridge, MICROPHONE))) {
         size_t part = count < RIG_BRIDGE_MAX_FRAME_SAMPLES ? count : RIG_BRIDGE_MAX_FRAME_SAMPLES;
         open_audio_out(bridge, part);
         for (size_t i = 0; i < part; i++) {
@@ -310,7 +348,7 @@ void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count)
 void rig_bridge_overruns(rig_bridge *bridge, uint32_t count)
 {
     lock(bridge);
-    if (is_running(bridge, MICROPHONE)) {
+    if (is_carrying(bridge, MICROPHONE)) {
         bridge->stream.overruns += count;
     }
     unlock(bridge);

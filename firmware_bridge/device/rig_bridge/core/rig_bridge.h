@@ -51,6 +51,7 @@ typedef struct {
     uint8_t source;
     uint8_t state;
     bool ended;
+    bool reset_due; /* the host asked for one, and the audio path has not had it yet */
     uint32_t received, consumed, produced, bad_frames, overruns;
     uint32_t reported; /* `consumed` in the last Status that was written */
     uint32_t read_at, write_at;
@@ -61,6 +62,8 @@ typedef struct {
     rig_bridge_config config;
     rig_bridge_stream stream;
     uint32_t host_heard_ms;
+    void (*reset)(void *context);
+    void *reset_context;
     rig_bridge_reader reader;
     rig_bridge_writer writer;
 } rig_bridge;
@@ -73,6 +76,11 @@ typedef enum {
 
 /* Copies `config`. Returns false if it lacks something required; the bridge is then unusable. */
 bool rig_bridge_init(rig_bridge *bridge, const rig_bridge_config *config);
+
+/* Optional. `reset` has to put all of the audio path as it is at boot: filters, noise estimates, gain, and
+ * audio that waits in buffers. The host then asks for it before each trial. It is called from inside
+ * rig_bridge_input(), without the lock, just before the trial's first chunk is returned. */
+void rig_bridge_offer_reset(rig_bridge *bridge, void (*reset)(void *context), void *context);
 
 /* Take bytes from the host, split in any way. With `size` 0 it only checks the host's timeout. */
 void rig_bridge_receive(rig_bridge *bridge, const uint8_t *bytes, size_t size);

@@ -39,6 +39,7 @@ static char board[sizeof "00:00:00:00:00:00"];
 static SemaphoreHandle_t mutex, bytes_arrived;
 static atomic_bool started;
 static atomic_uint unreported_overruns;
+static void (*reset_of_product)(void);
 
 static bool write_frame(void *context, const uint8_t *frame, size_t size)
 {
@@ -139,6 +140,21 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
     atomic_store(&started, true);
     ESP_LOGW(TAG, "a USB host can hear and replace the microphone: this build is for the bench only");
     return ESP_OK;
+}
+
+static void reset_audio_path(void *context)
+{
+    (void)context;
+    reset_of_product();
+    atomic_store(&unreported_overruns, 0); /* nothing read the microphone meanwhile, and that is no fault */
+}
+
+void rig_bridge_esp_offer_reset(void (*reset)(void))
+{
+    if (atomic_load(&started) && reset) {
+        reset_of_product = reset;
+        rig_bridge_offer_reset(&bridge, reset_audio_path, NULL);
+    }
 }
 
 bool rig_bridge_esp_input(int16_t *samples, size_t count)

@@ -25,6 +25,11 @@ typedef struct {
 /* Call once. Installs the USB Serial/JTAG driver, so fails if something else has. */
 esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone);
 
+/* Optional, after rig_bridge_esp_start(). `reset` has to put all of the audio path as it is at boot: filters,
+ * noise estimates, gain, and audio that waits in buffers. The rig then asks for it before each trial. It is
+ * called from inside rig_bridge_esp_input(), just before the trial's first chunk is returned. */
+void rig_bridge_esp_offer_reset(void (*reset)(void));
+
 /* Call at the head of the audio path, with each chunk from the microphone, of up to 2048 samples.
  * Returns true if it replaced them with injected audio, for which it may wait up to 5 s. */
 bool rig_bridge_esp_input(int16_t *samples, size_t count);
@@ -41,6 +46,11 @@ static inline esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphon
 {
     (void)microphone;
     return ESP_OK;
+}
+
+static inline void rig_bridge_esp_offer_reset(void (*reset)(void))
+{
+    (void)reset;
 }
 
 static inline bool rig_bridge_esp_input(int16_t *samples, size_t count)

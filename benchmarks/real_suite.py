@@ -1,0 +1,52 @@
+"""A suite of real speech, quiet and noisy clips among it, and the reference front ends to play it through."""
+
+import csv
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import firmware_bridge
+from rig.audio.effects import active_level_dbfs
+from rig.audio.noise import noise_at_snr
+from rig.audio.rooms import reverberate
+from rig.audio.samples import RATE_HZ, Samples, Wave, gain, to_samples
+
+LEVELS_DBFS = (-26, -46)
+LONGEST_S = 6
+
+
+def build_front_end(name: str, out: Path, *settings: str) -> Path:
+    sources = Path(firmware_bridge.__file__).with_name("device") / "front_ends"
+    subprocess.run(["make", "-s", "-C", sources, name, f"OUT={out}", *settings], check=True)
+    return out / "rig-device"
+
+
+def _read(path: Path) -> Wave:
+    wave: Wave = soundfile.read(path)[0]
+    return wave
+
+
+def real_clips(data: Path, count: int, *, held_out: bool, seed: int = 0) -> dict[str, Samples]:
+    """Half are quiet. Half of each kind are in a measured room, with a recorded noise at 5 to 20 dB SNR.
+
+    Speakers, noises and rooms are each dealt into two halves. Thresholds are set on one half alone.
+    """
+    rng = np.random.default_rng([seed, held_out])
+    with (data / "speech" / "manifest.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    speakers = sorted({row["speaker"] for row in rows})[held_out::2]
+    files = [data / "speech" / row["audio"] for row in rows if row["speaker"] in speakers]
+    noises, rooms = (sorted((data / part).glob("*.flac"))[held_out::2] for part in ("noise", "rir"))
+    first_noise, clips = int(rng.integers(len(noises))), {}
+    for number, index in enumerate(rng.permutation(len(files))[:count]):
+        wave, dbfs, kind = _read(files[index])[: LONGEST_S * RATE_HZ], LEVELS_DBFS[number % 2], "clean"
+        if number // 2 % 2:
+            noise = noises[(first_noise + number // 4 * 2 + number % 2) % len(noises)]
+            wave, kind = reverberate(wave, _read(rooms[rng.integers(len(rooms))]))[: len(wave)], noise.stem
+        wave = wave * gain(dbfs - active_level_dbfs(wave))
+        if kind != "clean":
+            wave = wave + noise_at_snr(wave, _read(noise), rng.uniform(5, 20), len(wave), rng)
+        clips[f"{files[index].stem}.{-dbfs}.{kind}"] = to_samples(wave)
+    return clips

@@ -1,0 +1,58 @@
+/* A 100 Hz high-pass, then speexdsp's noise suppressor and AGC. */
+#include <math.h>
+#include <speex/speex_preprocess.h>
+
+#include "rig_pipeline.h"
+#include "uplink.h"
+
+#ifndef MAX_GAIN_DB
+#define MAX_GAIN_DB 30
+#endif
+
+static const float POLE = 0.9615f;
+
+static SpeexPreprocessState *preprocessor;
+static float last_in, last_out;
+
+static void set(int request, spx_int32_t value)
+{
+    speex_preprocess_ctl(preprocessor, request, &value);
+}
+
+static void reset(void)
+{
+    if (preprocessor) { /* the library has no reset of its own */
+        speex_preprocess_state_destroy(preprocessor);
+    }
+    preprocessor = speex_preprocess_state_init(FRAME_SAMPLES, RATE_HZ);
+    set(SPEEX_PREPROCESS_SET_DENOISE, 1);
+    set(SPEEX_PREPROCESS_SET_AGC, 1);
+    set(SPEEX_PREPROCESS_SET_AGC_MAX_GAIN, MAX_GAIN_DB);
+    last_in = last_out = 0;
+    uplink_reset();
+}
+
+static int16_t high_pass(int16_t sample)
+{
+    last_out = POLE * (last_out + sample - last_in);
+    last_in = sample;
+    return (int16_t)lrintf(fmaxf(INT16_MIN, fminf(last_out, INT16_MAX)));
+}
+
+size_t rig_pipeline_init(void)
+{
+    reset();
+    if (OFFER_RESET) {
+        rig_pipeline_offer_reset(reset);
+    }
+    return FRAME_SAMPLES;
+}
+
+void rig_pipeline_process(int16_t *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        samples[i] = high_pass(samples[i]);
+    }
+    speex_preprocess_run(preprocessor, samples);
+    uplink_send(samples);
+}

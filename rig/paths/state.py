@@ -1,0 +1,62 @@
+"""Putting a path in a stated state before each trial, so that no trial depends on the one before."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from firmware_bridge.board import Board
+from firmware_bridge.protocol import Flags
+from rig.audio.samples import RATE_HZ
+from rig.bench.devices import can_restart
+from rig.capture import Capture, Stimulus
+from rig.paths.memory import lead_in, measure_memory
+from rig.paths.path import AudioPath
+from rig.records import Start, System
+
+Method = Literal["restart", "reset", "none"]
+
+
+@dataclass(frozen=True)
+class Device:
+    board: Board
+    injection: AudioPath  # memory is measured over this, where no room can blur it
+    lag_s: float
+
+    def start_afresh(self, method: Method) -> None:
+        if method != "none":
+            self.board.start_afresh(method)
+
+    def memory(self, method: Method) -> Start:
+        """With the lead-in for whatever `method` leaves. Raises Mishap."""
+        if method == "restart":
+            return Start(method=method)
+        seconds, settles = measure_memory(self.injection, lambda: self.start_afresh(method))
+        return Start(method=method, lead_in_s=seconds, settles=settles)
+
+
+@dataclass
+class OpenPath:
+    system: System
+    bare: AudioPath
+    watched: AudioPath  # the same, and it waits for the product's alert if a gate asks for that
+    device: Device | None = None
+    played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
+
+    def offered(self) -> Method:
+        """The surest way to start this device afresh."""
+        assert self.device
+        if self.system.path == "loopback" and can_restart(self.device.board):
+            return "restart"
+        return "reset" if self.device.board.hello.flags & Flags.RESET else "none"
+
+    def capture(self, stimulus: Stimulus, *, from_start: bool = True, watched: bool = True) -> Capture:
+        if from_start and self.device and (start := self.system.start):
+            self.device.start_afresh(start.method)
+            # In a stream of its own, so that the trial still shows what goes wrong as a stream begins.
+            if start.lead_in_s and (lead := self._play(self.bare, lead_in(start.lead_in_s))).samples is None:
+                return lead
+        return self._play(self.watched if watched else self.bare, stimulus)
+
+    def _play(self, path: AudioPath, stimulus: Stimulus) -> Capture:
+        began_s, lag_s = self.played_s, self.device.lag_s if self.device else 0
+        self.played_s += (len(stimulus.before) + len(stimulus.speech)) / RATE_HZ + lag_s
+        return replace(path.capture(stimulus), began_s=round(began_s, 2))

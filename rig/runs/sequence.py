@@ -1,0 +1,73 @@
+"""The unbroken sequence: it shows what a reset before each trial would hide."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.audio.samples import RATE_HZ, Samples, gain
+from rig.audio.wordless import ORDINARY_DBFS, talk
+from rig.capture import ATTEMPTS, Stimulus
+from rig.paths.state import OpenPath
+from rig.records import MEMORY_STEP, Step, Unbroken, capture_name, observed
+from rig.runs.stimulus import FLOOR_DBFS, LEAD_S, OFFSET_S, TAIL_S, generator
+from rig.signal.measures import Measures
+from rig.store.journal import Journal
+
+# Seconds, level and starting point of the wordless speech. Baselines are made from these, so they are frozen.
+STEPS = {
+    "first": (4, ORDINARY_DBFS, -4),
+    "hushed": (12, -48.0, 4),  # gives an AGC time to rise
+    "quiet": (4, -48.0, 16),  # shows how far it has risen
+    "long": (22, ORDINARY_DBFS, 0),  # for faults that come late in a stream. It also settles an AGC again
+    "last": (4, ORDINARY_DBFS, -4),
+}
+SEQUENCE_S = sum(seconds for seconds, _, _ in STEPS.values())
+
+
+def step_stimulus(name: str, seed: int, number: int) -> Stimulus:
+    rng = generator(seed, "sequence", name, number)
+    lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
+    wave = np.pad(talk(*STEPS[name]), (lead, round(TAIL_S * RATE_HZ)))
+    return Stimulus(wave + rng.normal(0, gain(rng.uniform(*FLOOR_DBFS)), len(wave)))
+
+
+@dataclass(frozen=True)
+class SequencePlayer:
+    path: OpenPath
+    seed: int
+    journal: Journal
+    measure: Callable[[Samples, Samples], Measures]
+
+    def play(self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True) -> Unbroken:
+        """A lost frame on the link breaks the sequence, so all of it is then played again."""
+        for _ in range(ATTEMPTS):
+            steps: list[Step] = []
+            for name in names:
+                steps.append(self._step(name, number, from_start and not steps))
+                if steps[-1].status != "captured":
+                    break
+            self.journal.add(played := Unbroken(steps=tuple(steps)))
+            if played.valid:
+                break
+        return played
+
+    def forget(self, keep: Collection[str | None]) -> None:
+        """For a soak, which must not grow: the steps so far go from memory, and their captures from disk."""
+        run = self.journal.run
+        names = {capture_name(step.capture) for each in run.unbroken for step in each.steps if step.capture}
+        for name in names.difference(keep):
+            (self.journal.folder / name).unlink(missing_ok=True)
+        run.unbroken[:] = [each for each in run.unbroken if each.steps[0].name == MEMORY_STEP]
+
+    def _step(self, name: str, number: int, from_start: bool) -> Step:
+        stimulus = step_stimulus(name, self.seed, number)
+        capture = self.path.capture(stimulus, from_start=from_start, watched=False)
+        return Step(
+            name=name,
+            status=capture.status,
+            problem=capture.problem,
+            capture=self.journal.store(capture.samples),
+            measures={} if capture.samples is None else self.measure(stimulus.samples, capture.samples),
+            **observed(capture),
+        )

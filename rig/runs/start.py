@@ -1,0 +1,51 @@
+"""Which state a run's trials start from: the baseline's, so that they compare, or else a measured one."""
+
+from contextlib import suppress
+
+from rig.errors import RigError
+from rig.options import WITHOUT_GATES
+from rig.paths.memory import Mishap
+from rig.paths.state import OpenPath
+from rig.records import MEMORY_STEP, Start, Step, System, observed
+from rig.runs.job import Job
+from rig.store.cache import Cache
+from rig.suite.baseline import load_baseline
+
+
+def _baseline_system(job: Job, system: System) -> System | None:
+    baseline = None
+    if job.options.purpose != "baseline":
+        with suppress(RigError):  # judging says what is wrong with it
+            baseline = load_baseline(job.root, system)
+    # An older baseline's trials followed on from each other, and a run that is held to it does the same.
+    if baseline and (baseline.system.start or job.options.purpose not in WITHOUT_GATES):
+        return baseline.system
+    return None
+
+
+def choose_start(job: Job, path: OpenPath, like: System | None) -> tuple[Start | None, Step | None]:
+    """`like` stands in for the baseline's system. The step, if any, is a fault of the device's on the way."""
+    if not (device := path.device) or not (firmware := path.system.firmware):
+        return None, None
+    if like := like or _baseline_system(job, path.system):
+        wanted = like.start
+        return wanted.replaced(method=path.offered()) if wanted and wanted.afresh else wanted, None
+    method = path.offered()
+
+    def measure() -> dict[str, object]:
+        if method != "restart":
+            job.progress.say("Measuring how long the audio path remembers.")
+        return device.memory(method).model_dump()
+
+    cache = Cache("memory", enabled=job.options.cache and not firmware.virtual)
+    try:
+        return Start.model_validate(cache.remember(firmware.elf_sha256, method, measure)), None
+    except Mishap as mishap:
+        return Start(method=method), failed_step(mishap)
+
+
+def failed_step(mishap: Mishap) -> Step:
+    """A fault of the device's is never passed over. Raises RigError if it was the link that failed."""
+    if (capture := mishap.capture).status == "invalid":
+        raise RigError(f"Could not measure how long the audio path remembers: {mishap}", "Run `rig doctor`.")
+    return Step(name=MEMORY_STEP, status="fault", problem=capture.problem, **observed(capture))

@@ -1,0 +1,43 @@
+"""Defects that a path has, whatever else it does to the sound, and that nobody has accepted."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rig.signal.comparison import compare
+from rig.signal.findings import Finding
+from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, Measures
+from rig.signal.summary import most_key, share_key, spread_key
+
+NAMES = sorted({*DEFECTS.values(), "static", "frozen"})
+
+
+def _defects_of(summary: Measures) -> Measures:
+    """An older baseline did not keep the largest of each defect, so its median and scatter stand in."""
+    kept: Measures = {}
+    for name in DEFECTS:
+        usual, spread = summary.get(name) or 0, summary.get(spread_key(name)) or 0
+        shown = usual + 3 * spread if usual + 3 * spread > DEFAULT_TOLERANCES[name] else None
+        kept |= {name: usual, spread_key(name): spread, most_key(name): summary.get(most_key(name), shown)}
+        kept[share_key(name)] = summary.get(share_key(name))
+    return kept
+
+
+def accepted_measures(known: Iterable[Measures]) -> set[str]:
+    """The measures of the defects that a baseline has in any clip."""
+    return {name for summary in map(_defects_of, known) for name in DEFECTS if summary[most_key(name)]}
+
+
+def new_defects(
+    known: Mapping[str, Measures],
+    candidate: Mapping[str, Sequence[Measures]],
+    tolerances: Mapping[str, float],
+    *,
+    room: bool,
+) -> list[Finding]:
+    """`known` is a baseline, by clip. It may be empty, or of other clips. A defect that has grown is new."""
+    before = {clip: _defects_of(known.get(clip, {})) for clip in (*known, *candidate)}
+    # That a defect cannot be measured in a trial is for the whole comparison to judge.
+    now = {
+        clip: [trial | {name: trial.get(name) or 0 for name in DEFECTS} for trial in trials]
+        for clip, trials in candidate.items()
+    }
+    return [each for each in compare(before, now, tolerances, room=room).findings if each.fault in NAMES]

@@ -1,0 +1,45 @@
+"""What the unbroken sequence shows: a path that works at first, and then does not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rig.signal.comparison import Comparison
+from rig.signal.findings import Finding
+from rig.signal.measures import Measures
+
+PREFIX = "in the unbroken sequence, "
+_WORN_OUT_DB = 20  # no AGC has this much less gain for the same speech once it has settled
+
+
+def worn_out(steps: Mapping[str, Sequence[Measures]]) -> Finding | None:
+    """With no baseline to go by. The first step and the last are the same speech."""
+    for first, last in zip(steps.get("first", ()), steps.get("last", ()), strict=False):
+        began_db, ended_db = first.get("level_db"), last.get("level_db")
+        if began_db is None or first.get("match_db") is None:
+            continue
+        if ended_db is None:
+            return Finding("once_per_boot", f"{PREFIX}the first stream has sound and the last has none", ())
+        if began_db - ended_db > _WORN_OUT_DB:
+            return Finding(
+                "decay", f"{PREFIX}the last stream is {began_db - ended_db:.0f} dB under the first", ()
+            )
+    for long in steps.get("long", ()):
+        if (fade_db := long.get("fade_db") or 0) < -_WORN_OUT_DB:
+            return Finding("decay", f"{PREFIX}the gain falls by {-fade_db:.0f} dB within a long stream", ())
+    return None
+
+
+def late_findings(steps: Comparison, known: Sequence[Finding]) -> list[Finding]:
+    """What only the sequence shows. `known` are the findings of the trials."""
+    found = []
+    for each in steps.findings:
+        fell = each.fault == "level" and (steps.changes["level_db"] or 0) < 0
+        late = fell and "last" in each.clips and "first" not in each.clips
+        where = f"step {each.clips[0]}" if len(each.clips) == 1 else f"steps {', '.join(each.clips)}"
+        detail = f"{PREFIX}{each.detail.replace(' trials', ' streams')} ({where})"
+        found.append(replace(each, fault="decay" if late else each.fault, detail=detail, clips=()))
+    if known:  # any fault upsets this other speech in other ways, so only another defect is news
+        found = [
+            each for each in found if each.at_s is not None and each.fault not in {k.fault for k in known}
+        ]
+    return found
