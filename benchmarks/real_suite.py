@@ -1,7 +1,11 @@
 """A suite of real speech, quiet and noisy clips among it, and the reference front ends to play it through."""
 
 import csv
+import os
 import subprocess
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +25,27 @@ def build_front_end(name: str, out: Path, *settings: str) -> Path:
     sources = Path(firmware_bridge.__file__).with_name("device") / "front_ends"
     subprocess.run(["make", "-s", "-C", sources, name, f"OUT={out}", *settings], check=True)
     return out / "rig-device"
+
+
+def with_faults(*defines: str) -> tuple[str, str]:
+    """Settings for `build_front_end`. faulty_uplink.c lists the defines."""
+    source = Path(__file__).with_name("faulty_uplink.c").resolve()
+    return f"UPLINK={source}", f"CPPFLAGS={' '.join(f'-D{each}' for each in defines)}"
+
+
+@contextmanager
+def as_a_board(program: Path) -> Iterator[str]:
+    """Yields its port. Behind one, the rig cannot start it afresh."""
+    device_end, host_end = os.openpty()
+    tty.setraw(host_end)
+    process = subprocess.Popen([program], stdin=device_end, stdout=device_end)
+    try:
+        yield os.ttyname(host_end)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(device_end)
+        os.close(host_end)
 
 
 def _read(path: Path) -> Wave:

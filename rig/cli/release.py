@@ -75,19 +75,21 @@ def soak(
 ) -> None:
     """Play hours of background with an occasional call for help, and no reset.
 
-    Exits 1 on any missed call, false alarm or crash.
+    Exits 1 on any missed call, false alarm, crash or damage to the signal.
 
     \b
     Example:
       rig soak --hours 8 --path acoustic --background day-room.flac
     """
+    from rig.gates.suite import load_suite
     from rig.reports.files import add_to_step_summary
     from rig.reports.screen import say_each
     from rig.reports.terminal import show_conclusion
     from rig.reports.wording import HEADLINES
     from rig.workflows.soak import soak
 
-    done, file = soak(given.job(), hours=hours, every_s=call_every, background=background or [])
+    job = given.job()
+    done, file = soak(job, load_suite(job.root), hours=hours, every_s=call_every, background=background or [])
     say_each(done.summary())
     add_to_step_summary(file.parent)
     raise typer.Exit(

@@ -166,10 +166,12 @@ def _is_hum(case: Case) -> Flags:
 
 
 def _is_noise(case: Case) -> Flags:
-    """A tone raises the floor too, by no more than its own level."""
+    """A tone raises the floor too, by no more than its own level. So does more gain."""
     floor = case.trials.now("noise_dbfs")
     tones = [case.up(name) & (case.trials.now(name) > floor - 3) for name in ("hum_dbfs", "whine_dbfs")]
-    return ~(tones[0] | tones[1])
+    by_gain = case.up("level_db") & (case.shifts["noise_dbfs"].changes < case.shifts["level_db"].changes + 3)
+    noisy: Flags = ~(tones[0] | tones[1] | by_gain)
+    return noisy
 
 
 def _is_clock(case: Case) -> bool:

@@ -10,6 +10,8 @@ _BLOCK = 16  # samples: 1 ms
 _LONGEST_CLICK, _BESIDE, _SLACK = 8, 12, 6  # blocks
 _OVER_BESIDE = 10 ** (12 / 10)  # a click stands this far over the sound on both sides of it,
 _OVER_SENT = 10 ** (12 / 10)  # and this far over the stimulus at the path's highest gain
+_ONSET = 10 ** (6 / 10)  # where the stimulus itself rises by this much,
+_OVER_ONSET = 10 ** (30 / 10)  # it may meet an AGC that still has all the gain of the pause
 _FAINTEST_CLICK = 10 ** (-52 / 10)
 _GAIN_REACH = 150  # blocks each way
 
@@ -52,7 +54,11 @@ def clicks(expected: Reals, heard: Reals, known: Flags) -> list[Span]:
         nearby = np.s_[max(start - _GAIN_REACH, 0) : stop + _GAIN_REACH]
         # An AGC may have more gain here than in the loud parts, and a noise suppressor less around it.
         highest = max(float(np.quantile(got[nearby] / sent[nearby], 0.8)), 1.0)
-        unsent = (got[start:stop] > _OVER_SENT * highest * sent[start:stop]).any()
+        before = np.median(sent[max(start - _SLACK - _BESIDE, 0) : start - _SLACK])
+        at_onset = sent[start:stop].max() > _ONSET * before
+        unsent = (
+            got[start:stop] > (_OVER_ONSET if at_onset else _OVER_SENT) * highest * sent[start:stop]
+        ).any()
         apart = not spans or start * _BLOCK - spans[-1][0] >= _LONGEST_CLICK * _BLOCK
         if unsent and apart and not known[max(start - 2, 0) * _BLOCK : (stop + 2) * _BLOCK].any():
             spans.append((start * _BLOCK, stop * _BLOCK))

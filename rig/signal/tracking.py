@@ -41,7 +41,9 @@ def follow(sent: Complexes, heard: Complexes, centre: int, reach: int) -> Track:
     blocks = in_blocks(sent)
     fits = block_fits(blocks, heard, centre, reach)
     scores = np.minimum(power(fits), _BLOCK_CAP)
-    path = _best_path(scores)
+    path = _without_excursions(_best_path(scores))
+    if len(path) > 1 and len(sent) - path[-1].start * BLOCK <= BLOCK // 2:
+        path.pop()  # the last few samples match any sharp sound, at any lag
     found, match = _confirmed(path, fits)
     pieces = [Piece(p.start * BLOCK, p.stop * BLOCK, p.lag + centre - reach) for p in found]
 
@@ -55,11 +57,7 @@ def follow(sent: Complexes, heard: Complexes, centre: int, reach: int) -> Track:
 
 
 def in_blocks(values: Complexes) -> Complexes:
-    """A sliver at the end is left empty: a few samples match any sharp sound, at any lag."""
-    blocks = np.pad(values, (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
-    if 0 < len(values) % BLOCK <= BLOCK // 4:
-        blocks[-1] = 0
-    return blocks
+    return np.pad(values, (0, -len(values) % BLOCK)).reshape(-1, BLOCK)
 
 
 def block_fits(blocks: Complexes, heard: Complexes, centre: int, reach: int) -> Complexes:
@@ -97,6 +95,18 @@ def _best_path(scores: Reals) -> list[Piece]:
             path.append(Piece(row, stop, column))
             column, stop = leaders[row], row
     return path[::-1]
+
+
+def _without_excursions(path: list[Piece]) -> list[Piece]:
+    """Music resembles its own earlier bars. No fault takes the lag far away and then back."""
+    kept: list[Piece] = []
+    for piece in path:
+        left = next((index for index in range(len(kept) - 1) if kept[index].lag == piece.lag), None)
+        if left is not None and any(abs(each.lag - piece.lag) > NEAR for each in kept[left:]):
+            kept[left:] = [Piece(kept[left].start, piece.stop, piece.lag)]
+        else:
+            kept.append(piece)
+    return kept
 
 
 def _confirmed(path: list[Piece], fits: Complexes) -> tuple[list[Piece], float]:

@@ -52,7 +52,8 @@ def explain_unusable(trials: TrialColumns, unusable: Unusable, causes: list[Find
             finding(trials, "swapped_bytes", detail, unusable.swapped, None if np.isnan(at_s) else at_s)
         )
     if unusable.garbled.any():
-        if causes and causes[0].fault != UNNAMED and unusable.garbled.mean() <= _MOSTLY_GARBLED:
+        first = causes[0].fault if causes else UNNAMED
+        if first == "frozen" or (first != UNNAMED and unusable.garbled.mean() <= _MOSTLY_GARBLED):
             causes[0] = _taking_in(causes[0], trials, _GARBLED, unusable.garbled)
         else:
             findings.append(finding(trials, "garbled", _GARBLED, unusable.garbled))

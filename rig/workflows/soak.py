@@ -15,7 +15,7 @@ from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate, strictest_tolerances
-from rig.gates.suite import GatedSuite, load_suite
+from rig.gates.suite import GatedSuite
 from rig.judging import fit
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
@@ -138,12 +138,15 @@ def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSui
             pieces[f"background.{number}.{index}"] = piece
     added = {name: loose_fixture(name, piece) for name, piece in pieces.items()}
     own = [f.id for f in suite.fixtures.values() if not (f.help_phrase or f.waiver or f.unavailable)]
-    suite = replace(suite.with_config(downstream=None), fixtures=suite.fixtures | added, loose_audio=pieces)
+    fixtures, audio = suite.fixtures | added, suite.loose_audio | pieces
+    suite = replace(suite.with_config(downstream=None), fixtures=fixtures, loose_audio=audio)
     return suite, list(added) or own
 
 
-def soak(job: Job, *, hours: float, every_s: float, background: Sequence[Path]) -> tuple[Soak, Path]:
-    suite, job = load_suite(job.root), job.with_options(tier="full", runs=1, cache=False, purpose="soak")
+def soak(
+    job: Job, suite: GatedSuite, *, hours: float, every_s: float, background: Sequence[Path]
+) -> tuple[Soak, Path]:
+    job = job.with_options(tier="full", runs=1, cache=False, purpose="soak")
     options = job.options
     with folders.holding_afresh(folder := job.folder("soak")):
         try:

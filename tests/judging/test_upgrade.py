@@ -148,7 +148,7 @@ def test_the_older_measures_still_gate_and_the_newer_ones_are_named_once(suite):
     make_older("signal_version", without("hum_dbfs", "top_db"))
     done = run("--runs", 1, code=0)
     (note,) = upgrade_notes(done)
-    assert note.endswith("--reason TEXT`: the signal measure top_db; the signal measure hum_dbfs.")
+    assert note.endswith("--reason TEXT`: the signal measures top_db, hum_dbfs.")
     assert (done.out.count("top_db"), done.gate("signal")["status"]) == (1, "pass")
     assert run("--runs", 1, "--fault", "level", code=1).report["findings"][0]["fault"] == "level"
     rig("baseline", "update", "--reason", "with the newer measures", code=0)

@@ -20,9 +20,13 @@ def by_way_of_8_khz(samples):
     return to_samples(soxr.resample(soxr.resample(to_wave(samples), 16_000, 8000), 8000, 16_000))
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"crash", "hang"}))
-def test_a_catalogue_fault_is_the_one_finding(starter, fault):
-    assert starter.faults(fault) == [fault]
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"crash", "hang", "decay"}))
+def test_a_catalogue_fault_is_the_one_cause(starter, fault):
+    assert [name for name in starter.faults(fault) if name != "changed"] == [fault]
+
+
+def test_a_gain_that_falls_within_a_clip_is_decay(starter):
+    assert starter.faults("decay:1.7")[0] == "decay"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +53,7 @@ def test_a_finding_gives_the_size(starter, fault, detail):
 
 
 def test_two_faults_are_two_findings(starter):
-    assert starter.faults(lambda samples: np.pad(samples // 4, (3200, 0))) == ["level", "delay"]
+    assert starter.faults(lambda samples: np.pad(samples // 4, (3200, 0))) == ["delay", "level"]
 
 
 @pytest.mark.parametrize("change", [None, *HARMLESS])

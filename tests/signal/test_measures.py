@@ -40,7 +40,9 @@ def test_a_capture_with_no_sound_is_unmeasured_not_zero(starter, capture):
     stimulus, _ = starter.trial(CLIP, 1)
     measures = measure(stimulus, np.array(capture, np.int16))
     assert measures.keys() == measure(stimulus, stimulus).keys()
-    assert [name for name, value in measures.items() if value is not None] == ["stimulus_dbfs"]
+    taken = {name for name, value in measures.items() if value is not None}
+    assert taken - {"constant_percent"} == {"stimulus_dbfs"}
+    assert measures["constant_percent"] == (-100 if capture[:2] == [-32768] * 2 else None)
 
 
 @pytest.mark.parametrize("length", [1023, 1024, 1300, 3000, 13_000])

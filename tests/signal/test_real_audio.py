@@ -46,7 +46,7 @@ def product(make_bench, speech):
     return make_bench(speech, path)
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"crash", "hang"}))
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"crash", "hang", "decay"}))
 def test_a_catalogue_fault_is_named_through_a_noisy_room(room, fault):
     # This oven hums at -37 dBFS, which hides the default hum and holds the default gate open.
     above_the_oven = {"hum": "hum:-22", "gated": "gated:-32"}

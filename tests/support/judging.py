@@ -8,6 +8,7 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import with_transcript
 from rig.options import Options
+from rig.records import System
 from rig.signal import measures
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
@@ -71,7 +72,9 @@ def baseline_of(trials):
         )
         for clip, runs in by_clip(trials).items()
     }
-    return Baseline.model_construct(clips=clips, signal_version=measures.VERSION)
+    return Baseline.model_construct(
+        clips=clips, signal_version=measures.VERSION, system=System(path="loopback")
+    )
 
 
 def results(suite, trials, before=None, **options):

@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.running import edit, files_holding, rig, run
+from support.running import edit, files_holding, journal, rig, run
 from support.stand_in import CLIPS, HELP_CLIP, STARTER
 
 from rig.suite.fixtures import load_index
@@ -147,4 +147,5 @@ def test_withdrawal_removes_quotes_spares_other_files_and_says_what_it_could_not
     Path("out/captures/mine.wav").touch()
     assert "were not cleaned" in rig("fixtures", "withdraw", "call", "--why", "asked", code=2).err
     assert not files_holding("floor", "out")
-    assert [path.name for path in Path("out/captures").iterdir()] == ["mine.wav"]
+    wordless = {f"{step['capture'][:32]}.wav" for line in journal() for step in line.get("steps", ())}
+    assert {path.name for path in Path("out/captures").iterdir()} - wordless == {"mine.wav"}

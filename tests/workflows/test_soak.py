@@ -33,7 +33,7 @@ def test_a_clean_soak_gives_bounds_and_keeps_nothing_that_grows(plain_suite, mon
 
 
 def test_firmware_that_stops_hearing_after_a_while_misses_calls(plain_suite):
-    done = soak("--fault", "once_per_boot:7", code=1)
+    done = soak("--fault", "once_per_boot:12", code=1)
     assert "a missed call" in Path("soak/junit.xml").read_text()
     assert "no gates to apply" in rig("judge", "soak", "--out", "again", code=2).out
     assert 0 < done["missed_calls"] < done["calls"]
@@ -51,7 +51,9 @@ def test_a_false_alarm_in_a_background_recording_is_counted(plain_suite):
 
 def test_crashes_are_counted_as_reboots(plain_suite):
     done = soak("--fault", "crash:4900", code=1)
-    assert done["reboots"] == done["missed_calls"] > 0
+    in_checks = sum("in a check of the signal" in event for event in done["events"])
+    assert (done["reboots"] - in_checks, in_checks) == (done["missed_calls"], 2)
+    assert done["missed_calls"] > 0
 
 
 def test_a_leak_shows_in_the_trend_of_free_heap(plain_suite, monkeypatch):

@@ -4,6 +4,7 @@
 OUT = build
 OPUS_BPS = 0
 RESET = 1
+UPLINK = ../front_ends/uplink.c
 
 # Debian 13 has version 1 of WebRTC's library, and Debian 12 has 0.3, with another interface.
 WEBRTC_1 = $(shell pkg-config --exists webrtc-audio-processing-1 && echo 1)
@@ -22,6 +23,6 @@ speex webrtc:
 	rm -f "$(OUT)/rig-device"
 	pkg-config --print-errors --exists $(NEEDED)
 	$(MAKE) -C ../native OUT="$(if $(filter /%,$(firstword $(OUT))),,$(CURDIR)/)$(OUT)" \
-		PIPELINE="../front_ends/$(SOURCE) ../front_ends/uplink.c" \
-		CPPFLAGS="$(CPPFLAGS) $(SETTINGS) $$(pkg-config --cflags $(NEEDED) | sed 's/-I/-isystem /g')" \
+		PIPELINE="../front_ends/$(SOURCE) $(UPLINK)" \
+		CPPFLAGS="-I../front_ends $(CPPFLAGS) $(SETTINGS) $$(pkg-config --cflags $(NEEDED) | sed 's/-I/-isystem /g')" \
 		LDLIBS="$$(pkg-config --libs $(NEEDED))"
