@@ -27,7 +27,7 @@ from rig.gates.suite import load_suite
 from rig.runs.stimulus import FLOOR_DBFS, GAIN_DB, LEAD_S, OFFSET_S, TAIL_S
 from rig.signal.comparison import compare
 from rig.signal.examination import measure
-from rig.signal.findings import Finding
+from rig.signal.findings import UNNAMED, Finding
 from rig.signal.measures import Measures
 from rig.signal.summary import summarise
 from rig.suite.fixtures import read_samples
@@ -56,7 +56,14 @@ SIZES: dict[str, Sequence[float]] = {
     **dict.fromkeys(("cut_start", "cut_end"), (300, 100, 50, 30)),
     "gated": (-45, -50, -55, -60, -65, -70),
     "bit_depth": (10, 12, 13),
-    **dict.fromkeys(("swapped_bytes", "mute", "once_per_boot"), ()),
+    "notch": (),
+    "whine": (-40, -45, -50, -55, -60),
+    "overflow": (-12, -9, -6),
+    "static": (-35, -40, -45, -50),
+    "clicks": (-18, -24, -30, -36),
+    "pop": (-18, -24, -30),
+    **dict.fromkeys(("swapped_bytes", "swapped_samples", "doubled_samples", "frozen"), ()),
+    **dict.fromkeys(("mute", "constant", "once_per_boot"), ()),
 }
 
 
@@ -153,6 +160,7 @@ class Bench:
     name: str
     fixtures: dict[str, Wave]
     path: AudioPath
+    room: bool = False
 
     def capture(self, stimulus: Samples, random: Random, damage: Damage, stream: int) -> Samples:
         capture = self.path(np.pad(stimulus, (0, FLUSH)), random)
@@ -176,9 +184,9 @@ class Bench:
         return {clip: summarise(runs) for clip, runs in self.run(0, BASELINE_RUNS).items()}
 
     def judge(self, what: str, results: Results, due: str | None) -> list[str]:
-        """The faults named. Anything but `due` alone is reported."""
-        findings: Sequence[Finding] = compare(self.baseline, results).findings
-        named = [finding.fault for finding in findings]
+        """The faults named, or else "changed". Anything but `due` alone is reported."""
+        findings: Sequence[Finding] = compare(self.baseline, results, room=self.room).findings
+        named = [each.fault for each in findings if each.fault != UNNAMED or each is findings[0]]
         if named != ([due] if due else []):
             found = "; ".join(f"{finding.fault}: {finding.detail}" for finding in findings)
             print(f"  {self.name}, {what}: {found or 'passed'}", file=sys.stderr)
@@ -209,9 +217,11 @@ def settings(data: Path, clips: int, seed: int) -> dict[str, list[Bench]]:
     return {
         "starter": [Bench("starter", starter, transparent)],
         "real": [Bench("real", choose(2 * clips, mixed), transparent)],
-        "room": [Bench(f"{r} + {n}", choose(clips), through_room(rooms[r], noises[n])) for r, n in homes],
+        "room": [
+            Bench(f"{r} + {n}", choose(clips), through_room(rooms[r], noises[n]), True) for r, n in homes
+        ],
         "starter-room": [
-            Bench("starter-room", starter, through_room(rooms["living-room-far"], noises["oven"]))
+            Bench("starter-room", starter, through_room(rooms["living-room-far"], noises["oven"]), True)
         ],
         "pipeline": [Bench(name, choose(clips, mixed), path) for name, path in PIPELINES.items()],
     }
@@ -246,7 +256,9 @@ def smallest(benches: list[Bench], runs: int, name: str) -> str:
     """The smallest size that every bench blocks."""
     size = "default"
     for smaller in SIZES[name]:
-        if not all(compare(b.baseline, b.run(400, runs, Fault(name, smaller))).findings for b in benches):
+        if not all(
+            compare(b.baseline, b.run(400, runs, Fault(name, smaller)), room=b.room).blocks for b in benches
+        ):
             break
         size = f"{smaller:g} {FAULTS[name].unit}"
     return size

@@ -179,10 +179,10 @@ def _is_clock(case: Case) -> bool:
     return bool(np.count_nonzero(case.moved("rate_ppm")) >= np.count_nonzero(case.moved(*_SLIPS)) / 2)
 
 
-def _is_filter(case: Case) -> bool:
+def _is_filter(case: Case) -> Flags:
     """A filter moves a band the same way in most clips. A change to an adaptive path does so in a few."""
     most = max(np.count_nonzero(way(name)) for name in TONE for way in (case.up, case.down))
-    return bool(most >= np.count_nonzero(case.moved(*case.shifts)) / 2)
+    return ~case.moved("wrap_count") & bool(most >= np.count_nonzero(case.moved(*case.shifts)) / 2)
 
 
 def _is_only_distortion(case: Case) -> bool:

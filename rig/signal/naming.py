@@ -127,7 +127,8 @@ def name_causes(trials: TrialColumns, shifts: Mapping[str, Shift]) -> list[Findi
             _Claim(LEVEL, gain.which, dict.fromkeys([*LEVEL.symptoms, "distortion_db"], gain.which)),
         )
         clips = any(each.cause.name == "clipping" and each.trials >= gain.trials / 2 for each in named)
-        if not (clips and case.change("level_db", gain.which) > 0):  # that finding gives the gain itself
+        # That finding gives a rise itself, and a ceiling alone lowers the level of the loud clips.
+        if not clips or (case.change("level_db", gain.which) < 0 and gain.which.all()):
             named.append(gain)
     by_name: dict[str, _Claim] = {}
     for claim in named:  # a fault that shows in two ways is one finding
