@@ -18,6 +18,17 @@ TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.p
 TARGETS |= dict.fromkeys(["rig/gates/verdict.py", "rig/judging/upgrade.py"], UPGRADES)
 TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("fit", "route", "trials")}
 TARGETS |= {f"rig/scoring/{name}.py": SCORING for name in ("align", "phrases", "attribution", "statistics")}
+DECISION = ["tests/signal/test_decision.py"]
+TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("shifts", "columns", "comparison", "defects")}
+TARGETS |= {f"rig/gates/{name}.py": [*GATES, *DECISION] for name in ("signal", "device")}
+TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("unusable", "endurance")}
+WORDING = (
+    "explain_",
+    "_taking_in",
+    "_silence",
+    "_only_",
+    "late_findings",
+)  # functions that only name a fault
 QUICKLY = ["-xq", "--assert=plain", "-p", "no:cacheprovider", "-k", "not published and not any_text"]
 TIMEOUT_S = 60
 _SWAPS: dict[type, type] = {
@@ -25,12 +36,15 @@ _SWAPS: dict[type, type] = {
     ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.And: ast.Or,
     ast.Or: ast.And, ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Div: ast.Mult,
 }  # fmt: skip
+_ARRAY_SWAPS: dict[type, type] = {ast.BitAnd: ast.BitOr, ast.BitOr: ast.BitAnd, ast.Mult: ast.Div}
 _WORDS = {"pass": "fail", "fail": "pass", "warn": "pass", "unmeasured": "pass", "could_not_measure": "pass"}
-_CALLS = {"any": "all", "all": "any", "max": "min", "min": "max"}
+_CALLS = {"any": "all", "all": "any", "max": "min", "min": "max", "maximum": "minimum"}
 
 
 def _decisive(node: ast.AST) -> Iterator[ast.AST]:
     """Without the text of messages, and without types."""
+    if isinstance(node, ast.FunctionDef) and node.name.startswith(WORDING):
+        return
     yield node
     for name, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
@@ -41,12 +55,18 @@ def _decisive(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _decisive(child)
 
 
-def _changes(node: ast.AST) -> Iterator[tuple[str, object]]:
+def _changes(node: ast.AST, *, on_arrays: bool) -> Iterator[tuple[str, object]]:
     match node:
         case ast.Compare(ops=[first, *rest]):
             yield "ops", [_SWAPS[type(first)](), *rest]
         case ast.BoolOp(op=op) | ast.BinOp(op=op) if type(op) in _SWAPS:
             yield "op", _SWAPS[type(op)]()
+        case ast.BinOp(op=op) | ast.AugAssign(op=op) if on_arrays and type(op) in _ARRAY_SWAPS:
+            yield "op", _ARRAY_SWAPS[type(op)]()
+        case ast.UnaryOp(op=ast.Invert(), operand=operand):
+            yield "operand", ast.UnaryOp(ast.Invert(), operand)
+        case ast.Attribute(attr=name) if on_arrays and name in _CALLS:
+            yield "attr", _CALLS[name]
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             yield "operand", ast.UnaryOp(ast.Not(), operand)
         case ast.Constant(value=str(word)) if word in _WORDS:
@@ -79,7 +99,7 @@ def main() -> None:
         if _noticed(path, tree):
             sys.exit(f"The tests fail with {path} as it is.")
         for node in list(_decisive(tree)):
-            for field, value in _changes(node):
+            for field, value in _changes(node, on_arrays=path.startswith("rig/signal/")):
                 before, tried = ast.unparse(node), tried + 1
                 with mock.patch.object(node, field, value):
                     if not _noticed(path, tree):

@@ -192,13 +192,14 @@ def _is_only_distortion(case: Case) -> bool:
 
 
 def _is_gate(case: Case) -> Flags:
-    """A gate reads as dropouts in a clip with no pauses. A low-pass can round a faint hiss to silence."""
+    """A gate reads as dropouts in a clip with no pauses. Less gain can round a faint hiss to silence."""
     silenced = case.moved("silenced_percent")
-    filtered = case.moved(*TONE) & ~case.moved("gated_percent", *_CUTS)
+    softer = case.moved(*TONE) | (case.shifts["level_db"].changes < -DEFAULT_TOLERANCES["level_db"])
+    rounded = softer & ~case.moved("gated_percent", *_CUTS)
     common = silenced.any() and np.count_nonzero(silenced) >= np.count_nonzero(case.moved("dropout_ms")) / 3
     at_the_edges = case.moved("cut_start_ms") & case.moved("cut_end_ms")
     holes = (case.moved("dropout_ms") & case.moved("gated_percent", *_CUTS) & common) | at_the_edges
-    return (silenced & ~filtered) | (holes & np.isnan(case.trials.now("dropout_every_ms")))
+    return (silenced & ~rounded) | (holes & np.isnan(case.trials.now("dropout_every_ms")))
 
 
 def _bits(case: Case, which: Flags) -> str:

@@ -4,7 +4,7 @@ Every trial is searched for defects. But an AGC's gain depends on what it has ju
 sought in a check every few minutes: enough wordless speech to settle the path, and then the same step.
 """
 
-import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -93,7 +93,7 @@ class SignalWatch:
     def _unaccepted(self) -> dict[str, float]:
         """Tolerances that let an accepted defect through. The checks would show that it has grown."""
         known = [*self.baseline.signals.values(), *self.baseline.unbroken.values()] if self.baseline else []
-        return {**self.tolerances, **dict.fromkeys(defects.accepted_measures(known), math.inf)}
+        return {**self.tolerances, **dict.fromkeys(defects.accepted_measures(known), sys.float_info.max)}
 
     def _seek_changes(self, trial: Trial, began_s: float) -> None:
         assert self.baseline

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import threading
+import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -130,6 +132,12 @@ def test_retained_duplicate_and_other_devices_messages_are_never_credited(broker
         with watch(*acts) as path:
             found = [path.capture(stimulus).alert.after_s for stimulus in (OTHER, CALL, OTHER, OTHER, CALL)]
     assert [after_s is not None for after_s in found] == [False, True, False, False, False]
+
+
+def test_an_alert_during_what_came_before_a_call_is_no_answer_to_it(broker):
+    after_television = replace(CALL, before=np.zeros(9 * len(CALL.speech)))
+    with broker.client() as (client, _), watch(lambda: (alert(client, 1)(), time.sleep(0.5))) as path:
+        assert path.capture(after_television).alert.after_s is None
 
 
 def test_an_alert_that_may_be_a_late_one_is_not_credited_to_the_next_call(broker):

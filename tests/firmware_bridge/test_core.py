@@ -124,6 +124,33 @@ def test_microphone_output_is_forwarded_in_frames_until_stopped(core):
     assert (status.state, status.received, status.produced) == (State.DONE, 0, 1100)
 
 
+@pytest.mark.parametrize("source", [Source.INJECT, Source.MICROPHONE])
+def test_a_reset_comes_once_before_the_first_chunk_and_nothing_older_is_sent(core, source):
+    resets = []
+    core.offer_reset(lambda: resets.append(core.status().consumed) or core.output(noise(9)))
+    assert core.receive(wire.HelloRequest(0, 1))[0].flags & wire.Flags.RESET
+    core.receive(Start(1, source, reset=True))
+    core.output(noise(100))  # of a chunk that was in the audio path already
+    core.overruns(1)
+    if source == Source.INJECT:
+        assert (core.input(256)[0], resets) == (WAIT, [])
+    core.receive(*audio_in(noise(512)))
+    core.input(256), core.input(256)
+    core.output(noise(50, seed=1))
+    assert (len(resets), joined_audio(core.sent()), core.status().overruns) == (1, noise(50, seed=1), 0)
+
+
+@pytest.mark.parametrize(("offered", "asked"), [(True, False), (False, True)])
+def test_without_both_an_offer_and_a_request_there_is_no_reset(core, offered, asked):
+    resets = []
+    if offered:
+        core.offer_reset(lambda: resets.append(1))
+    core.receive(Start(1, Source.MICROPHONE, reset=asked))
+    core.output(noise(50))
+    core.input(256)
+    assert (resets, joined_audio(core.sent())) == ([], noise(50))
+
+
 def test_a_frame_that_cannot_be_written_leaves_a_gap(core):
     core.receive(Start(1, Source.MICROPHONE))
     core.port_full = True

@@ -55,3 +55,9 @@ def test_an_impossible_chunk_size_is_explained(tmp_path):
     done = subprocess.run(build(tmp_path, PIPELINE % 0), input="", capture_output=True, text=True)
     assert done.returncode == 1
     assert "Return a chunk size from 1 to 2048" in done.stderr
+
+
+def test_a_pipeline_in_cpp_links(tmp_path):
+    source = "#include <vector>\nstatic std::vector<int> size{256};\n" + PIPELINE.replace("%d", "size[0]")
+    (tmp_path / "dsp.cpp").write_text(source)
+    assert hello(build_native(tmp_path / "out dir", pipeline=tmp_path / "dsp.cpp")).project == "dsp"

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from rig.audio.samples import RATE_HZ
+from rig.audio.samples import RATE_HZ, to_samples
 from rig.signal.alignment import find_lag
 from rig.signal.examination import damage_spans, measure
 
@@ -29,6 +29,16 @@ CLIP = "medicines-01"
         ("cut_start:600", "cut_start_ms", 600, 1),
         ("cut_end:600", "cut_end_ms", 600, 1),
         ("bit_depth:8", "unused_bits", 8, 0),
+        ("notch:1500", "band_2000_db", -30, 1),
+        ("notch:1500", "band_625_db", 0, 0.5),
+        ("whine:-40", "whine_dbfs", -40, 1),
+        ("whine:-40", "whine_hz", 5333, 32),
+        ("static", "click_every_ms", 102.4, 0.5),
+        ("decay:2", "fade_db", -25, 0.5),
+        ("doubled_samples", "doubled_percent", 100, 10),
+        ("dropout:15", "dropout_at_s", 0.485, 0.01),
+        ("lost:15", "lost_at_s", 0.485, 0.03),
+        ("pop", "pop_at_s", 0, 0.001),
     ],
 )
 def test_a_measure_reads_the_size_of_its_fault(starter, fault, name, value, within):
@@ -72,6 +82,33 @@ def test_damage_is_marked_where_it_happened(starter):
     assert damage_spans(stimulus, capture) == [
         (pytest.approx(1, abs=0.001), pytest.approx(1.05, abs=0.001), "dropout")
     ]
+
+
+@pytest.mark.parametrize(("kind", "spoil"), [("click", [9000]), ("wrap", [32000, -32000, -32000, 32000])])
+def test_a_moments_damage_is_timed_in_the_capture_whatever_the_delay(starter, kind, spoil):
+    stimulus = to_samples(
+        0.97 * np.sin(np.arange(40_000) / 20) + np.random.default_rng(0).normal(0, 0.003, 40_000)
+    )
+    stimulus = stimulus if kind == "wrap" else starter.trial(CLIP, 1)[0]
+    capture = np.pad(stimulus, (1600, 0))
+    capture[4270 : 4270 + len(spoil)] = spoil
+    measures = measure(stimulus, capture)
+    assert measures[f"{kind}_at_s"] == pytest.approx(4270 / RATE_HZ, abs=0.01)
+
+
+def test_a_faint_rumble_that_stands_still_for_a_moment_is_not_stuck():
+    stimulus = to_samples(np.random.default_rng(0).normal(0, 0.01, 2 * RATE_HZ))
+    capture = stimulus.copy()
+    capture[8000:16_000] = np.rint(25 * np.sin(np.arange(8000) / 75))
+    assert measure(stimulus, capture)["stuck_ms"] == 0
+
+
+def test_a_plosive_that_meets_an_agcs_full_gain_is_no_click():
+    rng = np.random.default_rng(0)
+    sizes = np.repeat([0.0005, 0.02, 0.002, 0.1], [8000, 48, 300, 16_000])
+    stimulus = rng.normal(0, 1, len(sizes)) * sizes
+    gains = np.repeat([0.5, 8, 1, 1], [8000, 48, 300, 16_000])
+    assert measure(to_samples(stimulus), to_samples(stimulus * gains))["click_count"] == 0
 
 
 def test_start_up_does_not_pay_for_scipy():

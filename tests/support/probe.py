@@ -45,5 +45,9 @@ class Probe:
     def output(self, pcm):
         self._library.rig_bridge_output(self._bridge, pcm, ctypes.c_size_t(len(pcm) // 2))
 
+    def offer_reset(self, reset):
+        self._reset = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _context: reset())
+        self._library.rig_bridge_offer_reset(self._bridge, self._reset, None)
+
     def overruns(self, count):
         self._library.rig_bridge_overruns(self._bridge, count)

@@ -5,7 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
-from support.running import append, command, journal, rig, started, wait_until
+from support.native import DEVICE, run_tool
+from support.peer import C_DIR
+from support.running import REPOSITORY, append, command, journal, rig, started, wait_until
 from support.stand_in import StandIn
 
 from firmware_bridge import virtual
@@ -101,3 +103,43 @@ def test_a_missed_call_that_still_waits_for_the_recogniser_at_ctrl_c_is_counted(
     rig("soak", "--hours", 1, "--call-every", 1, "--fault", "mute", "--out", "s", code=1, recogniser=Slow)
     done = json.loads(Path("s/soak.json").read_text())
     assert (done["missed_calls"], done["invalid_trials"], done["stopped"]) == (1, 0, "Interrupted.")
+
+
+def wearing(tmp_path, *defines):
+    sources = f"{C_DIR / 'plain_pipeline.c'} {REPOSITORY / 'benchmarks/faulty_uplink.c'}"
+    flags = " ".join([f"-I{DEVICE / 'front_ends'}", *(f"-D{each}" for each in defines)])
+    run_tool("make", "-C", DEVICE / "native", f"OUT={tmp_path}", f"PIPELINE={sources}", f"CPPFLAGS={flags}")
+    return tmp_path / "rig-device"
+
+
+@pytest.mark.parametrize(
+    ("defines", "fault", "began_s", "within_s"),
+    [
+        (["ZEROS_AFTER_S=80"], "dropout", 80, 2),
+        (["FAINT_AFTER_S=15"], "decay", 15, 60),
+        (["FAINT_AFTER_S=80", "FAINT_PERCENT=50"], "level", 80, 8),
+    ],
+)
+def test_late_damage_to_the_signal_blocks_and_has_its_time(
+    suite, tmp_path, defines, fault, began_s, within_s
+):
+    first = soak("--device", wearing(tmp_path, *defines), code=1, hours=0.015)["signal_damage"][0]
+    assert first["fault"] == fault
+    assert (first["after_s"], first["by_s"]) == pytest.approx((began_s, began_s), abs=within_s)
+    assert Path("soak", first["capture"]).exists()
+    assert "signal damage began" in Path("soak/junit.xml").read_text()
+
+
+def test_with_no_baseline_a_late_change_is_told_from_the_soaks_own_start(plain_suite, tmp_path):
+    done = soak("--device", wearing(tmp_path, "FAINT_AFTER_S=80", "FAINT_PERCENT=50"), code=1)
+    (found,) = done["signal_damage"]
+    assert (found["fault"], done["signal_against"], done["missed_calls"]) == ("level", "its own start", 0)
+    assert 50 < found["after_s"] < 80 < found["by_s"]
+
+
+@pytest.mark.slow
+def test_a_soak_passes_a_defect_that_the_baseline_accepted(suite, tmp_path):
+    through = ("--device", wearing(tmp_path, "LOSE_EVERY_S=30"))
+    assert soak(*through, code=1)["signal_damage"][0]["fault"] == "lost"
+    rig("baseline", "update", *through, "--reason", "known", "--accept-defect", "lost", code=0)
+    assert soak(*through, code=None)["signal_damage"] == []

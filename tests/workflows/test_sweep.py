@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.running import append, rig, run
+from support.running import append, pipeline, rig, run
 
 from rig.audio.rooms import simulated_room
 from rig.audio.samples import to_samples, write_wav
@@ -69,3 +69,16 @@ def test_each_axis_changes_the_audio(plain_suite, axis, values, holds):
 )
 def test_a_sweep_that_cannot_be_made_says_why(plain_suite, arguments, message):
     assert message in rig("sweep", "call", "--runs", 1, *arguments, code=2).err
+
+
+def test_the_loudness_of_what_came_before_can_be_swept(plain_suite):
+    # A gain that a loud sound turns down for good: this call then rounds to almost nothing.
+    forgetful = pipeline("[v // 600 for v in x] if max(x[:160000]) > 12000 else x")
+    result, out = sweep(
+        "--vary", "history", "--values", "-36 dBFS, -16", "--pipeline", forgetful, "--runs", 1
+    )
+    (edge,) = result["edges"]
+    assert -30 < edge["holds_at"] == edge["lost_at"] - 1 < -17
+    append("gates.yaml", f"conditions: [{out.split('gates.yaml: ')[1].splitlines()[0]}]\n")
+    assert "history_edge" in run("--only", "call").report["conditions"]
+    assert "cannot hold" in rig("sweep", "call", "--vary", "pause", "--save-as", "x", code=2).err
