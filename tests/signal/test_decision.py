@@ -46,6 +46,22 @@ def test_on_a_steady_path_the_tolerance_alone_decides_even_for_one_trial(name):
     assert blocks(clips(10), name, -limit - 0.01, *others) == GATED[name].either_way
 
 
+def test_a_trial_that_cannot_be_measured_hides_nothing_in_the_others():
+    trials = played(clips(3), "soft_db", 0, 9, 1) | {"c0": [SOUND | {"soft_db": None}], "unknown": [SOUND]}
+    assert compare(clips(3), trials).moved == ["soft_db up 9 dB in 1 of 3 trials"]
+    assert compare(clips(3), trials | {"c1": []}).changes["soft_db"] == 1
+
+
+@pytest.mark.parametrize("spoilt", [{"swapped_percent": 36}, {"level_db": None, "capture_dbfs": -51}])
+def test_one_wrecked_trial_blocks_and_its_other_measures_are_no_evidence(spoilt):
+    baseline = clips(3, swapped_percent=30, swapped_percent_sd=9)
+    trials = {clip: [SOUND | {"swapped_percent": 30}] for clip in baseline}
+    assert not compare(baseline, trials).blocks
+    trials["c1"][0] |= spoilt | {"top_db": 30}
+    found = compare(baseline, trials)
+    assert (found.blocks, found.moved, found.changes["top_db"]) == (True, [], 0)
+
+
 def test_naming_has_no_say_in_the_verdict(monkeypatch):
     monkeypatch.setattr(comparison, "name_causes", lambda *_: [])
     assert compare(clips(3), played(clips(3), "level_db", 2)).blocks
@@ -185,6 +201,12 @@ def test_in_a_room_a_passing_sound_is_no_fault(name, changes, expected):
     assert blocks(ROOM, name, *changes, room=True) == expected
 
 
+def test_a_clip_blocks_by_itself_in_a_room_too_and_on_clicks_elsewhere():
+    assert blocks(clips(12, level_db_sd=1), "level_db", [8] * 3, *REST, room=True)
+    assert blocks(clips(12, click_count_sd=1), "click_count", [8] * 3, *REST)
+    assert not blocks(clips(2) | clips(1, distortion_db=-5), "noise_dbfs", 9, 3)
+
+
 def test_in_a_room_behind_an_agc_a_sound_during_a_few_trials_is_no_fault():
     baseline = clips(16, distortion_db=-5, **AGC)
     assert not blocks(baseline, "noise_dbfs", *[9] * 4, *[0] * 12, room=True)
@@ -202,6 +224,10 @@ def test_an_accepted_defect_may_come_in_any_clip_but_not_larger_or_more_often():
     assert not blocks(ACCEPTED, "lost_ms", *twice)
     assert blocks(ACCEPTED, "lost_ms", *[[20, 20, 0, 0, 0]] * 20)
     assert not blocks(ACCEPTED, "lost_ms", *[[20, 2, 0, 0, 0]] * 20)
+    assert blocks(ACCEPTED, "lost_ms", *[[20, 20, 0, 0, 0]] * 20, room=True)
+    # Of 100 trials, 17.5 are expected to have it, with a deviation of 3.6.
+    assert not blocks(ACCEPTED, "lost_ms", *[[20, 20, 0, 0, 0]] * 13, *[[20, 0, 0, 0, 0]] * 7)
+    assert blocks(ACCEPTED, "lost_ms", *[[20, 20, 0, 0, 0]] * 14, *[[20, 0, 0, 0, 0]] * 6)
     assert blocks(ACCEPTED, "dropout_ms", *[0] * 19, 3)
 
 
@@ -209,6 +235,8 @@ def test_a_baseline_keeps_how_large_and_how_common_a_defect_was():
     summary = summarise([SOUND | {"lost_ms": size} for size in (0, 2, 20, 40)])
     assert (summary["lost_ms_most"], summary["lost_ms_share"]) == (40, 0.5)
     assert accepted_measures([summary, SOUND]) == {"lost_ms"}
+    older = {"lost_ms": 0.5, "lost_ms_sd": 0.5, "stuck_ms": 0.5, "stuck_ms_sd": 0.6}
+    assert accepted_measures([older]) == {"stuck_ms"}
 
 
 @pytest.mark.parametrize(
