@@ -17,6 +17,7 @@ from rig.schema import PathName, Record
 from rig.signal.measures import Measures
 
 AttemptStatus = Literal["captured", "fault", "invalid"]
+MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
 
 
@@ -285,10 +286,17 @@ class Run:
         return [step for played in self.unbroken if played.valid for step in played.steps]
 
     @property
-    def sequence_due(self) -> bool:
-        """Whether the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
+    def sequences_due(self) -> int:
+        """How often the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
         start, purpose = self.header.system.start, self.header.options.purpose
-        return bool(start and start.forgets) and purpose not in WITHOUT_GATES and not self.steps
+        if (
+            not (start and start.forgets)
+            or purpose in WITHOUT_GATES
+            or any(step.fault for step in self.steps)
+        ):
+            return 0
+        wanted = MIN_REPETITIONS if purpose == "baseline" else 1
+        return max(wanted - sum(played.valid for played in self.unbroken), 0)
 
     def capture_names(self) -> set[str]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)

@@ -38,7 +38,9 @@ class SignalGate(Gate):
         if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
             return Outcome("unmeasured", "none of its trials gave a capture")
         comparison, steps = self.compare_trials(evidence.trials, baseline), measures_by_step(evidence.steps)
-        unbroken = compare(baseline.unbroken, steps, self.tolerances, room=baseline.system.room, steps=True)
+        unbroken = endurance.compare_steps(
+            baseline.unbroken, steps, self.tolerances, room=baseline.system.room
+        )
         newer = baseline.newer_measures  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
         if comparison.blocks or unbroken.blocks:

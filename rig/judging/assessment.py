@@ -108,9 +108,11 @@ def _unavailable(suite: GatedSuite, header: Header) -> Iterator[str]:
 
 def _missing_sequence(run: Run) -> Iterator[str]:
     """Where trials are missing too, they say why."""
-    if run.sequence_due and all(map(run.finished, run.header.plan)):
-        why = run.unbroken[-1].steps[-1].problem if run.unbroken else run.stopped or "the run ended first"
-        yield f"The unbroken sequence was not played: {str(why).rstrip('.')}. `rig run --resume` plays it."
+    if run.sequences_due and all(map(run.finished, run.header.plan)):
+        broke = run.unbroken[-1].steps[-1].problem if run.unbroken else None
+        why = run.stopped or broke or "the run ended first"
+        advice = "" if run.stopped else " `rig run --resume` plays it."
+        yield f"The unbroken sequence was not played: {why.rstrip('.')}.{advice}"
 
 
 def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:

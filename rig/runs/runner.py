@@ -37,7 +37,6 @@ from rig.signal.measures import Measures
 from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
-from rig.suite.baseline import MIN_REPETITIONS
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
@@ -141,7 +140,7 @@ class _Runner:
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
         padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
         history_s = {c.name: c.pause_s + c.after_s * bool(c.after) for c in self.suite.config.conditions}
-        audio_s = self._sequences() * (SEQUENCE_S + lead_in_s) + sum(
+        audio_s = run.sequences_due * (SEQUENCE_S + lead_in_s) + sum(
             self.suite.fixtures[key.fixture].duration_s + padding_s + history_s.get(key.condition, 0)
             for key in wanted
         )
@@ -159,14 +158,10 @@ class _Runner:
         seed = self.journal.run.header.options.seed
         return SequencePlayer(self.resources.path, seed, self.journal, self._measure)
 
-    def _sequences(self) -> int:
-        """A baseline needs several, for their scatter."""
-        run = self.journal.run
-        return run.sequence_due * (MIN_REPETITIONS if run.header.options.purpose == "baseline" else 1)
-
     def _play_sequence(self) -> None:
-        for number in range(1, 1 + self._sequences()):
-            if self.failure or not self._player.play(number).valid:
+        run = self.journal.run
+        for number in range(1, 1 + run.sequences_due):
+            if self.failure or not run.sequences_due or not self._player.play(number).valid:
                 return
 
     def _note_failure(self, future: Future[None]) -> None:

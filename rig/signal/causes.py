@@ -57,6 +57,9 @@ class Cause:
     symptoms: tuple[str, ...]  # others that it can move, in the trials in which it shows
     describe: Callable[[Case, Flags], str]
     only_where: Callable[[Case], Flags | bool] = lambda _: True
+    if_smaller: tuple[
+        str, ...
+    ] = ()  # the symptoms that are a second defect unless they are under half its size
 
 
 def _ms(value: float) -> str:
@@ -284,14 +287,20 @@ CAUSES = (
     Cause("sample_rate", ("rate_ppm",), _SHIFTED, _sample_rate, _is_clock),
     Cause("repeated", ("replayed_ms",), _SHIFTED, _events("replayed", "repeated")),
     Cause("gated", ("silenced_percent", "dropout_ms", *_CUTS), _ROUGH, _gated, _is_gate),
-    Cause("stuck", ("stuck_ms",), (*_HELD, *_FLATS), _events("stuck", "stuck on one value")),
+    Cause(
+        "stuck",
+        ("stuck_ms",),
+        (*_HELD, *_FLATS),
+        _events("stuck", "stuck on one value"),
+        if_smaller=("dropout_ms",),
+    ),
     Cause(
         "dropout",
         ("dropout_ms",),
         (*_ROUGH, *_CUTS, "silenced_percent", "repeated_ms", "delay_ms"),
         _events("dropout", "of zeros"),
     ),
-    Cause("lost", ("lost_ms",), _SHIFTED, _events("lost", "lost")),
+    Cause("lost", ("lost_ms",), _SHIFTED, _events("lost", "lost"), if_smaller=("repeated_ms",)),
     Cause("repeated", ("repeated_ms",), _SHIFTED, _events("repeated", "repeated")),
     Cause("overflow", ("wrap_count",), _HELD, _overflow),
     Cause("pop", ("pop_count",), (*_ROUGH, "dc_percent"), _saying("a thump as the capture starts")),

@@ -1,10 +1,12 @@
 """Defects that a path has, whatever else it does to the sound, and that nobody has accepted."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding
 from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, Measures
+from rig.signal.naming import name_causes
 from rig.signal.summary import most_key, share_key, spread_key
 
 NAMES = sorted({*DEFECTS.values(), "static", "frozen"})
@@ -21,9 +23,14 @@ def _defects_of(summary: Measures) -> Measures:
     return kept
 
 
-def accepted_measures(known: Iterable[Measures]) -> set[str]:
-    """The measures of the defects that a baseline has in any clip."""
-    return {name for summary in map(_defects_of, known) for name in DEFECTS if summary[most_key(name)]}
+def largest_accepted(known: Iterable[Measures]) -> dict[str, float]:
+    """By measure: the most of each defect that a baseline has in any trial."""
+    largest: dict[str, float] = {}
+    for summary in map(_defects_of, known):
+        for name in DEFECTS:
+            if size := summary[most_key(name)]:
+                largest[name] = max(size, largest.get(name, 0))
+    return largest
 
 
 def new_defects(
@@ -40,4 +47,11 @@ def new_defects(
         clip: [trial | {name: trial.get(name) or 0 for name in DEFECTS} for trial in trials]
         for clip, trials in candidate.items()
     }
-    return [each for each in compare(before, now, tolerances, room=room).findings if each.fault in NAMES]
+    found = compare(before, now, tolerances, room=room)
+    named = {each.fault: each for each in found.findings if each.fault == DEFECTS["swapped_percent"]}
+    # Each is named alone, so that accepting one never lets another in as its side effect.
+    for name in (name for name in DEFECTS if found.shifts[name].exceeded):
+        alone = {n: replace(shift, beyond=shift.beyond & (n == name)) for n, shift in found.shifts.items()}
+        for each in name_causes(found.trials, alone):
+            named.setdefault(each.fault, each)
+    return list(named.values())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rig.signal.comparison import Comparison
+from rig.signal.comparison import Comparison, compare
 from rig.signal.findings import Finding
 from rig.signal.measures import Measures
 
@@ -27,6 +27,22 @@ def worn_out(steps: Mapping[str, Sequence[Measures]]) -> Finding | None:
         if (fade_db := long.get("fade_db") or 0) < -_WORN_OUT_DB:
             return Finding("decay", f"{PREFIX}the gain falls by {-fade_db:.0f} dB within a long stream", ())
     return None
+
+
+def compare_steps(
+    baseline: Mapping[str, Measures],
+    steps: Mapping[str, Sequence[Measures]],
+    tolerances: Mapping[str, float],
+    *,
+    room: bool,
+) -> Comparison:
+    """Each playing of the sequence alone, and the first that blocks. Shards each play the very same one."""
+    playings = (
+        {name: own[number : number + 1] for name, own in steps.items()}
+        for number in range(max(map(len, steps.values()), default=1))
+    )
+    found = (compare(baseline, each, tolerances, room=room, steps=True) for each in playings)
+    return max(found, key=lambda each: each.blocks)
 
 
 def late_findings(steps: Comparison, known: Sequence[Finding]) -> list[Finding]:

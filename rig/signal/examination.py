@@ -13,6 +13,7 @@ from rig.signal.measures import DEFAULT_TOLERANCES, MEASURES, Measures, time_of
 from rig.signal.response import hum, response
 
 _JOIN = RATE_HZ // 20  # damage this close together is marked as one span
+_JOIN_DOUBT = RATE_HZ // 25  # how far from its true place a slip may be found
 _SHORTEST_CUT = RATE_HZ // 50
 
 
@@ -113,7 +114,7 @@ def _examine(stimulus: Samples, capture: Samples) -> _Examination:
         thump = impulses.pop(expected, heard)
         result.add_defect("pop_count", bool(thump), [thump] if thump else [])
         result.offset = start
-        _examine_sound(result, stimulus, capture[start:stop], expected[start:stop], alignment.found)
+        _examine_sound(result, stimulus, capture[start:stop], expected[start:stop], alignment)
         result.offset = 0
     if alignment.found:
         _examine_timing(result, alignment, capture)
@@ -125,9 +126,9 @@ def _examine_sound(
     stimulus: Samples,
     capture: Samples,
     expected: Reals,
-    found: bool,
+    alignment: Alignment,
 ) -> None:
-    values, heard = result.values, to_reals(capture)
+    values, heard, found = result.values, to_reals(capture), alignment.found
     sound = response(expected, heard, np.abs(heard) >= 1 - 2 / FULL_SCALE)
     if sound is None:
         return
@@ -155,7 +156,9 @@ def _examine_sound(
     wraps = impulses.wraps(expected, heard, at_rail) if found else []
     result.add_defect("wrap_count", len(wraps), wraps)
     known = at_rail.copy()
-    for start, stop in (*wraps, *flats.stuck, *flats.dropouts, *flats.gated, *replays):
+    places = [(jump.capture_at - result.offset, abs(jump.samples)) for jump in alignment.jumps]
+    joins = [(max(at - size - _JOIN_DOUBT, 0), at + size + _JOIN_DOUBT) for at, size in places]
+    for start, stop in (*wraps, *flats.stuck, *flats.dropouts, *flats.gated, *replays, *joins):
         known[start:stop] = True
     clicks = impulses.clicks(expected, heard, known) if found else []
     result.add_defect("click_count", len(clicks), clicks)

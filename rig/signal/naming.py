@@ -49,6 +49,9 @@ def _claim(case: Case, cause: Cause, unexplained: Cells) -> _Claim:
     which = np.logical_or.reduce([unexplained[name] for name in cause.shown_by])
     which = which & cause.only_where(case) if which.any() else which
     cells = {name: unexplained[name] & which for name in (*cause.shown_by, *cause.symptoms, "distortion_db")}
+    for name in cause.if_smaller:
+        own, other = (case.shifts[each].changes for each in (cause.shown_by[0], name))
+        cells[name] = cells[name] & (other < own / 2)
     if cause is LEVEL:
         gain_db = case.shifts["level_db"].changes
         for name in FLOORS:

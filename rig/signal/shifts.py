@@ -24,7 +24,7 @@ _ROOM_DISTORTION_DB = -12.0  # a path that explains less of its capture than thi
 # trial lands far from all five of the baseline's. So it takes several to agree, or one that is further still.
 _SEVERAL = 4
 _OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES = 12.0, 5
-_ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
+ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
 _MORE_OFTEN_SIGMAS = 4
 
 
@@ -66,10 +66,8 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
         over &= steady
         for group in (taken, *(taken & each for each in trials.by_loudness.values())):
             clips = len(np.unique(trials.clip_of[group]))
-            alone = (
-                not trials.adaptive and np.array_equal(group, taken) and (clips > 1 or steady[group].all())
-            )
-            if clips >= _SEVERAL or alone:
+            may_be_few = not (trials.adaptive or trials.steps) and np.array_equal(group, taken)
+            if clips >= _SEVERAL or (may_be_few and (clips > 1 or steady[group].all())):
                 over[group] |= _in_group(trials, measure, group, excess, spread, passing)
         beyond |= over & (excess > 0)
     if measure.defect:
@@ -80,6 +78,10 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
 def _spread(trials: TrialColumns, measure: Measure, taken: Flags) -> Values:
     """A clip's five trials can agree by luck, so none is trusted to be steadier than most of the others."""
     own = np.nan_to_num(trials.before(spread_key(measure.name)))
+    if trials.steps:  # the quiet ones scatter most, and say nothing of the others
+        for group in trials.by_loudness.values():
+            own[group] = np.maximum(own[group], own[group].mean())
+        return own
     others = trials.in_whole_baseline(spread_key(measure.name)) if trials.adaptive else own[taken]
     spread: Values = np.maximum(own, np.quantile(others, 0.75))
     return spread
@@ -89,20 +91,22 @@ def _passing_sound(trials: TrialColumns, measure: Measure, direction: int) -> Va
     """How far a sound in the room can move one trial."""
     if measure.defect:
         return np.full(len(trials.clip_of), np.inf if measure.ambient and trials.room else 0)
-    in_room = ~(trials.before("distortion_db") < _ROOM_DISTORTION_DB)
+    in_room = ~(trials.before("distortion_db") < _ROOM_DISTORTION_DB) & (trials.room or not trials.steps)
     either = measure.optional  # these are one part of a clip against another, and the sound may be in either
     return np.where(in_room & measure.ambient & (direction > 0 or either), _PASSING_SOUND_DB, 0)
 
 
-def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> float:
+def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | float:
     """How far a trial may go for a reason that five repetitions of its clip need not have shown."""
     if measure.defect:
-        return _ACCEPTED_TIMES * float(trials.in_whole_baseline(most_key(measure.name)).max())
-    if trials.steps and measure.name == "level_db":  # in clean, unbroken speech no choice moves it far
-        return 0
-    if trials.adaptive and measure.adapts:
-        return max(_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES * tolerance)
-    return 0
+        return ACCEPTED_TIMES * float(trials.in_whole_baseline(most_key(measure.name)).max())
+    other_choice = max(_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES * tolerance) * measure.adapts
+    if (
+        trials.steps
+    ):  # in clean, unbroken speech a choice matters only where it is quiet, and not to its level
+        quiet = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
+        return np.where(quiet, other_choice, 0)
+    return other_choice * trials.adaptive
 
 
 def _in_its_clip(trials: TrialColumns, measure: Measure, excess: Values) -> Flags:

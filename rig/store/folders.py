@@ -101,6 +101,6 @@ def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:
 
 def last_unfinished(root: Path) -> Path:
     for folder, run in ordinary_runs(root):
-        if run.sequence_due or not all(map(run.finished, run.header.plan)):
+        if run.sequences_due or not all(map(run.finished, run.header.plan)):
             return folder
     raise RigError("There is no unfinished run to resume. Start one with `rig run`.")

@@ -15,8 +15,6 @@ from rig.schema import Record, explain
 from rig.signal import measures
 from rig.signal.measures import Measures
 
-MIN_REPETITIONS = 5
-
 
 class BaselineClip(Record):
     """One fixture under one condition. The tuples have an item for each repetition."""

@@ -17,7 +17,7 @@ from rig.judging.assessment import assess
 from rig.judging.trend import history_entry
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, word_counts
-from rig.records import Clip, Run, measures_by_step
+from rig.records import MIN_REPETITIONS, Clip, Run, measures_by_step
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.scoring import normalise
@@ -29,7 +29,6 @@ from rig.signal.summary import summarise
 from rig.store import folders
 from rig.store.history import add_to_history
 from rig.suite.baseline import (
-    MIN_REPETITIONS,
     Baseline,
     BaselineClip,
     baseline_path,
@@ -99,6 +98,10 @@ def update(job: Job, reason: str, accept_defects: Sequence[str] = ()) -> Accepte
     trials = score_trials(run, suite)
     if not all(trial.transcript is not None for trial in trials):
         raise _refusal([run.stopped or next(t.reasons[0] for t in trials if t.transcript is None)], folder)
+    if run.sequences_due:
+        raise _refusal(
+            [run.stopped or f"The unbroken sequence broke: {run.unbroken[-1].steps[-1].problem}."], folder
+        )
     baseline = make_baseline(suite, run, trials, reason.strip())
     try:
         old = load_baseline(suite.root, baseline.system)
@@ -229,6 +232,6 @@ def _signal_changes(
         return {}
     tolerances, room = strictest_tolerances(suite.gates), new.system.room
     found = compare(same, _measured(trials), tolerances, room=room)
-    unbroken = compare(old.unbroken, measures_by_step(run.steps), tolerances, room=room, steps=True)
+    unbroken = endurance.compare_steps(old.unbroken, measures_by_step(run.steps), tolerances, room=room)
     findings = [*found.findings, *endurance.late_findings(unbroken, found.findings)]
     return {"Signal": [each.detail for each in findings], "Measures that moved": found.moved}

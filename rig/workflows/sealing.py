@@ -14,7 +14,7 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import Verdict
 from rig.judging.assessment import Assessment
 from rig.options import HARDWARE_PATHS
-from rig.records import Analysis, Attempt, Clip, Firmware, Run, capture_name
+from rig.records import Analysis, Attempt, Clip, Firmware, Run, Unbroken, capture_name
 from rig.reports.privacy import HIDDEN, redacted_trial
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
@@ -136,6 +136,9 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
             entry = replace(entry, log="")
         elif isinstance(entry, Attempt) and entry.capture:
             files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
+        elif isinstance(entry, Unbroken):
+            names = [capture_name(step.capture) for step in entry.steps if step.capture]
+            files |= {name: folder / name for name in names}
         public.add(entry)
     files[JOURNAL] = journal_bytes(public)
     files[WITHHELD] = TRIAL_LIST.dump_json([redacted_trial(t) for t in found.trials if t.fixture in hashes])

@@ -4,7 +4,6 @@ Every trial is searched for defects. But an AGC's gain depends on what it has ju
 sought in a check every few minutes: enough wordless speech to settle the path, and then the same step.
 """
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +17,7 @@ from rig.signal.columns import TrialColumns
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding
 from rig.signal.measures import GATED, Measures
+from rig.signal.shifts import ACCEPTED_TIMES
 from rig.signal.summary import summarise
 from rig.suite.baseline import Baseline
 
@@ -39,6 +39,7 @@ class SignalWatch:
     damage: dict[str, SignalDamage] = field(default_factory=dict)
     failed_steps: list[Step] = field(default_factory=list)
     checks: int = 0
+    _allowed: dict[str, float] = field(default_factory=dict)  # tolerances for accepted defects
     _reference: Measures | None = None
     _sound_at_s: float = 0  # the last time at which a check passed
     _changed_s: list[float] = field(
@@ -89,11 +90,18 @@ class SignalWatch:
             return set()
         return set() if TrialColumns(baseline.signals, {}, self.system.room).adaptive else self.same_audio
 
-    @cached_property
-    def _unaccepted(self) -> dict[str, float]:
-        """Tolerances that let an accepted defect through. The checks would show that it has grown."""
-        known = [*self.baseline.signals.values(), *self.baseline.unbroken.values()] if self.baseline else []
-        return {**self.tolerances, **dict.fromkeys(defects.accepted_measures(known), sys.float_info.max)}
+    def _allow_accepted(self, opening: Iterable[Step]) -> None:
+        """A defect of the baseline may be as large as in a run. So may one that it could not measure."""
+        if not (baseline := self.baseline):
+            return
+        largest = defects.largest_accepted([*baseline.signals.values(), *baseline.unbroken.values()])
+        for name, size in defects.largest_accepted(summarise([step.measures]) for step in opening).items():
+            # With no sequence, it says nothing of how much a stream as long as a soak's has.
+            if name in baseline.newer_measures or (name in largest and not baseline.unbroken):
+                largest[name] = max(size, largest.get(name, 0))
+        self._allowed = {
+            name: self.tolerances[name] + ACCEPTED_TIMES * size for name, size in largest.items()
+        }
 
     def _seek_changes(self, trial: Trial, began_s: float) -> None:
         assert self.baseline
@@ -107,7 +115,9 @@ class SignalWatch:
     def _seek_defects(
         self, measured: Mapping[str, Sequence[Measures]], began_s: float, capture: str | None
     ) -> None:
-        for found in defects.new_defects({}, measured, self._unaccepted, room=self.system.room):
+        for found in defects.new_defects(
+            {}, measured, {**self.tolerances, **self._allowed}, room=self.system.room
+        ):
             at_s = began_s + (found.at_s or 0)
             if self.system.room and found.fault not in self._doubted:  # once may be the sound card
                 self._doubted[found.fault] = at_s
@@ -129,6 +139,8 @@ class SignalWatch:
         """Its steps by name, or nothing unless each gave a capture."""
         self.checks += 1
         played = player.play(1) if opening else player.play(self.checks, _CHECK, from_start=False)
+        if opening:
+            self._allow_accepted(played.steps)
         for step in played.steps:
             if step.capture:
                 self._seek_defects({step.name: [step.measures]}, step.began_s, capture_name(step.capture))
@@ -152,6 +164,7 @@ class SignalWatch:
         loose = {
             n: limit * (_UNSETTLED_TIMES if GATED[n].adapts else 1) for n, limit in self.tolerances.items()
         }
+        loose |= self._allowed
         ends_s = []
         for last_try in (False, True):
             if not (steps := self._play(player, opening=False)):

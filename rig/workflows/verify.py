@@ -78,11 +78,11 @@ def _judge_stored(
 ) -> tuple[Run, Assessment]:
     run = parse_journal(archive.open(f"{name}/{JOURNAL}"), f"{name}/{JOURNAL}")
     given = {t.key: t for t in withheld if suite.fixtures[t.fixture].restricted}
-    for key, attempts in run.attempts.items():
-        for sha256 in (attempt.capture for attempt in attempts if attempt.capture and key not in given):
-            file = f"{name}/{capture_name(sha256)}"
-            if sample_hash(soundfile.read(io.BytesIO(archive.read(file)), dtype="int16")[0]) != sha256:
-                raise RigError(f"{file} is not the capture that the journal records.")
+    sealed = [a.capture for key, attempts in run.attempts.items() if key not in given for a in attempts]
+    for sha256 in filter(None, [*sealed, *(step.capture for step in run.steps)]):
+        file = f"{name}/{capture_name(sha256)}"
+        if sample_hash(soundfile.read(io.BytesIO(archive.read(file)), dtype="int16")[0]) != sha256:
+            raise RigError(f"{file} is not the capture that the journal records.")
     trials = [given.get(t.key, t) for t in score_trials(run, suite)]
     has_baseline = f"{name}/{BASELINE}" in archive.namelist()
     baseline = Baseline.model_validate_json(archive.read(f"{name}/{BASELINE}")) if has_baseline else None

@@ -30,7 +30,7 @@ def test_an_app_that_offers_a_reset_gets_it_before_the_trials_audio(tmp_path):
     )
     source = source.replace("/* A product's processing goes here. */", "samples[0] = seen++;")
     source = source.replace(
-        "    BaseType_t created", "    rig_bridge_esp_offer_reset(forget);\n    BaseType_t created"
+        "    microphone_start();", "    rig_bridge_esp_offer_reset(forget);\n    microphone_start();"
     )
     (main := tmp_path / "main.c").write_text(source)
     assert " T rig_bridge_esp" not in run_tool("nm", build_app(tmp_path, bridge=False, main=main))

@@ -12,6 +12,7 @@ from support.stand_in import STARTER
 
 from benchmarks.real_suite import as_a_board, build_front_end, real_clips, with_faults
 from rig.audio.samples import gain, read_wav, to_samples, to_wave, write_wav
+from rig.runs.sequence import SequencePlayer
 
 GATES = "quorum: {runs: 1, need: 1}\ngates: [{name: signal, kind: signal, why: x}]\n"
 FULL = ("--tier", "full")
@@ -208,3 +209,16 @@ def test_on_real_speech_other_seeds_pass_and_each_regression_is_named(scratch, b
     assert faults(run("--device", halved, *FULL, "--seed", 1, code=1))[0] == "level"
     for fault in ("notch", "level:12,overflow", "level:-6,static", "pop", "swapped_samples"):
         assert faults(run(*sound, *FULL, "--fault", fault, code=1))[0] == fault.split(",")[-1]
+
+
+def test_a_baseline_is_not_written_without_all_five_of_its_sequences(suite, monkeypatch):
+    before, play = BASELINE.read_text(), SequencePlayer.play
+
+    def interrupted(player, number):
+        if number == 2:
+            raise KeyboardInterrupt
+        return play(player, number)
+
+    monkeypatch.setattr(SequencePlayer, "play", interrupted)
+    assert "Interrupted" in accept(code=2)
+    assert BASELINE.read_text() == before

@@ -6,7 +6,7 @@ import pytest
 from rig.signal import comparison, endurance
 from rig.signal.columns import TrialColumns
 from rig.signal.comparison import compare
-from rig.signal.defects import accepted_measures, new_defects
+from rig.signal.defects import largest_accepted, new_defects
 from rig.signal.measures import GATED
 from rig.signal.sensitivity import smallest_level_change
 from rig.signal.summary import summarise
@@ -177,10 +177,27 @@ def test_a_path_is_adaptive_if_a_quarter_of_its_clips_show_it(signs, room, adapt
     assert not TrialColumns(clips(5) | clips(1, **signs), {}, room).adaptive
 
 
-def test_a_step_of_the_sequence_is_held_to_its_level_even_behind_an_agc():
-    assert not blocks(ADAPTIVE, "level_db", -6.6)
-    assert blocks(ADAPTIVE, "level_db", -6.6, steps=True)
-    assert not blocks(ADAPTIVE, "top_db", -6.6, steps=True)
+STEPS = {
+    "hushed": SOUND | {"speech_dbfs": -45, "level_db_sd": 0.4, "top_db_sd": 1, "soft_db_sd": 1},
+    "quiet": SOUND | {"speech_dbfs": -45, "soft_db_sd": 1},
+    "last": SOUND | {"distortion_db": -5},
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "name", "limit"),
+    [("last", "top_db", 4), ("last", "noise_dbfs", 4), ("last", "level_db", 1.5), ("hushed", "level_db", 5.5),
+     ("quiet", "level_db", 3.5), ("quiet", "top_db", 24)],
+)  # fmt: skip
+def test_behind_an_agc_one_step_of_the_sequence_is_enough_but_for_the_tone_of_quiet_speech(step, name, limit):
+    def sequence_blocks(change, playings=1, room=False):
+        steps = {each: [own] * playings for each, own in STEPS.items()}
+        steps[step] = [STEPS[step]] * (playings > 1) + [STEPS[step] | {name: change}] * playings
+        return endurance.compare_steps(STEPS, steps, {}, room=room).blocks
+
+    assert (sequence_blocks(limit), sequence_blocks(limit + 0.1)) == (False, True)
+    assert (sequence_blocks(limit, playings=5), sequence_blocks(limit + 0.1, playings=5)) == (False, True)
+    assert sequence_blocks(limit + 0.1, room=True) == (name == "level_db" or step == "quiet")
 
 
 ROOM = clips(12, distortion_db=-12)
@@ -234,9 +251,9 @@ def test_an_accepted_defect_may_come_in_any_clip_but_not_larger_or_more_often():
 def test_a_baseline_keeps_how_large_and_how_common_a_defect_was():
     summary = summarise([SOUND | {"lost_ms": size} for size in (0, 2, 20, 40)])
     assert (summary["lost_ms_most"], summary["lost_ms_share"]) == (40, 0.5)
-    assert accepted_measures([summary, SOUND]) == {"lost_ms"}
+    assert largest_accepted([summary, SOUND, {"lost_ms_most": 9}]) == {"lost_ms": 40}
     older = {"lost_ms": 0.5, "lost_ms_sd": 0.5, "stuck_ms": 0.5, "stuck_ms_sd": 0.6}
-    assert accepted_measures([older]) == {"stuck_ms"}
+    assert largest_accepted([older]) == {"stuck_ms": pytest.approx(2.3)}
 
 
 @pytest.mark.parametrize(
@@ -250,6 +267,27 @@ def test_a_defect_is_new_unless_the_last_baseline_had_as_much(known, size, new):
         "added": [SOUND | {"lost_ms": size}, SOUND, SOUND],
     }
     assert [each.fault for each in new_defects(known, trials, {}, room=False)] == ["lost"] * new
+
+
+@pytest.mark.parametrize(
+    ("measures", "faults"),
+    [
+        ({"stuck_ms": 28, "dropout_ms": 140}, {"stuck", "dropout"}),
+        ({"lost_ms": 20, "click_count": 5}, {"lost", "clicks"}),
+        ({"replayed_ms": 20, "repeated_ms": 20}, {"repeated"}),
+        ({"swapped_percent": 90}, {"swapped_bytes"}),
+    ],
+)
+def test_each_defect_has_to_be_accepted_by_its_own_name(measures, faults):
+    assert {each.fault for each in new_defects({}, {"c": [SOUND | measures]}, {}, room=False)} == faults
+
+
+def test_a_second_defect_is_no_side_effect_of_a_smaller_one():
+    def named(dropout_ms):
+        trials = {"c0": [SOUND | {"stuck_ms": 28, "dropout_ms": dropout_ms}]}
+        return {each.fault for each in compare(clips(1), trials).findings}
+
+    assert (named(13), named(140)) == ({"stuck"}, {"stuck", "dropout"})
 
 
 @pytest.mark.parametrize(

@@ -143,3 +143,16 @@ def test_a_soak_passes_a_defect_that_the_baseline_accepted(suite, tmp_path):
     assert soak(*through, code=1)["signal_damage"][0]["fault"] == "lost"
     rig("baseline", "update", *through, "--reason", "known", "--accept-defect", "lost", code=0)
     assert soak(*through, code=None)["signal_damage"] == []
+    grown = wearing(tmp_path, "LOSE_EVERY_S=2")
+    assert soak("--device", grown, code=1)["signal_damage"][0]["fault"] == "lost"
+
+
+def test_a_defect_that_an_older_baseline_could_not_measure_does_not_turn_a_soak_red(suite):
+    baseline = json.loads(Path("baseline/loopback.json").read_text())
+    del baseline["system"]["start"], baseline["unbroken"]
+    for clip in baseline["clips"].values():
+        del clip["signal"]["pop_count"]
+    Path("baseline/loopback.json").write_text(json.dumps(baseline | {"signal_version": 1}))
+    assert soak("--fault", "pop:-30", code=0, hours=0.005)["signal_damage"] == []
+    Path("baseline/loopback.json").unlink()
+    assert soak("--fault", "pop:-30", code=1, hours=0.005)["signal_damage"][0]["fault"] == "pop"

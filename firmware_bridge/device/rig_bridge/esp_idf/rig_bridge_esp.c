@@ -84,6 +84,18 @@ static void receive_task(void *unused)
     }
 }
 
+static void reset_audio_path(void *context)
+{
+    (void)context;
+    reset_of_product();
+    atomic_store(&unreported_overruns, 0); /* nothing read the microphone meanwhile, and that is no fault */
+}
+
+static void offer_reset(void)
+{
+    rig_bridge_offer_reset(&bridge, reset_of_product ? reset_audio_path : NULL, NULL);
+}
+
 static bool init_core(rig_bridge_esp_microphone microphone)
 {
     const esp_app_desc_t *app = esp_app_get_description();
@@ -133,6 +145,7 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
     mutex = xSemaphoreCreateMutexStatic(&mutex_storage);
     bytes_arrived = xSemaphoreCreateBinaryStatic(&bytes_arrived_storage);
     ESP_RETURN_ON_FALSE(init_core(microphone), ESP_ERR_INVALID_ARG, TAG, "the core refused its settings");
+    offer_reset(); /* before any hello is answered */
     BaseType_t created =
         xTaskCreate(receive_task, TAG, TASK_STACK_BYTES, NULL, CONFIG_RIG_BRIDGE_TASK_PRIORITY, NULL);
     ESP_RETURN_ON_FALSE(created == pdPASS, ESP_ERR_NO_MEM, TAG, "no memory for the task that reads USB");
@@ -142,18 +155,11 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
     return ESP_OK;
 }
 
-static void reset_audio_path(void *context)
-{
-    (void)context;
-    reset_of_product();
-    atomic_store(&unreported_overruns, 0); /* nothing read the microphone meanwhile, and that is no fault */
-}
-
 void rig_bridge_esp_offer_reset(void (*reset)(void))
 {
-    if (atomic_load(&started) && reset) {
-        reset_of_product = reset;
-        rig_bridge_offer_reset(&bridge, reset_audio_path, NULL);
+    reset_of_product = reset;
+    if (atomic_load(&started)) {
+        offer_reset();
     }
 }
 

@@ -1,5 +1,5 @@
 /* The bridge on ESP-IDF, over USB Serial/JTAG. Audio is 16 kHz mono.
- * Any task may make any call. Until rig_bridge_esp_start() has succeeded, the others do nothing. */
+ * Any task may make any call. Until rig_bridge_esp_start() has succeeded, audio passes by untouched. */
 #ifndef RIG_BRIDGE_ESP_H
 #define RIG_BRIDGE_ESP_H
 
@@ -25,9 +25,10 @@ typedef struct {
 /* Call once. Installs the USB Serial/JTAG driver, so fails if something else has. */
 esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone);
 
-/* Optional, after rig_bridge_esp_start(). `reset` has to put all of the audio path as it is at boot: filters,
- * noise estimates, gain, and audio that waits in buffers. The rig then asks for it before each trial. It is
- * called from inside rig_bridge_esp_input(), just before the trial's first chunk is returned. */
+/* Optional. Call it before rig_bridge_esp_start(), so that no host is told that there is none.
+ * `reset` has to put all of the audio path as it is at boot: filters, noise estimates, gain, and audio that
+ * waits in buffers. The rig then asks for it before each trial. It is called from inside
+ * rig_bridge_esp_input(), just before the trial's first chunk is returned. */
 void rig_bridge_esp_offer_reset(void (*reset)(void));
 
 /* Call at the head of the audio path, with each chunk from the microphone, of up to 2048 samples.
