@@ -192,7 +192,7 @@ STEPS = {
 def test_behind_an_agc_one_step_of_the_sequence_is_enough_but_for_the_tone_of_quiet_speech(step, name, limit):
     def sequence_blocks(change, playings=1, room=False):
         steps = {each: [own] * playings for each, own in STEPS.items()}
-        steps[step] = [STEPS[step]] * (playings > 1) + [STEPS[step] | {name: change}] * playings
+        steps[step] = [STEPS[step]] * (playings > 1) + [STEPS[step] | {name: change}] * max(playings - 1, 1)
         return endurance.compare_steps(STEPS, steps, {}, room=room).blocks
 
     assert (sequence_blocks(limit), sequence_blocks(limit + 0.1)) == (False, True)
