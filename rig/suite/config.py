@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rig.asr.settings import RecogniserSettings
+from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
 from rig.schema import Fraction, Name, PathName, Repetitions, Section, Text, Tier
 from rig.suite.fixtures import Fixture
@@ -57,6 +58,11 @@ class Condition(Selection):
     after_dbfs: Annotated[float, Field(ge=-90, le=0)] = _AFTER_DBFS
     after_s: Annotated[float, Field(ge=0.1, le=600)] = _AFTER_S
     pause_s: Annotated[float, Field(ge=0, le=600)] = 0  # of near silence, just before the clip
+
+    @field_validator("after")
+    @classmethod
+    def _in_any_case(cls, name: str | None) -> str | None:
+        return name.lower() if name and name.lower() in SOUNDS else name
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

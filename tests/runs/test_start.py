@@ -174,7 +174,7 @@ def test_a_lost_frame_beside_less_gain_is_found_and_accepted_only_by_its_name(tw
 
 def test_what_came_before_is_a_condition_and_stays_out_of_the_capture(two_levels, build):
     Path("gates.yaml").write_text(
-        "conditions: [{name: tv, after: television}, {name: later, after: fixtures/loud.wav, pause_s: 3}]"
+        "conditions: [{name: tv, after: Television}, {name: later, after: fixtures/loud.wav, pause_s: 3}]"
     )
     trials = run("--device", build("speex", "RESET=0"), "--only", "quiet", "--runs", 1, code=0).report[
         "trials"
