@@ -21,6 +21,9 @@ class Measure:
     needs_match: bool = False  # cannot be taken unless the stimulus is found in the capture
     ambient: bool = False  # a passing sound in the room can raise it
     defect: str | None = None  # the name of what it counts, if a sound path has none of that
+    all_or_none: bool = (
+        False  # it jumps from its floor to a sound's whole level, however little that sound rose
+    )
     optional: bool = False  # a clip may have it in one trial and not in the next, so its absence is no fault
 
     @property
@@ -100,6 +103,7 @@ MEASURES = (
         6.0,
         "A steady tone over 400 Hz that was not sent; reads -70 at the least",
         ambient=True,
+        all_or_none=True,
     ),
     Measure("whine_hz", "Hz", None, "That tone's frequency"),
     Measure("dc_percent", "% of full scale", 0.5, "DC offset"),

@@ -89,8 +89,10 @@ def _spread(trials: TrialColumns, measure: Measure, taken: Flags) -> Values:
 
 def _passing_sound(trials: TrialColumns, measure: Measure, direction: int) -> Values:
     """How far a sound in the room can move one trial."""
+    if (measure.defect or measure.all_or_none) and measure.ambient and trials.room:
+        return np.full(len(trials.clip_of), np.inf)
     if measure.defect:
-        return np.full(len(trials.clip_of), np.inf if measure.ambient and trials.room else 0)
+        return np.zeros(len(trials.clip_of))
     in_room = ~(trials.before("distortion_db") < _ROOM_DISTORTION_DB) & (trials.room or not trials.steps)
     either = measure.optional  # these are one part of a clip against another, and the sound may be in either
     return np.where(in_room & measure.ambient & (direction > 0 or either), _PASSING_SOUND_DB, 0)

@@ -211,6 +211,8 @@ ROOM = clips(12, distortion_db=-12)
         ("top_db", [-4.1, *REST], True), ("soft_db", [-13, *REST], False), ("level_db", [1.6, *REST], True),
         ("click_count", [[90] * 5, *REST], False), ("click_count", [3] * 12, True),
         ("click_count", [9], False),
+        ("whine_dbfs", [30, *REST], False), ("whine_dbfs", [30], False),
+        ("whine_dbfs", [7] * 12, True), ("whine_dbfs", [[30, 30, 0], *REST], True),
         ("lost_ms", [2.1, *REST], True), ("lost_ms", [[2.1] * 3, *REST], True),
     ],
 )  # fmt: skip
