@@ -1,9 +1,11 @@
 """Break the verdict logic on purpose, and list the breaks that no test notices. Arguments: files."""
 
 import ast
+import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
@@ -30,7 +32,8 @@ WORDING = (
     "late_findings",
 )  # functions that only name a fault
 QUICKLY = ["-xq", "--assert=plain", "-p", "no:cacheprovider", "-k", "not published and not any_text"]
-TIMEOUT_S = 60
+# A mutant that loops counts as noticed. The limit follows the machine, so that a slow one flatters no test.
+TIMES_AS_LONG = 10
 _SWAPS: dict[type, type] = {
     ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
     ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.And: ast.Or,
@@ -75,12 +78,12 @@ def _changes(node: ast.AST, *, on_arrays: bool) -> Iterator[tuple[str, object]]:
             yield "id", _CALLS[name]
 
 
-def _noticed(path: str, tree: ast.Module) -> bool:
+def _noticed(path: str, tree: ast.Module, timeout_s: int = 0) -> bool:
     """In a child, which imports the rig afresh with `tree` in place of that file."""
     if not (child := os.fork()):
         code, real = compile(ast.fix_missing_locations(tree), path, "exec"), SourceFileLoader.get_code
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        signal.alarm(TIMEOUT_S)
+        signal.alarm(timeout_s)
         with mock.patch.object(
             SourceFileLoader,
             "get_code",
@@ -96,13 +99,15 @@ def main() -> None:
     tried = survived = 0
     for path in sys.argv[1:] or TARGETS:
         tree = ast.parse(Path(path).read_text())
+        started = time.monotonic()
         if _noticed(path, tree):
             sys.exit(f"The tests fail with {path} as it is.")
+        timeout_s = math.ceil(TIMES_AS_LONG * (time.monotonic() - started))
         for node in list(_decisive(tree)):
             for field, value in _changes(node, on_arrays=path.startswith("rig/signal/")):
                 before, tried = ast.unparse(node), tried + 1
                 with mock.patch.object(node, field, value):
-                    if not _noticed(path, tree):
+                    if not _noticed(path, tree, timeout_s):
                         survived += 1
                         where = f"{path}:{getattr(node, 'lineno', 0)}"
                         print(f"{where}: {before[:70]}  ->  {ast.unparse(node)[:70]}", flush=True)

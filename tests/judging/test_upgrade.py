@@ -15,6 +15,7 @@ from rig.judging.assessment import assess
 from rig.scoring import align, normalise
 from rig.signal.measures import GATED
 from rig.store import bundle
+from rig.store.cache import Cache
 from rig.store.journal import read_journal
 from rig.suite.baseline import read_baseline
 
@@ -94,6 +95,11 @@ def mishearing(words):
     return hearing(lambda text, _: re.sub(r"\w+", lambda word: words.get(word[0], word[0]), text))
 
 
+def make_baseline_mishearing(words):
+    Cache("transcripts", enabled=True).clear()
+    rig("baseline", "update", "--reason", "x", code=0, recogniser=mishearing(words))
+
+
 @pytest.mark.parametrize("gate", ["relative, tolerance: 1%", "asr_ifr"])
 @pytest.mark.parametrize(
     ("forgiven_now", "in_baseline", "now", "status"),
@@ -111,7 +117,7 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
     route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: {gate}, why: x}}\n")
     spelling(1, forgiven=not forgiven_now)
-    rig("baseline", "update", "--reason", "x", "--no-cache", code=0, recogniser=mishearing(in_baseline))
+    make_baseline_mishearing(in_baseline)
     if "relative" in gate:  # as for restricted fixtures
         baseline = json.loads(BASELINE.read_text())
         for name in ["light"] if in_baseline == ONLY_LIGHT else baseline["clips"]:
@@ -130,7 +136,7 @@ def test_a_control_that_fell_in_comparable_clips_is_not_excused_by_stricter_rule
     route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: asr_ifr, why: x}}\n")
     spelling(1, forgiven=True)
-    rig("baseline", "update", "--reason", "x", "--no-cache", code=0, recogniser=mishearing(ONLY_LIGHT))
+    make_baseline_mishearing(ONLY_LIGHT)
     route_by_words(toilet="comfort")
     spelling(2, forgiven=False)
     done = run("--tier", "full", "--runs", 1, recogniser=mishearing(ONLY_LIGHT))
