@@ -64,17 +64,28 @@ def accept(*words, code=0):
     return rig("baseline", "update", "--reason", "x", *words, code=code).text
 
 
-def assert_the_same_whatever_is_planned(through):
+def assert_the_same_whatever_is_planned(through, alone="quiet", before_the_break="loud"):
     options = (*through, *FULL, "--runs", 2, "--seed", 3)
     whole = run(*options, code=0, out="whole")
-    assert captures(run(*options, "--only", "quiet", code=0)).items() < captures(whole).items()
+    assert captures(run(*options, "--only", alone, code=0)).items() < captures(whole).items()
     shards = [run(*options, "--shard", f"{index}/2", code=0, out=f"shard-{index}") for index in (2, 1)]
     assert captures(*shards) == captures(whole)
     rig("judge", "shard-1", "shard-2", "--out", "joined", code=0)
-    lines = [line for line in journal("whole") if line["type"] == "run" or line.get("key") == ["loud", "", 1]]
+    lines = [
+        line
+        for line in journal("whole")
+        if line["type"] == "run" or line.get("key") == [before_the_break, "", 1]
+    ]
     Path("whole/journal.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert captures(run("--resume", code=0, out="whole")) == captures(whole)
     return whole.report["system"]["start"]
+
+
+def assert_each_line_reproduces(done):
+    gate = done.gate("signal")
+    for line in {each["reproduce"] for each in (gate, *gate["problems"])}:
+        again = rig(*shlex.split(line)[1:], "--out", "again", code=1)
+        assert again.report["findings"] == done.report["findings"]
 
 
 @pytest.mark.parametrize("name", ["speex", pytest.param("webrtc", marks=pytest.mark.slow)])
@@ -162,8 +173,7 @@ def test_a_lost_frame_beside_less_gain_is_found_and_accepted_only_by_its_name(tw
     worse = ("--device", build("speex", *with_faults("PERCENT=50", "LOSE_EVERY_S=20")))
     done, before = run(*worse, *FULL, "--runs", 4, code=1), BASELINE.read_text()
     assert [fault for fault in faults(done) if fault != "changed"] == ["level", "lost"]
-    for problem in (done.gate("signal"), *done.gate("signal")["problems"]):
-        assert faults(rig(*shlex.split(problem["reproduce"])[1:], "--out", "again", code=1)) == faults(done)
+    assert_each_line_reproduces(done)
     assert "--accept-defect lost" in accept(*worse, "--accept-defect", "stuck", code=2)
     assert 'Did you mean "lost"' in accept(*worse, "--accept-defect", "lots", code=2)
     assert BASELINE.read_text() == before
@@ -199,14 +209,16 @@ def test_a_wrong_history_is_explained(plain_suite, condition, words):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["speex", "webrtc"])
 def test_on_real_speech_other_seeds_pass_and_each_regression_is_named(scratch, build, monkeypatch, name):
-    make_suite(real_clips(need_data(), 10, held_out=False))
+    make_suite(clips := real_clips(need_data(), 10, held_out=False))
     monkeypatch.chdir("suite")
     accept(*(sound := ("--device", build(name, "RESET=0"))))
     for seed in (1, 2):
         done = run(*sound, *FULL, "--seed", seed, code=0)
     assert "over 1.5 dB" not in done.report["sensitivity"]
     halved = build(name, "RESET=0", f"MAX_GAIN_DB={15 if name == 'speex' else 9}")
-    assert faults(run("--device", halved, *FULL, "--seed", 1, code=1))[0] == "level"
+    assert faults(done := run("--device", halved, *FULL, "--seed", 1, code=1))[0] == "level"
+    assert_each_line_reproduces(done)
+    assert_the_same_whatever_is_planned(sound, *list(clips)[:2])
     for fault in ("notch", "level:12,overflow", "level:-6,static", "pop", "swapped_samples"):
         assert faults(run(*sound, *FULL, "--fault", fault, code=1))[0] == fault.split(",")[-1]
 
