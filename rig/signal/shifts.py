@@ -24,6 +24,8 @@ _ROOM_DISTORTION_DB = -12.0  # a path that explains less of its capture than thi
 # trial lands far from all five of the baseline's. So it takes several to agree, or one that is further still.
 _SEVERAL = 4
 _OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES = 12.0, 5
+# Pauses that a suppressor leaves this faint are a step or two high. In some trials they round to silence.
+_NEAR_ROUNDING_DBFS = -80.0
 ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
 _MORE_OFTEN_SIGMAS = 4
 
@@ -61,6 +63,8 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
         over = excess > np.maximum(
             _TRIAL_SIGMAS * spread, np.maximum(passing, _rare(trials, measure, tolerance))
         )
+        if measure.name == "silenced_percent":
+            over &= ~(trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS)
         if not (measure.defect and measure.ambient and trials.room):
             over |= _in_its_clip(trials, measure, excess - _CLIP_SIGMAS * spread)
         over &= steady

@@ -200,6 +200,15 @@ def test_behind_an_agc_one_step_of_the_sequence_is_enough_but_for_the_tone_of_qu
     assert sequence_blocks(limit + 0.1, room=True) == (name == "level_db" or step == "quiet")
 
 
+@pytest.mark.parametrize("steps", [False, True])
+def test_pauses_that_nearly_round_to_silence_have_to_do_so_in_most_trials(steps):
+    faint, audible = clips(5, noise_dbfs=-80.1), clips(5, noise_dbfs=-80)
+    assert not blocks(faint, "silenced_percent", 20, 0, 0, 0, 0, steps=steps)
+    assert blocks(faint, "silenced_percent", 4, 4, 4, 0, 0, steps=steps)
+    assert blocks(faint, "gated_percent", 4, 0, 0, 0, 0, steps=steps)
+    assert blocks(audible, "silenced_percent", 4, 0, 0, 0, 0, steps=steps)
+
+
 ROOM = clips(12, distortion_db=-12)
 
 
