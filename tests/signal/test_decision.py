@@ -202,11 +202,15 @@ def test_behind_an_agc_one_step_of_the_sequence_is_enough_but_for_the_tone_of_qu
 
 @pytest.mark.parametrize("steps", [False, True])
 def test_pauses_that_nearly_round_to_silence_have_to_do_so_in_most_trials(steps):
-    faint, audible = clips(5, noise_dbfs=-80.1), clips(5, noise_dbfs=-80)
-    assert not blocks(faint, "silenced_percent", 20, 0, 0, 0, 0, steps=steps)
-    assert blocks(faint, "silenced_percent", 4, 4, 4, 0, 0, steps=steps)
-    assert blocks(faint, "gated_percent", 4, 0, 0, 0, 0, steps=steps)
-    assert blocks(audible, "silenced_percent", 4, 0, 0, 0, 0, steps=steps)
+    def blocked(floor_dbfs, name, *changes):
+        baseline = clips(5, noise_dbfs=floor_dbfs)
+        trials = {clip: [own | {name: by}] for (clip, own), by in zip(baseline.items(), changes, strict=True)}
+        return compare(baseline, trials, steps=steps).blocks
+
+    assert not blocked(-80.1, "silenced_percent", 20, 0, 0, 0, 0)
+    assert blocked(-80.1, "silenced_percent", 4, 4, 4, 0, 0)
+    assert blocked(-80.1, "gated_percent", 4, 0, 0, 0, 0)
+    assert blocked(-80, "silenced_percent", 4, 0, 0, 0, 0)
 
 
 ROOM = clips(12, distortion_db=-12)
