@@ -12,8 +12,9 @@ from rig.downstream.contract import Answer
 from rig.gates.verdict import apply_gates
 from rig.judging import fit
 from rig.judging.trials import score_trials
+from rig.judging.upgrade import word_counts
 from rig.options import Options
-from rig.records import Analysis, Attempt, Canaries, Header, Key, Run, System
+from rig.records import Analysis, Attempt, Canaries, Header, Key, Run, Start, System
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.workflows.baseline import make_baseline
 
@@ -167,3 +168,13 @@ def test_a_trial_names_the_file_of_its_capture():
 @pytest.mark.parametrize(("path", "flag"), [("loopback", ""), ("acoustic", " --path acoustic")])
 def test_the_advice_updates_the_baseline_of_that_path(path, flag):
     assert f"`rig baseline update{flag} --reason TEXT`" in fit.missing(System(path=path))
+
+
+def test_a_setting_is_the_same_whatever_its_trials_started_from():
+    restarted = System(path="loopback", start=Start(method="restart"))
+    assert fit.same_setting(restarted, System(path="loopback"))
+    assert not fit.same_setting(restarted, restarted.replaced(path="inject"))
+
+
+def test_a_baseline_counts_the_runs_that_passed():
+    assert word_counts(heard(SUITE, cake=["cake", "cake", "lake"])[1:])["passed"] == 2
