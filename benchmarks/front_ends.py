@@ -1,6 +1,6 @@
 """The signal gate on real speech, behind a real front end. Prints the figures of docs/figures.md.
 
-RIG_TEST_DATA=DIR python -m benchmarks.front_ends speex|webrtc [--parts PART...] [--tuning]
+RIG_TEST_DATA=DIR python -m benchmarks.front_ends speex|webrtc [--parts PART...] [--seed N] [--tuning]
 
 Every run goes through the rig's own pipeline and gates, and no recogniser listens. Each miss, wrong
 name and false block is listed on stderr.
@@ -39,7 +39,9 @@ from rig.workflows.survival import loose_fixture
 from rig.yamlfile import Source
 
 GATE = SignalGate(name="signal", kind="signal", why="It is what is measured here.")
-HELD_OUT_SEED = 2_000  # seeds under this were free for setting thresholds
+HELD_OUT_SEED = (
+    2_000  # seeds under this were free for setting thresholds; with Opus, under 3,000
+)
 HALF_THE_GAIN = {"speex": "MAX_GAIN_DB=15", "webrtc": "MAX_GAIN_DB=9"}
 CALL = "call"
 
@@ -154,11 +156,14 @@ def main() -> None:
     parser.add_argument(
         "--tuning", action="store_true", help="use the clips and seeds that set the thresholds"
     )
+    parser.add_argument(
+        "--seed", type=int, default=HELD_OUT_SEED, help="the baseline's. Runs take the next ones"
+    )
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):
         parser.error("set RIG_TEST_DATA to the folder that holds speech/, noise/ and rir/")
     clips = real_clips(Path(os.environ["RIG_TEST_DATA"]), given.clips, held_out=not given.tuning)
-    options = Options(tier="full", runs=1, cache=False, seed=0 if given.tuning else HELD_OUT_SEED)
+    options = Options(tier="full", runs=1, cache=False, seed=0 if given.tuning else given.seed)
 
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RIG_LOCK_DIR"], root = folder, Path(folder)

@@ -12,6 +12,7 @@ _DITHERED_FLAT = 80  # samples within one step of zero: silence that was dithere
 _SIDE = 48
 _LIVE_SHARE = 0.75  # of samples, that differ from the one before
 _AUDIBLE = 3 / FULL_SCALE  # a smaller signal may round to a constant
+_WELL_OVER_DITHER = 12 / FULL_SCALE
 
 
 @dataclass(frozen=True)
@@ -107,12 +108,14 @@ def flats(capture: Samples, expected: Reals, at_rail: Flags) -> Flats:
 def _interrupts(capture: Samples, span: Span) -> bool:
     """Whether the audio on both sides moves too fast to stand still for so long by chance.
 
-    What a noise suppressor leaves of a pause is a slow rumble, a few steps high, that often does.
+    What a noise suppressor leaves of a pause is a slow rumble, a few steps high, that often does. What a
+    codec makes of one is scattered pulses, with what looks like dithered silence between them.
     """
     start, stop = span
     sides = (capture[max(start - _SIDE, 0) : start], capture[stop : stop + _SIDE])
     moving = all(len(side) > 1 and np.mean(side[1:] != side[:-1]) > _LIVE_SHARE for side in sides)
-    return moving and _level_around(capture, span) >= _AUDIBLE
+    dithered = not runs(np.diff(capture[start:stop]) == 0, _FLAT - 1)
+    return moving and _level_around(capture, span) >= (_WELL_OVER_DITHER if dithered else _AUDIBLE)
 
 
 def _level_around(capture: Samples, span: Span) -> float:

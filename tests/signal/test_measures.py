@@ -103,6 +103,19 @@ def test_a_faint_rumble_that_stands_still_for_a_moment_is_not_stuck():
     assert measure(stimulus, capture)["stuck_ms"] == 0
 
 
+@pytest.mark.parametrize(
+    ("steps_around", "dithered", "found"), [(5, True, False), (5, False, True), (20, True, True)]
+)
+def test_dithered_silence_is_a_dropout_only_in_sound_that_is_well_over_the_dither(
+    steps_around, dithered, found
+):
+    rng = np.random.default_rng(0)
+    stimulus = np.rint(rng.normal(0, steps_around, 2 * RATE_HZ)).astype(np.int16)
+    capture = stimulus.copy()
+    capture[8000:8160] = rng.integers(-1, 2, 160) * dithered
+    assert measure(stimulus, capture)["dropout_ms"] == pytest.approx(10 * found, abs=0.3)
+
+
 def test_a_plosive_that_meets_an_agcs_full_gain_is_no_click():
     rng = np.random.default_rng(0)
     sizes = np.repeat([0.0005, 0.02, 0.002, 0.1], [8000, 48, 300, 16_000])
