@@ -39,9 +39,7 @@ from rig.workflows.survival import loose_fixture
 from rig.yamlfile import Source
 
 GATE = SignalGate(name="signal", kind="signal", why="It is what is measured here.")
-HELD_OUT_SEED = (
-    2_000  # seeds under this were free for setting thresholds; with Opus, under 3,000
-)
+HELD_OUT_SEED = 2_000  # seeds under this were free for setting thresholds; with Opus, under 3,000
 HALF_THE_GAIN = {"speex": "MAX_GAIN_DB=15", "webrtc": "MAX_GAIN_DB=9"}
 CALL = "call"
 

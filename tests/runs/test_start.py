@@ -216,7 +216,8 @@ def test_on_real_speech_other_seeds_pass_and_each_regression_is_named(scratch, b
         done = run(*sound, *FULL, "--seed", seed, code=0)
     assert "over 1.5 dB" not in done.report["sensitivity"]
     halved = build(name, "RESET=0", f"MAX_GAIN_DB={15 if name == 'speex' else 9}")
-    assert faults(done := run("--device", halved, *FULL, "--seed", 1, code=1))[0] == "level"
+    done = run("--device", halved, *FULL, "--seed", 1, code=1)
+    assert faults(done)[0] == "level"
     assert_each_line_reproduces(done)
     assert_the_same_whatever_is_planned(sound, *list(clips)[:2])
     for fault in ("notch", "level:12,overflow", "level:-6,static", "pop", "swapped_samples"):
