@@ -200,6 +200,12 @@ def test_behind_an_agc_one_step_of_the_sequence_is_enough_but_for_the_tone_of_qu
     assert sequence_blocks(limit + 0.1, room=True) == (name == "level_db" or step == "quiet")
 
 
+def test_a_sequence_that_was_cut_short_is_judged_on_the_steps_that_it_has():
+    steps = {name: [own] for name, own in STEPS.items()}
+    steps["hushed"].append(STEPS["hushed"] | {"lost_ms": 20})
+    assert endurance.compare_steps(STEPS, steps, {}, room=False).blocks
+
+
 @pytest.mark.parametrize("steps", [False, True])
 def test_pauses_that_nearly_round_to_silence_have_to_do_so_in_most_trials(steps):
     def blocked(floor_dbfs, name, *changes):
