@@ -57,9 +57,8 @@ class Cause:
     symptoms: tuple[str, ...]  # others that it can move, in the trials in which it shows
     describe: Callable[[Case, Flags], str]
     only_where: Callable[[Case], Flags | bool] = lambda _: True
-    if_smaller: tuple[
-        str, ...
-    ] = ()  # the symptoms that are a second defect unless they are under half its size
+    # The symptoms that are a second defect, unless they are under half its size.
+    if_smaller: tuple[str, ...] = ()
 
 
 def _ms(value: float) -> str:

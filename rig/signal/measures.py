@@ -21,9 +21,7 @@ class Measure:
     needs_match: bool = False  # cannot be taken unless the stimulus is found in the capture
     ambient: bool = False  # a passing sound in the room can raise it
     defect: str | None = None  # the name of what it counts, if a sound path has none of that
-    all_or_none: bool = (
-        False  # it jumps from its floor to a sound's whole level, however little that sound rose
-    )
+    all_or_none: bool = False  # it jumps from its floor to a sound's whole level, however little that rose
     optional: bool = False  # a clip may have it in one trial and not in the next, so its absence is no fault
 
     @property

@@ -107,9 +107,8 @@ def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | 
     if measure.defect:
         return ACCEPTED_TIMES * float(trials.in_whole_baseline(most_key(measure.name)).max())
     other_choice = max(_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES * tolerance) * measure.adapts
-    if (
-        trials.steps
-    ):  # in clean, unbroken speech a choice matters only where it is quiet, and not to its level
+    if trials.steps:
+        # In clean, unbroken speech a choice matters only where it is quiet, and not to its level.
         quiet = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
         return np.where(quiet, other_choice, 0)
     return other_choice * trials.adaptive

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.judging import baseline_of, heard, speakers, suite_of
+from support.judging import SOUND, baseline_of, heard, speakers, suite_of
 
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.verdict import apply_gates
@@ -11,9 +11,6 @@ from rig.options import Options
 from rig.records import MEMORY_STEP, Step
 from rig.signal.measures import DEFAULT_TOLERANCES, GATED
 
-SOUND = dict.fromkeys(GATED, 0.0) | {
-    "distortion_db": -40, "capture_dbfs": -30, "speech_dbfs": -20, "match_db": 40, "rate_match_db": 40
-}  # fmt: skip
 SUITE = suite_of(speakers(2), {"kind": "signal"})
 TRIALS = [replace(trial, measures=SOUND) for trial in heard(SUITE)]
 STEPS = ("first", "long", "last")

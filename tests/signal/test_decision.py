@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.judging import SOUND
 
 from rig.signal import comparison, endurance
 from rig.signal.columns import TrialColumns
@@ -11,9 +12,6 @@ from rig.signal.measures import GATED
 from rig.signal.sensitivity import smallest_level_change
 from rig.signal.summary import summarise
 
-SOUND = dict.fromkeys(GATED, 0.0) | {
-    "distortion_db": -40, "capture_dbfs": -30, "speech_dbfs": -20, "match_db": 40, "rate_match_db": 40
-}  # fmt: skip
 AGC = {"level_db_slope": -1}
 SILENT = dict.fromkeys(SOUND)
 

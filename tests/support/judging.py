@@ -1,4 +1,4 @@
-"""Suites, trials and baselines made from text alone, for tests of the gates."""
+"""Suites, trials and baselines made without audio, for tests of the gates."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,10 @@ TEN = "alpha bravo charlie delta echo foxtrot golf hotel india juliet"
 HUNDRED = " ".join([TEN] * 10)
 CALL = fixture("call", f"{TEN} I need help {TEN}", help_phrase="I need help", max_wer=0.5)
 RELATIVE = {"kind": "relative", "tolerance": "1%"}
+# The measures of a trial with nothing wrong.
+SOUND = dict.fromkeys(measures.GATED, 0.0) | {
+    "distortion_db": -40, "capture_dbfs": -30, "speech_dbfs": -20, "match_db": 40, "rate_match_db": 40
+}  # fmt: skip
 
 
 def without(words, text=HUNDRED):
