@@ -23,6 +23,7 @@ class Measure:
     defect: str | None = None  # the name of what it counts, if a sound path has none of that
     all_or_none: bool = False  # it jumps from its floor to a sound's whole level, however little that rose
     optional: bool = False  # a clip may have it in one trial and not in the next, so its absence is no fault
+    from_rounding: bool = False  # a very faint pause raises it, in the trials where that rounds to silence
 
     @property
     def adapts(self) -> bool:
@@ -114,7 +115,13 @@ MEASURES = (
         "Sound that comes back 15 dB or more too quiet",
         needs_match=True,
     ),
-    Measure("silenced_percent", "% of the time", 3.0, "Silence, dithered or not, only where audio is quiet"),
+    Measure(
+        "silenced_percent",
+        "% of the time",
+        3.0,
+        "Silence, dithered or not, only where audio is quiet",
+        from_rounding=True,
+    ),
     *_events("stuck", "Live audio interrupted by one value, for 1.5 ms or more"),
     *_events("dropout", "Live audio interrupted by zeros, for 1.5 ms or more"),
     *_events("lost", "Audio missing, so that the rest comes earlier", needs_match=True),

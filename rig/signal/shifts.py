@@ -63,8 +63,6 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
         over = excess > np.maximum(
             _TRIAL_SIGMAS * spread, np.maximum(passing, _rare(trials, measure, tolerance))
         )
-        if measure.name == "silenced_percent":
-            over &= ~(trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS)
         if not (measure.defect and measure.ambient and trials.room):
             over |= _in_its_clip(trials, measure, excess - _CLIP_SIGMAS * spread)
         over &= steady
@@ -107,11 +105,12 @@ def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | 
     if measure.defect:
         return ACCEPTED_TIMES * float(trials.in_whole_baseline(most_key(measure.name)).max())
     other_choice = max(_OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES * tolerance) * measure.adapts
+    chooses: Flags | bool = trials.adaptive
     if trials.steps:
         # In clean, unbroken speech a choice matters only where it is quiet, and not to its level.
-        quiet = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
-        return np.where(quiet, other_choice, 0)
-    return other_choice * trials.adaptive
+        chooses = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
+    rounds = measure.from_rounding and trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS
+    return np.where(rounds, np.inf, other_choice * chooses)
 
 
 def _in_its_clip(trials: TrialColumns, measure: Measure, excess: Values) -> Flags:
