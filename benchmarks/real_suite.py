@@ -16,6 +16,8 @@ from rig.audio.effects import active_level_dbfs
 from rig.audio.noise import noise_at_snr
 from rig.audio.rooms import reverberate
 from rig.audio.samples import RATE_HZ, Samples, Wave, gain, to_samples
+from rig.suite.fixtures import Fixture
+from rig.workflows.survival import loose_fixture
 
 LEVELS_DBFS = (-26, -46)
 LONGEST_S = 6
@@ -53,17 +55,20 @@ def _read(path: Path) -> Wave:
     return wave
 
 
-def real_clips(data: Path, count: int, *, held_out: bool, seed: int = 0) -> dict[str, Samples]:
-    """Half are quiet. Half of each kind are in a measured room, with a recorded noise at 5 to 20 dB SNR.
-
-    Speakers, noises and rooms are each dealt into two halves. Thresholds are set on one half alone.
-    """
-    rng = np.random.default_rng([seed, held_out])
+def _half(data: Path, held_out: bool) -> tuple[list[dict[str, str]], list[Path], list[Path]]:
+    """Speakers, noises and rooms are each dealt into two halves. Thresholds are set on one half alone."""
     with (data / "speech" / "manifest.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     speakers = sorted({row["speaker"] for row in rows})[held_out::2]
-    files = [data / "speech" / row["audio"] for row in rows if row["speaker"] in speakers]
     noises, rooms = (sorted((data / part).glob("*.flac"))[held_out::2] for part in ("noise", "rir"))
+    return [row for row in rows if row["speaker"] in speakers], noises, rooms
+
+
+def real_clips(data: Path, count: int, *, held_out: bool, seed: int = 0) -> dict[str, Samples]:
+    """Half are quiet. Half of each kind are in a measured room, with a recorded noise at 5 to 20 dB SNR."""
+    rng = np.random.default_rng([seed, held_out])
+    rows, noises, rooms = _half(data, held_out)
+    files = [data / "speech" / row["audio"] for row in rows]
     first_noise, clips = int(rng.integers(len(noises))), {}
     for number, index in enumerate(rng.permutation(len(files))[:count]):
         wave, dbfs, kind = _read(files[index])[: LONGEST_S * RATE_HZ], LEVELS_DBFS[number % 2], "clean"
@@ -75,3 +80,29 @@ def real_clips(data: Path, count: int, *, held_out: bool, seed: int = 0) -> dict
             wave = wave + noise_at_snr(wave, _read(noise), rng.uniform(5, 20), len(wave), rng)
         clips[f"{files[index].stem}.{-dbfs}.{kind}"] = to_samples(wave)
     return clips
+
+
+def real_utterances(data: Path, count: int, mixes: int, *, held_out: bool) -> list[tuple[Fixture, Samples]]:
+    """Whole utterances with their words, each mixed several times. All of the first mix come first.
+
+    A mix is at -26 or -40 dBFS, in a recorded noise at 10 to 20 dB SNR. One in four is in a measured room.
+    The learners' clips are left out, since their references are prompts and not what was said.
+    """
+    rng = np.random.default_rng([1, held_out])
+    rows, noises, rooms = _half(data, held_out)
+    waves = {row["id"]: _read(data / "speech" / row["audio"]) for row in rows}
+    short = [r for r in rows if not r["id"].startswith("so-") and len(waves[r["id"]]) <= LONGEST_S * RATE_HZ]
+    chosen, mixed = [short[index] for index in rng.permutation(len(short))[:count]], []
+    for mix in range(mixes):
+        for number, row in enumerate(chosen, mix):
+            wave, is_quiet = waves[row["id"]], number % 2
+            if number % 4 == 0:
+                wave = reverberate(wave, _read(rooms[rng.integers(len(rooms))]))[: len(wave)]
+            wave = wave * gain((-40 if is_quiet else -26) - active_level_dbfs(wave))
+            noise = _read(noises[rng.integers(len(noises))])
+            samples = to_samples(wave + noise_at_snr(wave, noise, rng.uniform(10, 20), len(wave), rng))
+            fixture = loose_fixture(f"{row['id']}.{mix}", samples, text=row["reference"])
+            mixed.append(
+                (fixture.replaced(speaker=row["speaker"], slice="quiet" if is_quiet else "ordinary"), samples)
+            )
+    return mixed

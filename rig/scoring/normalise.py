@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from rig.scoring.numbers import UNIT_BY_NAME, write_in_digits
+from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, write_in_digits
 
 VERSION = 1  # raise it when a change here, in numbers.py or in align.py can alter a score
 LAST_STRICTER_VERSION = 1  # raise this too if the change can count an error that was not counted before
@@ -15,7 +15,7 @@ _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc`\u00b4", "'"))
 _UNITS = "|".join(UNIT_BY_NAME)
 _NOT_A_DOSE = rf"(?!\d| ?(?:{_UNITS}|%|percent|units?|degrees)\b)"
 
-_REWRITES = [
+_NUMBERS_AND_SIGNS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"(?<=\d),(?=\d{3}(?!\d))", ""),
@@ -34,6 +34,11 @@ _REWRITES = [
         (r"%|\bper cent\b", " percent "),
         (r"&", " and "),
         (r"\bo'? clock\b|\boclock\b", "o'clock"),
+    ]
+]
+_CONTRACTIONS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
         (r"\bcan'?t\b|\bcannot\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"\bshan't\b", "shall not"),
@@ -88,14 +93,23 @@ def plain(text: str) -> Words:
     return tuple(re.findall(r"'?\w[\w']*(?:\.'?\w[\w']*)*", unquoted))
 
 
+def _plain_decimal(word: str) -> str:
+    return word.rstrip("0").rstrip(".") if re.fullmatch(r"\d+\.\d+", word) else word
+
+
 @lru_cache(maxsize=4096)
 def _spell(word: str) -> str:
-    if re.fullmatch(r"\d+\.\d+", word):
-        return word.rstrip("0").rstrip(".")
-    word = UNIT_BY_NAME.get(word) or _SAME_WORD.get(word, word)
+    word = UNIT_BY_NAME.get(word) or _SAME_WORD.get(word) or _plain_decimal(word)
     for pattern, replacement in _BRITISH:
         word = pattern.sub(replacement, word)
     return word
+
+
+def _words(text: str, rewrites: list[tuple[re.Pattern[str], str]]) -> list[str]:
+    text = " ".join(_fold(text).split())
+    for pattern, replacement in rewrites:
+        text = pattern.sub(replacement, text)
+    return [word for word in write_in_digits(_TOKEN.findall(text)) if word[0].isalnum()]
 
 
 @lru_cache(maxsize=16_384)
@@ -105,8 +119,17 @@ def normalise(text: str) -> Words:
     >>> normalise("I can't take five milligrams (at 8:30)")
     ('i', 'can', 'not', 'take', '5', 'mg', 'at', '830')
     """
-    text = " ".join(_fold(text).split())
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    words = write_in_digits(_TOKEN.findall(text))
-    return tuple(" ".join(_spell(word) for word in words if word[0].isalnum()).split())
+    return tuple(" ".join(map(_spell, _words(text, _NUMBERS_AND_SIGNS + _CONTRACTIONS))).split())
+
+
+@lru_cache(maxsize=16_384)
+def spoken(text: str) -> Words:
+    """The words that a recogniser is asked about. Case, punctuation and how numbers are written fall away.
+
+    Unlike `normalise`, this keeps contractions and spellings, so that every word is one that it could write.
+
+    >>> spoken("I can't take 5 mg, Mr. Hale, in room one eighteen")
+    ('i', "can't", 'take', 'five', 'mg', 'mr', 'hale', 'in', 'room', '118')
+    """
+    words = (UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in _words(text, _NUMBERS_AND_SIGNS))
+    return tuple(SMALL_NUMBERS.get(word, word) for word in words)

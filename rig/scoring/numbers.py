@@ -13,6 +13,12 @@ UNITS = {
     "kg": "kilogram kilograms kilo kilos",
 }
 UNIT_BY_NAME = {name: unit for unit, names in UNITS.items() for name in [unit, *names.split()]}
+# Writers, and so recognisers, spell these out.
+SMALL_NUMBERS = {
+    "0": "zero", "1": "one", "2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "7": "seven",
+    "8": "eight", "9": "nine", "10": "ten", "1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth",
+    "5th": "fifth", "6th": "sixth", "7th": "seventh", "8th": "eighth", "9th": "ninth", "10th": "tenth",
+}  # fmt: skip
 
 _NUMBER_WORD = re.compile(
     r"zero|nought|one|two|three|five|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion"

@@ -1,9 +1,11 @@
 # make -C firmware_bridge/device/front_ends speex OUT=$PWD/build [MAX_GAIN_DB=15] [OPUS_BPS=16000] [RESET=0]
+#     [SUPPRESS=0]
 # builds $(OUT)/rig-device around a real noise suppressor and AGC. The other target is webrtc.
 
 OUT = build
 OPUS_BPS = 0
 RESET = 1
+SUPPRESS = 1
 UPLINK = ../front_ends/uplink.c
 
 # Debian 13 has version 1 of WebRTC's library, and Debian 12 has 0.3, with another interface.
@@ -15,8 +17,8 @@ webrtc: SOURCE = webrtc.cpp
 webrtc: PACKAGES = webrtc-audio-processing$(if $(WEBRTC_1),-1)
 
 NEEDED = $(PACKAGES) $(if $(filter-out 0,$(OPUS_BPS)),opus)
-SETTINGS = -DOPUS_BPS=$(OPUS_BPS) -DOFFER_RESET=$(RESET) $(if $(MAX_GAIN_DB),-DMAX_GAIN_DB=$(MAX_GAIN_DB)) \
-	$(if $(WEBRTC_1),-DWEBRTC_1)
+SETTINGS = -DOPUS_BPS=$(OPUS_BPS) -DOFFER_RESET=$(RESET) -DSUPPRESS=$(SUPPRESS) \
+	$(if $(MAX_GAIN_DB),-DMAX_GAIN_DB=$(MAX_GAIN_DB)) $(if $(WEBRTC_1),-DWEBRTC_1)
 
 .PHONY: speex webrtc
 speex webrtc:

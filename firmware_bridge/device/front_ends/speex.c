@@ -25,7 +25,7 @@ static void reset(void)
         speex_preprocess_state_destroy(preprocessor);
     }
     preprocessor = speex_preprocess_state_init(FRAME_SAMPLES, RATE_HZ);
-    set(SPEEX_PREPROCESS_SET_DENOISE, 1);
+    set(SPEEX_PREPROCESS_SET_DENOISE, SUPPRESS);
     set(SPEEX_PREPROCESS_SET_AGC, 1);
     set(SPEEX_PREPROCESS_SET_AGC_MAX_GAIN, MAX_GAIN_DB);
     last_in = last_out = 0;

@@ -42,7 +42,7 @@ void create()
 {
     AudioProcessing::Config config;
     config.high_pass_filter.enabled = true;
-    config.noise_suppression.enabled = true;
+    config.noise_suppression.enabled = SUPPRESS;
     config.noise_suppression.level = AudioProcessing::Config::NoiseSuppression::kHigh;
     config.gain_controller1.enabled = true;
     config.gain_controller1.mode = AudioProcessing::Config::GainController1::kAdaptiveDigital;
@@ -69,7 +69,7 @@ void create()
     processor.reset(AudioProcessing::Create(config));
     check(processor->high_pass_filter()->Enable(true));
     check(processor->noise_suppression()->set_level(webrtc::NoiseSuppression::kHigh));
-    check(processor->noise_suppression()->Enable(true));
+    check(processor->noise_suppression()->Enable(SUPPRESS));
     check(processor->gain_control()->set_mode(webrtc::GainControl::kAdaptiveDigital));
     check(processor->gain_control()->set_compression_gain_db(MAX_GAIN_DB));
     check(processor->gain_control()->Enable(true));
