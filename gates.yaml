@@ -16,6 +16,11 @@ gates:
     severity: block
     why: WER alone passes firmware that has lost 30 dB of gain or 3% of its frames.
 
+  - name: hearing
+    kind: hearing
+    severity: block
+    why: The recogniser grows unsure of a word well before it gets the word wrong.
+
   - name: wer_change
     kind: relative
     tolerance: 1%

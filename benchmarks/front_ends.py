@@ -31,6 +31,7 @@ from rig.options import Options
 from rig.records import Run, System
 from rig.runs.job import Job
 from rig.runs.runner import perform
+from rig.scoring.normalise import Words
 from rig.suite.baseline import Baseline, baseline_path, write_baseline
 from rig.text import Say
 from rig.workflows.baseline import for_a_baseline, make_baseline
@@ -53,7 +54,7 @@ class Deaf:
     def load(self) -> None:
         """It has no model."""
 
-    def transcribe(self, samples: Samples) -> Transcript:
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
         return Transcript(CALL, 0, 0)
 
 

@@ -9,7 +9,9 @@ from pydantic import AfterValidator, ConfigDict, Field
 from rig.schema import PathName, Record, Repetitions, Tier
 
 HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
-Purpose = Literal["run", "baseline", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"]
+Purpose = Literal[
+    "run", "baseline", "extension", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
+]
 WITHOUT_GATES: tuple[Purpose, ...] = ("locate", "sweep", "soak")
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")
 

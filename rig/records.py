@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from firmware_bridge.console import Failure
-from rig.asr.recogniser import Canary
+from rig.asr.recogniser import Canary, Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
 from rig.options import PLAN_FLAGS, WITHOUT_GATES, Options
-from rig.schema import PathName, Record
+from rig.schema import PathName, Probability, Record
 from rig.signal.measures import Measures
 
 AttemptStatus = Literal["captured", "fault", "invalid"]
@@ -115,9 +115,11 @@ class Header(Record):
     recogniser: RecogniserIdentity
     downstream: str | None
     signal_version: int
+    hearing_version: int = 0  # 0 is from before there was a hearing score
     suite_fingerprint: str
     stimuli: dict[str, str]  # clip: what its audio is made from
     plan: tuple[Key, ...]
+    sequences: int = 1  # how often it plays the unbroken sequence, if the path has one
 
     def differences(self, other: "Header", *, shards: bool = False) -> list[str]:
         """What stops the two from being parts of one run. Shards have their own plans and boards."""
@@ -131,14 +133,18 @@ class Header(Record):
                 "bench": (system.bench, system.calibration, system.reference_microphone),
                 "start of each trial": system.start and system.start.afresh,
                 "downstream": header.downstream,
-                "version of the rig": header.signal_version if shards else None,
+                "version of the rig": (header.signal_version, header.hearing_version) if shards else None,
                 "options": options.model_dump(include={*PLAN_FLAGS, "only", "fault"}),
                 "plan": None if shards else (header.plan, header.stimuli),
             }
 
         ours, theirs = facts(self), facts(other)
         changed = [name for name in ours if ours[name] != theirs[name]]
-        changed += ["version of the rig"] if not shards and self.signal_version > other.signal_version else []
+        newer = self.signal_version > other.signal_version or self.hearing_version not in (
+            0,
+            other.hearing_version,
+        )
+        changed += ["version of the rig"] if newer and not shards else []
         return [name for name in changed if name != "plan"] or changed
 
 
@@ -197,10 +203,22 @@ class Analysis(Record):
     key: Key
     transcript: str
     decode_s: float
+    hearing: tuple[Probability, ...] = ()  # of each golden word
     reference_hash: str
     measures: Measures
     control: Answer | None = None
     audio: Answer | None = None
+
+    @classmethod
+    def of(cls, key: Key, heard: Transcript, reference_hash: str, measures: Measures) -> "Analysis":
+        return cls(
+            key=key,
+            transcript=heard.text,
+            decode_s=heard.decode_s,
+            hearing=tuple(heard.hearing),
+            reference_hash=reference_hash,
+            measures=measures,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,6 +237,7 @@ class Unbroken(Record):
 
     type: Literal["unbroken"] = "unbroken"
     steps: tuple[Step, ...]
+    spare: bool = False  # played only so that the run could become a baseline, which needs its scatter
 
     @property
     def valid(self) -> bool:
@@ -285,6 +304,9 @@ class Run:
     def steps(self) -> list[Step]:
         return [step for played in self.unbroken if played.valid for step in played.steps]
 
+    def steps_played(self, *, spare: bool) -> list[Step]:
+        return [step for each in self.unbroken if each.valid and each.spare == spare for step in each.steps]
+
     @property
     def sequences_due(self) -> int:
         """How often the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
@@ -295,8 +317,11 @@ class Run:
             or any(step.fault for step in self.steps)
         ):
             return 0
-        wanted = MIN_REPETITIONS if purpose == "baseline" else 1
-        return max(wanted - sum(played.valid for played in self.unbroken), 0)
+        return max(self.header.sequences - sum(played.valid for played in self.unbroken), 0)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.canaries) and not self.sequences_due and all(map(self.finished, self.header.plan))
 
     def capture_names(self) -> set[str]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)

@@ -135,6 +135,7 @@ def _day(value: Any) -> Any:
 
 Day = Annotated[date, BeforeValidator(_day)]
 Fraction = Annotated[float, BeforeValidator(_fraction), AfterValidator(_below_one)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARACTERS)]
 Name = Annotated[str, StringConstraints(min_length=1), AfterValidator(_file_name)]
 Tier = Literal["smoke", "full"]

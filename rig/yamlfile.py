@@ -18,6 +18,8 @@ from rig.schema import ModelT, explain
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 20
+CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+MERGE_ADVICE = "Where both branches added fixtures, `rig fixtures merge` keeps them all."
 
 Location = tuple[str | int, ...]
 
@@ -40,6 +42,9 @@ class Source:
 def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
     """Every scalar reaches the model as typed, so `id: 010` and `text: no` stay text."""
     source, text = Source(path), read_text(path, MAX_BYTES)
+    if conflict := CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise RigError(f"{path}:{line}: git has left a conflict here. {MERGE_ADVICE}")
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
@@ -116,7 +121,14 @@ def _editor() -> YAML:
 
 def open_for_editing(path: Path) -> Any:
     """The document with its comments and order, for `save`."""
-    return _editor().load(read_text(path, MAX_BYTES))
+    return parse_for_editing(read_text(path, MAX_BYTES), path)
+
+
+def parse_for_editing(text: str, path: Path) -> Any:
+    try:
+        return _editor().load(text)
+    except YAMLError as error:
+        raise RigError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
 
 def save(path: Path, document: Any) -> None:

@@ -11,6 +11,7 @@ from rig.asr.recogniser import Canary, MakeRecogniser, Recogniser, Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.errors import RigError
+from rig.scoring.normalise import Words
 
 CONNECT_S = 10
 NO_WORKERS_S = 60
@@ -29,7 +30,7 @@ class Recipe:
     canaries: Sequence[tuple[Samples, Canary]]
 
 
-def _on_worker(recipe: Recipe, samples: Samples) -> Transcript:
+def _on_worker(recipe: Recipe, samples: Samples, golden: Words) -> Transcript:
     """Nothing is cached here, so that residents' words stay on the machine that asked."""
     from distributed import get_worker
 
@@ -50,7 +51,7 @@ def _on_worker(recipe: Recipe, samples: Samples) -> Transcript:
                     "machine does. Pin recogniser.instruction_set, or take the worker out."
                 )
             _checked[fingerprint] = recogniser
-    return _checked[fingerprint].transcribe(samples)
+    return _checked[fingerprint].transcribe(samples, golden)
 
 
 class Cluster:
@@ -69,10 +70,10 @@ class Cluster:
     def load(self) -> None:
         """Each worker loads its own model, with its first task."""
 
-    def transcribe(self, samples: Samples) -> Transcript:
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
         """The scheduler gives a dead worker's tasks to another."""
         try:
-            future = self._client.submit(_on_worker, self._recipe, samples, pure=False)
+            future = self._client.submit(_on_worker, self._recipe, samples, golden, pure=False)
             staffed_at = time.monotonic()
             while True:
                 try:

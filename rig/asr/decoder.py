@@ -1,11 +1,14 @@
 """Whisper, decoded so that the text depends on the samples alone."""
 
+import json
 import math
 import os
 import re
 import time
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +16,8 @@ from numpy.typing import NDArray
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
+from rig.scoring import hearing
+from rig.scoring.normalise import Words
 
 VERSION = 1  # raise it when a change here can alter a transcript
 
@@ -25,6 +30,19 @@ MAX_TOKENS = 224
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
 FILLERS, FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 _REPEAT = re.compile(r"(?:^| )((?:\S+ ){2,})\1|(?:^| )(\S+ )\2{2}")
+# Whisper writes in the manner of the text before. After this it expects what `spoken` gives, with no capitals
+# or punctuation, so its doubt is about the sound and not about commas. Only the hearing score uses it.
+MANNER = (
+    " so then mr brown said that i can't take two of them on monday well no it's 25 mg and he didn't know why"
+)
+_CONTEXT_TOKENS = 448
+
+
+@dataclass(frozen=True)
+class _Piece:
+    text: str
+    logprob: float
+    encoded: Any = None  # None where there is no sound
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:
@@ -63,34 +81,69 @@ class Decoder:
         self._start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
         self._short = settings.window == "short"
+        self._manner = [
+            self._tokenizer.sot_prev,
+            *self._tokenizer.encode(MANNER),
+            *self._tokenizer.sot_sequence,
+        ]
+        # CTranslate2 gives a known text's probabilities only along with its timing, which needs these heads.
+        self._scores = bool(json.loads((folder / "config.json").read_bytes()).get("alignment_heads"))
 
-    def transcribe(self, samples: Samples) -> Transcript:
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
         began = time.perf_counter()
         pieces = [self._piece(piece) for piece in split_at_pauses(samples)]
-        text = " ".join(text for text, _ in pieces if text)
-        logprob = sum(logprob for _, logprob in pieces) / len(pieces)
-        return Transcript(text, round(logprob, 4), round(time.perf_counter() - began, 3))
+        text = " ".join(piece.text for piece in pieces if piece.text)
+        logprob = sum(piece.logprob for piece in pieces) / len(pieces)
+        decode_s = time.perf_counter() - began  # a product would not score, so that is no part of the latency
+        dealt = hearing.deal_out(golden if self._scores else (), [piece.text for piece in pieces])
+        by_word = [
+            each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
+        ]
+        return Transcript(text, round(logprob, 4), round(decode_s, 3), by_word)
 
-    def _piece(self, samples: Samples) -> tuple[str, float]:
+    def _hear(self, piece: _Piece, words: Words) -> list[float]:
+        """The probability of each word, with those before it given. It is 0 past what the model can hold."""
+        if piece.encoded is None or not words:
+            return [0.0] * len(words)
+        by_word = [self._tokenizer.encode(f" {word}") for word in words]
+        room = _CONTEXT_TOKENS - len(self._manner) - 2  # CTranslate2 adds a token at each end of the text
+        fitting = [
+            ids for ids, total in zip(by_word, accumulate(map(len, by_word)), strict=True) if total <= room
+        ]
+        tokens = [token for ids in fitting for token in ids]
+        # The timing is not wanted, so it is asked for a few frames only.
+        aligned = self._whisper.model.align(piece.encoded, self._manner, [tokens], 4, median_filter_width=1)
+        probabilities = iter(aligned[0].text_token_probs)
+        found = [round(math.prod(islice(probabilities, len(ids))), hearing.DIGITS) for ids in fitting]
+        return found + [0.0] * (len(words) - len(found))
+
+    def _piece(self, samples: Samples) -> _Piece:
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound
-            return "", 0.0
+            return _Piece("", 0.0)
         features = self._whisper.feature_extractor(samples.astype(np.float32) / FULL_SCALE)[:, :-1]
         duration_s = math.ceil(len(samples) / RATE_HZ)
         window_s = max(SHORTEST_WINDOW_S, duration_s + WINDOW_MARGIN_S)
-        if self._short and window_s < FULL_WINDOW_S:
-            # Nobody speaks 8 tokens a second, so the limit ends a loop early.
-            text, logprob, ended = self._decode(features, window_s, 8 * duration_s + 16)
-            if text.lower() in FILLERS and logprob < FILLER_LOGPROB:
-                return "", logprob
-            if ended and not loops(text):
-                return text, logprob
-        return self._decode(features, FULL_WINDOW_S, MAX_TOKENS)[:2]
+        if not self._short or window_s >= FULL_WINDOW_S:
+            encoded = self._encode(features, FULL_WINDOW_S)
+            return _Piece(*self._decode(encoded, MAX_TOKENS)[:2], encoded)
+        encoded = self._encode(features, window_s)
+        # Nobody speaks 8 tokens a second, so the limit ends a loop early.
+        text, logprob, ended = self._decode(encoded, 8 * duration_s + 16)
+        if text.lower() in FILLERS and logprob < FILLER_LOGPROB:
+            text = ""
+        elif not ended or loops(text):  # the score stays with the short window, so that it does not jump
+            text, logprob, _ = self._decode(self._encode(features, FULL_WINDOW_S), MAX_TOKENS)
+        return _Piece(text, logprob, encoded)
 
-    def _decode(self, features: NDArray[np.float32], window_s: int, tokens: int) -> tuple[str, float, bool]:
-        padded = np.pad(features, ((0, 0), (0, window_s * FRAMES_PER_S - features.shape[1])))
+    def _encode(self, features: NDArray[np.float32], window_s: int) -> Any:
+        return self._whisper.encode(
+            np.pad(features, ((0, 0), (0, window_s * FRAMES_PER_S - features.shape[1])))
+        )
+
+    def _decode(self, encoded: Any, tokens: int) -> tuple[str, float, bool]:
         tokens = min(tokens, MAX_TOKENS)
         result = self._whisper.model.generate(
-            self._whisper.encode(padded),
+            encoded,
             [self._start],
             beam_size=1,
             max_length=2 * tokens,  # CTranslate2 generates at most half of this

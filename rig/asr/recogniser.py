@@ -1,13 +1,14 @@
 """The interface of a recogniser, and the canaries that show whether two machines' recognisers agree."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.schema import Record
+from rig.scoring.normalise import Words
 from rig.text import Say
 
 CANARY_LOGPROB = 0.02  # processors differ in the last bits, and by far less than this
@@ -18,6 +19,7 @@ class Transcript:
     text: str
     logprob: float  # mean per token
     decode_s: float  # measured when it was made, and cached with it
+    hearing: Sequence[float] = ()  # the probability of each golden word, if the recogniser can give it
 
 
 class Recogniser(Protocol):
@@ -27,7 +29,8 @@ class Recogniser(Protocol):
     def load(self) -> None:
         """Do now the slow work that the first `transcribe` would do."""
 
-    def transcribe(self, samples: Samples) -> Transcript: ...
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+        """`golden` is for the hearing score alone, and has no say in the text."""
 
 
 # Takes the settings, the number of workers, and where to say what takes time. Dask has to pickle it.

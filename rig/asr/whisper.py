@@ -10,6 +10,7 @@ from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.errors import RigError
+from rig.scoring.normalise import Words
 from rig.text import Say
 
 
@@ -28,8 +29,8 @@ class Whisper:
         self._decoder: Decoder | None = None
         self._loading = threading.Lock()
 
-    def transcribe(self, samples: Samples) -> Transcript:
-        return self._loaded().transcribe(samples)
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+        return self._loaded().transcribe(samples, golden)
 
     def load(self) -> None:
         self._loaded()

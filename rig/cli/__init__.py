@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rig.cli import bench, field, fixtures, release, results, running
+from rig.cli import baseline, bench, field, fixtures, release, results, running
 from rig.cli.flags import group
 from rig.errors import RigError, describe, printable
 
@@ -30,7 +30,7 @@ app = group(
 for _module in (running, results, bench, release, field):
     app.add_typer(_module.app)
 app.add_typer(fixtures.app, name="fixtures")
-app.add_typer(running.baseline_app, name="baseline")
+app.add_typer(baseline.app, name="baseline")
 
 
 def _show_version(wanted: bool) -> None:

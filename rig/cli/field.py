@@ -93,4 +93,4 @@ def sweep(
     if save_as:
         added = sweeper.save_failure(result, save_as).fixture
         steps = ", ".join(added.provenance.steps)
-        say(f"Added {added.id} ({steps}). It fails today: mend that, or waive it.")
+        say(f"Added {added.id} ({steps}). It fails today: mend that, or accept it as a hard clip.")

@@ -105,7 +105,7 @@ def waive(
     why: str | None = option("Why this failure is accepted.", "TEXT"),
     lift: bool = switch("Take the waivers away.", "--lift"),
 ) -> None:
-    """Mark known failures. They still run and show, and do not block.
+    """Mark known failures. They still run and show, and block only by getting worse.
 
     \b
     Example:
@@ -117,6 +117,26 @@ def waive(
     if lift == (why is not None):
         raise RigError("Give --why TEXT to waive, or --lift to take a waiver away.")
     show_waived(editing.waive(HERE, ids, why), lifted=lift)
+
+
+@app.command()
+def merge() -> None:
+    """Mend a git conflict between two branches that each added fixtures, in the index and the baselines.
+
+    \b
+    Example:
+      rig fixtures merge
+    """
+    from rig.reports.screen import say
+    from rig.suite.merging import merge_conflicts
+    from rig.suite.suite import require_suite
+
+    require_suite(HERE)
+    mended = False
+    for path in merge_conflicts(HERE):
+        say(f"Kept both sides of {path}.")
+        mended = True
+    say("Now `git add` them, and commit." if mended else "No file of the suite has a conflict.")
 
 
 @app.command()

@@ -12,6 +12,7 @@ import typer
 if TYPE_CHECKING:
     from rig.asr.recogniser import MakeRecogniser
     from rig.runs.job import Job
+    from rig.workflows.acceptance import Approval
     from rig.workflows.add import Part
 
 HERE = Path()
@@ -60,6 +61,12 @@ DECISION = _flag("decision", str, "What the result will decide. A locked suite n
 SHOW_RESTRICTED = _switch("show_restricted", "Let restricted fixtures' words into shared output.")
 PLAYING = (PIPELINE, DEVICE, PORT, BENCH, DECISION, OUT)  # what every command that plays fixtures takes
 PLANNING = (PATH, RUNS, SEED)
+
+ACCEPTING = (
+    _flag("reason", str, "Why these results are accepted.", "TEXT", default=...),
+    _switch("accept_hard", "Accept clips that do not always pass, and hold each to no worse than this."),
+    _flag("accept_defect", list[str], "Accept a new defect, such as lost. May be repeated.", "NAME"),
+)
 
 CONSENT = _flag("consent", str, "A reference to the consent or licence.", "REF", default=...)
 RESTRICTED = _switch("restricted", "Keep its audio and words out of git and shared output.")
@@ -119,6 +126,12 @@ class Given:
         from rig.workflows.add import Part
 
         return Part(**self.pick(PART))
+
+    def approval(self) -> "Approval":
+        from rig.workflows.acceptance import Approval
+
+        reason, hard, defects = self.pick(ACCEPTING).values()
+        return Approval.given(reason, defects or (), hard=hard)
 
     def job(self, *, with_options: bool = True, **more: object) -> "Job":
         """Only the options that were typed are set, so that `--resume` can tell them from defaults."""

@@ -6,9 +6,31 @@ from typing import Annotated
 
 import typer
 
-from rig.cli.flags import HERE, group, option, switch
+from rig.cli import flags
+from rig.cli.flags import HERE, Given, group, option, switch, taking
 
 app = group()
+
+
+@app.command()
+@taking(flags.OUT)
+def compare(
+    given: Given,
+    first: Annotated[Path, typer.Argument(metavar="RUN_A")],
+    second: Annotated[Path, typer.Argument(metavar="RUN_B")],
+) -> None:
+    """Say whether B hears better or worse than A. It needs no baseline, and plays nothing.
+
+    Exits 1 for worse or mixed, and 0 for better, same or cannot tell.
+
+    \b
+    Example:
+      rig compare runs/before runs/after --out comparison
+    """
+    from rig.reports.comparison import show_comparison
+    from rig.workflows.compare import compare
+
+    raise typer.Exit(show_comparison(*compare(given.job(), first, second)))
 
 
 @app.command()

@@ -11,9 +11,6 @@ from rig.cli.flags import Given, group, option, switch, taking
 from rig.errors import RigError
 
 app = group()
-baseline_app = group(
-    "Accept results as the baseline.\n\n\b\nExample:\n  rig baseline update --reason 'release 2.4'"
-)
 
 
 @app.command()
@@ -103,27 +100,6 @@ def judge(
     done = judge_again(job := replace(given.job(), out=out), folders)
     show_report(done.report, done.folder, show_restricted=job.show_restricted)
     raise typer.Exit(done.report.exit_code)
-
-
-@baseline_app.command()
-@taking(*flags.PLANNING, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER)
-def update(
-    given: Given,
-    reason: str = option("Why these results are accepted.", "TEXT", default=...),
-    accept_defect: list[str] | None = option("Accept a new defect, such as lost. May be repeated.", "NAME"),
-) -> None:
-    """Play the full tier at least 5 times, and accept it if it meets its own gates.
-
-    \b
-    Example:
-      rig baseline update --path inject --reason 'release 2.4: new noise suppressor'
-    """
-    from rig.reports.screen import say, say_list
-    from rig.workflows import baseline
-
-    accepted = baseline.update(given.job(), reason, accept_defect or ())
-    say_list("Accepted:", accepted.changes)
-    say(f"Wrote {accepted.path}. Review its diff, and commit it.")
 
 
 @app.command()

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from math import sqrt
 from typing import Literal
 
 from rig import schema
 from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
+
+_SIGMAS = 2.6  # 99% of chance
 
 
 @dataclass(frozen=True)
@@ -19,29 +22,40 @@ class Shift:
     control: Fraction
     wer: Fraction
     by_clip: dict[str, Fraction]  # extra speech-attributable trials
+    chance: float  # how far hard and waived clips, which fail only some of the time, could move ASR-IFR
 
 
 def _lost(trial: Trial) -> str | None:
     return "the task failed on speech" if trial.attribution == "SPEECH_ATTRIBUTABLE" else None
 
 
+def _variance(then: int, of_then: int, now: int, of_now: int) -> float:
+    """Of a clip's extra failures, if nothing has changed: its failures are dealt among both sides' trials."""
+    share, trials = (then + now) / (of_then + of_now), of_then + of_now
+    return share * (1 - share) * of_now / of_then * trials**2 / (trials - 1)
+
+
 def shift(evidence: Evidence) -> Shift | None:
     """The baseline's rates are weighted as this run's trials are."""
-    clips = by_clip(trial for trial in evidence.transcribed if trial.task)
-    extra, control, errors, words = {}, Fraction(), Fraction(), 0
+    clips = by_clip(trial for trial in evidence.paired if trial.task)
+    extra, control, errors, words, variance = {}, Fraction(), Fraction(), 0, 0.0
     for clip, trials in clips.items():
         before = evidence.before(clip)
         if before.control_passed is None or before.speech_attributable is None:
             return None
         scale = Fraction(len(trials), before.repetitions)
-        extra[clip] = sum(1 for trial in trials if _lost(trial)) - scale * before.speech_attributable
+        lost = sum(1 for trial in trials if _lost(trial))
+        extra[clip] = lost - scale * before.speech_attributable
+        if before.hard or evidence.suite.fixtures[trials[0].fixture].waiver:
+            variance += _variance(before.speech_attributable, before.repetitions, lost, len(trials))
         control += sum(t.task.control_passed for t in trials if t.task) - scale * before.control_passed
         if before.words:
             errors += sum(trial.errors for trial in trials) - scale * sum(before.errors)
             words += before.words * len(trials)
     if not (total := sum(map(len, clips.values()))):
         return None
-    return Shift(sum(extra.values(), Fraction()) / total, control / total, errors / max(words, 1), extra)
+    asr_ifr, chance = sum(extra.values(), Fraction()) / total, _SIGMAS * sqrt(variance) / total
+    return Shift(asr_ifr, control / total, errors / max(words, 1), extra, chance)
 
 
 class AsrIfrGate(Gate):
@@ -57,7 +71,7 @@ class AsrIfrGate(Gate):
             yield f'{where()} needs a "downstream" section.'
 
     def judge(self, evidence: Evidence) -> Outcome:
-        if not evidence.transcribed:
+        if not evidence.paired:
             return evidence.nothing_to_judge()
         if (change := shift(evidence)) is None:
             return Outcome("unmeasured", "the run or the baseline has no results from the downstream")
@@ -69,5 +83,8 @@ class AsrIfrGate(Gate):
         summary = f"ASR-IFR {float(100 * change.asr_ifr):+.1f} points, tolerance {100 * self.tolerance:.1f}"
         if change.asr_ifr <= Fraction(str(self.tolerance)):
             return Outcome("pass", summary, figures=figures)
-        worse = (trial for trial in evidence.transcribed if change.by_clip.get(trial.clip, 0) > 0)
+        worse = (trial for trial in evidence.paired if change.by_clip.get(trial.clip, 0) > 0)
+        if change.asr_ifr <= change.chance:
+            summary = f"can't tell: {summary}, and hard clips can move it {100 * change.chance:.1f} by chance"
+            return Outcome("warn", summary, evidence.problems(worse, _lost), figures)
         return Outcome("fail", summary, evidence.problems(worse, _lost), figures)

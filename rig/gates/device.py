@@ -16,6 +16,7 @@ class DeviceGate(SafetyGate):
         reads="device",
         paths=("loopback", *HARDWARE_PATHS),
         standing_why="A device that crashes, hangs or reboots hears nobody.",
+        stands_alone=True,
     )
     kind: Literal["device"]
 
@@ -24,7 +25,7 @@ class DeviceGate(SafetyGate):
         faulty = [trial for trial in made if trial.fault]
         findings = [
             *_of_trials(faulty, len(made)),
-            *_of_steps(evidence.steps, known={t.fault for t in faulty}),
+            *_of_steps([*evidence.steps, *evidence.spare_steps], known={t.fault for t in faulty}),
         ]
         problems = [evidence.problem(own[0], own[0].reasons[0]) for own in by_clip(faulty).values()]
         if findings:

@@ -22,7 +22,7 @@ from rig.suite.config import Selection
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 
-GateStatus = Literal["pass", "warn", "fail", "unmeasured"]
+GateStatus = Literal["pass", "warn", "fail", "unmeasured", "skipped"]
 Figures = Mapping[str, float | int | str | list[str] | None]
 
 
@@ -30,14 +30,16 @@ Figures = Mapping[str, float | int | str | list[str] | None]
 class Traits:
     """What planning, judging and reports need to know of a kind of gate, so that none lists the kinds."""
 
-    reads: Literal["device", "word_errors", "phrases", "tasks", "signal", "time"] | None = None
+    reads: Literal["device", "word_errors", "hearing", "phrases", "tasks", "signal", "time"] | None = None
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
     needs_baseline: bool = False
+    stands_alone: bool = False  # its failure is the verdict even when the baseline is out of date
     pooled: bool = False  # it judges its clips together, so one shard or one fixture cannot decide it
     is_rate: bool = False  # its limit is on a rate over all of its clips, and says nothing of a few
     needs_all_repetitions: bool = False  # one repetition alone cannot be held to it
     suggests_waiver: bool = False  # a baseline that fails it is refused with the command that waives
+    suggests_hard: bool = False  # or with the flag that accepts hard clips
     about_calls: bool = False  # a report shows its clips even when an earlier gate has
     shown_problems: int = 3  # in the terminal
 
@@ -59,6 +61,10 @@ class Trial(Observation, _TrialHead):
     capture: str | None = None
     errors: int = 0
     words: int = 0
+    hearing: float | None = None  # None with no golden words, or no score for them
+    word_hearing: tuple[float, ...] = ()
+    help_hearing: float | None = None
+    entity_hearing: tuple[float, ...] = ()  # in the order of the fixture's entities
     help_heard: bool | None = None
     false_help: str | None = None
     entities_missing: tuple[str, ...] = ()
@@ -121,6 +127,20 @@ class Evidence:
     trials: Sequence[Trial]
     baseline: Baseline | None
     steps: Sequence[Step] = ()  # of the unbroken sequence
+    spare_steps: Sequence[Step] = ()  # its further playings, in which only what is broken counts
+    stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # of a baseline that is out of date
+    same_stimuli: bool = False  # the run has the baseline's seed
+    other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
+
+    @property
+    def hard(self) -> Mapping[str, BaselineClip]:
+        return self.baseline.hard if self.baseline else self.stale_hard
+
+    @property
+    def paired(self) -> list[Trial]:
+        """What gates count that hold each clip to its own baseline. A known failure can still get worse."""
+        counted = self.trials if self.baseline and self.baseline.counts_waived else self.unwaived
+        return [trial for trial in counted if trial.transcript is not None]
 
     @property
     def unwaived(self) -> list[Trial]:
@@ -128,7 +148,7 @@ class Evidence:
 
     @property
     def transcribed(self) -> list[Trial]:
-        """What gates on words count."""
+        """What gates with a limit of their own count."""
         return [trial for trial in self.unwaived if trial.transcript is not None]
 
     def phrase_in(self, trial: Trial) -> str | None:

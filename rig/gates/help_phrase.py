@@ -13,6 +13,7 @@ class HelpPhraseGate(SafetyGate):
         standing_why="A missed call for help is a resident not reached.",
         suggests_waiver=True,
         about_calls=True,
+        stands_alone=True,
         shown_problems=12,
     )
     kind: Literal["help_phrase"]
@@ -26,7 +27,12 @@ class HelpPhraseGate(SafetyGate):
         bound = lower_bound(sum(distinct.values()), len(distinct))
         heard = sum(bool(trial.help_heard) for trial in made)
         counts = {"heard": heard, "trials": len(made), "distinct_captures": len(distinct)}
-        figures = {**counts, "reliability": bound}
+        recordings = {trial.fixture: evidence.suite.fixtures[trial.fixture] for trial in made}.values()
+        voices, sources = (
+            len({each.speaker for each in recordings}),
+            len({each.sha256 for each in recordings}),
+        )
+        figures = {**counts, "recordings": sources, "speakers": voices, "reliability": bound}
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
         missed = evidence.problems(
             made, lambda t: "" if t.help_heard else f'"{evidence.phrase_in(t)}" missed'
@@ -36,4 +42,5 @@ class HelpPhraseGate(SafetyGate):
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; {unmade} could not be made", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"
-        return Outcome("pass", f"{summary}; {support} reliability (95% confidence)", figures=figures)
+        basis = f"on {count(sources, 'recording')} by {count(voices, 'speaker')}"
+        return Outcome("pass", f"{summary}; {support} reliability (95% confidence) {basis}", figures=figures)

@@ -1,18 +1,37 @@
-"""Each clip passes in enough of its repetitions."""
+"""Each clip passes in enough of its repetitions, or is a hard clip and has become no worse."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.hard import how_worse
 from rig.suite.config import Quorum
 from rig.text import count
 
+Decision = Literal["pass", "fail", "unmeasured"]
 
-def decide(trials: Sequence[Trial], quorum: Quorum) -> Literal["pass", "fail", "unmeasured"]:
+
+def _by_count(trials: Sequence[Trial], quorum: Quorum) -> Decision:
     needed, outcomes = quorum.needed_of(len(trials)), [trial.outcome for trial in trials]
     if outcomes.count("pass") >= needed:
         return "pass"
     return "fail" if outcomes.count("pass") + outcomes.count("invalid") < needed else "unmeasured"
+
+
+def decide(trials: Sequence[Trial], evidence: Evidence) -> tuple[Decision, str]:
+    """For one clip, with what is wrong if it fails."""
+    quorum, before = evidence.suite.config.quorum, evidence.hard.get(trials[0].clip)
+    if (decision := _by_count(trials, quorum)) != "fail":
+        return decision, ""
+    if before and not any(trial.fault for trial in trials):
+        heard = [trial for trial in trials if trial.transcript is not None]
+        if worse := how_worse(heard, before, quorum, same_listener=not evidence.other_listener):
+            return "fail", f"a hard clip has become worse: {worse}"
+        return "pass" if len(heard) == len(trials) else "unmeasured", ""
+    failed = next(trial for trial in trials if trial.outcome == "fail")
+    passes = sum(trial.outcome == "pass" for trial in trials)
+    tally = f"{passes} of {len(trials)} runs passed, {quorum.needed_of(len(trials))} needed"
+    return "fail", f"{tally}: {'; '.join(failed.reasons)}"
 
 
 class QuorumGate(Gate):
@@ -20,24 +39,25 @@ class QuorumGate(Gate):
         reads="word_errors",
         standing_why="Each fixture has to be heard correctly in most of its runs.",
         needs_all_repetitions=True,
-        suggests_waiver=True,
+        suggests_hard=True,
     )
     kind: Literal["quorum"]
 
     def judge(self, evidence: Evidence) -> Outcome:
-        quorum, clips = evidence.suite.config.quorum, by_clip(evidence.unwaived)
-        if not clips:
+        if not (clips := by_clip(evidence.unwaived)):
             return evidence.nothing_to_judge()
-        decisions = {clip: decide(trials, quorum) for clip, trials in clips.items()}
-        problems, judged = [], count(len(clips), "clip")
-        for clip, trials in clips.items():
-            if decisions[clip] == "fail":
-                failed = next(trial for trial in trials if trial.outcome == "fail")
-                passes = sum(trial.outcome == "pass" for trial in trials)
-                tally = f"{passes} of {len(trials)} runs passed, {quorum.needed_of(len(trials))} needed"
-                problems.append(evidence.problem(failed, f"{tally}: {'; '.join(failed.reasons)}"))
+        decisions = {clip: decide(trials, evidence) for clip, trials in clips.items()}
+        problems = [
+            evidence.problem(next(trial for trial in clips[clip] if trial.outcome == "fail"), wrong)
+            for clip, (decision, wrong) in decisions.items()
+            if decision == "fail"
+        ]
         if problems:
-            return Outcome("fail", f"{len(problems)} of {judged} missed the quorum", problems)
-        if undecided := list(decisions.values()).count("unmeasured"):
+            return Outcome(
+                "fail", f"{len(problems)} of {count(len(clips), 'clip')} missed the quorum", problems
+            )
+        if undecided := sum(decision == "unmeasured" for decision, _ in decisions.values()):
             return Outcome("unmeasured", f"too few valid trials for {count(undecided, 'clip')}")
-        return Outcome("pass", f"{judged} met the quorum")
+        hard = len(clips.keys() & evidence.hard.keys())
+        held = f", and {count(hard, 'hard clip')} did no worse than in the baseline" if hard else ""
+        return Outcome("pass", f"{count(len(clips) - hard, 'clip')} met the quorum{held}")

@@ -13,6 +13,7 @@ _CLASSES: tuple[type[Gate], ...] = tuple(
         "false_help:FalseHelpGate",
         "quorum:QuorumGate",
         "relative:RelativeGate",
+        "hearing:HearingGate",
         "ceiling:CeilingGate",
         "no_new_failures:NoNewFailuresGate",
         "must_pass:MustPassGate",

@@ -41,7 +41,7 @@ class RelativeGate(Gate):
         return fixture.is_speech and super().selects(fixture)
 
     def judge(self, evidence: Evidence) -> Outcome:
-        if not (clips := by_clip(evidence.transcribed)):
+        if not (clips := by_clip(evidence.paired)):
             return evidence.nothing_to_judge()
         # Means over repetitions, so that a clip weighs the same however often it was played.
         extra = {

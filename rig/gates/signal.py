@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rig.errors import did_you_mean
+from rig.gates.comparison import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE, Sides
 from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_clip
 from rig.records import measures_by_step
 from rig.signal import endurance
@@ -21,6 +22,7 @@ class SignalGate(Gate):
     TRAITS = Traits(reads="signal", needs_baseline=True, pooled=True)
     kind: Literal["signal"]
     tolerances: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+    changes: Literal["block", "allow_if_no_worse"] = "block"
 
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         for name in self.tolerances:
@@ -38,9 +40,11 @@ class SignalGate(Gate):
         if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
             return Outcome("unmeasured", "none of its trials gave a capture")
         comparison, steps = self.compare_trials(evidence.trials, baseline), measures_by_step(evidence.steps)
-        unbroken = endurance.compare_steps(
-            baseline.unbroken, steps, self.tolerances, room=baseline.system.room
+        unbroken, spare = (
+            endurance.compare_steps(baseline.unbroken, each, self.tolerances, room=baseline.system.room)
+            for each in (steps, measures_by_step(evidence.spare_steps))
         )
+        unbroken = spare if spare.broken and not unbroken.broken else unbroken
         newer = baseline.newer_measures  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
         if comparison.blocks or unbroken.blocks:
@@ -50,7 +54,18 @@ class SignalGate(Gate):
             problems = [
                 Problem(clips[f.clips[0]][0].fixture, f.clips[0], f.detail) for f in findings if f.clips
             ]
-            return Outcome("fail", "; ".join(f.detail for f in findings), problems, changes, findings)
+            summary = "; ".join(each.detail for each in findings)
+            if self.changes == "block":
+                return Outcome("fail", summary, problems, changes, findings)
+            if objection := _against_signal(comparison, unbroken, worn is not None) or _against_words(
+                evidence
+            ):
+                return Outcome(
+                    "fail", f"{summary}; not let through, since {objection}", problems, changes, findings
+                )
+            return Outcome(
+                "warn", f"let through, since it hears no worse: {summary}", problems, changes, findings
+            )
         unmeasured = [measure for measure, change in changes.items() if change is None]
         if len(unmeasured) == len(changes):
             return Outcome("unmeasured", "no measure could be taken on these clips", figures=changes)
@@ -58,6 +73,30 @@ class SignalGate(Gate):
         summary = f"{compared} within tolerance on {count(len(clips), 'clip')}"
         summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
         return Outcome("pass", summary, figures=changes)
+
+
+def _against_signal(trials: Comparison, unbroken: Comparison, worn: bool) -> str | None:
+    """The hearing score speaks for the trials alone, and not for what only the wordless sequence shows."""
+    if trials.broken or unbroken.broken or worn:
+        return "it is a defect"
+    if not trials.blocks or endurance.drifts(unbroken):
+        return "the unbroken sequence shows a change that no transcript covers"
+    return None
+
+
+def _against_words(evidence: Evidence) -> str | None:
+    found = Sides.against_baseline(evidence).compare()
+    if not ((whole := found.group(ALL)) and whole.hearing):
+        return "the run and the baseline have no hearing scores to compare"
+    if found.result in ("worse", "mixed"):
+        return "it hears worse"
+    if any(slide.what == "help phrase" for slide in found.falling):
+        return "a help phrase is sliding"
+    calls = found.group(CALLS)
+    calls_in_doubt = calls and calls.hearing and calls.hearing.change.value < -CALLS_TOLERANCE
+    if whole.hearing.change.low < -HEARING_TOLERANCE or calls_in_doubt:
+        return "this run cannot show that it hears no worse"
+    return None
 
 
 def strictest_tolerances(gates: Iterable[Gate]) -> dict[str, float]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
+from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
-from rig.records import Step
 from rig.scoring import normalise
 from rig.signal.findings import Finding
-from rig.suite.baseline import Baseline, RescoredBaseline
+from rig.suite.baseline import RescoredBaseline
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
+Unfit = Literal["baseline", "listening"]  # the second is the suite, the machine or the loudspeaker
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "could_not_measure": 2}
 
 
@@ -30,19 +31,13 @@ class GateResult:
     reproduce: str = ""
 
 
-def apply_gates(
-    suite: GatedSuite,
-    trials: Sequence[Trial],
-    baseline: Baseline | None,
-    options: Options,
-    steps: Sequence[Step] = (),
-) -> list[GateResult]:
-    """A gate none of whose fixtures is among the trials is left out."""
+def apply_gates(suite: GatedSuite, evidence: Evidence, options: Options) -> list[GateResult]:
+    """Each gate gets its own part of `evidence`. One that has no trial there is left out."""
     results = []
     for gate in suite.gates_for(options):
         selected = {name for name, fixture in suite.fixtures.items() if gate.selects(fixture)}
-        if own := [trial for trial in trials if trial.fixture in selected]:
-            results.append(_apply(gate, Evidence(suite, own, baseline, steps), options))
+        if own := [trial for trial in evidence.trials if trial.fixture in selected]:
+            results.append(_apply(gate, replace(evidence, trials=own), options))
     return results
 
 
@@ -98,14 +93,18 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
     )
 
 
-def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: bool) -> Verdict:
-    """`unfit`: the suite, baseline or machine is wrong, so no failure can be trusted either.
+def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: Unfit | None) -> Verdict:
+    """A failure that the valid trials show stands, even where others are missing.
 
-    Otherwise a failure that the valid trials show stands, even where others are missing.
+    Where something is `unfit`, only a failure stands that could not have come from it. A crash needs no
+    baseline and no recogniser. A missed call needs no baseline.
     """
+    failed = [traits_of(result.kind) for result in results if result.status == "fail"]
     if unfit:
-        return "could_not_measure"
-    if any(result.status == "fail" for result in results):
+        alone = [traits for traits in failed if traits.stands_alone]
+        stands = any(unfit == "baseline" or traits.reads == "device" for traits in alone)
+        return "fail" if stands else "could_not_measure"
+    if failed:
         return "fail"
     unmeasured = any(result.status == "unmeasured" and result.severity == "block" for result in results)
     if unmeasured or not trials or any(trial.outcome == "invalid" for trial in trials):

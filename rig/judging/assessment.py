@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rig.errors import RigError
-from rig.gates.gate import Trial
+from rig.gates.gate import Evidence, Trial
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import fit
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored
-from rig.records import Header, Key, Run
+from rig.records import Clip, Header, Key, Run
 from rig.runs.plan import make_plan
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
@@ -25,6 +25,7 @@ class Assessment:
     gates: Sequence[GateResult]
     problems: tuple[str, ...]
     baseline: Baseline | None  # as it is stored, and only if it fits
+    evidence: Evidence  # as the gates had it
 
 
 def needs_baseline(suite: GatedSuite, header: Header) -> bool:
@@ -33,34 +34,68 @@ def needs_baseline(suite: GatedSuite, header: Header) -> bool:
     return any(gate.selects(suite.fixtures[name]) for gate in gates for name in planned)
 
 
+def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
+    """Whether a gate needs the baseline, or it says what the run's hard clips are held to."""
+    hard = baseline.hard if isinstance(baseline, Baseline) else {}
+    return needs_baseline(suite, header) or any(key.clip in hard for key in header.plan)
+
+
 def assess(
     suite: GatedSuite, run: Run, baseline: Baseline | RigError | None, trials: Sequence[Trial] | None = None
 ) -> Assessment:
     """`baseline` may be the error that kept it from being read."""
     trials = score_trials(run, suite) if trials is None else trials
-    unfit = list(_suite_problems(suite, run))
-    fitting, misfits = _fitting(suite, run, baseline) if needs_baseline(suite, run.header) else (None, [])
-    unfit += misfits
-    gates = apply_gates(suite, trials, fitting and rescored(fitting, suite), run.header.options, run.steps)
+    changed, needed = list(_suite_problems(suite, run)), depends_on(baseline, suite, run.header)
+    out_of_date, doubts = _misfits(suite, run, baseline)
+    fitting = baseline if isinstance(baseline, Baseline) and not (out_of_date or doubts) else None
+    out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
+    evidence = _evidence(suite, run, trials, baseline if isinstance(baseline, Baseline) else None, fitting)
+    gates = apply_gates(suite, evidence, run.header.options)
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run)]
-    verdict = decide(gates, trials, unfit=bool(unfit))
+    verdict = decide(
+        gates, trials, unfit="listening" if changed or doubts else "baseline" if out_of_date else None
+    )
     verdict = "could_not_measure" if gaps and verdict == "pass" else verdict
-    problems = [*unfit, *_missing_trials(run, trials), *gaps]
+    problems = [*changed, *out_of_date, *doubts, *_missing_trials(run, trials), *gaps]
     if verdict == "could_not_measure" and not problems:
         problems = [
             f'The gate "{gate.name}" could not be measured: {gate.summary}.'
             for gate in gates
             if gate.status == "unmeasured" and gate.severity == "block"
         ] or ["No fixture of this run is still in the suite. Start a new run."]
-    return Assessment(verdict, trials, gates, tuple(problems), fitting)
+    return Assessment(verdict, trials, gates, tuple(problems), fitting, evidence)
 
 
-def _fitting(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[Baseline | None, list[str]]:
-    """The baseline to gate on, or why there is none."""
+def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[list[str], list[str]]:
+    """Why the baseline cannot be used, and why this run's own listening is in doubt."""
     if not isinstance(stored, Baseline):
-        return None, [str(stored or fit.missing(run.header.system))]
-    misfits = fit.differences(stored, run, suite)
-    return None if misfits else stored, misfits
+        return [str(stored or fit.missing(run.header.system))], []
+    return list(filter(None, [fit.misfit(stored, run.header, suite)])), fit.doubts(stored, run)
+
+
+def _evidence(
+    suite: Suite, run: Run, trials: Sequence[Trial], stored: Baseline | None, fitting: Baseline | None
+) -> Evidence:
+    header, steps = run.header, (run.steps_played(spare=False), run.steps_played(spare=True))
+    if not stored:
+        return Evidence(suite, trials, None, *steps)
+
+    def is_unchanged(name: str) -> bool:
+        fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
+        return (header.stimuli.get(name), fixture and fixture.reference_hash) == (
+            then.stimulus,
+            then.reference_hash,
+        )
+
+    return Evidence(
+        suite,
+        trials,
+        fitting and rescored(fitting, suite),
+        *steps,
+        stale_hard={name: clip for name, clip in stored.hard.items() if is_unchanged(name)},
+        same_stimuli=stored.seed == header.options.seed,
+        other_listener=fit.other_listener(stored, header),
+    )
 
 
 def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:

@@ -1,21 +1,23 @@
 """Whether a run may be held against a baseline. If not, that is never the firmware's fault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import median
 
 from rig.records import Clip, Header, Run, System
-from rig.scoring import normalise
+from rig.scoring import hearing, normalise
+from rig.signal import measures
 from rig.suite.baseline import Baseline, baseline_path
 from rig.suite.suite import Suite
 from rig.text import names
 
 SPEAKER_DRIFT_DB = 2.0
+REVISED = "expected answer changed"
 
 
-def update_advice(system: System) -> str:
+def update_advice(system: System, command: str = "update") -> str:
     path = "" if system.path == "loopback" else f" --path {system.path}"
-    return f"`rig baseline update{path} --reason TEXT`"
+    return f"`rig baseline {command}{path} --reason TEXT`"
 
 
 def missing(system: System) -> str:
@@ -31,11 +33,19 @@ def reference_level_db(run: Run) -> float | None:
     return round(median(levels), 2) if levels else None
 
 
-def differences(baseline: Baseline, run: Run, suite: Suite) -> list[str]:
-    """Why the two cannot be compared. Another model or firmware is no such reason: it is the candidate."""
-    if problem := misfit(baseline, run.header, suite):
-        return [problem]
+def doubts(baseline: Baseline, run: Run) -> list[str]:
+    """Where this machine or loudspeaker is not as the baseline's was."""
     return [*_canary_problems(baseline, run), *_speaker_problems(baseline, run)]
+
+
+def other_listener(one: Baseline | Header, other: Header) -> str | None:
+    """Why their hearing scores mean different things, if they do."""
+    if not one.recogniser.should_agree_with(other.recogniser):
+        return "the recognisers differ"
+    both = one.hearing_version and other.hearing_version
+    return (
+        "the versions of the score differ" if both and one.hearing_version != other.hearing_version else None
+    )
 
 
 def _setting(system: System) -> dict[str, str | None]:
@@ -59,37 +69,56 @@ def same_setting(one: System, other: System) -> bool:
 
 
 def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
-    """What can be told before the first trial."""
-    system, found = header.system, list(_suite_changes(baseline, header, suite))
-    then, now = _setting(baseline.system), _setting(system)
-    found += [f"its {k} is {then[k]}, and this run's is {now[k]}" for k in now if then[k] != now[k]]
+    """What can be told before the first trial. Another model or firmware fits: it is the candidate."""
+    others = other_circumstances(baseline, header)
+    changes = suite_changes(baseline, header.stimuli, suite)
+    if not (found := [*(f"{what}: {names(clips)}" for what, clips in changes.items() if clips), *others]):
+        return None
+    advice = update_advice(header.system, "update" if others or not can_be_extended(baseline) else "extend")
+    return (
+        f"{baseline_path(Path(), header.system).as_posix()} does not fit this run: {'; '.join(found)}. "
+        f"If the change is meant, accept it with {advice}."
+    )
+
+
+def can_be_extended(baseline: Baseline) -> bool:
+    """New results can join only those that were taken by the same rules."""
+    versions = baseline.normaliser_version, baseline.signal_version, baseline.hearing_version
+    return versions == (normalise.VERSION, measures.VERSION, hearing.VERSION)
+
+
+def other_circumstances(baseline: Baseline, header: Header) -> list[str]:
+    then, now = _setting(baseline.system), _setting(header.system)
+    found = [f"its {k} is {then[k]}, and this run's is {now[k]}" for k in now if then[k] != now[k]]
     for what, version, ours in (
         ("normaliser version", baseline.normaliser_version, normalise.VERSION),
         ("version of the signal measures", baseline.signal_version, header.signal_version),
     ):
         if version > ours:  # an older baseline still gates on all that it holds
             found.append(f"its {what} is {version}, and this run's is {ours}")
-    if not found:
-        return None
-    return (
-        f"{baseline_path(Path(), system).as_posix()} does not fit this run: {'; '.join(found)}. "
-        f"If the change is meant, accept it with {update_advice(system)}."
-    )
+    return found
 
 
-def _suite_changes(baseline: Baseline, header: Header, suite: Suite) -> Iterator[str]:
-    known, stimuli = baseline.clips, header.stimuli
+def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) -> dict[str, list[str]]:
+    """The clips in which the suite has left the baseline behind, by what happened to them."""
+    known, identity = baseline.clips, baseline.identity
     here = {name: fixture for name, fixture in suite.fixtures.items() if not fixture.unavailable}
-    made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | stimuli
+    made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | dict(stimuli)
     made_from = {clip: made for clip, made in made_from.items() if Clip.named(clip).fixture in here}
-    answers = {name: fixture.reference_hash for name, fixture in here.items() if name in known}
-    changes = {
+    answers = {
+        clip: here[name].reference_hash for clip in known if (name := Clip.named(clip).fixture) in here
+    }
+    return {
         "added since": sorted(set(made_from) - set(known)),
         "removed since": [c for c in known if not Clip.named(c).condition and c not in suite.fixtures],
         "audio changed": [c for c, made in made_from.items() if c in known and known[c].stimulus != made],
-        "expected answer changed": [name for name in answers if known[name].reference_hash != answers[name]],
+        "merged in from another baseline": [
+            clip
+            for clip in made_from
+            if clip in known and (by := known[clip].extension) and by.of != identity
+        ],
+        REVISED: [clip for clip, answer in answers.items() if known[clip].reference_hash != answer],
     }
-    yield from (f"{what}: {names(clips)}" for what, clips in changes.items() if clips)
 
 
 def _canary_problems(baseline: Baseline, run: Run) -> Iterator[str]:

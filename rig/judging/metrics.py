@@ -2,13 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from statistics import fmean
 
 from rig.gates import quorum
-from rig.gates.gate import Trial, by_clip
+from rig.gates.gate import Evidence, Trial, by_clip
 from rig.judging.report import ClipResult, Metrics
 from rig.scoring.attribution import task_rates
+from rig.scoring.hearing import DIGITS
 from rig.scoring.statistics import pooled_ratio
-from rig.suite.suite import Suite
+
+
+def mean_over_clips(trials: Sequence[Trial], score: Callable[[Trial], float | None]) -> float | None:
+    """A clip weighs the same however often it was played."""
+    clips = ([value for t in own if (value := score(t)) is not None] for own in by_clip(trials).values())
+    means = [fmean(values) for values in clips if values]
+    return round(fmean(means), DIGITS) if means else None
 
 
 def metrics_of(trials: Sequence[Trial]) -> Metrics:
@@ -27,6 +35,7 @@ def metrics_of(trials: Sequence[Trial]) -> Metrics:
         words=sum(words),
         wer=sum(errors) / sum(words) if words else None,
         wer_interval=pooled_ratio(errors, words) if len(words) > 1 else None,
+        hearing=mean_over_clips(trials, lambda trial: trial.hearing),
         asr_ifr=rates.asr_ifr if rates else None,
         text_control_accuracy=rates.text_control_accuracy if rates else None,
         ceer=rates.ceer if rates else None,
@@ -41,7 +50,8 @@ def metrics_by(trials: Sequence[Trial], group: Callable[[Trial], str]) -> dict[s
     return {name: metrics_of(own) for name, own in groups.items()}
 
 
-def clip_result(repetitions: Sequence[Trial], suite: Suite) -> ClipResult:
+def clip_result(repetitions: Sequence[Trial], evidence: Evidence) -> ClipResult:
+    suite = evidence.suite
     first, fixture = repetitions[0], suite.fixtures[repetitions[0].fixture]
     return ClipResult(
         clip=first.clip,
@@ -51,5 +61,8 @@ def clip_result(repetitions: Sequence[Trial], suite: Suite) -> ClipResult:
         passed=sum(trial.outcome == "pass" for trial in repetitions),
         runs=len(repetitions),
         needed=suite.config.quorum.needed_of(len(repetitions)),
-        status=quorum.decide(repetitions, suite.config.quorum),
+        status=quorum.decide(repetitions, evidence)[0],
+        hard=first.clip in evidence.hard,
+        hearing=mean_over_clips(repetitions, lambda trial: trial.hearing),
+        help_hearing=mean_over_clips(repetitions, lambda trial: trial.help_hearing),
     )

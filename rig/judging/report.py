@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
+from rig.gates.comparison import Comparison
 from rig.gates.gate import Trial
 from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.options import Options
@@ -30,6 +31,7 @@ class Metrics(Record):
     words: int = 0
     wer: float | None = None
     wer_interval: Estimate | None = None  # 95%, resampling clips
+    hearing: float | None = None  # the mean over clips
     asr_ifr: float | None = None
     text_control_accuracy: float | None = None
     ceer: float | None = None
@@ -50,6 +52,9 @@ class ClipResult(Record):
     runs: int
     needed: int
     status: Literal["pass", "fail", "unmeasured"]
+    hard: bool = False  # held to no worse than the baseline, and not to the quorum
+    hearing: float | None = None
+    help_hearing: float | None = None
 
 
 class Audit(Record):
@@ -71,6 +76,8 @@ class Release:
     level_db: float | None
     verdict: str
     decision: str | None
+    hearing: float | None = None
+    help_hearing: float | None = None  # of its weakest help phrase
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,7 @@ class Report(Record):
     metrics: Metrics = Metrics()
     slices: dict[str, Metrics] = Field(default_factory=dict)
     conditions: dict[str, Metrics] = Field(default_factory=dict)
+    comparison: Comparison | None = None  # how it hears against the baseline
     route: Route | None = None
     gates: tuple[GateResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -112,6 +120,7 @@ class Report(Record):
         )
     )
     trend: Trend | None = None
+    waived_calls: tuple[str, ...] = ()  # of the whole suite
     not_run: dict[str, str] = Field(default_factory=dict)  # fixture: why it is unavailable
     clips: tuple[ClipResult, ...] = ()
     trials: tuple[Trial, ...] = ()

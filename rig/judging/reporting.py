@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from rig.gates.gate import by_clip
+from rig.gates.comparison import Comparison, Sides
+from rig.gates.gate import Evidence, by_clip
+from rig.gates.hearing import overall_tolerance
 from rig.gates.suite import GatedSuite
 from rig.judging import notes
 from rig.judging.assessment import Assessment
@@ -12,10 +14,17 @@ from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trend import history_entry, trend_up_to
-from rig.judging.upgrade import rescored
+from rig.options import PlanOptions
 from rig.records import Run
 from rig.store.history import History
 from rig.suite.baseline import baseline_path
+
+
+def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> Comparison | None:
+    """A shard has too little to say, and an older baseline too little to be held against."""
+    if not (evidence.baseline and evidence.baseline.counts_waived and evidence.paired) or options.shard:
+        return None
+    return Sides.against_baseline(evidence).compare(overall_tolerance(suite.gates))
 
 
 def make_report(
@@ -26,7 +35,7 @@ def make_report(
     audit = audit_run(suite, run, trials, history.entries, material)
     conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
-    baseline = found.baseline and rescored(found.baseline, suite)
+    baseline = found.evidence.baseline
     return Report(
         verdict=found.verdict,
         tier=options.tier,
@@ -43,12 +52,14 @@ def make_report(
         metrics=metrics_of(trials),
         slices=metrics_by(trials, lambda trial: suite.fixtures[trial.fixture].slice),
         conditions=conditions if list(conditions) != ["untreated"] else {},
+        comparison=_comparison(suite, found.evidence, options),
         route=route(suite, trials, baseline),
         gates=tuple(found.gates),
         findings=tuple(dict.fromkeys(finding for gate in found.gates for finding in gate.findings)),
         audit=audit,
         trend=trend,
+        waived_calls=suite.waived_calls,
         not_run=suite.unavailable,
-        clips=tuple(clip_result(own, suite) for own in by_clip(trials).values()),
+        clips=tuple(clip_result(own, found.evidence) for own in by_clip(trials).values()),
         trials=tuple(trials),
     )

@@ -24,7 +24,7 @@ def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None)
     if change.control < 0:
         detail = f"Control accuracy moved {control}: look at the downstream or the test."
         return Route("downstream_or_test", detail)
-    if change.asr_ifr > ifr_limit:
+    if change.asr_ifr > ifr_limit and change.asr_ifr > change.chance:
         detail = f"ASR-IFR moved {ifr} and the control did not fall: look at the speech path."
         return Route("speech_path", detail)
     if change.wer > wer_limit:

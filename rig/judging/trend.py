@@ -1,9 +1,9 @@
 """Which way the results are drifting, among runs that may be compared."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
-from statistics import median
+from statistics import fmean, median
 
 from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Release, Trend
@@ -18,6 +18,27 @@ RECENT_RUNS = 20
 SHOWN_RELEASES = 12
 # A slide is at least two steps one way with none back. For a signal measure, as shares of its tolerance:
 CREEP_STEP, CREEP_TOTAL = 0.05, 0.25
+PHRASE_STEP, PHRASE_TOTAL = 0.02, 0.1  # the same for the hearing score of a help phrase or an entity
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(fmean(known), 3) if known else None
+
+
+def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
+    fixture, scored = suite.fixtures[trials[0].fixture], [t for t in trials if t.hearing is not None]
+    by_entity = zip(*(trial.entity_hearing for trial in scored), strict=True)
+    return Tally(
+        passed=sum(trial.outcome == "pass" for trial in trials),
+        runs=len(trials),
+        stimulus=header.stimuli[trials[0].clip],
+        reference_hash=fixture.reference_hash,
+        max_wer=fixture.max_wer,
+        hearing=_mean(trial.hearing for trial in scored),
+        help_hearing=_mean(trial.help_hearing for trial in scored),
+        entity_hearing=tuple(round(fmean(scores), 3) for scores in by_entity),
+    )
 
 
 def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
@@ -35,21 +56,13 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
         recogniser=header.recogniser.fingerprint,
         normaliser_version=normalise.VERSION,
         signal_version=header.signal_version,
+        hearing_version=header.hearing_version,
         verdict=verdict,
         decision=header.options.decision,
         samples=tuple(
             sorted({suite.fixtures[k.fixture].sha256[:8] for k in header.plan if k.fixture in suite.fixtures})
         ),
-        clips={
-            clip: Tally(
-                passed=sum(trial.outcome == "pass" for trial in own),
-                runs=len(own),
-                stimulus=header.stimuli[clip],
-                reference_hash=suite.fixtures[own[0].fixture].reference_hash,
-                max_wer=suite.fixtures[own[0].fixture].max_wer,
-            )
-            for clip, own in clips.items()
-        },
+        clips={clip: _tally(own, header, suite) for clip, own in clips.items()},
         signal={name: round(median(found), 2) for name, found in values.items() if found},
     )
 
@@ -94,6 +107,8 @@ def _trend(entries: Sequence[HistoryEntry]) -> Trend:
     for _, group in groupby(entries, lambda entry: (str(entry.system.firmware), _selection(entry))):
         runs = list(group)
         tallies = [tally for entry in runs for tally in entry.clips.values()]
+        by_clip_name = ([entry.clips[clip].help_hearing for entry in runs] for clip in runs[0].clips)
+        phrases = [score for scores in by_clip_name if (score := _mean(scores)) is not None]
         releases.append(
             Release(
                 firmware=str(runs[0].system.firmware or "no device"),
@@ -105,12 +120,14 @@ def _trend(entries: Sequence[HistoryEntry]) -> Trend:
                 level_db=runs[-1].signal.get("level_db"),
                 verdict=runs[-1].verdict,
                 decision=runs[-1].decision,
+                hearing=_mean(tally.hearing for tally in tallies),
+                help_hearing=min(phrases, default=None),
             )
         )
     system = entries[-1].system
     title = system.path + (f' on bench "{system.bench}"' if system.bench else "")
     title += ", virtual device" if system.bench and system.virtual else ""
-    warnings = (*_sliding_clips(entries), *_creeping_measures(entries))
+    warnings = (*_sliding_clips(entries), *_sliding_phrases(entries), *_creeping_measures(entries))
     title += f", recogniser {entries[-1].recogniser[:8]}"
     return Trend(title, tuple(releases[-SHOWN_RELEASES:]), warnings)
 
@@ -139,6 +156,24 @@ def _sliding_clips(entries: Sequence[HistoryEntry]) -> Iterator[str]:
         tallies = tallies[-RECENT_RUNS:]
         if steps := _slide([tally.passed / tally.runs for tally in tallies], 0):
             yield f"{clip} is sliding: " + ", ".join(f"{tallies[i].passed}/{tallies[i].runs}" for i in steps)
+
+
+def _sliding_phrases(entries: Sequence[HistoryEntry]) -> Iterator[str]:
+    """The history holds no words, so an entity goes by its place in the fixture's list."""
+    alike = [entry for entry in entries if entry.hearing_version == entries[-1].hearing_version]
+    for clip, now in entries[-1].clips.items():
+        if now.help_hearing is None and not now.entity_hearing:
+            continue
+        found = (entry.clips[clip] for entry in alike if clip in entry.clips)
+        same = [t for t in found if (t.stimulus, t.reference_hash) == (now.stimulus, now.reference_hash)]
+        tallies = [tally for tally in same if tally.hearing is not None][-RECENT_RUNS:]
+        series = {"the help phrase": [t.help_hearing for t in tallies if t.help_hearing is not None]}
+        by_entity = zip(*(tally.entity_hearing for tally in tallies), strict=False)
+        series |= {f"entity {number}": list(scores) for number, scores in enumerate(by_entity, 1)}
+        for what, values in series.items():
+            steps = [values[index] for index in _slide(values, PHRASE_STEP)] if values else []
+            if steps and steps[0] - steps[-1] >= PHRASE_TOTAL:
+                yield f"{clip}: {what} is sliding: hearing " + ", ".join(f"{value:.2f}" for value in steps)
 
 
 def _creeping_measures(entries: Sequence[HistoryEntry]) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """Scoring one trial: from the journal's records to pass, fail or invalid."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rig.downstream.contract import Answer
 from rig.gates.gate import Trial
 from rig.records import Analysis, Key, Run, capture_name, observed
+from rig.scoring import hearing
 from rig.scoring.align import align
 from rig.scoring.attribution import Task, entity_errors
 from rig.scoring.language import is_non_english
@@ -58,7 +60,19 @@ def _task(fixture: Fixture, control: Answer, audio: Answer) -> Task:
     return Task(passed(control), passed(audio), len(expected), errors, fixture.impact)
 
 
-def _with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
+def with_hearing(trial: Trial, by_word: Sequence[float], fixture: Fixture) -> Trial:
+    if not by_word:
+        return trial
+    return replace(
+        trial,
+        hearing=hearing.overall(by_word),
+        word_hearing=tuple(by_word),
+        help_hearing=hearing.of_span(by_word, span) if (span := fixture.help_span) else None,
+        entity_hearing=tuple(hearing.of_span(by_word, span) for span in fixture.entity_spans),
+    )
+
+
+def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
     if analysis.reference_hash != fixture.reference_hash:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
@@ -70,7 +84,7 @@ def _with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
         task=task,
         attribution=task.attribution if task else None,
     )
-    return with_transcript(trial, analysis.transcript, suite)
+    return with_transcript(with_hearing(trial, analysis.hearing, fixture), analysis.transcript, suite)
 
 
 def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
@@ -84,7 +98,7 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:
         return replace(trial, reasons=("it was never transcribed",))
-    return _with_analysis(trial, run.analyses[key], suite)
+    return with_analysis(trial, run.analyses[key], suite)
 
 
 def score_trials(run: Run, suite: Suite) -> list[Trial]:

@@ -1,9 +1,7 @@
 """An older baseline under a newer rig. It still gates on all that it holds."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from rig.gates.gate import Trial
+from rig.gates.scores import word_counts
 from rig.judging.fit import update_advice
 from rig.judging.trials import with_transcript
 from rig.records import Clip
@@ -11,17 +9,6 @@ from rig.scoring import normalise
 from rig.suite.baseline import Baseline, RescoredBaseline
 from rig.suite.suite import Suite
 from rig.text import names
-
-
-def word_counts(trials: Sequence[Trial]) -> dict[str, Any]:
-    """What a baseline keeps of one clip's scores."""
-    return {
-        "words": trials[0].words,
-        "errors": tuple(trial.errors for trial in trials),
-        "passed": sum(trial.outcome == "pass" for trial in trials),
-        "invented_text": sum(trial.invented_text for trial in trials),
-        "non_english": sum(trial.non_english for trial in trials),
-    }
 
 
 def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:
@@ -56,6 +43,8 @@ def upgrade_note(baseline: Baseline) -> str | None:
         waiting.append(
             "a stated start for each trial, without which an AGC carries over from the trial before"
         )
+    if not baseline.counts_waived:
+        waiting.append("the hearing score, and waived clips in the paired gates")
     if isinstance(baseline, RescoredBaseline):
         stale = {"word errors": baseline.stale_words, "tasks": baseline.stale_tasks}
         waiting += [f"a like-for-like count of {k} in {names(sorted(v))}" for k, v in stale.items() if v]

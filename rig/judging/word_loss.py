@@ -90,10 +90,10 @@ def smallest_word_loss(
 ) -> float | None:
     """The least share of words whose loss blocks nine times in ten.
 
-    One trial stands for each unwaived clip. It has the clip's mean errors, in the baseline if there is one.
+    One trial stands for each clip. It has the clip's mean errors, in the baseline if there is one.
     """
     typical = []
-    for clip, own in by_clip(t for t in trials if t.words and not suite.fixtures[t.fixture].waiver).items():
+    for clip, own in by_clip(t for t in trials if t.words).items():
         errors = baseline.clips[clip].errors if baseline else [trial.errors for trial in own]
         typical.append([with_errors(own[0], fmean(errors), suite)])
     simulation = Simulation(suite, [g for g in gates if g.TRAITS.reads == "word_errors"], typical, baseline)

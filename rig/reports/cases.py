@@ -35,7 +35,7 @@ def _cases(report: Report) -> Iterator[Case]:
     yield Case("run", "measured", "error" if unmeasured else "pass", message)
     for gate in report.gates:
         unjudged: CaseResult = "error" if gate.severity == "block" else "skipped"
-        results = {"fail": failure, "unmeasured": unjudged}
+        results: dict[str, CaseResult] = {"fail": failure, "unmeasured": unjudged, "skipped": "skipped"}
         yield Case("gate", gate.name, results.get(gate.status, "pass"), gate.summary, _gate_detail(gate))
     yield from (Case("fixture", name, "skipped", f"not run: {why}") for name, why in report.not_run.items())
     trials = by_clip(report.trials)
@@ -56,7 +56,9 @@ def _cases(report: Report) -> Iterator[Case]:
         elif clip.waiver:
             yield Case("fixture", clip.clip, "skipped", f"waived, {tally}: {clip.waiver}")
         else:
-            yield Case("fixture", clip.clip, "pass", tally)
+            yield Case(
+                "fixture", clip.clip, "pass", f"a hard clip, and no worse: {tally}" if clip.hard else tally
+            )
 
 
 def cases(report: Report) -> list[Case]:

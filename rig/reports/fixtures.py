@@ -50,10 +50,15 @@ def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
     warn(f"{each.fixture.id}: {warning}" for each in added for warning in each.warnings)
     say(summary)
     if any((root / "baseline").glob("*.json")):
-        say("The suite has changed. Accept that with `rig baseline update --reason TEXT`.")
+        say("The suite has changed. Accept that with `rig baseline extend --reason TEXT`.")
 
 
 def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:
     say(f"{'Lifted the waiver of' if lifted else 'Waived'} {', '.join(fixture.id for fixture in fixtures)}.")
     if not lifted:
-        warn(f"{f.id} is a call for help. Missing it no longer blocks." for f in fixtures if f.help_phrase)
+        warn(
+            f"{f.id} is a call for help. Missing it no longer blocks a run, "
+            "but every verdict says so, and no firmware qualifies."
+            for f in fixtures
+            if f.help_phrase
+        )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Report
 from rig.reports import pictures, wording
 from rig.scoring.align import align
+from rig.scoring.normalise import spoken
 from rig.text import names
 
 SHOWN_LOGS = 20
+Damage = Sequence[tuple[float, float, str]]  # from, to (seconds of the capture), and what
 _DIFF_PARTS = re.compile(r"(\[-.*?-\]|\{\+.*?\+\})")
 
 
@@ -30,7 +32,7 @@ class AudioExample:
     caption: str
     stimulus: Samples
     capture: Samples
-    damage: Sequence[tuple[float, float, str]]  # from, to (seconds of the capture), and what
+    damage: Damage
 
 
 def _diff_parts(diff: str) -> Iterator[tuple[str, str]]:
@@ -39,17 +41,17 @@ def _diff_parts(diff: str) -> Iterator[tuple[str, str]]:
         yield (tag, part[2:-2]) if tag else ("span", part)
 
 
-def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
-    """Both on one scale of time and of amplitude."""
-    longest = max(len(example.stimulus), len(example.capture))
-    peak = max(int(np.abs(side.astype(int)).max(initial=0)) for side in (example.stimulus, example.capture))
-    sides = ("Stimulus", example.stimulus, ()), ("Capture", example.capture, example.damage)
+def plots(sides: Sequence[tuple[str, Samples, Damage]]) -> Iterator[dict[str, Any]]:
+    """All on one scale of time and of amplitude."""
+    longest = max((len(samples) for _, samples, _ in sides), default=0) or 1
+    peak = max((int(np.abs(samples.astype(int)).max(initial=0)) for _, samples, _ in sides), default=0)
     for name, samples, damage in sides:
         share = 100 * RATE_HZ / max(len(samples), 1)
         yield {
             "name": name,
             "seconds": len(samples) / RATE_HZ,
             "width": 100 * len(samples) / longest,
+            "columns": pictures.COLUMNS,
             "audio": pictures.audio_uri(samples),
             "spectrogram": pictures.spectrogram_uri(samples),
             "waveform": pictures.waveform_points(samples, peak),
@@ -58,18 +60,27 @@ def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
         }
 
 
+def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
+    return plots([("Stimulus", example.stimulus, ()), ("Capture", example.capture, example.damage)])
+
+
 def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
     pages = Environment(
         loader=PackageLoader("rig.reports"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     pages.filters |= {"percent": wording.percent, "diff_parts": _diff_parts, "sides": _sides, "names": names}
-    return pages.get_template("report.html")
+    pages.filters |= {
+        "score": wording.score,
+        "slide": wording.slide,
+        "comparison_table": wording.comparison_table,
+    }
+    return pages.get_template(name)
 
 
 def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
@@ -81,11 +92,17 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     def facts(trial: Trial) -> list[object]:
         """What the grid shows when a cell is picked."""
         words = "; ".join(trial.reasons), trial.transcript or "", diff(trial) if trial.errors else ""
-        return [trial.outcome, trial.capture, *map(printable, (*words, trial.log[-2000:]))]
+        golden = spoken(texts[trial.clip])
+        scores = (
+            list(zip(golden, trial.word_hearing, strict=True))
+            if len(golden) == len(trial.word_hearing)
+            else []
+        )
+        return [trial.outcome, trial.capture, *map(printable, (*words, trial.log[-2000:])), scores]
 
     logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
     groups = wording.groups(report)
-    return _template().render(
+    return template("report.html").render(
         report=report,
         headline=wording.headline(report),
         what_ran=wording.what_ran(report),
@@ -100,5 +117,6 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
         diff=diff,
         logs=logged[:SHOWN_LOGS],
         more_logs=len(logged) - SHOWN_LOGS,
-        columns=pictures.COLUMNS,
+        hears=report.comparison and wording.HEARS[report.comparison.result],
+        is_cause=partial(wording.is_cause, report),
     )

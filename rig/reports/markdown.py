@@ -7,14 +7,20 @@ from rig.errors import printable
 from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
-from rig.reports.wording import failures, figures, headline, what_ran
-from rig.signal.findings import UNNAMED
+from rig.reports.wording import failures, figures, headline, is_cause, slide, what_ran
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
 SHOWN_PROBLEMS = 8
 _LONGEST = 600
-_MARKS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "unmeasured": "❔", "could_not_measure": "❔"}
+_MARKS = {
+    "pass": "✅",
+    "warn": "⚠️",
+    "fail": "❌",
+    "skipped": "⏭️",
+    "unmeasured": "❔",
+    "could_not_measure": "❔",
+}
 
 
 def _one_line(content: object) -> str:
@@ -56,7 +62,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"Ran: {text(what_ran(report))}"
     yield from (f"**Not measured:** {text(line)}" for line in "\n".join(report.problems).splitlines())
     for each in report.findings:
-        lead = "**What moved**" if each.fault == UNNAMED else f"**Likely cause** ({text(each.fault)})"
+        lead = f"**Likely cause** ({text(each.fault)})" if is_cause(report, each) else "**What moved**"
         yield f"{lead}: {text(each.detail)}"
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
@@ -69,6 +75,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield _table(("", "Gate", "Result"), rows)
     header, groups = figures(report)
     yield _table(header, (list(map(text, row)) for row in groups))
+    falling = report.comparison.falling if report.comparison else []
+    yield from (f"**Sliding:** {text(slide(each))}" for each in falling[:SHOWN_PROBLEMS])
     yield from (f"**Warning:** {text(warning)}" for warning in report.warnings)
     for clip in report.clips:
         if clip.waiver:

@@ -79,7 +79,9 @@ class Publisher(Progress):
             **self._job,
             firmware=firmware
             and firmware.model_dump(include={"project", "version", "elf_sha256", "virtual"}),
-            **report.metrics.model_dump(include={"trials", "passed", "failed", "invalid", "wer"}),
+            **report.metrics.model_dump(include={"trials", "passed", "failed", "invalid", "wer", "hearing"}),
+            hears=report.comparison and report.comparison.result,
+            waived_calls=len(report.waived_calls),
             gates={gate.name: gate.status for gate in report.gates},
             findings=[finding.fault for finding in report.findings],
         )

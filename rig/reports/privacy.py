@@ -1,11 +1,13 @@
 """A report without the words of restricted fixtures. Counts and outcomes stay."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from rig.gates.comparison import Slide
 from rig.gates.gate import Problem, Trial
 from rig.judging.report import ClipResult, Report
+from rig.records import Clip
 
 HIDDEN = "(restricted)"
 
@@ -26,6 +28,10 @@ def redacted_trial(trial: Trial) -> Trial:
     )
 
 
+def redacted_slides(slides: Iterable[Slide], fixtures: Collection[str]) -> tuple[Slide, ...]:
+    return tuple(replace(s, words=HIDDEN) if Clip.named(s.clip).fixture in fixtures else s for s in slides)
+
+
 def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
     """Without the words of `fixtures`, which by default are the restricted ones."""
     if not (private := fixtures or {clip.fixture for clip in report.clips if clip.restricted}):
@@ -38,7 +44,9 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
         words = {"text": each.text and HIDDEN, "help_phrase": each.help_phrase and HIDDEN}
         return each.replaced(**words) if each.fixture in private else each
 
+    found = report.comparison
     return report.replaced(
+        comparison=found and replace(found, slides=redacted_slides(found.slides, private)),
         gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
         clips=tuple(map(clip, report.clips)),
         trials=tuple(redacted_trial(t) if t.fixture in private else t for t in report.trials),

@@ -22,7 +22,8 @@ _UNWATCHED_WIDTH = 160
 STYLES = {
     "pass": "green", "clean": "green", "kept": "green", "lost": "bold red", "not tried": "dim",
     "warn": "yellow", "found": "yellow", "fail": "bold red",
-    "unmeasured": "bold yellow", "could_not_measure": "bold yellow", "not checked": "dim",
+    "unmeasured": "bold yellow", "could_not_measure": "bold yellow", "not checked": "dim", "skipped": "dim",
+    "better": "green", "worse": "bold red", "mixed": "bold red", "cannot_tell": "yellow",
 }  # fmt: skip
 
 

@@ -42,6 +42,8 @@ class Soak(Record):
     false_alarms: int
     false_alarms_per_hour: Estimate | None
     calls: int
+    call_recordings: int = 0
+    call_speakers: int = 0
     missed_calls: int
     missed_share: Estimate | None
     device_faults: dict[str, int]
@@ -65,7 +67,8 @@ class Soak(Record):
             yield f"False alarms: {self.false_alarms}, or {rate.value:.2f} an hour ({interval})"
         if share := self.missed_share:
             interval = f"95%: {share.low:.1%} to {share.high:.1%}"
-            yield f"Missed calls: {self.missed_calls} of {self.calls} ({interval})"
+            basis = f"{count(self.call_recordings, 'recording')} by {count(self.call_speakers, 'speaker')}"
+            yield f"Missed calls: {self.missed_calls} of {self.calls} ({interval}), on {basis}"
         if self.signal_against:
             found = ", ".join(each.fault for each in self.signal_damage) or "no damage"
             checks = count(self.signal_checks, "check")

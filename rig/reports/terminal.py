@@ -10,7 +10,7 @@ from rig.judging.report import Audit, Report, Trend
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
 from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
-from rig.reports.wording import failures, figures, headline, lead_of, percent, what_ran
+from rig.reports.wording import failures, figures, headline, lead_of, percent, score, what_ran
 from rig.text import count, names
 
 
@@ -19,14 +19,14 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     if report.trials:
         say("")
         say(what_ran(report), "bold")
-        table(*figures(report), numbers=range(1, 7))
+        table(*figures(report), numbers=range(1, 4 if report.metrics.asr_ifr is None else 8))
         say("")
         table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in report.gates))
         _remarks(report)
     for failure in failures(report, "fail", "warn"):
         _failure(*failure)
     say("")
-    say_each((f"{lead_of(each)}: {each.detail}" for each in report.findings), "bold")
+    say_each((f"{lead_of(report, each)}: {each.detail}" for each in report.findings), "bold")
     if report.route and report.route.to != "none":
         say(report.route.detail)
     say_each(report.problems, "yellow")
@@ -39,7 +39,7 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
 def _remarks(report: Report) -> None:
     say("")
     if waived := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.waiver]:
-        say(f"Waived, and not blocking: {', '.join(waived)}")
+        say(f"Waived, and blocking only by getting worse: {', '.join(waived)}")
     warn(report.warnings)
     say_each((report.sensitivity, *report.notes), "dim")
 
@@ -75,13 +75,30 @@ def _show_trend(trend: Trend) -> None:
             release.runs,
             release.clips,
             percent(release.passed / release.trials),
+            score(release.hearing),
+            score(release.help_hearing),
             "-" if release.level_db is None else f"{release.level_db:+.1f} dB",
             status(release.verdict),
             release.decision or "",
         )
         for release in trend.releases
     )
-    table(("date", "firmware", "runs", "clips", "passed", "level", "verdict", "decision"), rows, range(2, 6))
+    table(
+        (
+            "date",
+            "firmware",
+            "runs",
+            "clips",
+            "passed",
+            "hearing",
+            "weakest call",
+            "level",
+            "verdict",
+            "decision",
+        ),
+        rows,
+        range(2, 8),
+    )
     warn(trend.warnings)
 
 

@@ -1,15 +1,25 @@
 """Words that every view of a report shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
+from rig.gates.comparison import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Metrics, Report
+from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
-from rig.text import count
+from rig.text import count, names
 
 HEADLINES = {"pass": "PASS", "fail": "FAIL", "could_not_measure": "COULD NOT MEASURE"}
+HEARS = {
+    "better": "hears better",
+    "worse": "hears worse",
+    "mixed": "hears better in one way and worse in another",
+    "same": "hears the same",
+    "cannot_tell": "is not shown to hear better or worse",
+}
 REHEARSAL = "REHEARSAL, qualifies nothing"
 
 
@@ -17,15 +27,77 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{fraction:.1%}"
 
 
+def score(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _how_it_hears(report: Report) -> str | None:
+    """Against the baseline. It never speaks well of a run that a gate on words has failed."""
+    if not report.comparison or report.verdict == "could_not_measure":
+        return None
+    result, failed = (
+        report.comparison.result,
+        {traits_of(g.kind).reads for g in report.gates if g.status == "fail"},
+    )
+    if result in ("worse", "mixed"):
+        return HEARS[result] if failed else f"but {HEARS[result]}, which no gate blocks"
+    if failed - {"signal"} or any(each.fault in BROKEN for each in report.findings):
+        return None
+    return (
+        f"changed, and {HEARS[result]}" if report.findings else HEARS[result] if result == "better" else None
+    )
+
+
 def headline(report: Report) -> str:
     failed = [gate.name for gate in report.gates if gate.status == "fail" and report.verdict == "fail"]
+    calls = report.waived_calls
+    remarks = [
+        _how_it_hears(report),
+        calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
+        report.options.shard and "one shard",
+        report.options.purpose == "rehearsal" and REHEARSAL,
+    ]
     words = HEADLINES[report.verdict] + (f": {', '.join(failed)}" if failed else "")
-    words += " (one shard)" if report.options.shard else ""
-    return f"{words} ({REHEARSAL})" if report.options.purpose == "rehearsal" else words
+    return words + (f" ({said})" if (said := "; ".join(map(str, filter(None, remarks)))) else "")
 
 
-def lead_of(finding: Finding) -> str:
-    return "What moved" if finding.fault == UNNAMED else f"Likely cause ({finding.fault})"
+def is_cause(report: Report, finding: Finding) -> bool:
+    """A change that does no harm is the cause of nothing."""
+    harmless = report.comparison is not None and report.comparison.result == "better"
+    return finding.fault != UNNAMED and (finding.fault in BROKEN or not harmless)
+
+
+def lead_of(report: Report, finding: Finding) -> str:
+    return f"Likely cause ({finding.fault})" if is_cause(report, finding) else "What moved"
+
+
+def slide(each: Slide) -> str:
+    way = "fell" if each.after < each.before else "rose"
+    return f'{each.clip}: the {each.what} "{each.words}" {way} from {each.before:.2f} to {each.after:.2f}'
+
+
+def _change(change: Change | None, scale: float, form: str, unit: str = "") -> list[str]:
+    if not change:
+        return ["-", "-"]
+    value, low, high = (f"{scale * each:+{form}}" for each in astuple(change.change))
+    return [
+        f"{scale * change.before:{form}} → {scale * change.after:{form}}{unit}",
+        f"{value} ({low} to {high})",
+    ]
+
+
+def comparison_table(groups: Sequence[Group], before: str, after: str) -> tuple[list[str], list[list[str]]]:
+    def row(group: Group) -> list[str]:
+        what = {CALLS: "missed", ALL: "false calls"}.get(group.name, "invented text")
+        shown = group.failures and (any(group.failures) or group.name != ALL)
+        failures = "{} {} → {}".format(what, *group.failures) if group.failures and shown else ""
+        figures = *_change(group.hearing, 1, ".3f"), *_change(group.wer, 100, ".1f", "%")
+        return [group.name, group.result.replace("_", " "), str(group.clips), *figures, failures]
+
+    way = f"{before} → {after}"
+    return ["", "", "clips", f"hearing, {way}", "change", "WER", "change, in points", ""], list(
+        map(row, groups)
+    )
 
 
 def what_ran(report: Report) -> str:
@@ -61,10 +133,21 @@ def groups(report: Report) -> list[tuple[str, Metrics]]:
 def figures(report: Report) -> tuple[list[str], list[list[str]]]:
     """The header and rows of the table of groups."""
     tasks = report.metrics.asr_ifr is not None
+    results = (
+        {g.name: g.result.replace("_", " ") for g in report.comparison.groups} if report.comparison else {}
+    )
 
     def row(name: str, metrics: Metrics) -> list[str]:
         rates = (metrics.asr_ifr, metrics.text_control_accuracy, metrics.ceer, metrics.cier) if tasks else ()
-        return [name, f"{metrics.passed}/{metrics.trials}", *map(percent, (metrics.wer, *rates))]
+        passed, result = f"{metrics.passed}/{metrics.trials}", [results.get(name, "")] if results else []
+        return [name, passed, score(metrics.hearing), *map(percent, (metrics.wer, *rates)), *result]
 
-    header = ["slice", "trials passed", "WER", *(["ASR-IFR", "control", "CEER", "CIER"] if tasks else [])]
+    header = [
+        "slice",
+        "trials passed",
+        "hearing",
+        "WER",
+        *(["ASR-IFR", "control", "CEER", "CIER"] if tasks else []),
+    ]
+    header += ["against the baseline"] if results else []
     return header, [row(*group) for group in groups(report)]

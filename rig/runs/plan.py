@@ -1,7 +1,8 @@
 """Which trials a run makes."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from rig.errors import RigError, did_you_mean
 from rig.gates.suite import GatedSuite
 from rig.options import PlanOptions
-from rig.records import Clip, Key
+from rig.records import MIN_REPETITIONS, Clip, Key
 from rig.suite.fixtures import Fixture
 
 CANARIES = 3
@@ -90,7 +91,14 @@ def soak_plan(
         yield Key(name, "", number)
 
 
-def canary_fixtures(suite: GatedSuite) -> list[Fixture]:
-    """Chosen by the suite alone, so that every run and its baseline pick the same ones."""
+def sequences(options: PlanOptions, plan: Sequence[Key]) -> int:
+    """A run that could become a baseline plays the unbroken sequence as often as a baseline needs."""
+    whole = options.tier == "full" and not options.only and options.purpose in ("run", "qualification")
+    enough = whole and min(Counter(key.clip for key in plan).values()) >= MIN_REPETITIONS
+    return MIN_REPETITIONS if enough or options.purpose == "baseline" else 1
+
+
+def canary_fixtures(suite: GatedSuite, known: Collection[str] = ()) -> list[Fixture]:
+    """First those that are `known` to the baseline, since only they can be checked."""
     here = [fixture for fixture in suite.fixtures.values() if not fixture.unavailable]
-    return sorted(here, key=lambda f: (f.restricted, not f.is_speech, f.sha256))[:CANARIES]
+    return sorted(here, key=lambda f: (f.id not in known, f.restricted, not f.is_speech, f.sha256))[:CANARIES]

@@ -20,9 +20,11 @@ from rig.paths.opening import open_path
 from rig.paths.state import OpenPath
 from rig.records import Clip, Header, Step, System
 from rig.runs.job import Job
-from rig.runs.plan import canary_fixtures, make_plan
-from rig.runs.start import choose_start
+from rig.runs.plan import canary_fixtures, make_plan, sequences
+from rig.runs.start import choose_start, held_to
 from rig.runs.stimulus import Stimuli
+from rig.scoring import hearing
+from rig.scoring.normalise import Words, spoken
 from rig.signal import measures
 from rig.store.cache import Cache
 
@@ -48,16 +50,22 @@ class Transcriber:
         self.recogniser = cluster = Cluster(address, recipe)
         return cluster
 
-    def transcribe(self, samples: Samples) -> Transcript:
-        return self._cached(self.recogniser, samples)
+    def transcribe(self, samples: Samples, text: str) -> Transcript:
+        """With the hearing score of the golden `text`."""
+        golden = spoken(text)
+        return self._cached(
+            self.recogniser, samples, golden, f" {hearing.VERSION} {golden}" if golden else ""
+        )
 
     def canary(self, samples: Samples) -> Canary:
         """By this machine, and never from the cache of another kind of processor."""
-        return Canary.of(self._cached(self._local, samples, machine()))
+        return Canary.of(self._cached(self._local, samples, (), machine()))
 
-    def _cached(self, recogniser: Recogniser, samples: Samples, made_on: str = "") -> Transcript:
-        key = sample_hash(samples), recogniser.identity.fingerprint + made_on
-        return Transcript(**self._cache.remember(*key, lambda: asdict(recogniser.transcribe(samples))))
+    def _cached(self, recogniser: Recogniser, samples: Samples, golden: Words, variant: str) -> Transcript:
+        key = sample_hash(samples), recogniser.identity.fingerprint + variant
+        return Transcript(
+            **self._cache.remember(*key, lambda: asdict(recogniser.transcribe(samples, golden)))
+        )
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ class Resources:
     transcriber: Transcriber
     downstream: Downstream | None
     mishap: Step | None  # a fault of the device's while its memory was measured
+    canaries: Sequence[str]
 
 
 def check_fit_to_run(suite: GatedSuite, options: ExecutionOptions) -> None:
@@ -95,7 +104,8 @@ def open_resources(
         downstream = None
         if suite.config.downstream:
             downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
-        start, mishap = choose_start(job, path, like)
+        baseline = held_to(job, path.system)
+        start, mishap = choose_start(job, path, baseline, like)
         path.system = path.system.replaced(start=start)
         header = Header(
             id=uuid.uuid4().hex,
@@ -105,9 +115,12 @@ def open_resources(
             recogniser=transcriber.recogniser.identity,
             downstream=downstream.identity if downstream else None,
             signal_version=measures.VERSION,
+            hearing_version=hearing.VERSION,
             suite_fingerprint=suite.fingerprint,
             stimuli={key.clip: stimuli.identity(key) for key in plan if key.repetition == 1},
             plan=plan,
+            sequences=sequences(options, plan),
         )
         stack.enter_context(threadpool_limits(1))  # numpy's own threads would only fight the workers
-        yield Resources(header, stimuli, path, transcriber, downstream, mishap)
+        canaries = [each.id for each in canary_fixtures(suite, baseline.canaries.clips if baseline else ())]
+        yield Resources(header, stimuli, path, transcriber, downstream, mishap, canaries)

@@ -27,7 +27,6 @@ from rig.records import (
     observed,
 )
 from rig.runs.job import Job, Progress
-from rig.runs.plan import canary_fixtures
 from rig.runs.resources import Resources, open_resources
 from rig.runs.sequence import SEQUENCE_S, SequencePlayer
 from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S, generator
@@ -40,6 +39,12 @@ from rig.store.journal import Journal
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
+
+
+class CannotResume(RigError):
+    def __init__(self, folder: Path, changed: Sequence[str]) -> None:
+        self.changes = f"the {' and the '.join(changed)} changed"
+        super().__init__(f"Cannot resume {folder}: {self.changes}. Start a new run.")
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,7 @@ def perform(
     """
     with open_resources(job, suite, clips, earlier.header.system if earlier else like) as resources:
         if earlier and (changed := earlier.header.differences(resources.header)):
-            raise RigError(
-                f"Cannot resume {folder}: the {' and the '.join(changed)} changed. Start a new run."
-            )
+            raise CannotResume(folder, changed)
         on_start(resources.header)
         note_run_folder(suite.root, folder)
         journal = Journal(folder, earlier or Run(resources.header))
@@ -100,6 +103,11 @@ class _Runner:
     def _workers(self) -> int:
         return self.resources.transcriber.recogniser.workers
 
+    @property
+    def _by_run(self) -> bool:
+        """Whether `rig run --resume` would find it."""
+        return self.journal.run.header.options.purpose == "run"
+
     def go(self) -> None:
         run, keys = self.journal.run, self._announce()
         pool = ThreadPoolExecutor(self._workers)
@@ -120,7 +128,7 @@ class _Runner:
                 pool.shutdown()
             self.failure, run.interrupted = error, isinstance(error, KeyboardInterrupt)
             pool.shutdown(cancel_futures=True)
-            advice = " `rig run --resume` goes on from here." if run.interrupted and not self.stream else ""
+            advice = " `rig run --resume` goes on from here." if run.interrupted and self._by_run else ""
             self.journal.add(Stop(reason=describe(error) + advice))
         finally:
             self.progress.finish()
@@ -135,7 +143,7 @@ class _Runner:
             return self.stream.keys(self._player)
         wanted = [key for key in run.header.plan if not run.finished(key)]
         lead_in_s = start.lead_in_s if (start := run.header.system.start) else 0
-        if lead_in_s and options.purpose == "baseline":
+        if lead_in_s and (run.header.sequences > 1 or options.purpose == "extension"):
             # What the lead-in leaves of the clip before has to show in the baseline's scatter.
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
         padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
@@ -160,8 +168,11 @@ class _Runner:
 
     def _play_sequence(self) -> None:
         run = self.journal.run
-        for number in range(1, 1 + run.sequences_due):
-            if self.failure or not run.sequences_due or not self._player.play(number).valid:
+        while run.sequences_due and not self.failure:
+            number = run.header.sequences - run.sequences_due + 1
+            if not self._player.play(
+                number, spare=number > 1 and run.header.options.purpose != "baseline"
+            ).valid:
                 return
 
     def _note_failure(self, future: Future[None]) -> None:
@@ -180,7 +191,7 @@ class _Runner:
                 self._hand_to_stream(down_to=self._workers)
             hopeless = hopeless + 1 if attempt.status == "invalid" or attempt.fault == "hang" else 0
             if hopeless == HOPELESS_TRIALS:
-                resumable = attempt.status == "invalid" and not self.stream
+                resumable = attempt.status == "invalid" and self._by_run
                 advice = " Mend that, then use `rig run --resume`." if resumable else ""
                 raise RigError(
                     f"Stopped after {hopeless} trials in a row in which {attempt.problem}.{advice}"
@@ -223,17 +234,15 @@ class _Runner:
         samples = read_wav(file)
         if sample_hash(samples) != capture_sha256:
             raise RigError(f"{file} has changed since it was captured. Start a new run.")
-        transcript = self.resources.transcriber.transcribe(samples)
-        downstream = self.resources.downstream if fixture.has_task else None
-        return Analysis(
-            key=key,
-            transcript=transcript.text,
-            decode_s=transcript.decode_s,
-            reference_hash=fixture.reference_hash,
-            measures=self._measure(self.resources.stimuli.make(key).samples, samples),
-            control=downstream.answer(fixture.text, private=fixture.restricted) if downstream else None,
-            audio=downstream.answer(transcript.text, private=fixture.restricted) if downstream else None,
+        transcript = self.resources.transcriber.transcribe(samples, fixture.text)
+        taken = self._measure(self.resources.stimuli.make(key).samples, samples)
+        analysis = Analysis.of(key, transcript, fixture.reference_hash, taken)
+        if not (fixture.has_task and (downstream := self.resources.downstream)):
+            return analysis
+        control, audio = (
+            downstream.answer(t, private=fixture.restricted) for t in (fixture.text, transcript.text)
         )
+        return analysis.replaced(control=control, audio=audio)
 
     def _measure(self, stimulus: Samples, capture: Samples) -> Measures:
         options = self.journal.run.header.options
@@ -245,5 +254,5 @@ class _Runner:
 
     def _transcribe_canaries(self) -> None:
         canary = self.resources.transcriber.canary
-        heard = {each.id: canary(self.suite.samples(each.id)) for each in canary_fixtures(self.suite)}
+        heard = {name: canary(self.suite.samples(name)) for name in self.resources.canaries}
         self.journal.add(Canaries(machine=machine(), clips=heard))

@@ -39,7 +39,9 @@ class SequencePlayer:
     journal: Journal
     measure: Callable[[Samples, Samples], Measures]
 
-    def play(self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True) -> Unbroken:
+    def play(
+        self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True, spare: bool = False
+    ) -> Unbroken:
         """A lost frame on the link breaks the sequence, so all of it is then played again."""
         for _ in range(ATTEMPTS):
             steps: list[Step] = []
@@ -47,7 +49,7 @@ class SequencePlayer:
                 steps.append(self._step(name, number, from_start and not steps))
                 if steps[-1].status != "captured":
                     break
-            self.journal.add(played := Unbroken(steps=tuple(steps)))
+            self.journal.add(played := Unbroken(steps=tuple(steps), spare=spare))
             if played.valid:
                 break
         return played

@@ -9,25 +9,31 @@ from rig.paths.state import OpenPath
 from rig.records import MEMORY_STEP, Start, Step, System, observed
 from rig.runs.job import Job
 from rig.store.cache import Cache
-from rig.suite.baseline import load_baseline
+from rig.suite.baseline import Baseline, load_baseline
 
 
-def _baseline_system(job: Job, system: System) -> System | None:
-    baseline = None
+def held_to(job: Job, system: System) -> Baseline | None:
+    """The stored baseline, unless the run is to replace it."""
     if job.options.purpose != "baseline":
         with suppress(RigError):  # judging says what is wrong with it
-            baseline = load_baseline(job.root, system)
+            return load_baseline(job.root, system)
+    return None
+
+
+def _baseline_system(job: Job, baseline: Baseline | None) -> System | None:
     # An older baseline's trials followed on from each other, and a run that is held to it does the same.
     if baseline and (baseline.system.start or job.options.purpose not in WITHOUT_GATES):
         return baseline.system
     return None
 
 
-def choose_start(job: Job, path: OpenPath, like: System | None) -> tuple[Start | None, Step | None]:
+def choose_start(
+    job: Job, path: OpenPath, baseline: Baseline | None, like: System | None
+) -> tuple[Start | None, Step | None]:
     """`like` stands in for the baseline's system. The step, if any, is a fault of the device's on the way."""
     if not (device := path.device) or not (firmware := path.system.firmware):
         return None, None
-    if like := like or _baseline_system(job, path.system):
+    if like := like or _baseline_system(job, baseline):
         wanted = like.start
         return wanted.replaced(method=path.offered()) if wanted and wanted.afresh else wanted, None
     method = path.offered()

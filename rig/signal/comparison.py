@@ -8,10 +8,12 @@ import numpy as np
 
 from rig.signal.columns import TrialColumns
 from rig.signal.findings import Finding, what_moved
-from rig.signal.measures import DEFAULT_TOLERANCES, GATED, Measures
+from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, GATED, Measures
 from rig.signal.naming import name_causes
 from rig.signal.shifts import Shift, find_shift
 from rig.signal.unusable import Unusable, explain_unmeasured, explain_unusable, find_unusable
+
+_MISSING = ("cut_start_ms", "cut_end_ms", "rate_ppm")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Comparison:
     @property
     def blocks(self) -> bool:
         return self.unusable.any() or any(shift.exceeded for shift in self.shifts.values())
+
+    @property
+    def broken(self) -> bool:
+        """Whether audio is damaged or missing, and has not merely changed."""
+        return self.unusable.any() or any(self.shifts[name].exceeded for name in (*DEFECTS, *_MISSING))
 
     @property
     def changes(self) -> Measures:

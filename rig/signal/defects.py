@@ -10,6 +10,10 @@ from rig.signal.naming import name_causes
 from rig.signal.summary import most_key, share_key, spread_key
 
 NAMES = sorted({*DEFECTS.values(), "static", "frozen"})
+# Every finding that is more than a change.
+BROKEN = frozenset(
+    {*NAMES, "cut_start", "cut_end", "sample_rate", "constant", "mute", "decay", "once_per_boot"}
+)
 
 
 def _defects_of(summary: Measures) -> Measures:

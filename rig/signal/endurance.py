@@ -9,6 +9,7 @@ from rig.signal.measures import Measures
 
 PREFIX = "in the unbroken sequence, "
 _WORN_OUT_DB = 20  # no AGC has this much less gain for the same speech once it has settled
+_DRIFT_DB = 3  # twice the tolerance on level, since it is the difference of two
 
 
 def worn_out(steps: Mapping[str, Sequence[Measures]]) -> Finding | None:
@@ -36,13 +37,20 @@ def compare_steps(
     *,
     room: bool,
 ) -> Comparison:
-    """Each playing of the sequence alone, and the first that blocks. Shards each play the very same one."""
+    """Each playing of the sequence alone, and the worst of them. Shards each play the very same one."""
     playings = (
         {name: own[number : number + 1] for name, own in steps.items()}
         for number in range(max(map(len, steps.values()), default=1))
     )
     found = (compare(baseline, each, tolerances, room=room, steps=True) for each in playings)
-    return max(found, key=lambda each: each.blocks)
+    return max(found, key=lambda each: (each.broken, each.blocks))
+
+
+def drifts(steps: Comparison) -> bool:
+    """Whether the gain has changed over time, and not by the same amount throughout."""
+    moved_db = dict(zip(steps.trials.clips, steps.shifts["level_db"].changes, strict=True))
+    apart_db = abs(moved_db.get("last", 0) - moved_db.get("first", 0))
+    return bool(apart_db > _DRIFT_DB) or "long" in steps.trials.clips_of(steps.shifts["fade_db"].beyond)
 
 
 def late_findings(steps: Comparison, known: Sequence[Finding]) -> list[Finding]:

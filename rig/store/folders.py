@@ -15,6 +15,7 @@ from rig.suite.suite import require_suite, state_dir
 
 RUNS = "runs"
 REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
+COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 _KNOWN = "run-folders.txt"
 
 
@@ -77,15 +78,25 @@ def note_run_folder(root: Path, folder: Path) -> None:
         file.write(f"{folder.resolve()}\n")
 
 
+def _known(root: Path, name: str) -> set[Path]:
+    """Each file of that name in the folders that this checkout has written to."""
+    known = state_dir(root) / _KNOWN
+    elsewhere = map(Path, known.read_text("utf-8").splitlines() if known.exists() else ())
+    return {file for place in {(root / RUNS).resolve(), *elsewhere} for file in place.rglob(name)}
+
+
 def stored_runs(root: Path) -> list[Path]:
     """Every run directory that this checkout knows of, the last written first."""
-    known = state_dir(root) / _KNOWN
-    places = {
-        (root / RUNS).resolve(),
-        *map(Path, known.read_text("utf-8").splitlines() if known.exists() else ()),
-    }
-    journals = {journal for place in places for journal in place.rglob(JOURNAL)}
-    return [journal.parent for journal in sorted(journals, key=lambda path: -path.stat().st_mtime_ns)]
+    return [file.parent for file in sorted(_known(root, JOURNAL), key=lambda path: -path.stat().st_mtime_ns)]
+
+
+def stored_comparisons(root: Path) -> list[Path]:
+    return sorted({file.parent for name in (COMPARISON, COMPARISON_PAGE) for file in _known(root, name)})
+
+
+def remove_comparison(folder: Path) -> None:
+    for name in (COMPARISON_PAGE, COMPARISON):
+        (folder / name).unlink(missing_ok=True)
 
 
 def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:
@@ -101,6 +112,6 @@ def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:
 
 def last_unfinished(root: Path) -> Path:
     for folder, run in ordinary_runs(root):
-        if run.sequences_due or not all(map(run.finished, run.header.plan)):
+        if not run.is_whole:
             return folder
     raise RigError("There is no unfinished run to resume. Start one with `rig run`.")

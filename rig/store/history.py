@@ -22,6 +22,9 @@ class Tally(Record):
     stimulus: str
     reference_hash: str
     max_wer: float
+    hearing: float | None = None
+    help_hearing: float | None = None
+    entity_hearing: tuple[float, ...] = ()
 
 
 class HistoryEntry(Record):
@@ -35,6 +38,7 @@ class HistoryEntry(Record):
     recogniser: str
     normaliser_version: int
     signal_version: int
+    hearing_version: int = 0
     verdict: str
     decision: str | None
     samples: tuple[str, ...]  # the start of each fixture's hash

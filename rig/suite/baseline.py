@@ -1,5 +1,6 @@
 """Baselines: accepted results, one file per path and bench."""
 
+import hashlib
 import json
 from datetime import date
 from pathlib import Path
@@ -11,29 +12,68 @@ from rig.asr.settings import RecogniserIdentity
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.records import Canaries, System
-from rig.schema import Record, explain
+from rig.schema import Probability, Record, explain
 from rig.signal import measures
 from rig.signal.measures import Measures
+from rig.yamlfile import CONFLICT, MERGE_ADVICE
 
 
-class BaselineClip(Record):
+class ClipScores(Record):
     """One fixture under one condition. The tuples have an item for each repetition."""
 
-    stimulus: str
-    reference_hash: str
     words: int
     errors: tuple[int, ...]
     passed: int
-    transcripts: tuple[str, ...]  # none for a restricted fixture
     invented_text: int = 0
     non_english: int = 0
-    control_passed: int | None = None
-    speech_attributable: int | None = None
-    signal: Measures
+    help_missed: int = 0
+    false_help: int = 0
+    entities_lost: tuple[int, ...] = ()  # how many
+    hearing: tuple[Probability, ...] = ()
+    help_hearing: tuple[Probability, ...] = ()
+    entity_hearing: tuple[tuple[Probability, ...], ...] = ()  # by entity, then by repetition
 
     @property
     def repetitions(self) -> int:
         return len(self.errors)
+
+    @property
+    def wer(self) -> list[float]:
+        return [errors / self.words for errors in self.errors if self.words]
+
+
+class Extension(Record):
+    """On a clip that `rig baseline extend` added or scored again."""
+
+    accepted: date
+    reason: str
+    of: str  # the `identity` of the baseline then. A merge in git can bring the clip into another one
+
+
+class _MadeFrom(Record):
+    """A base of its own puts these first in the file."""
+
+    stimulus: str
+    reference_hash: str
+    hard: bool = False  # accepted although it does not always pass
+    extension: Extension | None = None
+
+
+class BaselineClip(ClipScores, _MadeFrom):
+    transcripts: tuple[str, ...]  # none for a restricted fixture
+    hearing_hash: str = ""  # the fixture's, when its hearing scores were taken
+    captures: tuple[
+        str, ...
+    ] = ()  # their files in a run directory, if a revised answer has to be heard again
+    control_passed: int | None = None
+    speech_attributable: int | None = None
+    signal: Measures
+
+
+# Most clips have no use for these, and a diff reads better without them.
+_LEFT_OUT_WHEN_EMPTY = (
+    "hard", "extension", "help_missed", "false_help", "hearing", "help_hearing", "entity_hearing",
+)  # fmt: skip
 
 
 class Baseline(Record):
@@ -44,6 +84,7 @@ class Baseline(Record):
     suite_fingerprint: str
     normaliser_version: int
     signal_version: int
+    hearing_version: int = 0  # 0 is from before there was a hearing score
     recogniser: RecogniserIdentity
     downstream: str | None
     canaries: Canaries
@@ -53,6 +94,24 @@ class Baseline(Record):
     accepted_defects: tuple[str, ...] = ()
     unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
     clips: dict[str, BaselineClip]
+
+    @property
+    def identity(self) -> str:
+        """Of all that has to be the same for two results to belong in one baseline."""
+        versions = self.normaliser_version, self.signal_version, self.hearing_version
+        facts = self.system.model_dump(exclude_defaults=True), self.recogniser.weights_sha256, self.accepted
+        return hashlib.sha256(json.dumps([facts, versions, self.reason], default=str).encode()).hexdigest()[
+            :16
+        ]
+
+    @property
+    def hard(self) -> dict[str, BaselineClip]:
+        return {name: clip for name, clip in self.clips.items() if clip.hard}
+
+    @property
+    def counts_waived(self) -> bool:
+        """Jobs on an older baseline have not had their waived clips in the paired gates, and stay so."""
+        return self.hearing_version > 0
 
     @property
     def signals(self) -> dict[str, Measures]:
@@ -84,8 +143,12 @@ def load_baseline(root: Path, system: System) -> Baseline | None:
 
 def read_baseline(path: Path) -> Baseline:
     try:
-        return Baseline.model_validate_json(path.read_bytes())
+        return Baseline.model_validate_json(content := path.read_bytes())
     except ValidationError as invalid:
+        if CONFLICT.search(content.decode(errors="replace")):
+            raise RigError(
+                f"{path} is not a readable baseline: git has left a conflict in it. {MERGE_ADVICE}"
+            ) from None
         error = invalid.errors()[0]
         what = error["msg"] + "." if error["type"] == "json_invalid" else explain(error)
         raise RigError(
@@ -104,4 +167,9 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         )
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
-    write_atomically(path, (render(baseline.model_dump(mode="json"), 0) + "\n").encode())
+    content = baseline.model_dump(mode="json")
+    for name, clip in content["clips"].items():
+        unused = [key for key in _LEFT_OUT_WHEN_EMPTY if not clip[key]]
+        unused += [] if any(clip["entities_lost"]) else ["entities_lost"]
+        content["clips"][name] = {key: value for key, value in clip.items() if key not in unused}
+    write_atomically(path, (render(content, 0) + "\n").encode())

@@ -26,7 +26,7 @@ gates:
     severity: block
     why: Small accepted steps must not add up to a device that hears badly.
 
-  # These two need a baseline. Once there are fixtures, take the # away and run `rig baseline update`.
+  # These need a baseline. Once there are fixtures, take the # away and run `rig baseline update`.
   # - name: signal
   #   kind: signal
   #   severity: block
@@ -36,6 +36,10 @@ gates:
   #   tolerance: 1%
   #   severity: block
   #   why: A release must hear no worse than the last one.
+  # - name: hearing
+  #   kind: hearing
+  #   severity: block
+  #   why: The recogniser grows unsure of a word well before it gets the word wrong.
 """
 
 

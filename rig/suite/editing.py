@@ -29,6 +29,7 @@ from rig.suite.fixtures import (
     load_index,
     words_path,
 )
+from rig.suite.merging import place_for
 from rig.suite.suite import state_dir
 from rig.tables import Row, read_table, refuse_rows, split_cell
 
@@ -126,13 +127,14 @@ def _add_all(root: Path, fill: Callable[[_Batch], None]) -> list[Added]:
     with editing(root) as (index, document), TemporaryDirectory(dir=state_dir(root)) as staging:
         batch = _Batch(root, index, Path(staging))
         fill(batch)
-        for fixture in (added.fixture for added in batch.added):
+        first = place_for(batch.added[0].fixture.id, len(index.fixtures) + 1) if batch.added else 0
+        for place, fixture in enumerate((added.fixture for added in batch.added), first):
             entry = {name: getattr(fixture, name) for name in ("id", "text", "speaker", "slice")}
             entry |= fixture.model_dump(mode="json", exclude_defaults=True)
             if fixture.restricted:
                 _set_words_apart(root, fixture, entry)
             (Path(staging) / f"{fixture.id}.wav").replace(audio_path(root, fixture))
-            entries(document, "fixtures").append(entry)
+            entries(document, "fixtures").insert(place, entry)
     return batch.added
 
 

@@ -13,7 +13,8 @@ from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError
 from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text
-from rig.scoring.normalise import normalise
+from rig.scoring.hearing import span_of
+from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
 
 INDEX = Path("fixtures/fixtures.yaml")
@@ -48,6 +49,20 @@ class Words(Section):
     @property
     def is_speech(self) -> bool:
         return bool(normalise(self.text))
+
+    @property
+    def help_span(self) -> tuple[int, int] | None:
+        return span_of(self.help_phrase, self.text) if self.help_phrase else None
+
+    @property
+    def entity_spans(self) -> list[tuple[int, int]]:
+        return [span_of(entity, self.text) for entity in self.entities]
+
+    @property
+    def hearing_hash(self) -> str:
+        """Of all that its hearing scores depend on, so an edit to case or punctuation leaves it as it is."""
+        asked = [spoken(self.text), self.help_span, self.entity_spans]
+        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
 
 
 class RestrictedWords(Words):

@@ -47,6 +47,12 @@ class Suite:
         """The fixtures that may not or cannot be played here, and why."""
         return {name: why for name, fixture in self.fixtures.items() if (why := fixture.unavailable)}
 
+    @property
+    def waived_calls(self) -> tuple[str, ...]:
+        return tuple(
+            name for name, fixture in self.fixtures.items() if fixture.help_phrase and fixture.waiver
+        )
+
     @cached_property
     def help_phrases(self) -> tuple[str, ...]:
         own = {fixture.help_phrase for fixture in self.fixtures.values() if fixture.help_phrase}

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite, load_suite
-from rig.judging import fit
-from rig.judging.assessment import Assessment, assess, needs_baseline
+from rig.judging.assessment import Assessment, assess
 from rig.judging.audits import read_material
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
@@ -61,11 +60,9 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
 
 
 def stored_baseline(suite: GatedSuite, header: Header) -> Baseline | RigError | None:
-    """None if no gate needs one. One that cannot be had still leaves a report of all else."""
-    if not needs_baseline(suite, header):
-        return None
+    """One that cannot be had still leaves a report of all else."""
     try:
-        return load_baseline(suite.root, header.system) or RigError(fit.missing(header.system))
+        return load_baseline(suite.root, header.system)
     except RigError as error:
         return error
 

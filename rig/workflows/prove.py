@@ -31,6 +31,7 @@ from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.store import folders
 from rig.suite.baseline import Baseline, load_baseline
 from rig.text import names
+from rig.workflows.acceptance import Approval, hard_clips
 from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.judge import count_use
 
@@ -59,6 +60,7 @@ class _Prover:
             stored
             and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)
             and stored.signal_version == header.signal_version  # or it would miss the newer faults
+            and stored.hearing_version == header.hearing_version
             and stored.recogniser.should_agree_with(header.recogniser)
             and not fit.misfit(stored, header, self.suite)
         ):
@@ -70,7 +72,10 @@ class _Prover:
         trials = score_trials(run, self.suite)
         if failed := [trial for trial in trials if trial.transcript is None]:
             raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
-        return make_baseline(self.suite, run, trials, "proof"), "recorded for this proof alone"
+        # A suite that accepts hard clips would do so for this system too.
+        approval = Approval("proof", frozenset(), hard=bool(stored and stored.hard))
+        hard = hard_clips(self.suite, run.header, trials, None, approval)
+        return make_baseline(self.suite, run, trials, approval.reason, hard), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
         run = self.run(name, self.job.with_options(**changes), baseline.system)
@@ -104,6 +109,8 @@ def _largest(results: Sequence[GateResult]) -> str:
         moved = {name: max(moves(name), default=0) for name in DEFAULT_TOLERANCES}
         name = max(moved, key=lambda name: moved[name] / DEFAULT_TOLERANCES[name])
         return f"{name} moved {moved[name]:.2g}, of a default tolerance of {DEFAULT_TOLERANCES[name]:g}"
+    if traits_of(results[0].kind).reads == "hearing" and moves("change"):
+        return f"a change of {max(moves('change')):.3f}"
     for figure, form in (("change", "a change of {:.2%}"), ("wer", "WER {:.1%}"), ("p95_s", "p95 {:.2f} s")):
         if moves(figure):
             return form.format(max(moves(figure)))

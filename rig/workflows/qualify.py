@@ -55,8 +55,8 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
     check_fit_to_run(suite, options)
     if away := [f"{name} ({why})" for name, why in suite.unavailable.items()]:
         raise RigError(f"A qualification runs every fixture, and these cannot run: {names(away)}.")
-    if not (calls := sum(1 for f in suite.fixtures.values() if f.help_phrase and not f.waiver)):
-        raise RigError("The suite has no unwaived call for help, so it cannot show any reliability. Add one.")
+    if not (calls := sum(1 for fixture in suite.fixtures.values() if fixture.help_phrase)):
+        raise RigError("The suite has no call for help, so it cannot show any reliability. Add one.")
     needed = clean_trials_needed(suite.config.qualification.reliability)
     if (help_runs := max(suite.config.quorum.help_runs, math.ceil(needed / calls))) > 1_000:
         raise RigError(
@@ -137,6 +137,7 @@ def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bo
         gates_sha256=hashlib.sha256((suite.root / GATES).read_bytes()).hexdigest(),
         references={name: fixture.reference_hash for name, fixture in suite.fixtures.items()},
         waivers={name: fixture.waiver for name, fixture in suite.fixtures.items() if fixture.waiver},
+        waived_calls=suite.waived_calls,
     )
 
 
@@ -158,8 +159,9 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
         steps = _Procedure(replace(job, options=options), suite, bench, folder, record)
         steps.files |= suite_files(suite, show_restricted=job.show_restricted)
         try:
-            with bench.lock(f"rig qualify {firmware}", job.progress.say):
-                steps.follow(image)
+            if not record.waived_calls:  # or else no result could qualify it, and the bench is spared
+                with bench.lock(f"rig qualify {firmware}", job.progress.say):
+                    steps.follow(image)
         except (RigError, KeyboardInterrupt) as error:
             steps.note(stopped=describe(error))
         conclusion = conclude(steps.record, suite, steps.runs)

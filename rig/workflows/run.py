@@ -10,6 +10,7 @@ from firmware_bridge.child import describe_exit
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
+from rig.judging.assessment import depends_on
 from rig.judging.report import Report
 from rig.options import Options
 from rig.records import Header
@@ -82,5 +83,10 @@ def _resumed(stored: Options, given: Options) -> Options:
 def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:
     """Before the minutes are spent. The run goes ahead, since its report still shows what can be measured."""
     stored = stored_baseline(suite, header)
-    if problem := fit.misfit(stored, header, suite) if isinstance(stored, Baseline) else stored:
+    problem = (
+        fit.misfit(stored, header, suite)
+        if isinstance(stored, Baseline)
+        else stored or fit.missing(header.system)
+    )
+    if problem and depends_on(stored, suite, header):
         progress.say(f"This run cannot pass. {problem}")

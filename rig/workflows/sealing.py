@@ -45,6 +45,7 @@ class Qualification(Record):
     gates_sha256: str
     references: dict[str, str]
     waivers: dict[str, str]
+    waived_calls: tuple[str, ...] = ()
     model_sha256: str | None = None
     self_tests: tuple[tuple[doctor.Check, ...], ...] = ()  # before and after
     stopped: str | None = None
@@ -76,6 +77,10 @@ def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion
         if not (bench_broke and path == "acoustic")
         for gate in found.gates
         if gate.status == "fail" and found.verdict == "fail"
+    ]
+    failures += [
+        f"The call for help {name} is waived, so nothing shows that it is heard. Lift the waiver."
+        for name in record.waived_calls
     ]
     doubts = [record.stopped] if record.stopped else []
     for when, checks in zip(("before", "after"), record.self_tests, strict=False):

@@ -65,6 +65,7 @@ class _Tally:
     deadline_s: float | None
     counts: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
+    called: set[str] = field(default_factory=set)
     events: list[str] = field(default_factory=list)
     heap: _Heap = field(default_factory=_Heap)
     played_s: float = 0
@@ -92,6 +93,7 @@ class _Tally:
             return False
         self.played_s += fixture.duration_s
         self.counts["calls"] += bool(fixture.help_phrase)
+        self.called |= {fixture.id} if fixture.help_phrase else set()
         if trial.fault:
             self.faults[trial.fault] += 1
             self.counts["missed"] += bool(fixture.help_phrase)
@@ -185,6 +187,8 @@ def _result(tally: _Tally, run: Run) -> Soak:
         false_alarms=counts["false"],
         false_alarms_per_hour=poisson_rate(counts["false"], quiet_hours) if quiet_hours else None,
         calls=counts["calls"],
+        call_recordings=len(tally.called),
+        call_speakers=len({tally.suite.fixtures[name].speaker for name in tally.called}),
         missed_calls=counts["missed"],
         missed_share=proportion(counts["missed"], counts["calls"]) if counts["calls"] else None,
         device_faults=dict(tally.faults),

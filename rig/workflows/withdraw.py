@@ -1,6 +1,7 @@
 """Taking a resident's recording out of everything that the rig can reach. It is safe to repeat."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 
 from rig.errors import RigError, did_you_mean
 from rig.judging.report import Report
+from rig.judging.two_runs import TwoRuns
 from rig.records import Analysis, Attempt, Clip, Run
 from rig.reports.files import remove_reports, write_reports
 from rig.reports.privacy import redacted
@@ -72,7 +74,11 @@ def withdraw(root: Path, fixture_id: str, why: str) -> Withdrawal:
     cleared = Cache("transcripts", enabled=True).clear()
     removed.append(f"every cached transcript ({cleared:,}), so the next run is slower")
     baselines = sorted((root / "baseline").glob("*.json"))
-    for clean, places in ((_clean_baseline, baselines), (_clean_run, folders.stored_runs(root))):
+    for clean, places in (
+        (_clean_baseline, baselines),
+        (_clean_run, folders.stored_runs(root)),
+        (_clean_comparison, folders.stored_comparisons(root)),
+    ):
         for place in places:
             try:
                 removed += clean(place, gone)
@@ -111,6 +117,16 @@ def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
         write_journal(folder, kept)
     changed = kept != run or captures
     return [f"{count(len(captures), 'capture')}, and its words, in {folder}"] if changed else []
+
+
+def _clean_comparison(folder: Path, gone: Collection[Tombstone]) -> list[str]:
+    """`rig compare` makes it again from the runs. One that cannot be read goes too."""
+    with suppress(FileNotFoundError, ValidationError):
+        found = TwoRuns.model_validate_json((folder / folders.COMPARISON).read_bytes())
+        if {stone.id for stone in gone}.isdisjoint(Clip.named(each.clip).fixture for each in found.clips):
+            return []
+    folders.remove_comparison(folder)
+    return [f"the comparison in {folder}"]
 
 
 def _clean_reports(folder: Path, ids: Collection[str]) -> None:

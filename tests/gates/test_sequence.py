@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.judging import SOUND, baseline_of, heard, speakers, suite_of
 
+from rig.gates.gate import Evidence
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.verdict import apply_gates
 from rig.options import Options
@@ -23,7 +24,9 @@ def sequence(**changes):
 
 def judged(steps, trials=TRIALS):
     """The signal gate's result and the device gate's."""
-    gates = {gate.name: gate for gate in apply_gates(SUITE, trials, BASELINE, Options(), steps)}
+    gates = {
+        gate.name: gate for gate in apply_gates(SUITE, Evidence(SUITE, trials, BASELINE, steps), Options())
+    }
     return gates["it"], gates["device"]
 
 

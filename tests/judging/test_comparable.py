@@ -9,8 +9,10 @@ from support.judging import fixture, heard, results, suite_of
 from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
+from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
 from rig.judging import fit
+from rig.judging.assessment import assess
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import word_counts
 from rig.options import Options
@@ -84,7 +86,7 @@ BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
     ],
 )
 def test_what_stops_a_comparison(changes, message):
-    found = " ".join(fit.differences(BASELINE, a_run(**changes), SUITE))
+    found = " ".join(assess(SUITE, a_run(**changes), BASELINE).problems)
     assert message in found if message else not found
 
 
@@ -102,7 +104,7 @@ def test_a_change_outside_the_run_stops_it_too(fixtures, message):
 
 
 def test_a_machine_whose_canaries_never_ran_is_unchecked():
-    assert "unchecked" in fit.differences(BASELINE, replace(a_run(), canaries=[]), SUITE)[0]
+    assert "unchecked" in fit.doubts(BASELINE, replace(a_run(), canaries=[]))[0]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,9 @@ def test_a_machine_whose_canaries_never_ran_is_unchecked():
 )
 def test_the_signal_gate(measures, status):
     assert (
-        apply_gates(SUITE, score_trials(a_run(measures=measures), SUITE), BASELINE, Options())[-1].status
+        apply_gates(
+            SUITE, Evidence(SUITE, score_trials(a_run(measures=measures), SUITE), BASELINE), Options()
+        )[-1].status
         == status
     )
 

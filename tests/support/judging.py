@@ -3,12 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rig.gates.gate import Trial, by_clip
+from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import with_transcript
 from rig.options import Options
 from rig.records import System
+from rig.scoring import hearing
 from rig.signal import measures
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
@@ -59,17 +61,15 @@ def heard(suite, **transcripts):
     return trials
 
 
-def baseline_of(trials):
+def baseline_of(trials, hard=()):
     clips = {
         clip: BaselineClip(
             stimulus="",
             reference_hash="",
-            words=runs[0].words,
-            errors=[trial.errors for trial in runs],
-            passed=0,
+            hard=clip in hard,
+            **word_counts(runs),
+            **hearing_scores(runs),
             transcripts=(),
-            invented_text=sum(trial.invented_text for trial in runs),
-            non_english=sum(trial.non_english for trial in runs),
             control_passed=sum(trial.task.control_passed for trial in runs) if runs[0].task else None,
             speech_attributable=sum(trial.attribution == "SPEECH_ATTRIBUTABLE" for trial in runs),
             signal=runs[0].measures,
@@ -77,10 +77,15 @@ def baseline_of(trials):
         for clip, runs in by_clip(trials).items()
     }
     return Baseline.model_construct(
-        clips=clips, signal_version=measures.VERSION, system=System(path="loopback")
+        clips=clips,
+        hearing_version=hearing.VERSION,
+        signal_version=measures.VERSION,
+        system=System(path="loopback"),
     )
 
 
-def results(suite, trials, before=None, **options):
-    found = apply_gates(suite, trials, baseline_of(before) if before else None, Options(**options))
+def results(suite, trials, before=None, hard=(), **options):
+    found = apply_gates(
+        suite, Evidence(suite, trials, baseline_of(before, hard) if before else None), Options(**options)
+    )
     return {gate.name: gate for gate in found}

@@ -14,9 +14,11 @@ import numpy as np
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import read_wav
+from rig.scoring.normalise import spoken
 
 STARTER = Path(__file__).parents[2] / "fixtures"
 HELP_CLIP = "quiet_help-03"
+HEARD = 0.7
 CLIPS = {
     "everyday-03": "I need to go to the toilet.",
     "everyday-05": "Can you call my daughter Susan?",
@@ -45,28 +47,33 @@ class StandIn:
     def load(self):
         """It has no model."""
 
-    def transcribe(self, samples):
+    def transcribe(self, samples, golden=()):
         size = 1 << max(len(samples), 80_000).bit_length()
         wave = np.pad(samples.astype(np.float32), (0, size - len(samples)))
         spectrum = np.fft.rfft(wave)
-        heard = max((self._words(wave, spectrum, name) for name in CLIPS), key=len)
-        return Transcript(" ".join(heard), float(os.environ.get("STAND_IN_LOGPROB", -0.2)), 0.01)
+        found = (self._matches(wave, spectrum, name) for name in CLIPS)
+        best = max(found, key=lambda words: sum(match > HEARD for _, match in words))
+        text = " ".join(word for word, match in best if match > HEARD)
+        sureness = {spoken(word)[0]: round(max(match, 0) ** 2, 4) for word, match in best}
+        by_word = [min(sureness.get(word, 0), 1) for word in golden]
+        return Transcript(text, float(os.environ.get("STAND_IN_LOGPROB", -0.2)), 0.01, by_word)
 
-    def _words(self, wave, spectrum, name):
+    def _matches(self, wave, spectrum, name):
+        """Each word of the clip, with the correlation of its part of the audio."""
         clip, words = _clip(name), CLIPS[name].split()
         lag = np.argmax(np.fft.irfft(spectrum * _spectrum(name, len(wave))))
         aligned, energy = np.roll(wave, -lag)[: len(clip)], np.cumsum(np.abs(clip))
         cuts = np.searchsorted(energy, np.linspace(0, energy[-1], len(words) + 1)[1:-1])
         parts = zip(words, np.split(clip, cuts), np.split(aligned, cuts), strict=True)
-        return [word for word, a, b in parts if a @ b > 0.7 * np.linalg.norm(a) * np.linalg.norm(b)]
+        return [(word, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))) for word, a, b in parts]
 
 
 def hearing(change):
     """A stand-in whose text is `change(text, samples)`."""
 
     class Changed(StandIn):
-        def transcribe(self, samples):
-            heard = super().transcribe(samples)
+        def transcribe(self, samples, golden=()):
+            heard = super().transcribe(samples, golden)
             return replace(heard, text=change(heard.text, samples))
 
     return Changed
@@ -75,13 +82,13 @@ def hearing(change):
 class Doomed(StandIn):
     """Counts its transcripts in a file for each WORKER, and kills the process of the one named "doomed"."""
 
-    def transcribe(self, samples):
+    def transcribe(self, samples, golden=()):
         if worker := os.environ.get("WORKER"):
             with Path(f"heard-by-{worker}").open("a") as file:
                 file.write("x")
                 if worker == "doomed" and file.tell() > 3:  # past its canaries
                     os.kill(os.getpid(), 9)
-        return super().transcribe(samples)
+        return super().transcribe(samples, golden)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ grid.addEventListener("click", ({ target }) => {
   if (target.tagName !== "BUTTON") return;
   const row = target.closest(".clip");
   const run = [...target.parentNode.children].indexOf(target);
-  const [outcome, capture, reasons, transcript, diff, log] = facts[row.dataset.clip][run];
+  const [outcome, capture, reasons, transcript, diff, log, scores] = facts[row.dataset.clip][run];
   document.getElementById("trial")?.remove();
   grid.querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
   target.setAttribute("aria-pressed", "true");
@@ -21,6 +21,10 @@ grid.addEventListener("click", ({ target }) => {
   for (const part of diff.split(/(\[-.*?-\]|\{\+.*?\+\})/)) {
     const tag = { "[-": "del", "{+": "ins" }[part.slice(0, 2)];
     add(words, tag || "span", tag ? part.slice(2, -2) : part);
+  }
+  const sureness = add(panel, "p", "", { className: "scores" });
+  for (const [word, score] of scores) {
+    add(add(sureness, "span", word, { className: score < 0.5 ? "doubtful" : "" }), "small", score.toFixed(2));
   }
   if (capture) add(panel, "audio", "", { controls: true, src: capture });
   if (log) add(panel, "pre", log);

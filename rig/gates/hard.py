@@ -1,0 +1,52 @@
+"""Hard clips: those that the accepted system does not always pass. Each is held to no worse than it was."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from rig.gates.comparison import slid
+from rig.gates.gate import Trial
+from rig.gates.scores import scores_of
+from rig.suite.baseline import ClipScores
+from rig.suite.config import Quorum
+from rig.suite.fixtures import Fixture
+
+DOUBTFUL = 0.5  # a word that is less likely than not may come out otherwise in the next repetition
+# The next trial has a fair chance of being worse than all five before it, so a small loss has to be in all.
+_EVERY_TIME = 4  # trials, at the least
+_FAR_ERRORS, _FAR_SHARE = 2, 0.25  # over the worst and its scatter, in errors and as a share of the words
+_HEARING_FALL = 0.05
+
+
+def is_hard(trials: Sequence[Trial], fixture: Fixture) -> bool:
+    """It fails a repetition, or passes with so much doubt that another could fail."""
+
+    def is_marginal(trial: Trial) -> bool:
+        doubtful = sum(probability < DOUBTFUL for probability in trial.word_hearing)
+        spare = fixture.max_wer * trial.words + 1e-9
+        return doubtful > spare or any(score < DOUBTFUL for score in trial.entity_hearing)
+
+    return any(trial.outcome == "fail" or is_marginal(trial) for trial in trials)
+
+
+def how_worse(
+    trials: Sequence[Trial], before: ClipScores, quorum: Quorum, *, same_listener: bool
+) -> str | None:
+    """For a hard clip that has missed the quorum, from the trials that gave a transcript."""
+    if not trials:
+        return None
+    now, worst, most_lost = scores_of(trials), max(before.errors), max(before.entities_lost, default=0)
+    were = f"and the baseline's worst was {worst}"
+    far = 2 * worst - min(before.errors) + max(_FAR_ERRORS, _FAR_SHARE * before.words)
+    too_many = len(trials) - quorum.needed_of(len(trials)) + 1
+    if (times := sum(errors > far for errors in now.errors)) >= too_many:
+        return f"up to {max(now.errors)} word errors in {times} of {len(trials)} runs, {were}"
+    if len(trials) >= _EVERY_TIME and min(now.errors) > worst:
+        return f"{min(now.errors)} word errors or more in every run, {were}"
+    if len(trials) >= _EVERY_TIME and min(now.entities_lost) > most_lost:
+        return "every run lost more of its entities than any of the baseline's"
+    more_errors = fmean(now.errors) > fmean(before.errors)
+    if more_errors and same_listener and slid(before.hearing, now.hearing, _HEARING_FALL) < 0:
+        return (
+            f"more word errors, and hearing fell from {fmean(before.hearing):.2f} to {fmean(now.hearing):.2f}"
+        )
+    return None

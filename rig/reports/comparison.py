@@ -1,0 +1,99 @@
+"""`rig compare` on the terminal, and compare.html."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rig.audio.samples import Samples
+from rig.gates.gate import Trial
+from rig.judging.two_runs import ClipChange, TwoRuns
+from rig.reports import wording
+from rig.reports.html import plots, template
+from rig.reports.privacy import redacted_slides
+from rig.reports.screen import STYLES, say, say_each, status, table, text
+from rig.scoring.align import align
+from rig.scoring.normalise import spoken
+from rig.signal.measures import GATED
+from rig.suite.suite import Suite
+
+SHOWN_SLIDES = 8
+
+
+@dataclass(frozen=True)
+class PairedExample:
+    """One trial of each run, to look at and listen to. Audio that is no longer here is None."""
+
+    change: ClipChange
+    text: str
+    sent: Samples | None  # to A
+    trials: tuple[Trial, Trial]
+    captures: tuple[Samples | None, Samples | None]
+
+
+def public(found: TwoRuns, suite: Suite) -> TwoRuns:
+    restricted = {name for name, fixture in suite.fixtures.items() if fixture.restricted}
+    return found.replaced(slides=redacted_slides(found.slides, restricted))
+
+
+def headline(found: TwoRuns) -> str:
+    words = {
+        "better": "BETTER: B hears better than A",
+        "worse": "WORSE: B hears worse than A",
+        "mixed": "MIXED: B hears better than A in one way, and worse in another",
+        "same": "SAME: B hears as A does",
+        "cannot_tell": "CANNOT TELL: these trials do not show whether B hears as A does",
+    }
+    return words[found.result]
+
+
+def _faults(found: TwoRuns) -> Iterator[str]:
+    for name, side in (("A", found.a), ("B", found.b)):
+        if side.device_faults:
+            yield f"The device failed in {name}. `rig judge {side.folder}` says how."
+
+
+def show_comparison(found: TwoRuns, page: Path) -> int:
+    """Returns the exit code."""
+    for name, side in (("A", found.a), ("B", found.b)):
+        say(f"{name}: {side.folder}, over {side.system.path}, {side.system.firmware or 'no device'}")
+    say("")
+    header, rows = wording.comparison_table(found.groups, "A", "B")
+    table(header, ([row[0], status(row[1]), *row[2:]] for row in rows), numbers=range(2, 7))
+    say("")
+    say_each(map(wording.slide, found.slides[:SHOWN_SLIDES]))
+    say_each(f"In the signal: {each.detail}" for each in found.findings)
+    say_each(found.notes, "dim")
+    say_each((*_faults(found), *found.problems), "yellow")
+    say(
+        text(headline(found), f"bold {STYLES.get(found.result, '')}")
+        + text(f" (exit {found.exit_code})  Page: {page}")
+    )
+    return found.exit_code
+
+
+def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
+    audio = {
+        "Sent" if same_seed else "Sent to A": example.sent,
+        "A": example.captures[0],
+        "B": example.captures[1],
+    }
+    drawn = {plot["name"]: plot for plot in plots([(n, s, ()) for n, s in audio.items() if s is not None])}
+    for name, trial in zip(audio, (None, *example.trials), strict=True):
+        yield {
+            "name": name,
+            "plot": drawn.get(name),
+            "trial": trial,
+            "diff": trial and align(example.text, trial.transcript or "").diff(),
+            "scores": list(zip(spoken(example.text), trial.word_hearing, strict=False)) if trial else [],
+        }
+
+
+def render_comparison(found: TwoRuns, examples: Sequence[PairedExample], same_seed: bool) -> str:
+    return template("compare.html").render(
+        found=found,
+        headline=headline(found),
+        faults=list(_faults(found)),
+        measures=GATED,
+        examples=[(example, list(_sides(example, same_seed))) for example in examples],
+    )

@@ -1,0 +1,63 @@
+"""The hearing score: how sure the recogniser is of the golden words, from 0 to 1.
+
+The recogniser gives a probability for each word of `spoken(text)`. This module makes scores of them.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from math import prod
+from statistics import fmean
+
+from rapidfuzz.distance import Levenshtein
+
+from rig.scoring.normalise import Words, spoken
+
+# Raise it when a change here, in `spoken` or in the decoder's scoring can alter a score.
+VERSION = 1
+DIGITS = 4
+
+
+def overall(by_word: Sequence[float]) -> float:
+    return round(fmean(by_word), DIGITS)
+
+
+@lru_cache(maxsize=4096)
+def span_of(phrase: str, text: str) -> tuple[int, int]:
+    """The words of `spoken(text)` that make up the phrase, which the text may spell in its own way.
+
+    >>> span_of("cannot get up", "Help, I can't get up now"), span_of("cocodamol", "my co-codamol please")
+    ((2, 5), (1, 3))
+    """
+    words, wanted = spoken(text), "".join(spoken(phrase))
+    longest = 2 * len(spoken(phrase)) + 1
+    spans = (
+        (start, end)
+        for start in range(len(words))
+        for end in range(start + 1, min(start + longest, len(words)) + 1)
+    )
+    return min(spans, key=lambda span: Levenshtein.distance("".join(words[slice(*span)]), wanted))
+
+
+def of_span(by_word: Sequence[float], span: tuple[int, int]) -> float:
+    """The probability of all of its words together, since a phrase has to be heard verbatim."""
+    return round(prod(by_word[slice(*span)]), DIGITS)
+
+
+def deal_out(golden: Words, heard: Sequence[str]) -> list[Words]:
+    """The golden words of each piece of a long capture, going by what was heard in each.
+
+    >>> deal_out(("a", "b", "c", "d"), ["A, b.", "x d"])
+    [('a', 'b'), ('c', 'd')]
+    """
+    pieces = [spoken(text) for text in heard]
+    blocks = Levenshtein.opcodes(golden, [word for piece in pieces for word in piece])
+
+    def in_golden(position: int) -> int:
+        for block in blocks:
+            if block.dest_start <= position < block.dest_end:
+                return min(block.src_start + position - block.dest_start, block.src_end)
+        return len(golden)
+
+    cuts = [0, *map(in_golden, accumulate(map(len, pieces[:-1]))), len(golden)]
+    return [golden[start:end] for start, end in pairwise(cuts)]

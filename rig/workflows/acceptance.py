@@ -1,0 +1,161 @@
+"""What results have to meet, and what a person has to agree to, before they enter a baseline."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from shlex import quote
+
+from rig.errors import RigError, did_you_mean
+from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.hard import how_worse, is_hard
+from rig.gates.registry import traits_of
+from rig.gates.signal import strictest_tolerances
+from rig.gates.suite import GatedSuite
+from rig.gates.verdict import GateResult, apply_gates
+from rig.judging import fit
+from rig.judging.assessment import assess
+from rig.records import Header, Run, measures_by_step
+from rig.reports.screen import say, say_list
+from rig.signal import endurance
+from rig.signal.defects import NAMES, new_defects
+from rig.signal.findings import Finding, with_time
+from rig.signal.measures import Measures
+from rig.suite.baseline import Baseline
+from rig.text import count, names
+
+
+@dataclass(frozen=True)
+class Accepted:
+    path: Path
+    changes: tuple[str, ...]  # none if the file was left as it is
+
+    def show(self) -> None:
+        if not self.changes:
+            say(f"{self.path} already fits the suite.")
+            return
+        say_list("Accepted:", self.changes)
+        say(f"Wrote {self.path}. Review its diff, and commit it.")
+
+
+@dataclass(frozen=True)
+class Approval:
+    """What a person accepts, and why."""
+
+    reason: str
+    defects: frozenset[str]
+    hard: bool
+
+    @classmethod
+    def given(cls, reason: str, defects: Sequence[str], *, hard: bool) -> "Approval":
+        if os.environ.get("CI"):
+            raise RigError(
+                "CI is set, and a baseline is accepted by a person. Run this on a workstation or the bench."
+            )
+        if not reason.strip():
+            raise RigError("--reason is empty. Say why these results become the baseline.")
+        typed = {name.strip().lower().replace("-", "_") for each in defects for name in each.split(",")}
+        for name in sorted(typed - set(NAMES)):
+            raise RigError(f'--accept-defect "{name}" is not a defect. {did_you_mean(name, NAMES)}')
+        return cls(reason.strip(), frozenset(typed), hard)
+
+
+def refusal(objections: Iterable[str]) -> RigError:
+    return RigError("\n".join(["The baseline was not changed.", *objections]))
+
+
+def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: bool) -> None:
+    """`resumes`: the command that made the run would go on with it."""
+    if failed := next((trial for trial in trials if trial.fault), None):
+        why, resumes = f"The device failed on {failed.clip}: {failed.reasons[0]}", False
+    elif failed := next((trial for trial in trials if trial.transcript is None), None):
+        why = run.stopped or f"{failed.clip} has no result: {failed.reasons[0]}"
+    elif run.sequences_due:
+        broke = run.unbroken[-1].steps[-1].problem if run.unbroken else None
+        why = run.stopped or f"The unbroken sequence broke: {broke or 'the run ended first'}"
+    elif not run.canaries:
+        why = "The canary clips were not transcribed"
+    else:
+        return
+    then = (
+        "The same command goes on from here" if resumes else f"`rig judge {quote(str(folder))}` shows the run"
+    )
+    raise refusal([f"{why.rstrip('.')}.", f"{then}."])
+
+
+def hard_clips(
+    suite: GatedSuite, header: Header, trials: Sequence[Trial], old: Baseline | None, approval: Approval
+) -> set[str]:
+    """One that was accepted before stays so, unless it has become worse. A waived clip is never one."""
+
+    def as_before(clip: str, own: Sequence[Trial]) -> bool:
+        if not (old and (then := old.hard.get(clip)) and then.stimulus == header.stimuli[clip]):
+            return False
+        same_listener = not fit.other_listener(old, header)
+        return not how_worse(own, then, suite.config.quorum, same_listener=same_listener)
+
+    return {
+        clip
+        for clip, own in by_clip(trials).items()
+        if not (fixture := suite.fixtures[own[0].fixture]).waiver
+        and is_hard(own, fixture)
+        and (approval.hard or as_before(clip, own))
+    }
+
+
+def measured(trials: Sequence[Trial]) -> dict[str, list[Measures]]:
+    return {clip: [trial.measures for trial in own] for clip, own in by_clip(trials).items()}
+
+
+def defects(suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None) -> list[Finding]:
+    """Those that `old` lacks, in the trials or in the unbroken sequence."""
+    tolerances, room = strictest_tolerances(suite.gates), run.header.system.room
+    known = old.signals if old else {}
+    found = new_defects(known, measured(trials), tolerances, room=room)
+    known_steps = (old.unbroken or known) if old else {}
+    for each in new_defects(known_steps, measures_by_step(run.steps), tolerances, room=room):
+        if each.fault not in {earlier.fault for earlier in found}:
+            found.append(replace(each, detail=endurance.PREFIX + each.detail.replace(" trials", " streams")))
+    return found
+
+
+def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[str]:
+    new = [each for each in found if each.fault not in approval.defects]
+    yield from (f"It has a new defect, {each.fault}: {with_time(each).detail}." for each in new)
+    if new:
+        flags = " ".join(f"--accept-defect {each.fault}" for each in new)
+        yield f"Mend the system, or accept {'it' if len(new) == 1 else 'them'} by name: {flags}"
+
+
+def against_own_gates(
+    suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline
+) -> Iterator[str]:
+    """It has to pass its gates on all repetitions together, and on each alone."""
+    options, whole = run.header.options, assess(suite, run, baseline, trials)
+    yield from whole.problems
+    failed = {gate.name: ("", gate) for gate in whole.gates if gate.status == "fail"}
+    for number in range(1, baseline.runs_merged + 1):
+        for tier in ("full", "smoke"):
+            own = [t for t in trials if t.run == number and suite.fixtures[t.fixture].in_tier(tier)]
+            for gate in apply_gates(suite, Evidence(suite, own, baseline), options.replaced(tier=tier)):
+                if gate.status == "fail" and not traits_of(gate.kind).needs_all_repetitions:
+                    failed.setdefault(gate.name, (f" in run {number} of the {tier} tier", gate))
+    yield from against_failed_gates(list(failed.values()))
+
+
+def against_failed_gates(failed: Sequence[tuple[str, GateResult]]) -> Iterator[str]:
+    """Takes each gate after where it failed. Ends with what a person can do about them."""
+    yield from (f'It fails its own gate "{gate.name}"{where}: {gate.summary}.' for where, gate in failed)
+    gates = [(traits_of(gate.kind), problem) for _, gate in failed for problem in gate.problems]
+    calls = sorted({problem.fixture for traits, problem in gates if traits.suggests_waiver})
+    hard = sorted({p.clip for traits, p in gates if traits.suggests_hard and p.fixture not in calls})
+    if hard:
+        yield (
+            f"Mend the system, or hold {count(len(hard), 'hard clip')} to no worse than this with "
+            f"--accept-hard: {names(hard, 12)}"
+        )
+    if calls:
+        yield (
+            "A missed call for help is never accepted in bulk. Mend the system, or waive it by name, which "
+            f"every verdict will then say: rig fixtures waive {' '.join(calls)} --why TEXT"
+        )

@@ -1,0 +1,116 @@
+"""What a person is told that they are accepting."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from rig.gates.comparison import Sides
+from rig.gates.gate import Trial
+from rig.gates.hearing import overall_tolerance
+from rig.gates.signal import strictest_tolerances
+from rig.gates.suite import GatedSuite
+from rig.judging import fit
+from rig.records import Clip, Run, measures_by_step
+from rig.reports.wording import HEARS
+from rig.signal import endurance
+from rig.signal.comparison import compare
+from rig.suite.baseline import Baseline, BaselineClip
+from rig.text import count
+from rig.workflows.acceptance import measured
+
+
+def listed(lists: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    return (f"{title}: {', '.join(items)}" for title, items in lists.items() if items)
+
+
+def _tally(clip: BaselineClip) -> str:
+    return f"{clip.passed}/{clip.repetitions}"
+
+
+def imperfect(suite: GatedSuite, clips: Mapping[str, BaselineClip]) -> dict[str, list[str]]:
+    waived = [clip for clip in clips if (f := suite.fixtures.get(Clip.named(clip).fixture)) and f.waiver]
+    tallies = {name: f"{name} {_tally(clip)}" for name, clip in clips.items()}
+    short = [name for name, clip in clips.items() if clip.passed < clip.repetitions]
+    hard = [name for name, clip in clips.items() if clip.hard]
+    failing = [tallies[name] for name in hard if name in short]
+    doubtful = [name for name in hard if name not in short]
+    return {
+        f"Hard, and held to no worse than this ({len(failing)})": failing,
+        f"Hard too, since they pass with doubt ({len(doubtful)})": doubtful,
+        "Waived failures": [tallies[name] for name in short if name in waived],
+        "Marginal, and likely to raise false alarms without --accept-hard": [
+            tallies[name] for name in short if name not in (*waived, *hard)
+        ],
+        "Waived, yet passed every run": [name for name in waived if name not in short],
+    }
+
+
+def _wer(baseline: Baseline) -> str:
+    speech = [clip for clip in baseline.clips.values() if clip.words]
+    words = sum(clip.words * clip.repetitions for clip in speech)
+    return f"{sum(sum(clip.errors) for clip in speech) / words:.1%}" if words else "not measured"
+
+
+def _hearing(baseline: Baseline) -> str:
+    means = [fmean(clip.hearing) for clip in baseline.clips.values() if clip.hearing]
+    return f"{fmean(means):.3f}" if means else "not measured"
+
+
+def changes(
+    suite: GatedSuite, old: Baseline | None, new: Baseline, run: Run, trials: Sequence[Trial]
+) -> Iterator[str]:
+    firmware = new.system.firmware or "no device"
+    yield f"{count(len(new.clips), 'clip')}, {new.runs_merged} runs each or more, {firmware}"
+    for name, figure in (("WER", _wer), ("Hearing score", _hearing)):
+        yield f"{name} {figure(new)}" + (f" (was {figure(old)})" if old else "")
+    if old and (same := {c: then for c, then in old.clips.items() if _is_same(then, new.clips.get(c))}):
+        sides = Sides(
+            suite.fixtures, same, new.clips, old.seed == new.seed, not fit.other_listener(old, run.header)
+        )
+        yield f"Against the last baseline: {HEARS[sides.compare(overall_tolerance(suite.gates)).result]}"
+    if start := new.system.start:
+        yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
+    yield from listed(
+        {
+            **imperfect(suite, new.clips),
+            "Not here, so not in it": list(suite.unavailable),
+            "Accepted defects": list(new.accepted_defects),
+            **(_differences(old, new) if old else {}),
+            **(_signal_changes(suite, old, new, run, trials) if old else {}),
+        }
+    )
+
+
+def _is_same(then: BaselineClip, now: BaselineClip | None) -> bool:
+    return now is not None and (then.stimulus, then.reference_hash) == (now.stimulus, now.reference_hash)
+
+
+def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:
+    both = [(clip, old.clips[clip], now) for clip, now in new.clips.items() if clip in old.clips]
+    moves = {
+        f"{c} {_tally(a)} to {_tally(b)}": b.passed / b.repetitions - a.passed / a.repetitions
+        for c, a, b in both
+    }
+    return {
+        "Worse": [move for move, by in moves.items() if by < 0],
+        "Better": [move for move, by in moves.items() if by > 0],
+        "Added": sorted({*new.clips} - {*old.clips}),
+        "Removed": sorted({*old.clips} - {*new.clips}),
+        "Expected answer revised": [c for c, a, b in both if a.reference_hash != b.reference_hash],
+        "Recogniser was": [] if new.recogniser.should_agree_with(old.recogniser) else [old.recogniser.model],
+        "Firmware was": [] if old.system.firmware == new.system.firmware else [str(old.system.firmware)],
+    }
+
+
+def _signal_changes(
+    suite: GatedSuite, old: Baseline, new: Baseline, run: Run, trials: Sequence[Trial]
+) -> dict[str, list[str]]:
+    same = {
+        c: a.signal for c, a in old.clips.items() if c in new.clips and a.stimulus == new.clips[c].stimulus
+    }
+    if not same or old.signal_version > new.signal_version:
+        return {}
+    tolerances, room = strictest_tolerances(suite.gates), new.system.room
+    found = compare(same, measured(trials), tolerances, room=room)
+    unbroken = endurance.compare_steps(old.unbroken, measures_by_step(run.steps), tolerances, room=room)
+    findings = [*found.findings, *endurance.late_findings(unbroken, found.findings)]
+    return {"Signal": [each.detail for each in findings], "Measures that moved": found.moved}

@@ -1,0 +1,107 @@
+"""Scoring a baseline's clips against a revised answer, with nothing played."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rig.asr.recogniser import Transcript
+from rig.audio.samples import Samples, read_wav, sample_hash
+from rig.downstream.asking import Downstream
+from rig.gates.gate import Trial
+from rig.gates.scores import hearing_scores, word_counts
+from rig.gates.suite import GatedSuite
+from rig.judging.trials import with_analysis
+from rig.records import Analysis, Clip, Key, capture_name
+from rig.runs.job import Job
+from rig.runs.resources import Transcriber
+from rig.store import folders
+from rig.suite.baseline import Baseline, BaselineClip
+from rig.suite.fixtures import Fixture
+from rig.workflows.baseline import kept_transcripts, task_counts
+
+
+@dataclass
+class _Listener:
+    """Hears a baseline's captures again, from the run directory that still has them."""
+
+    job: Job
+    suite: GatedSuite
+    baseline: Baseline
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        return folders.stored_runs(self.suite.root)
+
+    @cached_property
+    def _transcriber(self) -> Transcriber | None:
+        """None unless this machine hears as the baseline's did."""
+        transcriber = Transcriber(self.job, self.suite)
+        if not transcriber.recogniser.identity.should_agree_with(self.baseline.recogniser):
+            return None
+        for name, then in self.baseline.canaries.clips.items():
+            here = name in self.suite.fixtures and name not in self.suite.unavailable
+            if here and not transcriber.canary(self.suite.samples(name)).agrees_with(then):
+                return None
+        return transcriber
+
+    def _capture(self, sha256: str) -> Samples | None:
+        files = (folder / capture_name(sha256) for folder in self._folders)
+        found = (read_wav(file) for file in files if file.is_file())
+        return next((samples for samples in found if sample_hash(samples).startswith(sha256)), None)
+
+    def hear(self, clip: BaselineClip, fixture: Fixture) -> list[Transcript]:
+        """Nothing unless every capture is here."""
+        captures = [samples for name in clip.captures if (samples := self._capture(name)) is not None]
+        if len(captures) < clip.repetitions or not self._transcriber:
+            return []
+        return [self._transcriber.transcribe(samples, fixture.text) for samples in captures]
+
+
+def _scored(
+    clip: Clip, transcripts: Sequence[Transcript], suite: GatedSuite, downstream: Downstream | None
+) -> list[Trial]:
+    fixture, trials = suite.fixtures[clip.fixture], []
+    for number, transcript in enumerate(transcripts, 1):
+        analysis = Analysis.of(Key(*clip, number), transcript, fixture.reference_hash, {})
+        if downstream and fixture.has_task:
+            control, audio = (
+                downstream.answer(t, private=fixture.restricted) for t in (fixture.text, transcript.text)
+            )
+            analysis = analysis.replaced(control=control, audio=audio)
+        trials.append(with_analysis(Trial(*clip, number, "invalid"), analysis, suite))
+    return trials
+
+
+def revise(
+    job: Job, suite: GatedSuite, baseline: Baseline, names: Sequence[str]
+) -> tuple[dict[str, BaselineClip], list[Trial]]:
+    """The new entries, and the trials behind them. A clip that has to be played again is left out.
+
+    Stored transcripts serve, unless the hearing score is now about other words or the fixture is restricted.
+    """
+    entries, trials, listener = dict[str, BaselineClip](), list[Trial](), _Listener(job, suite, baseline)
+    with ExitStack() as stack:
+        downstream = None
+        if names and suite.config.downstream:
+            downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
+        for clip in map(Clip.named, names):
+            then, fixture = baseline.clips[clip.name], suite.fixtures[clip.fixture]
+            enough = bool(then.transcripts) and then.hearing_hash == fixture.hearing_hash
+            heard = (
+                [Transcript(text, 0, 0) for text in then.transcripts]
+                if enough
+                else listener.hear(then, fixture)
+            )
+            if own := _scored(clip, heard, suite, downstream):
+                trials += own
+                entries[clip.name] = then.replaced(
+                    reference_hash=fixture.reference_hash,
+                    hearing_hash=fixture.hearing_hash,
+                    transcripts=kept_transcripts(own, fixture),
+                    **word_counts(own),
+                    **({} if enough else hearing_scores(own)),
+                    **task_counts(own),
+                )
+    return entries, trials
