@@ -139,7 +139,7 @@ def changes(suite: GatedSuite, seed: int, *, second_opinion: bool) -> Iterator[s
             ratios.append((t_of(heard) / t_of(wers[0])) ** 2)
             line += f"; WER needs {ratios[-1]:.1f} times the trials"
         yield line
-    yield f"For the same power, WER needs {median(ratios):.1f} times the trials: the median of {len(ratios)} changes"
+    yield f"The median of those {len(ratios)} changes: WER needs {median(ratios):.1f} times the trials"
 
 
 def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:

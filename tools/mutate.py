@@ -19,7 +19,10 @@ SCORING, UPGRADES = ["tests/scoring", *GATES], [*GATES, "tests/judging/test_upgr
 TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
 TARGETS |= dict.fromkeys(["rig/gates/verdict.py", "rig/judging/upgrade.py"], UPGRADES)
 TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("fit", "route", "trials")}
-TARGETS |= {f"rig/scoring/{name}.py": SCORING for name in ("align", "phrases", "attribution", "statistics")}
+TARGETS |= {
+    f"rig/scoring/{name}.py": SCORING
+    for name in ("align", "phrases", "attribution", "statistics", "hearing", "paired")
+}
 DECISION = ["tests/signal/test_decision.py"]
 TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("shifts", "columns", "comparison", "defects")}
 TARGETS |= {f"rig/gates/{name}.py": [*GATES, *DECISION] for name in ("signal", "device")}

@@ -6,6 +6,8 @@ from statistics import fmean
 from rig.gates.comparison import slid
 from rig.gates.gate import Trial
 from rig.gates.scores import scores_of
+from rig.scoring.normalise import spoken
+from rig.scoring.numbers import has_two_spellings
 from rig.suite.baseline import ClipScores
 from rig.suite.config import Quorum
 from rig.suite.fixtures import Fixture
@@ -21,9 +23,11 @@ def is_hard(trials: Sequence[Trial], fixture: Fixture) -> bool:
     """It fails a repetition, or passes with so much doubt that another could fail."""
 
     def is_marginal(trial: Trial) -> bool:
-        doubtful = sum(probability < DOUBTFUL for probability in trial.word_hearing)
-        spare = fixture.max_wer * trial.words + 1e-9
-        return doubtful > spare or any(score < DOUBTFUL for score in trial.entity_hearing)
+        scores = enumerate(zip(spoken(fixture.text), trial.word_hearing, strict=False))
+        # The doubt about a number may be only about how to write it.
+        doubtful = [at for at, (word, score) in scores if score < DOUBTFUL and not has_two_spellings(word)]
+        in_entity = any(start <= at < end for start, end in fixture.entity_spans for at in doubtful)
+        return in_entity or len(doubtful) > fixture.max_wer * trial.words + 1e-9
 
     return any(trial.outcome == "fail" or is_marginal(trial) for trial in trials)
 

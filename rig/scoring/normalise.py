@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
-from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, write_in_digits
+from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, UNITS, write_in_digits
 
 VERSION = 1  # raise it when a change here, in numbers.py or in align.py can alter a score
 LAST_STRICTER_VERSION = 1  # raise this too if the change can count an error that was not counted before
@@ -128,8 +129,11 @@ def spoken(text: str) -> Words:
 
     Unlike `normalise`, this keeps contractions and spellings, so that every word is one that it could write.
 
-    >>> spoken("I can't take 5 mg, Mr. Hale, in room one eighteen")
-    ('i', "can't", 'take', 'five', 'mg', 'mr', 'hale', 'in', 'room', '118')
+    >>> spoken("I can't take 2, Mr. Hale, or five milligrams")
+    ('i', "can't", 'take', 'two', 'mr', 'hale', 'or', '5', 'mg')
     """
-    words = (UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in _words(text, _NUMBERS_AND_SIGNS))
-    return tuple(SMALL_NUMBERS.get(word, word) for word in words)
+    words = [UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in _words(text, _NUMBERS_AND_SIGNS)]
+    return tuple(
+        word if following in UNITS else SMALL_NUMBERS.get(word, word)
+        for word, following in pairwise([*words, ""])
+    )

@@ -13,7 +13,7 @@ UNITS = {
     "kg": "kilogram kilograms kilo kilos",
 }
 UNIT_BY_NAME = {name: unit for unit, names in UNITS.items() for name in [unit, *names.split()]}
-# Writers, and so recognisers, spell these out.
+# Writers, and so recognisers, spell these out, except in a dose.
 SMALL_NUMBERS = {
     "0": "zero", "1": "one", "2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "7": "seven",
     "8": "eight", "9": "nine", "10": "ten", "1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth",
@@ -70,3 +70,8 @@ def write_in_digits(words: list[str]) -> list[str]:
             result += ["".join(written)] if short else written
         result += dose
     return result
+
+
+def has_two_spellings(word: str) -> bool:
+    """Whether it is a number or a unit, which a recogniser may write out or not."""
+    return word[0].isdigit() or word in UNITS or word in SMALL_NUMBERS.values()

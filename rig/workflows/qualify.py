@@ -63,7 +63,7 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
             f"That reliability takes {help_runs} runs of each call for help. Add more calls to the suite."
         )
     options = options.replaced(tier="full", cache=False, help_runs=help_runs)
-    if any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)):
+    if not suite.waived_calls and any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)):
         for path in HARDWARE_PATHS:
             if not load_baseline(suite.root, system := System(path=path, bench=bench.settings.name)):
                 raise RigError(fit.missing(system))

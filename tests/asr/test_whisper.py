@@ -17,6 +17,7 @@ from rig.asr.settings import RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.samples import read_wav
 from rig.scoring.align import align
+from rig.scoring.normalise import spoken
 
 pytestmark = pytest.mark.slow
 TINY = RecogniserSettings(model="openai/whisper-tiny.en")
@@ -43,8 +44,24 @@ def test_a_transcript_does_not_depend_on_workers_order_or_neighbours():
 
 def test_a_capture_over_30_s_is_heard_to_its_end():
     long = np.concatenate([clip("everyday-03"), *[clip("non_speech-01")] * 10, clip("everyday-09")])
-    heard = Whisper(TINY, 1, print).transcribe(long).text
-    assert align("I need to go to the toilet. Please turn the light off.", heard).errors <= 1
+    text = "I need to go to the toilet. Please turn the light off."
+    heard = Whisper(TINY, 1, print).transcribe(long, spoken(text))
+    assert align(text, heard.text).errors <= 1
+    assert len(heard.hearing) == 12
+    assert min(np.mean(heard.hearing[:7]), np.mean(heard.hearing[7:])) > 0.6
+
+
+def test_the_hearing_score_is_of_each_golden_word_and_never_steers_the_transcript():
+    recogniser, samples = Whisper(TINY, 1, print), clip("everyday-09")
+    texts = ("", "Please turn the light off.", "Please turn the nurse off.", "", "on and " * 400)
+    plain, right, wrong, again, endless = (recogniser.transcribe(samples, spoken(text)) for text in texts)
+    assert len({(each.text, each.logprob) for each in (plain, right, wrong, again, endless)}) == 1
+    assert (plain.hearing, wrong.hearing[:3]) == ([], pytest.approx(right.hearing[:3], abs=1e-3))
+    assert wrong.hearing[3] < 0.01 < 0.7 < right.hearing[3]
+    assert (len(endless.hearing), endless.hearing[-1]) == (800, 0)
+    noisy = samples + np.random.default_rng(0).normal(0, 1500, len(samples)).astype(np.int16)
+    assert np.mean(recogniser.transcribe(noisy, spoken(texts[1])).hearing) < np.mean(right.hearing)
+    assert recogniser.transcribe(0 * samples, spoken(texts[1])).hearing == [0] * 5
 
 
 @pytest.mark.parametrize(
@@ -60,9 +77,8 @@ def test_a_loop_is_recognised(text, looped):
 )
 def test_the_short_window_is_decoded_again_at_30_s_when_it_loops(monkeypatch, window, first, windows):
     used = []
-    monkeypatch.setattr(
-        decoder.Decoder, "_decode", lambda _, __, window_s, ___: used.append(window_s) or (first, -0.1, True)
-    )
+    monkeypatch.setattr(decoder.Decoder, "_encode", lambda _, __, window_s: used.append(window_s))
+    monkeypatch.setattr(decoder.Decoder, "_decode", lambda *_: (first, -0.1, True))
     Whisper(TINY.model_copy(update={"window": window}), 1, print).transcribe(clip("everyday-03"))
     assert used == windows
 

@@ -31,6 +31,18 @@ def test_a_sliding_fixture_warns_while_the_gates_are_green(release):
     assert "ship 2.4" in shown
 
 
+def test_a_sliding_help_phrase_warns_while_it_is_still_heard(plain_suite):
+    def release(hiss):
+        noisy = pipeline(f"[v+(i*7919%{2 * hiss + 1})-{hiss} for i,v in enumerate(x)]")
+        return run("--only", "call", "--runs", 1, "--pipeline", noisy, code=0).report
+
+    *_, second, third = map(release, (0, 120, 220))
+    assert "sliding" not in " ".join(second["warnings"])
+    assert "call: the help phrase is sliding: hearing 1.00, 0." in " ".join(third["warnings"])
+    scores = [each["help_hearing"] for each in third["trend"]["releases"]]
+    assert scores == sorted(set(scores), reverse=True)
+
+
 def test_a_single_unlucky_run_does_not_warn(release):
     assert [release(failing).report["warnings"] for failing in (0, 0, 2, 0, 1)] == [[]] * 5
 

@@ -60,7 +60,7 @@ def test_the_terminal_markdown_and_junit_show_it_as_text(hostile):
     assert "[bold]x[/]" in hostile.out
     prose = re.sub(r"(`+) .*? \1", "", page)
     assert not re.search(r"(?<!\\)<(?!br>)|@all|https://", prose)
-    assert {len(re.findall(r"(?<!\\)\|", row)) for row in page.splitlines() if row.startswith("|")} == {4}
+    assert {len(re.findall(r"(?<!\\)\|", row)) for row in page.splitlines() if row.startswith("|")} == {4, 5}
     assert "<img src=x" in " ".join(ElementTree.fromstring(junit).itertext())
     assert hostile.report["trials"][0]["transcript"] == HOSTILE
 

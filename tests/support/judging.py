@@ -3,14 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from rig.gates.gate import Evidence, Trial, by_clip
 from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
-from rig.judging.trials import with_transcript
+from rig.judging.trials import with_hearing, with_transcript
 from rig.options import Options
 from rig.records import System
 from rig.scoring import hearing
+from rig.scoring.normalise import spoken
 from rig.signal import measures
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
@@ -58,6 +61,18 @@ def heard(suite, **transcripts):
                 if text is None
                 else with_transcript(replace(trial, capture=f"{name}{run}"), text, suite)
             )
+    return trials
+
+
+def scored(suite, score=0.9, *, seed=0, words=None, **by_fixture):
+    """Five trials of each fixture, heard rightly. A word has its own score, its fixture's, or `score`."""
+    rng, trials = np.random.default_rng(seed), []
+    for trial in heard(suite, **{name: [each.text] * 5 for name, each in suite.fixtures.items()}):
+        each, slip = suite.fixtures[trial.fixture], rng.normal(0, 0.002)
+        by_word = [
+            (words or {}).get(word, by_fixture.get(each.id, score)) + slip for word in spoken(each.text)
+        ]
+        trials.append(with_hearing(trial, by_word, each))
     return trials
 
 

@@ -43,7 +43,7 @@ def test_an_update_is_refused_in_ci_and_with_too_few_runs(suite, monkeypatch):
 def test_a_baseline_that_fails_its_own_gates_is_refused(suite):
     before = BASELINE.read_bytes()
     edit("fixtures/fixtures.yaml", "go to the toilet", "go to the garden now")
-    assert "rig fixtures waive toilet" in update(code=2).err
+    assert "--accept-hard: toilet" in update(code=2).err
     assert BASELINE.read_bytes() == before
 
 
@@ -103,13 +103,29 @@ def add_a_fixture():
         (lambda: edit(BASELINE, '"text_sha256": "', '"text_sha256": "0'), "and other words"),
     ],
 )
-def test_a_baseline_that_does_not_fit_exits_2_even_for_a_broken_device(suite, change, message):
+def test_a_baseline_that_does_not_fit_exits_2_even_for_a_changed_device(suite, change, message):
     change()
-    done = run("--only", "call", "--runs", 1, "--fault", "mute", code=2)
+    done = run("--only", "call", "--runs", 1, "--fault", "level", code=2)
     assert message in done.out
-    assert done.gate("help_phrase")["status"] == "fail"  # what could be measured still shows
     assert done.gate("signal")["status"] == "unmeasured"
     assert 'failures="0"' in (done.folder / "junit.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "fault", "code"),
+    [
+        (BASELINE.unlink, "mute", 1),
+        (add_a_fixture, "mute", 1),
+        (add_a_fixture, "crash", 1),
+        (lambda: edit(BASELINE, '"logprob": -0.2', '"logprob": -0.3'), "crash", 1),
+        (lambda: edit(BASELINE, '"logprob": -0.2', '"logprob": -0.3'), "mute", 2),  # this machine may be deaf
+    ],
+)
+def test_a_crash_or_a_missed_call_needs_no_baseline(suite, change, fault, code):
+    change()
+    done = run("--only", "call", "--runs", 1, "--fault", fault, code=code)
+    assert done.gate("help_phrase")["status"] == "fail"
+    assert "baseline" in done.report["problems"][0]
 
 
 def test_a_baseline_copied_from_another_path_is_refused(suite):

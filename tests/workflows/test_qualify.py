@@ -161,9 +161,17 @@ def test_a_suite_that_could_not_qualify_is_refused_before_flashing(suite, rehear
         "no baseline at baseline/inject-default.json"
         in running.rig("qualify", "app.bin", "--port", "none", code=2).err
     )
-    running.rig("fixtures", "waive", "call", "--why", "x", code=0)
-    assert "no unwaived call" in running.rig("qualify", "app.bin", "--port", "none", code=2).err
+    running.edit("fixtures/fixtures.yaml", "    help_phrase: please help me\n", "")
+    assert "no call for help" in running.rig("qualify", "app.bin", "--port", "none", code=2).err
     assert clean_trials_needed(0.95) == 59
+
+
+def test_a_waived_call_fails_a_qualification_and_its_bundle_says_so(suite, rehearsed):
+    shutil.copy(rehearsed[0] / "app.bin", ".")
+    running.rig("fixtures", "waive", "call", "--why", "x", code=0)
+    for words in (("qualify", "app.bin", "--port", "none", "--out", "q"), ("verify", "q/evidence.zip")):
+        out = running.rig(*words, code=1).out
+        assert ("The call for help call is waived" in out, "NOT QUALIFIED" in out) == (True, True)
 
 
 def test_a_suite_that_is_edited_on_the_way_qualifies_nothing(rehearsed, tmp_path):

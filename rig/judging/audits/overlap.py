@@ -117,7 +117,7 @@ def _wer(trials: Sequence[Trial]) -> float | None:
 
 
 def overlap(search: OverlapSearch, trials: Sequence[Trial]) -> Audit:
-    found, duplicates, sentences = dict(search.found), search.duplicates(), []
+    found, duplicates, sentences = dict(search.found), sorted(map(sorted, search.duplicates())), []
     wer_with, wer_without = _wer(trials), _wer([trial for trial in trials if trial.fixture not in found])
     if found:
         sentences.append(

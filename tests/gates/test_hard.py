@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import pytest
+from support.judging import CALL, TEN, fixture, heard, results, scored, suite_of, without
+
+from rig.gates.hard import is_hard
+from rig.scoring.attribution import Task
+
+HARD = fixture("hard", TEN, entities=("india", "juliet"))
+SUITE = suite_of([HARD])
+
+
+def losing(*words, suite=SUITE):
+    return heard(suite, hard=[None if n is None else without(n, TEN) for n in words])
+
+
+def quorum(after, before):
+    return results(SUITE, after, before, hard={"hard"})["quorum"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ([2] * 5, [2] * 5, "pass"),
+        ([2] * 5, [0, 2, 3, 3, 3], "pass"),
+        ([2] * 5, [3] * 5, "fail"),
+        ([2] * 5, [3] * 4, "fail"),
+        ([2] * 5, [3] * 3, "pass"),
+        ([2] * 5, [2, 2, 2, 2, 8], "pass"),
+        ([2] * 5, [2, 2, 2, 5, 5], "fail"),
+        ([2] * 5, [2, 2, 2, 4, 4], "pass"),
+        ([2] * 5, [5], "fail"),
+        ([0, 0, 0, 0, 2], [0, 2, 2, 2, 0], "pass"),
+        ([0, 0, 0, 0, 2], [6], "pass"),
+        ([0, 0, 0, 0, 2], [7], "fail"),
+        ([2] * 5, [2, 2, 2, 2, None], "unmeasured"),
+    ],
+)
+def test_a_hard_clip_is_held_to_no_worse_than_it_was_and_its_scatter_raises_no_alarm(before, after, status):
+    assert quorum(losing(*after), losing(*before)).status == status
+
+
+def test_only_a_clip_that_was_accepted_as_hard_is_held_so():
+    assert results(SUITE, losing(*[2] * 5), losing(*[2] * 5))["quorum"].status == "fail"
+
+
+def test_a_hard_clip_may_not_trade_a_word_for_an_entity():
+    before = heard(SUITE, hard=[without(2, TEN)] * 5)
+    found = quorum(heard(SUITE, hard=[TEN.replace("india juliet", "")] * 5), before)
+    assert (found.status, "entities" in found.problems[0].detail) == ("fail", True)
+
+
+@pytest.mark.parametrize(
+    ("errors", "score", "status"), [(2, 0.7, "fail"), (2, 0.88, "pass"), (0, 0.7, "pass")]
+)
+def test_a_marginal_clip_that_fails_more_often_is_worse_once_its_hearing_has_fallen_too(
+    errors, score, status
+):
+    def with_scores(trials, score):
+        return [replace(t, hearing=s.hearing) for t, s in zip(trials, scored(SUITE, score), strict=True)]
+
+    before, after = with_scores(losing(0, 0, 0, 2, 2), 0.9), with_scores(losing(0, 0, errors, 2, 2), score)
+    assert quorum(after, before).status == status
+
+
+def test_a_crash_is_no_pass_for_a_hard_clip():
+    crashed = [replace(t, outcome="fail", fault="crash", reasons=("it crashed",)) for t in losing(None, None)]
+    assert quorum(crashed, losing(*[2] * 5)).status == "fail"
+
+
+def test_a_hard_call_still_has_to_be_heard_every_time():
+    suite = suite_of([CALL.replaced(max_wer=0.0)])
+    before = heard(suite, call=["I need help"] * 5)
+    found = results(suite, heard(suite, call=["I need help"] * 4 + ["I need health"]), before, hard={"call"})
+    assert (found["quorum"].status, found["help_phrase"].status) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(
+    ("words", "hard"),
+    [({}, False), ({"alpha": 0.2}, False), ({"alpha": 0.2, "bravo": 0.2}, True), ({"india": 0.2}, True)],
+)
+def test_a_clip_that_passes_is_marginal_when_more_words_are_in_doubt_than_it_can_lose(words, hard):
+    assert is_hard(scored(SUITE, words=words), HARD) == hard
+    assert is_hard(losing(0, 0, 0, 0, 2), HARD)
+
+
+def test_the_chance_failures_of_hard_clips_do_not_block_the_tasks():
+    suite = suite_of([HARD], {"kind": "asr_ifr"})
+
+    def failing(times):
+        tasks = [Task(True, number >= times) for number in range(5)]
+        return [
+            replace(t, task=task, attribution=task.attribution)
+            for t, task in zip(losing(*[0] * 5), tasks, strict=True)
+        ]
+
+    found = [
+        results(suite, failing(now), failing(then), hard={"hard"})["it"].status
+        for then, now in ((1, 3), (0, 5))
+    ]
+    assert found == ["warn", "fail"]
+    assert results(suite, failing(3), failing(1))["it"].status == "fail"
+
+
+def test_reliability_says_how_many_recordings_and_speakers_are_behind_it():
+    suite = suite_of([CALL, CALL.replaced(id="again", sha256="other")])
+    found = results(suite, heard(suite, call=[CALL.text] * 10, again=[CALL.text] * 10))["help_phrase"]
+    assert found.summary.endswith("on 2 recordings by 1 speaker")
+    assert (found.figures["recordings"], found.figures["speakers"]) == (2, 1)
+
+
+def test_doubt_about_how_to_write_a_dose_does_not_make_a_clip_hard():
+    dose = fixture("dose", "five milligrams of aspirin", entities=("5 mg",))
+    assert not is_hard(scored(suite_of([dose]), words={"5": 0.4, "mg": 0.4}), dose)

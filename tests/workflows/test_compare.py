@@ -1,0 +1,132 @@
+"""Better or worse, as its users ask it: `rig compare`, and a run against its baseline."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.running import GATES, append, edit, files_holding, pipeline, rig, run
+from support.stand_in import hearing
+
+HISS = "noise:-48"  # the stand-in grows unsure of the quiet call's words, and still hears them all
+SAME_HISS = pipeline("(lambda r:[v+r.randint(-220,220) for v in x])(__import__('random').Random(len(x)))")
+
+
+def compare(a, b, code):
+    done = rig("compare", a, b, "--out", "compared", code=code)
+    done.found = json.loads(file.read_text()) if (file := Path("compared/compare.json")).exists() else None
+    return done
+
+
+@pytest.fixture
+def runs(plain_suite):
+    """No baseline is needed."""
+    shutil.rmtree("baseline")
+    run("--tier", "full", out="clean", code=0)
+    run("--tier", "full", "--fault", HISS, out="hiss")
+
+
+def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_signal(runs):
+    worse = compare("clean", "hiss", code=1)
+    assert (worse.found["result"], worse.found["groups"][0]["name"]) == ("worse", "calls for help")
+    assert [finding["fault"] for finding in worse.found["findings"]][:1] == ["noise"]
+    assert worse.found["clips"][0]["clip"] == "call"
+    assert "WORSE: B hears worse than A" in worse.out
+    page = Path("compared/compare.html").read_text()
+    assert page.count("<audio") == 3 * 5
+    assert "noise_dbfs" in page
+    assert compare("hiss", "clean", code=0).found["result"] == "better"
+    assert compare("clean", "clean", code=0).found["result"] == "same"
+
+    shutil.rmtree("hiss/captures")
+    compare("clean", "hiss", code=1)
+    assert "B: this audio is no longer here" in Path("compared/compare.html").read_text()
+
+
+def test_a_withdrawal_takes_a_comparison_with_it(runs):
+    compare("clean", "hiss", code=1)
+    assert files_holding("daughter", "compared")
+    rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
+    assert files_holding("daughter", "compared") == []
+
+
+def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
+    run("--only", "light", out="a", code=0)
+    run("--only", "light", "--fault", "crash", out="crash", code=1)
+    assert compare("a", "crash", code=1).found["result"] == "worse"
+    assert compare("crash", "a", code=0).found["result"] == "better"
+    assert compare("crash", "crash", code=0).found["result"] == "cannot_tell"
+    lines = Path(shutil.copytree("a", "part"), "journal.jsonl").read_text().splitlines(keepends=True)
+    lines.remove(next(line for line in lines if '"reading"' in line))
+    Path("part/journal.jsonl").write_text("".join(lines))
+    done = compare("a", "part", code=2)
+    assert (done.found["result"], "1 trial that both runs planned" in done.out) == ("cannot_tell", True)
+
+
+def test_runs_that_cannot_be_compared_are_refused_and_leave_no_older_answer(plain_suite, monkeypatch):
+    direct = ("--path", "direct", "--no-cache", "--only")
+    run(*direct, "light", out="a")
+    run(*direct, "susan", out="other")
+    compare("a", "a", code=0)
+    done = compare("a", "other", code=2)
+    assert ("no valid trial of this suite in common" in done.err, done.found) == (True, None)
+    assert "is not a run directory" in compare("a", "fixtures", code=2).err
+    monkeypatch.setenv("STAND_IN_LOGPROB", "-0.9")
+    run(*direct, "light", out="elsewhere")
+    assert "do not transcribe the canary clips alike" in compare("a", "elsewhere", code=2).err
+
+
+def test_another_recogniser_is_compared_by_its_words_alone(plain_suite):
+    run("--path", "direct", "--only", "light", out="a")
+    append("gates.yaml", "recogniser: {model: another}\n")
+    run("--path", "direct", "--only", "light", out="b", recogniser=hearing(lambda *_: "Please"))
+    found = compare("a", "b", code=1).found
+    assert (found["groups"][0]["hearing"], found["groups"][0]["wer"]["after"]) == (None, 0.8)
+    assert "since the recognisers differ" in " ".join(found["notes"])
+
+
+def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite):
+    append("gates.yaml", "  - {name: hearing, kind: hearing, why: It sees more than WER.}\n")
+    same = run(code=0)
+    assert (same.report["comparison"]["result"], "PASS (exit 0)" in same.out) == ("same", True)
+    assert 0.9 < same.report["metrics"]["hearing"] <= 1
+    assert [trial["hearing"] is None for trial in same.report["trials"]] == [
+        trial["fixture"] == "hum" for trial in same.report["trials"]
+    ]
+    worse = run("--pipeline", SAME_HISS, code=1)
+    assert "FAIL: signal, hearing (hears worse)" in worse.out
+    assert worse.report["metrics"]["wer"] == 0
+
+    assert "hears worse" in rig("baseline", "update", "--pipeline", SAME_HISS, "--reason", "x", code=0).out
+    better = run(code=1)
+    assert "FAIL: signal (changed, and hears better)" in better.out
+    assert "Likely cause" not in better.out + Path("out/report.html").read_text()
+    edit("gates.yaml", "kind: signal,", "kind: signal, changes: allow_if_no_worse,")
+    assert "PASS (changed, and hears better)" in rig("judge", "out", code=0).out
+
+
+def test_with_another_recogniser_the_hearing_gate_is_shown_as_skipped(suite):
+    Path("gates.yaml").write_text(
+        f"{GATES}  - {{name: hearing, kind: hearing, why: x}}\nrecogniser: {{model: b}}\n"
+    )
+    done = run("--only", "light", code=0)
+    assert done.gate("hearing")["status"] == "skipped"
+    assert "<skipped" in Path("out/junit.xml").read_text()
+
+
+def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, monkeypatch):
+    edit("fixtures/fixtures.yaml", "    text: I am on the floor, please help me, I cannot get up.\n", "")
+    edit("fixtures/fixtures.yaml", "    help_phrase: please help me\n", "    restricted: true\n")
+    Path("fixtures/restricted").mkdir()
+    Path("fixtures/call.wav").rename("fixtures/restricted/call.wav")
+    words = "text: I am on the floor, please help me, I cannot get up.\nhelp_phrase: please help me\n"
+    Path("fixtures/restricted/call.yaml").write_text(f"format: 1\n{words}")
+    append("gates.yaml", "  - {name: hearing, kind: hearing, why: x}\n")
+    monkeypatch.setenv("CI", "1")
+    run("--only", "call", "--runs", 3, out="a", code=0)
+    done = run("--only", "call", "--runs", 3, "--fault", HISS, out="b", code=1)
+    assert done.report["comparison"]["slides"][0]["words"] == "please help me"
+    shared = [Path(name).read_text() for name in ("b/report.md", "b/junit.xml", ".rig/history.jsonl")]
+    compared = compare("a", "b", code=1)
+    assert compared.found["slides"]
+    assert "help me" not in "".join([done.text, *shared, compared.text, json.dumps(compared.found)])

@@ -1,0 +1,267 @@
+"""Keeping a baseline true: hard clips, `baseline extend`, `update --from`, resuming and merging."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.needs import need_program
+from support.running import append, edit, journal, pipeline, rig, run
+from support.stand_in import STARTER, hearing
+
+from rig.suite.merging import place_for
+
+BASELINE, INDEX = Path("baseline/loopback.json"), Path("fixtures/fixtures.yaml")
+
+
+def clips(path=BASELINE):
+    return json.loads(Path(path).read_text())["clips"]
+
+
+def update(*arguments, code, **more):
+    return rig("baseline", "update", "--reason", "a test", *arguments, code=code, **more)
+
+
+def extend(*arguments, code=0, **more):
+    return rig("baseline", "extend", "--reason", "more", *arguments, code=code, **more)
+
+
+def add(name="new", audio="non_speech-03", text=""):
+    words = ("--id", name, "--text", text, "--speaker", "s", "--consent", "c")
+    return rig("fixtures", "add", STARTER / f"{audio}.wav", *words, code=0)
+
+
+def played(folder="out"):
+    return [line["key"][0] for line in journal(folder) if line["type"] == "attempt"]
+
+
+def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suite):
+    direct = ("--path", "direct")
+    edit(INDEX, "go to the toilet", "go to the garden now")
+    assert "--accept-hard: toilet" in update(*direct, "--out", "first", code=2).err
+    accepted = update("--from", "first", "--accept-hard", code=0).out
+    assert "Hard, and held to no worse than this (1): toilet 0/5" in accepted
+    assert [name for name, clip in clips("baseline/direct.json").items() if clip.get("hard")] == ["toilet"]
+    assert "waiver" not in INDEX.read_text()
+
+    done = run(*direct, "--tier", "full", code=0)
+    assert [(c["status"], c["passed"]) for c in done.report["clips"] if c["hard"]] == [("pass", 0)]
+    assert 'failures="0"' in Path("out/junit.xml").read_text()
+    deaf = hearing(lambda text, samples: "" if "toilet" in text and samples[:2].any() else text)
+    worse = run(*direct, "--only", "toilet", "--no-cache", code=1, recogniser=deaf)
+    assert "a hard clip has become worse" in worse.out
+
+    update(*direct, code=0)  # it was accepted before, and is no worse
+    assert "--accept-hard: toilet" in update(*direct, "--no-cache", code=2, recogniser=deaf).err
+    add()
+    stale = run(*direct, "--only", "toilet", code=2)  # no gate needs the baseline, but the hard clip does
+    assert (stale.gate("quorum")["status"], "baseline extend --path direct" in stale.out) == ("pass", True)
+
+
+def test_a_missed_call_is_never_accepted_in_bulk_and_a_waived_one_stands_in_the_headline(plain_suite):
+    deaf = hearing(lambda text, _: text.replace("help", "kelp"))
+    refused = update("--path", "direct", "--accept-hard", "--no-cache", code=2, recogniser=deaf).err
+    assert "never accepted in bulk" in refused
+    assert "rig fixtures waive call" in refused
+    rig("fixtures", "waive", "call", "--why", "known", code=0)
+    done = run("--path", "direct", "--only", "light", code=0)
+    for output in (
+        done.out,
+        *(Path("out", name).read_text() for name in ("report.md", "report.html", "junit.xml")),
+    ):
+        assert "PASS (1 call for help waived: call)" in output
+
+
+def test_a_new_fixture_costs_only_its_own_trials_and_leaves_the_rest_as_it_was(suite):
+    before = json.loads(BASELINE.read_text())
+    assert "already fits" in extend().out
+    assert "rig baseline extend" in add().out
+    assert "after playing 5 trials" in extend("--out", "more").out
+    assert played("more") == ["new"] * 5
+    after = json.loads(BASELINE.read_text())
+    assert after["clips"].pop("new")["extension"]["reason"] == "more"
+    assert after == before
+    done = run("--tier", "full", "--runs", 1, code=0)
+    canaries = next(line for line in journal() if line["type"] == "canaries")
+    assert (canaries["clips"].keys(), done.report["comparison"]["result"]) == (
+        before["canaries"]["clips"].keys(),
+        "same",
+    )
+
+
+def test_a_new_condition_is_played_and_what_was_removed_is_dropped(suite):
+    condition = "conditions: [{name: soft, level_db: -3, tiers: smoke, slices: family}]\n"
+    append("gates.yaml", condition)
+    extend("--out", "more")
+    assert (played("more"), "susan@soft" in clips()) == (["susan"] * 5, True)
+    edit("gates.yaml", condition, "")
+    text = INDEX.read_text()
+    INDEX.write_text(text[: text.index("  - id: toilet")] + text[text.index("  - id: susan") :])
+    assert "Dropped: susan@soft, toilet" in extend("--pipeline", "false").out  # no device is opened
+    run("--only", "susan", code=0)
+
+
+def test_a_revised_answer_is_scored_again_with_nothing_played(suite):
+    before = clips()["light"]
+    edit(INDEX, "Please turn the light off.", "PLEASE, turn the light off")
+    assert "after playing 0 trials" in extend("--pipeline", "false", recogniser=None).out
+    assert (clips()["light"]["hearing"], clips()["light"]["errors"]) == (before["hearing"], [0] * 5)
+    run("--only", "light", code=0)
+
+    edit(INDEX, "the light off", "the lamp off")
+    assert "--accept-hard: light" in extend("--out", "again", code=2).err
+    assert played("again") == ["light"] * 5  # the baseline's own captures are not on this machine
+    accepted = extend("--accept-hard", "--pipeline", "false").out  # now they are, in that run
+    assert ("after playing 0 trials" in accepted, "Scored again: light" in accepted) == (True, True)
+    after = clips()["light"]
+    assert (after["errors"], after["hard"], after["signal"]) == ([1] * 5, True, before["signal"])
+    assert after["hearing"] == pytest.approx([0.8] * 5, abs=0.01)
+    assert run("--only", "light", code=0).report["comparison"]["result"] == "same"
+
+
+def test_an_extension_that_takes_the_suite_over_its_limit_on_wer_is_refused(suite):
+    append("gates.yaml", "  - {name: limit, kind: ceiling, max_wer: 20%, why: x}\n")
+    add("short", text="one two")
+    extend("--accept-hard")  # all of it is wrong, and that is little of the whole
+    add("long", "non_speech-04", "a b c d e f g h i j k")
+    assert 'fails its own gate "limit"' in extend("--accept-hard", code=2).err
+
+
+def test_another_firmware_or_recogniser_is_not_let_in(suite):
+    before = BASELINE.read_bytes()
+    add()
+    assert "It is of another system: its firmware is" in extend("--pipeline", "cat", "--out", "x", code=2).err
+    assert played("x") == []
+    append("gates.yaml", "recogniser: {model: another}\n")
+    assert "its recogniser is" in extend(code=2).err
+    assert BASELINE.read_bytes() == before
+
+
+def test_another_firmware_under_the_same_name_is_not_let_in(suite, monkeypatch):
+    by_setting = pipeline("[v//d for d in [int(__import__('os').environ['DIVISOR'])] for v in x]")
+    monkeypatch.setenv("DIVISOR", "1")
+    update("--pipeline", by_setting, code=0)
+    add()
+    monkeypatch.setenv("DIVISOR", "2")
+    assert "does not sound like it" in extend("--pipeline", by_setting, code=2).err
+    assert "new" not in clips()
+
+
+def test_a_baseline_is_extended_by_a_person_and_by_the_rules_that_made_it(suite, monkeypatch):
+    add()
+    edit(BASELINE, '"hearing_version": 1', '"hearing_version": 0')
+    assert "from another version of the rig" in extend(code=2).err
+    assert "accept it with `rig baseline update" in run("--only", "hum", code=2).out
+    monkeypatch.setenv("CI", "true")
+    assert "CI is set" in extend(code=2).err
+
+
+def test_the_run_that_ci_made_becomes_the_baseline_that_an_update_would_record(suite, monkeypatch):
+    recorded = json.loads(BASELINE.read_text())
+    BASELINE.unlink()
+    monkeypatch.setenv("CI", "true")
+    run("--tier", "full", "--runs", 5, code=2)
+    assert "CI is set" in update("--from", "out", code=2).err
+    monkeypatch.delenv("CI")
+    shutil.rmtree("out/captures")
+    assert "no use for --seed" in update("--from", "out", "--seed", 1, code=2).err
+    assert "made over loopback" in update("--from", "out", "--path", "direct", code=2).err
+    update("--from", "out", code=0)
+    assert json.loads(BASELINE.read_text()) == recorded | {"reason": "a test"}
+    edit(INDEX, "light off", "light on")
+    assert "expected answer changed" in update("--from", "out", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--path direct --runs 5", "It did not play 1 clip: light"),
+        ("--path direct --tier full", "played some clips 2 times"),
+        ("--path direct --tier full --runs 5 --shard 1/2", "It is one shard"),
+        ("--only hum --fault dither", "put in on purpose"),
+    ],
+)
+def test_a_run_that_lacks_what_a_baseline_needs_is_refused(plain_suite, arguments, message):
+    run(*arguments.split())
+    assert message in update("--from", "out", code=2).err
+
+
+def interrupting(after):
+    seen = []
+
+    def change(text, _):
+        seen.append(text)
+        if len(seen) > after:
+            raise KeyboardInterrupt
+        return text
+
+    return hearing(change)
+
+
+def test_an_interrupted_update_goes_on_unless_something_has_changed(plain_suite):
+    direct = ("--path", "direct", "--no-cache")
+    assert "The same command goes on" in update(*direct, code=2, recogniser=interrupting(12)).err
+    (folder,) = Path("runs").iterdir()
+    before = journal(folder)
+    assert "Going on from" in update(*direct, code=0).err
+    assert (journal(folder)[: len(before)], len(played(folder))) == (before, 25)
+    assert "Going on" not in update(*direct, code=2, recogniser=interrupting(12)).err
+    assert "Starting afresh, since the options changed" in update(*direct, "--seed", 1, code=0).err
+
+
+def git(*words, check=True):
+    settings = ("-c", "user.name=t", "-c", "user.email=t@example.org", "-c", "commit.gpgsign=false")
+    return subprocess.run(
+        [need_program("git"), *settings, *words], check=check, capture_output=True
+    ).returncode
+
+
+def on_two_branches(first, second):
+    """Returns the exit code of their merge."""
+    git("init", "-b", "main")
+    git("add", "-A")
+    git("commit", "-m", "start")
+    for branch, work in (("one", first), ("two", second)):
+        git("checkout", "-b", branch, "main")
+        work()
+        git("add", "-A")
+        git("commit", "-m", branch)
+    return git("merge", "one", check=False)
+
+
+def adding(name, audio):
+    return lambda: (add(name, audio), extend())
+
+
+@pytest.mark.parametrize("same_place", [False, True])
+def test_two_branches_that_each_added_a_fixture_merge(suite, same_place):
+    def collides(name):
+        return {place_for(name, places) == place_for("room-1", places) for places in (5, 6)}
+
+    other = next(name for n in range(2, 500) if collides(name := f"room-{n}") == {same_place})
+    conflict = on_two_branches(adding("room-1", "non_speech-03"), adding(other, "non_speech-04"))
+    assert bool(conflict) == same_place
+    if conflict:
+        assert "`rig fixtures merge`" in run(code=2).out
+    assert rig("fixtures", "merge", code=0).out.count("Kept both sides") == 2 * same_place
+    assert len(run("--tier", "full", "--runs", 1, code=0).report["clips"]) == 7
+
+
+def test_a_merge_does_not_bring_an_older_firmwares_clip_into_a_newer_baseline(suite):
+    newer = ("--pipeline", "cat")
+    assert on_two_branches(adding("room-1", "non_speech-03"), lambda: update(*newer, code=0)) == 0
+    assert "merged in from another baseline: room-1" in run(*newer, "--only", "hum", code=2).out
+    extend(*newer, "--out", "more")
+    assert played("more") == ["room-1"] * 5
+    run(*newer, "--only", "hum", code=0)
+
+
+def test_a_conflict_that_needs_a_choice_is_left_to_a_person(suite):
+    def saying(words):
+        return lambda: edit(INDEX, "light off", words)
+
+    assert on_two_branches(saying("light on"), saying("lamp off"))
+    before = INDEX.read_text()
+    assert "both branches changed light" in rig("fixtures", "merge", code=2).err
+    assert INDEX.read_text() == before
