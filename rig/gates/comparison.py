@@ -174,7 +174,7 @@ class Sides:
         change = mean_change(own, confidence, [pair for clip, pair in pairs.items() if clip not in chosen])
         before = fmean([pair.means[0] for pair in own], [pair.weight for pair in own])
         result = _result(change, tolerance, up, "better" if up == "worse" else "worse")
-        return Change(round(before, 6), round(before + change.value, 6), change, result)
+        return Change(round(before, 6), max(round(before + change.value, 6), 0) + 0.0, change, result)
 
     def _failures(
         self, clips: Sequence[str], count: Callable[[ClipScores], int | None], *, strict: bool

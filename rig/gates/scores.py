@@ -32,7 +32,8 @@ def hearing_scores(trials: Sequence[Trial]) -> dict[str, Any]:
 
 
 def scores_of(trials: Sequence[Trial]) -> ClipScores:
-    return ClipScores.model_validate(word_counts(trials) | hearing_scores(trials))
+    """Not validated, since a simulated trial may hold a mean of errors."""
+    return ClipScores.model_construct(**word_counts(trials), **hearing_scores(trials))
 
 
 def scores_by_clip(trials: Iterable[Trial]) -> dict[str, ClipScores]:

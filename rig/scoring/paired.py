@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, sqrt
+from math import sqrt
 from statistics import fmean
 
 import numpy as np
@@ -12,6 +12,8 @@ from rig.scoring.statistics import Estimate
 
 # With fewer, Student's t is so wide that clips say more than speakers do, and repetitions more than clips.
 MIN_SPEAKERS, MIN_CLIPS = 8, 5
+_FEWEST_CLIPS = 3  # even with no repetitions to go by. Two can move alike by chance
+UNKNOWN = 1  # an interval that reaches this far either side of zero says nothing, and JSON has no infinity
 
 
 @dataclass(frozen=True)
@@ -70,26 +72,25 @@ def _over_clips(pairs: Sequence[Pair], mean: float, confidence: float) -> float:
     speakers, group = np.unique([pair.speaker for pair in pairs], return_inverse=True)
     errors = np.multiply(_shares(pairs), [pair.change - mean for pair in pairs])
     errors = np.bincount(group, errors) if len(speakers) >= MIN_SPEAKERS else errors
-    if (groups := len(errors)) < 2:
-        return inf
+    groups = len(errors)
     return _margin(float(errors @ errors) * groups / (groups - 1), groups - 1, confidence)
 
 
 def mean_change(pairs: Sequence[Pair], confidence: float, others: Sequence[Pair] = ()) -> Estimate:
-    """The interval allows for repetition, and for how differently a change in the audio treats each clip.
+    """The interval comes from how differently the clips have moved.
 
-    A small slice says little about the second, so it may go by `others`, the clips outside it. With no
-    others and under five clips, the interval is about those clips alone.
+    A small slice says little about that. So it may go by `others`, the clips outside it, but is then never
+    surer than its own repetitions allow. Under five clips with no others go by their repetitions alone.
     """
-    shares = _shares(pairs)
+    shares, margins = _shares(pairs), []
     mean = sum(share * pair.change for share, pair in zip(shares, pairs, strict=True))
-    margin = _over_clips(pairs, mean, confidence)
-    if (repeated := _over_repetitions(pairs, confidence)) is not None:
-        if len(others) >= MIN_CLIPS:
-            variance = float(np.var([pair.change for pair in others], ddof=1)) * sum(s**2 for s in shares)
-            margin = min(margin, _margin(variance, len(others) - 1, confidence))
-        elif len(pairs) < MIN_CLIPS:
-            margin = 0
-        margin = max(margin, repeated)
-    margin = min(margin, 1 + abs(mean))  # nothing is known, and JSON has no infinity
+    repeated = _over_repetitions(pairs, confidence)
+    if len(pairs) >= (_FEWEST_CLIPS if repeated is None else MIN_CLIPS):
+        margins.append(_over_clips(pairs, mean, confidence))
+    if repeated is not None and len(others) >= MIN_CLIPS:
+        variance = float(np.var([pair.change for pair in others], ddof=1)) * sum(s**2 for s in shares)
+        margins.append(max(repeated, _margin(variance, len(others) - 1, confidence)))
+    elif repeated is not None and len(pairs) < MIN_CLIPS:
+        margins.append(repeated)
+    margin = min([*margins, UNKNOWN + abs(mean)])
     return Estimate(*(round(value, 6) + 0.0 for value in (mean, mean - margin, mean + margin)))

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from support.judging import CALL, TEN, fixture, heard, results, scored, suite_of, without
+from support.judging import CALL, TEN, baseline_of, fixture, heard, results, scored, suite_of, without
 
 from rig.gates.hard import is_hard
+from rig.judging.word_loss import smallest_word_loss
 from rig.scoring.attribution import Task
 
 HARD = fixture("hard", TEN, entities=("india", "juliet"))
@@ -112,3 +113,10 @@ def test_reliability_says_how_many_recordings_and_speakers_are_behind_it():
 def test_doubt_about_how_to_write_a_dose_does_not_make_a_clip_hard():
     dose = fixture("dose", "five milligrams of aspirin", entities=("5 mg",))
     assert not is_hard(scored(suite_of([dose]), words={"5": 0.4, "mg": 0.4}), dose)
+
+
+def test_the_stated_sensitivity_allows_for_a_hard_clip_whose_errors_vary():
+    trials = losing(2, 2, 2, 3, 3)
+    hard = baseline_of(trials, {"hard"})
+    assert smallest_word_loss(SUITE, trials, SUITE.gates, hard) is None
+    assert smallest_word_loss(SUITE, losing(0), SUITE.gates, baseline_of(losing(0))) == 0.5
