@@ -1,7 +1,7 @@
 """Whether one system hears better or worse than another. Gates, reports and `rig compare` all ask this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
@@ -25,7 +25,7 @@ WER_TOLERANCE = 0.01
 # A phrase's score is the product of its words', so it moves several times as far as a mean does.
 CALLS_TOLERANCE, SLIDE = 0.03, 0.1
 # Where the other side fails now and then too, this much more often is a difference. Less may be chance.
-_CLEARLY_MORE_OFTEN = 0.5
+_CLEARLY_MORE_OFTEN, _SOME_TRIALS = 0.5, 4
 
 
 @dataclass(frozen=True)
@@ -83,14 +83,13 @@ def combined(results: Collection[Result], otherwise: Result) -> Result:
     return "mixed" if better and worse else "worse" if worse else "better" if better else otherwise
 
 
-def more_often(counts: Iterable[tuple[int, int, int, int]], *, strict: bool) -> list[Result]:
-    """Takes each clip's failures and trials, before and after. `strict`: one where there were none counts."""
-    found: list[Result] = []
-    for then, of_then, now, of_now in counts:
-        rise = now / of_now - then / of_then
-        if abs(rise) >= _CLEARLY_MORE_OFTEN or (strict and bool(then) != bool(now)):
-            found.append("worse" if rise > 0 else "better")
-    return found
+def _more_often(then: int, of_then: int, now: int, of_now: int, *, strict: bool) -> list[Result]:
+    """Takes a clip's failures and trials, before and after. `strict`: one where there were none counts."""
+    rise = now / of_now - then / of_then
+    clearly = abs(rise) == 1 or (abs(rise) >= _CLEARLY_MORE_OFTEN and min(of_then, of_now) >= _SOME_TRIALS)
+    if clearly or (strict and bool(then) != bool(now)):
+        return ["worse" if rise > 0 else "better"]
+    return []
 
 
 def _result(change: Estimate, tolerance: float, up: Result, down: Result) -> Result:
@@ -184,7 +183,7 @@ class Sides:
         for clip in clips:
             then, now = self.before[clip], self.after[clip]
             counts = count(then) or 0, then.repetitions, count(now) or 0, now.repetitions
-            results += more_often([counts], strict=strict and not self.fixture(clip).waiver)
+            results += _more_often(*counts, strict=strict and not self.fixture(clip).waiver)
             before, after = before + counts[0], after + counts[2]
         return (before, after), results
 

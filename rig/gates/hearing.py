@@ -6,7 +6,7 @@ from typing import Literal
 from rig.gates.comparison import ALL, CALLS, HEARING_TOLERANCE, Change, Sides
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits, by_clip
 from rig.schema import Fraction
-from rig.scoring.paired import UNKNOWN
+from rig.scoring.paired import says_nothing
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
 
@@ -14,7 +14,7 @@ _WORDS = {"cannot_tell": "can't tell"}
 
 
 def _moved(change: Change) -> str:
-    if change.change.high - change.change.low >= 2 * UNKNOWN:
+    if says_nothing(change.change):
         return f"{change.change.value:+.3f} (too few trials for an interval)"
     return f"{change.change.value:+.3f} ({change.change.low:+.3f} to {change.change.high:+.3f})"
 

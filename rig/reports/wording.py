@@ -8,6 +8,7 @@ from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Metrics, Report
+from rig.scoring.paired import says_nothing
 from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
 from rig.text import count, names
@@ -80,9 +81,10 @@ def _change(change: Change | None, scale: float, form: str, unit: str = "") -> l
     if not change:
         return ["-", "-"]
     value, low, high = (f"{scale * each:+{form}}" for each in astuple(change.change))
+    interval = "too few trials" if says_nothing(change.change) else f"{low} to {high}"
     return [
         f"{scale * change.before:{form}} → {scale * change.after:{form}}{unit}",
-        f"{value} ({low} to {high})",
+        f"{value} ({interval})",
     ]
 
 

@@ -12,8 +12,8 @@ from rig.scoring.statistics import Estimate
 
 # With fewer, Student's t is so wide that clips say more than speakers do, and repetitions more than clips.
 MIN_SPEAKERS, MIN_CLIPS = 8, 5
-_FEWEST_CLIPS = 3  # even with no repetitions to go by. Two can move alike by chance
-UNKNOWN = 1  # an interval that reaches this far either side of zero says nothing, and JSON has no infinity
+_FEWEST_CLIPS = 3  # in a slice, or with no repetitions to go by. Two can move alike by chance
+_UNKNOWN = 1  # an interval that reaches this far either side of zero says nothing, and JSON has no infinity
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,16 @@ def mean_change(pairs: Sequence[Pair], confidence: float, others: Sequence[Pair]
     shares, margins = _shares(pairs), []
     mean = sum(share * pair.change for share, pair in zip(shares, pairs, strict=True))
     repeated = _over_repetitions(pairs, confidence)
-    if len(pairs) >= (_FEWEST_CLIPS if repeated is None else MIN_CLIPS):
+    if len(pairs) >= (_FEWEST_CLIPS if repeated is None or others else MIN_CLIPS):
         margins.append(_over_clips(pairs, mean, confidence))
     if repeated is not None and len(others) >= MIN_CLIPS:
         variance = float(np.var([pair.change for pair in others], ddof=1)) * sum(s**2 for s in shares)
         margins.append(max(repeated, _margin(variance, len(others) - 1, confidence)))
     elif repeated is not None and len(pairs) < MIN_CLIPS:
         margins.append(repeated)
-    margin = min([*margins, UNKNOWN + abs(mean)])
+    margin = min([*margins, _UNKNOWN + abs(mean)])
     return Estimate(*(round(value, 6) + 0.0 for value in (mean, mean - margin, mean + margin)))
+
+
+def says_nothing(change: Estimate) -> bool:
+    return change.high - change.low >= 2 * _UNKNOWN

@@ -199,5 +199,6 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         )
     path = baseline_path(suite.root, baseline.system)
     write_baseline(path, baseline)
-    add_to_history(suite, history_entry(run.header, trials, "pass", suite))
+    if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
+        add_to_history(suite, history_entry(run.header, trials, "pass", suite))
     return Accepted(path, tuple(changes(suite, old and rescored(old, suite), baseline, run, trials)))

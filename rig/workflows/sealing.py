@@ -149,7 +149,9 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     files[WITHHELD] = TRIAL_LIST.dump_json([redacted_trial(t) for t in found.trials if t.fixture in hashes])
     if baseline := found.baseline:
         clips = {
-            name: clip.replaced(reference_hash=hashes.get(Clip.named(name).fixture, clip.reference_hash))
+            name: clip.replaced(reference_hash=stand_in, hearing_hash="")
+            if (stand_in := hashes.get(Clip.named(name).fixture))
+            else clip
             for name, clip in baseline.clips.items()
         }
         files[BASELINE] = baseline.replaced(clips=clips).model_dump_json().encode()

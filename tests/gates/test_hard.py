@@ -119,4 +119,4 @@ def test_the_stated_sensitivity_allows_for_a_hard_clip_whose_errors_vary():
     trials = losing(2, 2, 2, 3, 3)
     hard = baseline_of(trials, {"hard"})
     assert smallest_word_loss(SUITE, trials, SUITE.gates, hard) is None
-    assert smallest_word_loss(SUITE, losing(0), SUITE.gates, baseline_of(losing(0))) == 0.5
+    assert smallest_word_loss(SUITE, losing(0), SUITE.gates, baseline_of(losing(0))) == 0.3
