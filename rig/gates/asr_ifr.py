@@ -7,11 +7,9 @@ from math import sqrt
 from typing import Literal
 
 from rig import schema
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, Outcome, Traits, Trial, by_clip
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
-
-_SIGMAS = 2.6  # 99% of chance
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def shift(evidence: Evidence) -> Shift | None:
         scale = Fraction(len(trials), before.repetitions)
         lost = sum(1 for trial in trials if _lost(trial))
         extra[clip] = lost - scale * before.speech_attributable
-        if before.hard or evidence.suite.fixtures[trials[0].fixture].waiver:
+        if evidence.is_unsteady(clip):
             variance += _variance(before.speech_attributable, before.repetitions, lost, len(trials))
         control += sum(t.task.control_passed for t in trials if t.task) - scale * before.control_passed
         if before.words:
@@ -54,7 +52,7 @@ def shift(evidence: Evidence) -> Shift | None:
             words += before.words * len(trials)
     if not (total := sum(map(len, clips.values()))):
         return None
-    asr_ifr, chance = sum(extra.values(), Fraction()) / total, _SIGMAS * sqrt(variance) / total
+    asr_ifr, chance = sum(extra.values(), Fraction()) / total, CHANCE_SIGMAS * sqrt(variance) / total
     return Shift(asr_ifr, control / total, errors / max(words, 1), extra, chance)
 
 

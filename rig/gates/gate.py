@@ -23,6 +23,7 @@ from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 
 GateStatus = Literal["pass", "warn", "fail", "unmeasured", "skipped"]
+CHANCE_SIGMAS = 2.6  # what unsteady clips may move a rate by, 99 times in 100
 Figures = Mapping[str, float | int | str | list[str] | None]
 
 
@@ -150,6 +151,10 @@ class Evidence:
     def transcribed(self) -> list[Trial]:
         """What gates with a limit of their own count."""
         return [trial for trial in self.unwaived if trial.transcript is not None]
+
+    def is_unsteady(self, clip: str) -> bool:
+        """Whether it is known to come out otherwise from one repetition to the next."""
+        return clip in self.hard or bool(self.suite.fixtures[Clip.named(clip).fixture].waiver)
 
     def phrase_in(self, trial: Trial) -> str | None:
         """The help phrase, if the trial is of a call for help."""

@@ -1,14 +1,16 @@
 """The change in WER, with each clip paired with its own baseline result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import sqrt
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits, by_clip
+from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, GateStatus, Outcome, Traits, Trial, by_clip
 from rig.schema import Fraction
+from rig.scoring.paired import Pair
 from rig.scoring.statistics import Estimate, pooled_ratio
 from rig.suite.fixtures import Fixture
 from rig.text import count
@@ -32,6 +34,17 @@ def decide(change: Estimate, tolerance: float) -> tuple[GateStatus, str]:
     return "pass", "better" if change.high < 0 else "no worse"
 
 
+def _by_chance(evidence: Evidence, clips: Mapping[str, Sequence[Trial]]) -> float:
+    """How far hard and waived clips move WER by repetition alone. Resampling a few clips understates it."""
+    pairs = (
+        Pair(evidence.before(clip).errors, [trial.errors for trial in trials])
+        for clip, trials in clips.items()
+        if evidence.is_unsteady(clip)
+    )
+    words = sum(trials[0].words for trials in clips.values())
+    return CHANCE_SIGMAS * sqrt(sum(pair.scatter[0] for pair in pairs)) / words
+
+
 class RelativeGate(Gate):
     TRAITS = Traits(reads="word_errors", needs_baseline=True, pooled=True, is_rate=True)
     kind: Literal["relative"]
@@ -51,6 +64,8 @@ class RelativeGate(Gate):
         speakers = [evidence.suite.fixtures[trials[0].fixture].speaker for trials in clips.values()]
         change = wer_change(speakers, list(extra.values()), [trials[0].words for trials in clips.values()])
         status, result = decide(change, self.tolerance)
+        if status == "fail" and change.value <= _by_chance(evidence, clips):
+            status, result = "warn", "can't tell"
         points = f"{100 * change.value:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
         summary = f"{result}: WER {points}, tolerance {100 * self.tolerance:.1f}"
         if (voices := len(set(speakers))) < MIN_SPEAKERS:

@@ -120,3 +120,18 @@ def test_the_stated_sensitivity_allows_for_a_hard_clip_whose_errors_vary():
     hard = baseline_of(trials, {"hard"})
     assert smallest_word_loss(SUITE, trials, SUITE.gates, hard) is None
     assert smallest_word_loss(SUITE, losing(0), SUITE.gates, baseline_of(losing(0))) == 0.3
+
+
+def test_the_scatter_of_hard_clips_does_not_block_on_wer():
+    names = [f"clip{number}" for number in range(6)]
+    suite = suite_of([fixture(name, TEN) for name in names], {"kind": "relative", "tolerance": "1%"})
+
+    def each_losing(*words):
+        return heard(suite, **{name: [without(n, TEN) for n in words] for name in names})
+
+    before = each_losing(0, 0, 0, 2, 3)
+    assert [results(suite, each_losing(n), before, hard=names)["it"].status for n in (2, 3)] == [
+        "warn",
+        "fail",
+    ]
+    assert results(suite, each_losing(2), before)["it"].status == "fail"
