@@ -232,7 +232,7 @@ class Sides:
                 means = _means(then.help_hearing, now.help_hearing)
                 yield Slide(clip, "help phrase", fixture.help_phrase, *means)
             for entity, before, after in zip(
-                fixture.entities, then.entity_hearing, now.entity_hearing, strict=False
+                sorted(fixture.entities), then.entity_hearing, now.entity_hearing, strict=False
             ):
                 if slid(before, after, SLIDE):
                     yield Slide(clip, "entity", entity, *_means(before, after))

@@ -65,7 +65,7 @@ class Trial(Observation, _TrialHead):
     hearing: float | None = None  # None with no golden words, or no score for them
     word_hearing: tuple[float, ...] = ()
     help_hearing: float | None = None
-    entity_hearing: tuple[float, ...] = ()  # in the order of the fixture's entities
+    entity_hearing: tuple[float, ...] = ()  # of the fixture's entities, sorted by name
     help_heard: bool | None = None
     false_help: str | None = None
     entities_missing: tuple[str, ...] = ()

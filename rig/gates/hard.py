@@ -16,7 +16,7 @@ DOUBTFUL = 0.5  # a word that is less likely than not may come out otherwise in 
 # The next trial has a fair chance of being worse than all five before it, so a small loss has to be in all.
 _EVERY_TIME = 4  # trials, at the least
 _FAR_ERRORS, _FAR_SHARE = 2, 0.25  # over the worst and its scatter, in errors and as a share of the words
-_HEARING_FALL = 0.05
+_HEARING_FALL = 0.02  # one word in twenty, going from likely to unlikely
 
 
 def is_hard(trials: Sequence[Trial], fixture: Fixture) -> bool:
@@ -48,8 +48,22 @@ def how_worse(
         return f"{min(now.errors)} word errors or more in every run, {were}"
     if len(trials) >= _EVERY_TIME and min(now.entities_lost) > most_lost:
         return "every run lost more of its entities than any of the baseline's"
-    more_errors = fmean(now.errors) > fmean(before.errors)
-    if more_errors and same_listener and slid(before.hearing, now.hearing, _HEARING_FALL) < 0:
+    if (
+        len(trials) >= _EVERY_TIME
+        and not now.passed
+        and before.passed >= quorum.needed_of(before.repetitions)
+    ):
+        return f"no run passed, and {before.passed} of the baseline's {before.repetitions} did"
+    return _less_sure(before, now) if same_listener else None
+
+
+def _less_sure(before: ClipScores, now: ClipScores) -> str | None:
+    """Counts of five are weak evidence alone, and enough where the hearing score bears them out."""
+    lost_more = fmean(now.entities_lost) > fmean(before.entities_lost or [0])
+    for then, since in zip(before.entity_hearing, now.entity_hearing, strict=False):
+        if lost_more and slid(then, since, _HEARING_FALL) < 0:
+            return f"it loses an entity more, whose hearing fell from {fmean(then):.2f} to {fmean(since):.2f}"
+    if fmean(now.errors) > fmean(before.errors) and slid(before.hearing, now.hearing, _HEARING_FALL) < 0:
         return (
             f"more word errors, and hearing fell from {fmean(before.hearing):.2f} to {fmean(now.hearing):.2f}"
         )

@@ -79,7 +79,7 @@ def _against_signal(trials: Comparison, unbroken: Comparison, worn: bool) -> str
     """The hearing score speaks for the trials alone, and not for what only the wordless sequence shows."""
     if trials.broken or unbroken.broken or worn:
         return "it is a defect"
-    if not trials.blocks or endurance.drifts(unbroken):
+    if not trials.blocks or endurance.drifts(unbroken) or endurance.goes_beyond(unbroken, trials):
         return "the unbroken sequence shows a change that no transcript covers"
     return None
 

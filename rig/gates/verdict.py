@@ -13,7 +13,7 @@ from rig.signal.findings import Finding
 from rig.suite.baseline import RescoredBaseline
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
-Unfit = Literal["baseline", "listening"]  # the second is the suite, the machine or the loudspeaker
+Unfit = Literal["records", "listening"]  # the suite or the baseline; the machine or the loudspeaker
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "could_not_measure": 2}
 
 
@@ -102,7 +102,7 @@ def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: Unf
     failed = [traits_of(result.kind) for result in results if result.status == "fail"]
     if unfit:
         alone = [traits for traits in failed if traits.stands_alone]
-        stands = any(unfit == "baseline" or traits.reads == "device" for traits in alone)
+        stands = any(unfit == "records" or traits.reads == "device" for traits in alone)
         return "fail" if stands else "could_not_measure"
     if failed:
         return "fail"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rig.errors import RigError
 from rig.gates.gate import Evidence, Trial
+from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import fit
@@ -48,12 +49,14 @@ def assess(
     changed, needed = list(_suite_problems(suite, run)), depends_on(baseline, suite, run.header)
     out_of_date, doubts = _misfits(suite, run, baseline)
     fitting = baseline if isinstance(baseline, Baseline) and not (out_of_date or doubts) else None
-    out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     evidence = _evidence(suite, run, trials, baseline if isinstance(baseline, Baseline) else None, fitting)
     gates = apply_gates(suite, evidence, run.header.options)
+    if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
+        needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
+    out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run)]
     verdict = decide(
-        gates, trials, unfit="listening" if changed or doubts else "baseline" if out_of_date else None
+        gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
     )
     verdict = "could_not_measure" if gaps and verdict == "pass" else verdict
     problems = [*changed, *out_of_date, *doubts, *_missing_trials(run, trials), *gaps]

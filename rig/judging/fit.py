@@ -93,6 +93,7 @@ def other_circumstances(baseline: Baseline, header: Header) -> list[str]:
     for what, version, ours in (
         ("normaliser version", baseline.normaliser_version, normalise.VERSION),
         ("version of the signal measures", baseline.signal_version, header.signal_version),
+        ("version of the hearing score", baseline.hearing_version, hearing.VERSION),
     ):
         if version > ours:  # an older baseline still gates on all that it holds
             found.append(f"its {what} is {version}, and this run's is {ours}")
@@ -110,7 +111,7 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
     }
     return {
         "added since": sorted(set(made_from) - set(known)),
-        "removed since": [c for c in known if not Clip.named(c).condition and c not in suite.fixtures],
+        "removed since": [c for c in known if Clip.named(c).fixture not in suite.fixtures],
         "audio changed": [c for c, made in made_from.items() if c in known and known[c].stimulus != made],
         "merged in from another baseline": [
             clip

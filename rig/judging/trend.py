@@ -159,7 +159,7 @@ def _sliding_clips(entries: Sequence[HistoryEntry]) -> Iterator[str]:
 
 
 def _sliding_phrases(entries: Sequence[HistoryEntry]) -> Iterator[str]:
-    """The history holds no words, so an entity goes by its place in the fixture's list."""
+    """The history holds no words, so an entity goes by its place among the fixture's, by name."""
     alike = [entry for entry in entries if entry.hearing_version == entries[-1].hearing_version]
     for clip, now in entries[-1].clips.items():
         if now.help_hearing is None and not now.entity_hearing:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from rig.asr.settings import RecogniserIdentity
@@ -16,7 +17,7 @@ from rig.gates.suite import GatedSuite
 from rig.judging import fit
 from rig.judging.trials import score_trials
 from rig.options import WITHOUT_GATES
-from rig.records import MIN_REPETITIONS, Run, System, measures_by_step
+from rig.records import MIN_REPETITIONS, Key, Run, System, measures_by_step
 from rig.schema import Record
 from rig.signal import endurance
 from rig.signal.comparison import compare
@@ -67,23 +68,27 @@ class TwoRuns(Record):
 
 @dataclass(frozen=True)
 class Paired:
-    """The trials that both runs made from the same fixture, in one order."""
+    """The valid trials of the clips that both runs played from the same audio."""
 
     a: Sequence[Trial]
     b: Sequence[Trial]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Trial, Trial]]:
+        """One run may have more repetitions. Those have no partner here, and still count in its scores."""
+        after = {trial.key: trial for trial in self.b}
+        return [(trial, after[trial.key]) for trial in self.a if trial.key in after]
 
 
 def pair_trials(suite: GatedSuite, a: Run, b: Run) -> Paired:
     def is_current(trial: Trial) -> bool:
         made = a.header.stimuli[trial.clip]
         now = made if trial.condition else suite.fixtures[trial.fixture].sha256[:16]
-        return made == now == b.header.stimuli[trial.clip]
+        return made == now == b.header.stimuli.get(trial.clip)
 
-    after = {trial.key: trial for trial in score_trials(b, suite) if trial.outcome != "invalid"}
-    before = [
-        t for t in score_trials(a, suite) if t.outcome != "invalid" and t.key in after and is_current(t)
-    ]
-    return Paired(before, [after[trial.key] for trial in before])
+    before, after = ([t for t in score_trials(run, suite) if t.outcome != "invalid"] for run in (a, b))
+    shared = {trial.clip for trial in before if is_current(trial)} & {trial.clip for trial in after}
+    return Paired([t for t in before if t.clip in shared], [t for t in after if t.clip in shared])
 
 
 def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
@@ -106,9 +111,12 @@ def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
 
 
 def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
-    if lacking := (set(a.header.plan) & set(b.header.plan)) - {trial.key for trial in paired.a}:
+    both, lacking = a.header.stimuli.keys() & b.header.stimuli.keys(), set[Key]()
+    for run, trials in ((a, paired.a), (b, paired.b)):
+        lacking |= {key for key in run.header.plan if key.clip in both} - {trial.key for trial in trials}
+    if lacking:
         yield (
-            f"{count(len(lacking), 'trial')} that both runs planned could not be paired, in "
+            f"{count(len(lacking), 'planned trial')} could not be compared, in "
             f"{names(sorted({key.clip for key in lacking}))}. "
             "A run is unfinished, or the fixture has changed."
         )
@@ -193,7 +201,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         result=result,
         a=first,
         b=second,
-        trials=len(paired.a),
+        trials=len(paired.pairs),
         problems=problems,
         notes=tuple(_notes(a, b, sides)),
         groups=found.groups,

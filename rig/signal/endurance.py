@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rig.signal.comparison import Comparison, compare
 from rig.signal.findings import Finding
-from rig.signal.measures import Measures
+from rig.signal.measures import DEFAULT_TOLERANCES, Measures
 
 PREFIX = "in the unbroken sequence, "
 _WORN_OUT_DB = 20  # no AGC has this much less gain for the same speech once it has settled
@@ -51,6 +53,17 @@ def drifts(steps: Comparison) -> bool:
     moved_db = dict(zip(steps.trials.clips, steps.shifts["level_db"].changes, strict=True))
     apart_db = abs(moved_db.get("last", 0) - moved_db.get("first", 0))
     return bool(apart_db > _DRIFT_DB) or "long" in steps.trials.clips_of(steps.shifts["fade_db"].beyond)
+
+
+def goes_beyond(steps: Comparison, trials: Comparison) -> bool:
+    """Whether a step has changed in a way that no trial has, or by much more."""
+    for name, shift in steps.shifts.items():
+        if shift.exceeded:
+            seen, slack = np.append(np.nan_to_num(trials.shifts[name].changes), 0), DEFAULT_TOLERANCES[name]
+            moved = shift.changes[shift.beyond]
+            if moved.min() < seen.min() - slack or moved.max() > seen.max() + slack:
+                return True
+    return False
 
 
 def late_findings(steps: Comparison, known: Sequence[Finding]) -> list[Finding]:

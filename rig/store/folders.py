@@ -91,7 +91,7 @@ def stored_runs(root: Path) -> list[Path]:
 
 
 def stored_comparisons(root: Path) -> list[Path]:
-    return sorted({file.parent for name in (COMPARISON, COMPARISON_PAGE) for file in _known(root, name)})
+    return sorted(file.parent for file in _known(root, COMPARISON))
 
 
 def remove_comparison(folder: Path) -> None:

@@ -56,7 +56,8 @@ class Words(Section):
 
     @property
     def entity_spans(self) -> list[tuple[int, int]]:
-        return [span_of(entity, self.text) for entity in self.entities]
+        """Sorted by name, since their order is no part of the expected answer."""
+        return [span_of(entity, self.text) for entity in sorted(self.entities)]
 
     @property
     def hearing_hash(self) -> str:

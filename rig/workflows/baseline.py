@@ -107,6 +107,7 @@ def _interrupted(job: Job) -> tuple[Path, Run] | None:
             if (run.header.options.purpose, run.header.options.path) == (options.purpose, options.path):
                 faults = any(each.fault for own in run.attempts.values() for each in (*own, *run.steps))
                 fresh = datetime.now(UTC) - run.header.started < _RESUMABLE_FOR
+                fresh = fresh and run.header.hearing_version == hearing.VERSION
                 worth_it = fresh and not (run.is_whole or faults or folder.parent.name == "previous")
                 return (folder, run) if worth_it else None
     return None

@@ -33,7 +33,7 @@ def _capture(folder: str, trial: Trial) -> Samples | None:
 
 def _examples(suite: GatedSuite, run_a: Run, paired: Paired, found: TwoRuns) -> Iterator[PairedExample]:
     stimuli = Stimuli(suite, run_a.header.options.seed)
-    heard = [(a, b) for a, b in zip(paired.a, paired.b, strict=True) if a.capture and b.capture]
+    heard = [(a, b) for a, b in paired.pairs if a.capture and b.capture]
     for change in found.clips[:EXAMPLES]:
         if pairs := [pair for pair in heard if pair[0].clip == change.clip]:
             a, b = max(pairs, key=_how_far)
@@ -58,6 +58,7 @@ def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
     found = public(found, suite)
     with folders.holding(folder := job.folder("compare")):
         folders.note_run_folder(suite.root, folder)
-        write_atomically(folder / folders.COMPARISON_PAGE, page.encode(), durable=False)
+        # The page comes second, since a withdrawal finds it by this.
         write_atomically(folder / folders.COMPARISON, found.model_dump_json(indent=1).encode() + b"\n")
+        write_atomically(folder / folders.COMPARISON_PAGE, page.encode(), durable=False)
     return found, folder / folders.COMPARISON_PAGE

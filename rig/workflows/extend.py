@@ -78,6 +78,10 @@ def _play_new(
     job = job.with_options(purpose="extension")
     run, folder = play(job, suite, clips, old.system, partial(_require_same_system, old))
     count_use(suite, run.header)
+    if run.header.downstream != old.downstream:  # a new fixture often comes with a new rule
+        job.progress.say(
+            f"These clips' tasks go by {run.header.downstream}, and the others' by {old.downstream}."
+        )
     trials = score_trials(run, suite)
     acceptance.require_whole(run, trials, folder, resumes=True)
     defects = acceptance.defects(suite, run, trials, old)

@@ -12,6 +12,7 @@ from rig.downstream.asking import Downstream
 from rig.gates.gate import Trial
 from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite
+from rig.judging import fit
 from rig.judging.trials import with_analysis
 from rig.records import Analysis, Clip, Key, capture_name
 from rig.runs.job import Job
@@ -19,6 +20,7 @@ from rig.runs.resources import Transcriber
 from rig.store import folders
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
+from rig.workflows.acceptance import refusal
 from rig.workflows.baseline import kept_transcripts, task_counts
 
 
@@ -88,6 +90,14 @@ def revise(
             downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
         for clip in map(Clip.named, names):
             then, fixture = baseline.clips[clip.name], suite.fixtures[clip.fixture]
+            if downstream and downstream.identity != baseline.downstream and then.control_passed is not None:
+                raise refusal(
+                    [
+                        f"Its downstream was {baseline.downstream}, and is now {downstream.identity}. "
+                        f"Scoring {clip.name} again would accept that change unseen. "
+                        f"Extend with the older downstream, or use {fit.update_advice(baseline.system)}."
+                    ]
+                )
             enough = bool(then.transcripts) and then.hearing_hash == fixture.hearing_hash
             heard = (
                 [Transcript(text, 0, 0) for text in then.transcripts]

@@ -1,7 +1,6 @@
 """Taking a resident's recording out of everything that the rig can reach. It is safe to repeat."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -120,11 +119,13 @@ def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
 
 
 def _clean_comparison(folder: Path, gone: Collection[Tombstone]) -> list[str]:
-    """`rig compare` makes it again from the runs. One that cannot be read goes too."""
-    with suppress(FileNotFoundError, ValidationError):
+    """`rig compare` makes it again from the runs."""
+    try:
         found = TwoRuns.model_validate_json((folder / folders.COMPARISON).read_bytes())
-        if {stone.id for stone in gone}.isdisjoint(Clip.named(each.clip).fixture for each in found.clips):
-            return []
+    except ValidationError:  # somebody else's file of that name
+        return []
+    if {stone.id for stone in gone}.isdisjoint(Clip.named(each.clip).fixture for each in found.clips):
+        return []
     folders.remove_comparison(folder)
     return [f"the comparison in {folder}"]
 

@@ -32,6 +32,8 @@ def quorum(after, before):
         ([2] * 5, [2, 2, 2, 4, 4], "pass"),
         ([2] * 5, [5], "fail"),
         ([0, 0, 0, 0, 2], [0, 2, 2, 2, 0], "pass"),
+        ([0, 0, 0, 0, 2], [2] * 5, "fail"),
+        ([0, 0, 0, 2, 2], [2] * 5, "pass"),
         ([0, 0, 0, 0, 2], [6], "pass"),
         ([0, 0, 0, 0, 2], [7], "fail"),
         ([2] * 5, [2, 2, 2, 2, None], "unmeasured"),
@@ -52,7 +54,7 @@ def test_a_hard_clip_may_not_trade_a_word_for_an_entity():
 
 
 @pytest.mark.parametrize(
-    ("errors", "score", "status"), [(2, 0.7, "fail"), (2, 0.88, "pass"), (0, 0.7, "pass")]
+    ("errors", "score", "status"), [(2, 0.7, "fail"), (2, 0.89, "pass"), (0, 0.7, "pass")]
 )
 def test_a_marginal_clip_that_fails_more_often_is_worse_once_its_hearing_has_fallen_too(
     errors, score, status
@@ -62,6 +64,16 @@ def test_a_marginal_clip_that_fails_more_often_is_worse_once_its_hearing_has_fal
 
     before, after = with_scores(losing(0, 0, 0, 2, 2), 0.9), with_scores(losing(0, 0, errors, 2, 2), score)
     assert quorum(after, before).status == status
+
+
+@pytest.mark.parametrize(("score", "status"), [(0.08, "fail"), (0.25, "pass")])
+def test_an_entity_that_passed_with_doubt_may_not_slip_away(score, status):
+    texts = [TEN] + [TEN.replace("juliet", "karen")] * 4
+    after = [
+        replace(t, hearing=0.9, entity_hearing=s.entity_hearing)
+        for t, s in zip(heard(SUITE, hard=texts), scored(SUITE, words={"juliet": score}, seed=1), strict=True)
+    ]
+    assert quorum(after, scored(SUITE, words={"juliet": 0.25})).status == status
 
 
 def test_a_crash_is_no_pass_for_a_hard_clip():

@@ -181,6 +181,8 @@ def test_a_signal_gate_may_let_through_a_change_that_hears_no_worse(score):
         (BEFORE, QUIETER, {"long": {"dropout_ms": 20.0}}, "a defect"),
         (BEFORE, QUIETER, {"last": {"level_db": -12.0}}, "no transcript covers"),
         (BEFORE, QUIETER, {"long": QUIETER | {"fade_db": -8.0}}, "no transcript covers"),
+        (BEFORE, QUIETER, {"long": QUIETER | {"delay_ms": 300.0}}, "no transcript covers"),
+        (BEFORE, QUIETER, {"quiet": {"level_db": -20.0}}, "no transcript covers"),
         (BEFORE, {}, dict.fromkeys(STEPS, QUIETER), "no transcript covers"),
     ],
 )

@@ -86,6 +86,7 @@ def add_a_fixture():
             "normaliser version is 9",
         ),
         (lambda: edit(BASELINE, '"signal_version": ', '"signal_version": 9'), "signal measures is 9"),
+        (lambda: edit(BASELINE, '"hearing_version": ', '"hearing_version": 9'), "hearing score is 9"),
         (lambda: edit(BASELINE, '"path": "loopback"', '"path": "direct"'), "its path is direct"),
         (lambda: edit(BASELINE, '"bench": null', '"bench": "other"'), "its bench is other"),
         (lambda: edit(BASELINE, '"virtual": true', '"virtual": false'), "its device is a board"),

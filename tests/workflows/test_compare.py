@@ -8,6 +8,8 @@ import pytest
 from support.running import GATES, append, edit, files_holding, pipeline, rig, run
 from support.stand_in import hearing
 
+from rig.audio.samples import read_wav
+
 HISS = "noise:-48"  # the stand-in grows unsure of the quiet call's words, and still hears them all
 SAME_HISS = pipeline("(lambda r:[v+r.randint(-220,220) for v in x])(__import__('random').Random(len(x)))")
 
@@ -46,8 +48,12 @@ def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_s
 def test_a_withdrawal_takes_a_comparison_with_it(runs):
     compare("clean", "hiss", code=1)
     assert files_holding("daughter", "compared")
+    Path("compared/notes").mkdir()
+    for name in ("compare.html", "compare.json"):
+        Path("compared/notes", name).write_text("somebody's own")
     rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
     assert files_holding("daughter", "compared") == []
+    assert len(files_holding("somebody's own", "compared")) == 2
 
 
 def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
@@ -60,7 +66,15 @@ def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
     lines.remove(next(line for line in lines if '"reading"' in line))
     Path("part/journal.jsonl").write_text("".join(lines))
     done = compare("a", "part", code=2)
-    assert (done.found["result"], "1 trial that both runs planned" in done.out) == ("cannot_tell", True)
+    assert (done.found["result"], "1 planned trial could not" in done.out) == ("cannot_tell", True)
+
+
+def test_a_call_that_is_missed_only_in_repetitions_that_a_lacks_is_still_worse(plain_suite):
+    only = ("--path", "direct", "--only", "call", "--no-cache", "--runs")
+    first = read_wav(Path("a", run(*only, 1, out="a").report["trials"][0]["capture"]))
+    deaf = hearing(lambda text, samples: text if len(samples) == len(first) or not samples[:2].any() else "")
+    run(*only, 3, out="b", code=1, recogniser=deaf)
+    assert compare("a", "b", code=1).found["groups"][0]["failures"] == [0, 2]
 
 
 def test_runs_that_cannot_be_compared_are_refused_and_leave_no_older_answer(plain_suite, monkeypatch):

@@ -57,6 +57,8 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
     add()
     stale = run(*direct, "--only", "toilet", code=2)  # no gate needs the baseline, but the hard clip does
     assert (stale.gate("quorum")["status"], "baseline extend --path direct" in stale.out) == ("pass", True)
+    append("baseline/direct.json", "<<<<<<< HEAD")
+    assert "git has left a conflict" in run(*direct, "--only", "toilet", code=2).out
 
 
 def test_a_missed_call_is_never_accepted_in_bulk_and_a_waived_one_stands_in_the_headline(plain_suite):
@@ -118,6 +120,29 @@ def test_a_revised_answer_is_scored_again_with_nothing_played(suite):
     assert (after["errors"], after["hard"], after["signal"]) == ([1] * 5, True, before["signal"])
     assert after["hearing"] == pytest.approx([0.8] * 5, abs=0.01)
     assert run("--only", "light", code=0).report["comparison"]["result"] == "same"
+
+
+def test_a_revision_does_not_let_another_downstream_in(suite):
+    edit(INDEX, "light off.", "light off!")
+    edit("gates.yaml", "rules: intents.yaml", "rules: intents.yaml, version: '2'")
+    assert "would accept that change unseen" in extend(code=2).err
+
+
+def test_the_order_of_a_fixtures_entities_changes_nothing(suite):
+    edit(INDEX, "- Susan\n", "- Susan\n      - daughter\n")
+    edit("gates.yaml", "downstream: {rules: intents.yaml}\n", "")
+    edit("gates.yaml", "  - {name: tasks", "#")
+    before = run("--only", "susan", "--fault", "noise:-30").report["trials"]
+    edit(INDEX, "- Susan\n      - daughter\n", "- daughter\n      - Susan\n")
+    after = rig("judge", "out", "--out", "again").report["trials"]
+    assert len(set(before[0]["entity_hearing"])) == 2
+    assert after[0]["entity_hearing"] == before[0]["entity_hearing"]
+
+
+def test_a_condition_of_a_fixture_that_is_gone_does_not_linger(suite):
+    edit(BASELINE, '"light": {', f'"gone@soft": {json.dumps(clips()["light"])},\n"light": {{')
+    assert "removed since: gone@soft" in run("--only", "hum", code=2).out
+    assert "Dropped: gone@soft" in extend().out
 
 
 def test_an_extension_that_takes_the_suite_over_its_limit_on_wer_is_refused(suite):
