@@ -7,6 +7,7 @@ Transcripts are cached, so a run that was cut short soon catches up.
 
 import argparse
 import os
+import random
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,9 +22,10 @@ from benchmarks.real_suite import build_front_end, real_utterances
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import Samples
 from rig.gates.comparison import Sides
-from rig.gates.gate import Evidence, Trial
+from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.hard import how_worse, is_hard
 from rig.gates.hearing import HearingGate
-from rig.gates.scores import scores_by_clip
+from rig.gates.scores import scores_by_clip, scores_of
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import score_trials, with_transcript
@@ -38,6 +40,7 @@ from rig.yamlfile import Source
 
 UTTERANCES, MIXES = 40, 3
 ALIKE_CLIPS, ALIKE_RUNS = 16, 20  # for each front end
+DEALS = 1_000
 HELD_OUT_SEED = 5_000
 CODEC = "OPUS_BPS=12000"
 SECOND_OPINION = RecogniserSettings(model="openai/whisper-small")
@@ -142,6 +145,25 @@ def changes(suite: GatedSuite, seed: int, *, second_opinion: bool) -> Iterator[s
     yield f"The median of those {len(ratios)} changes: WER needs {median(ratios):.1f} times the trials"
 
 
+def dealt(suite: GatedSuite, trials: Sequence[Trial]) -> str:
+    """The quorum's false alarms, with each clip's trials dealt at random into a baseline and a run."""
+    rng, quorum, blocked = random.Random(0), suite.config.quorum, Counter[str]()
+    for _ in range(DEALS):
+        hands = [rng.sample(own, 10) for own in by_clip(trials).values()]
+        hard = [is_hard(hand[:5], suite.fixtures[hand[0].fixture]) for hand in hands]
+        short = [
+            (hand[:5], hand[5:], accepted)
+            for hand, accepted in zip(hands, hard, strict=True)
+            if sum(trial.outcome == "pass" for trial in hand[5:]) < quorum.need
+        ]
+        blocked["by a clip that was not found to be hard"] += any(not accepted for *_, accepted in short)
+        blocked["by a hard clip"] += any(
+            accepted and how_worse(now, scores_of(then), quorum, among=sum(hard), same_listener=True)
+            for then, now, accepted in short
+        )
+    return f"of {DEALS} deals, the quorum blocks: {dict(blocked)}"
+
+
 def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
     """Against a baseline with hard clips. The same trials are also judged five runs at a time."""
     first = play(suite, build, seed, runs=5)
@@ -158,6 +180,7 @@ def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
         )
         results = Counter(Sides.against_baseline(each).compare().result for each in given)
         yield f"  {len(runs)} A/A runs of {name}: blocked by {dict(blocks) or 'nothing'}; {dict(results)}"
+    yield f"  {dealt(suite, [*trials, *(trial for run in ones for trial in run)])}"
 
 
 def main() -> None:

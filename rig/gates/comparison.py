@@ -242,9 +242,9 @@ def _means(before: Sequence[float], after: Sequence[float]) -> tuple[float, floa
     return round(fmean(before), DIGITS), round(fmean(after), DIGITS)
 
 
-def slid(before: Sequence[float], after: Sequence[float], by: float) -> int:
+def slid(before: Sequence[float], after: Sequence[float], by: float, confidence: float = CONFIDENCE) -> int:
     """1 if a clip's score has risen by more than `by` and than chance, -1 if it has fallen so, or 0."""
     if not (before and after) or abs((pair := Pair(before, after)).change) <= by:
         return 0
-    change = mean_change([pair], CONFIDENCE)
+    change = mean_change([pair], confidence)
     return (change.low > 0) - (change.high < 0)

@@ -25,7 +25,9 @@ def decide(trials: Sequence[Trial], evidence: Evidence) -> tuple[Decision, str]:
         return decision, ""
     if before and not any(trial.fault for trial in trials):
         heard = [trial for trial in trials if trial.transcript is not None]
-        if worse := how_worse(heard, before, quorum, same_listener=not evidence.other_listener):
+        if worse := how_worse(
+            heard, before, quorum, among=len(evidence.hard), same_listener=not evidence.other_listener
+        ):
             return "fail", f"a hard clip has become worse: {worse}"
         return "pass" if len(heard) == len(trials) else "unmeasured", ""
     failed = next(trial for trial in trials if trial.outcome == "fail")

@@ -92,7 +92,7 @@ def hard_clips(
         if not (old and (then := old.hard.get(clip)) and then.stimulus == header.stimuli[clip]):
             return False
         same_listener = not fit.other_listener(old, header)
-        return not how_worse(own, then, suite.config.quorum, same_listener=same_listener)
+        return not how_worse(own, then, suite.config.quorum, among=len(old.hard), same_listener=same_listener)
 
     return {
         clip

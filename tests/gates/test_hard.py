@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 from support.judging import CALL, TEN, baseline_of, fixture, heard, results, scored, suite_of, without
 
-from rig.gates.hard import is_hard
+from rig.gates.hard import how_worse, is_hard
+from rig.gates.scores import scores_of
 from rig.judging.word_loss import smallest_word_loss
 from rig.scoring.attribution import Task
 
@@ -32,10 +33,10 @@ def quorum(after, before):
         ([2] * 5, [2, 2, 2, 4, 4], "pass"),
         ([2] * 5, [5], "fail"),
         ([0, 0, 0, 0, 2], [0, 2, 2, 2, 0], "pass"),
-        ([0, 0, 0, 0, 2], [2] * 5, "fail"),
-        ([0, 0, 0, 2, 2], [2] * 5, "pass"),
-        ([0, 0, 0, 0, 2], [6], "pass"),
-        ([0, 0, 0, 0, 2], [7], "fail"),
+        ([0] * 5, [2] * 5, "fail"),
+        ([0, 0, 0, 0, 2], [3] * 5, "pass"),
+        ([0, 0, 0, 0, 2], [8], "pass"),
+        ([0, 0, 0, 0, 2], [9], "fail"),
         ([2] * 5, [2, 2, 2, 2, None], "unmeasured"),
     ],
 )
@@ -120,6 +121,22 @@ def test_reliability_says_how_many_recordings_and_speakers_are_behind_it():
     found = results(suite, heard(suite, call=[CALL.text] * 10, again=[CALL.text] * 10))["help_phrase"]
     assert found.summary.endswith("on 2 recordings by 1 speaker")
     assert (found.figures["recordings"], found.figures["speakers"]) == (2, 1)
+
+
+@pytest.mark.parametrize(("word", "hard"), [("aspirin", True), ("5", True), ("nothing", False)])
+def test_a_word_whose_score_scatters_could_fail_another_time(word, hard):
+    dose = fixture("dose", "five milligrams of aspirin")
+    trials = [scored(suite_of([dose]), words={word: score})[0] for score in (0.95, 0.9, 0.6, 0.9, 0.7)]
+    assert is_hard(trials, dose) == hard
+
+
+def test_many_hard_clips_share_one_allowance_for_false_alarms():
+    def with_scores(trials, middle):
+        return [replace(trial, hearing=middle + 0.01 * number) for number, trial in enumerate(trials)]
+
+    before, after = scores_of(with_scores(losing(2, 2, 2, 2, 3), 0.8)), with_scores(losing(*[3] * 5), 0.75)
+    found = [how_worse(after, before, SUITE.config.quorum, among=n, same_listener=True) for n in (1, 100)]
+    assert found == ["it has more word errors, and its hearing fell from 0.82 to 0.77", None]
 
 
 def test_doubt_about_how_to_write_a_dose_does_not_make_a_clip_hard():
