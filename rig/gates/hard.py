@@ -32,8 +32,11 @@ def _doubtful_words(trials: Sequence[Trial], fixture: Fixture) -> list[int]:
 
 
 def is_hard(trials: Sequence[Trial], fixture: Fixture) -> bool:
-    """It fails a repetition, or passes with so much doubt that another could fail."""
-    doubtful = _doubtful_words(trials, fixture)
+    """It fails a repetition, or passes with so much doubt that another could fail.
+
+    Doubt alone never eases a call for help, which also has more repetitions in which to fail.
+    """
+    doubtful = [] if fixture.help_phrase else _doubtful_words(trials, fixture)
     return (
         any(trial.outcome == "fail" for trial in trials)
         or any(start <= position < end for start, end in fixture.entity_spans for position in doubtful)

@@ -39,7 +39,7 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
 def _remarks(report: Report) -> None:
     say("")
     if waived := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.waiver]:
-        say(f"Waived, and blocking only by getting worse: {', '.join(waived)}")
+        say(f"Waived: {', '.join(waived)}")
     warn(report.warnings)
     say_each((report.sensitivity, *report.notes), "dim")
 

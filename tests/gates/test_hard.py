@@ -139,6 +139,10 @@ def test_many_hard_clips_share_one_allowance_for_false_alarms():
     assert found == ["it has more word errors, and its hearing fell from 0.82 to 0.77", None]
 
 
+def test_doubt_alone_does_not_make_a_call_hard():
+    assert not is_hard(scored(suite_of([CALL]), 0.2), CALL)
+
+
 def test_doubt_about_how_to_write_a_dose_does_not_make_a_clip_hard():
     dose = fixture("dose", "five milligrams of aspirin", entities=("5 mg",))
     assert not is_hard(scored(suite_of([dose]), words={"5": 0.4, "mg": 0.4}), dose)

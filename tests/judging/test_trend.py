@@ -38,7 +38,7 @@ def test_a_sliding_help_phrase_warns_while_it_is_still_heard(plain_suite):
 
     *_, second, third = map(release, (0, 120, 220))
     assert "sliding" not in " ".join(second["warnings"])
-    assert "call: the help phrase is sliding: hearing 1.00, 0." in " ".join(third["warnings"])
+    assert "call: the help phrase is sliding: hearing 0.99, 0.79, 0.49" in " ".join(third["warnings"])
     scores = [each["help_hearing"] for each in third["trend"]["releases"]]
     assert scores == sorted(set(scores), reverse=True)
 

@@ -145,7 +145,7 @@ def test_a_waived_failure_runs_and_shows_and_does_not_block(plain_suite):
     run(code=1)
     rig("fixtures", "waive", "toilet", "--why", "Known *and* accepted", code=0)
     done = run(code=0)
-    assert "Waived, and not blocking: toilet 0/2" in done.out
+    assert "Waived: toilet 0/2" in done.out
     for name in ("report.md", "report.html", "junit.xml", "report.json"):
         assert "accepted" in (done.folder / name).read_text()
     rig("fixtures", "waive", "toilet", "--lift", code=0)

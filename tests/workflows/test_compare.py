@@ -24,8 +24,8 @@ def compare(a, b, code):
 def runs(plain_suite):
     """No baseline is needed."""
     shutil.rmtree("baseline")
-    run("--tier", "full", out="clean", code=0)
-    run("--tier", "full", "--fault", HISS, out="hiss")
+    run("--tier", "full", "--runs", 4, out="clean", code=0)
+    run("--tier", "full", "--runs", 4, "--fault", HISS, out="hiss")
 
 
 def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_signal(runs):

@@ -140,7 +140,7 @@ def test_the_order_of_a_fixtures_entities_changes_nothing(suite):
 
 
 def test_a_condition_of_a_fixture_that_is_gone_does_not_linger(suite):
-    edit(BASELINE, '"light": {', f'"gone@soft": {json.dumps(clips()["light"])},\n"light": {{')
+    edit(BASELINE, '\n  "light": {', f'"gone@soft": {json.dumps(clips()["light"])}, "light": {{')
     assert "removed since: gone@soft" in run("--only", "hum", code=2).out
     assert "Dropped: gone@soft" in extend().out
 

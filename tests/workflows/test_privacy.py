@@ -103,7 +103,7 @@ def test_withdrawal_reaches_every_copy_and_leaves_a_tombstone(suite, tmp_path):
     assert files_holding("floor", tmp_path) == []
     assert not Path("fixtures/noisy.wav").exists()
     assert [(failed.folder / t["capture"]).exists() for t in failed.report["trials"][:2]] == [False, True]
-    assert [stone.id for stone in load_index(suite).withdrawn] == ["noisy", "call"]
+    assert sorted([stone.id for stone in load_index(suite).withdrawn]) == ["call", "noisy"]
     assert "git history" in out
     assert "sealed bundles" in out
     run(code=0)  # the baseline still fits what is left
