@@ -11,8 +11,6 @@ from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Unsuit
 from firmware_bridge.protocol import RATE_HZ, Hello
 from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
 
-# Power-on, the reset pin, USB and JTAG: with the port gone as well, a hand at the bench did it.
-_OUTSIDE_RESETS = frozenset({1, 2, 11, 12})
 _POWER_CYCLE_TIMEOUT_S = 60
 
 Opener = Callable[[Callable[[bytes], None]], Transport]  # given where to put console text of its own
@@ -37,6 +35,7 @@ class Board:
         self._link: Link | None = None
         self._faulty_boot: int | None = None
         self._afresh: Literal["reset", "restart"] | None = None
+        self._last_exit: DeviceExited | None = None
         try:
             self.hello = self._greet(timeout_s, wait_for_port=False)
         except BaseException:
@@ -60,8 +59,13 @@ class Board:
     def run(self, stream: Callable[[Link], T]) -> T:
         """Run one stream, with `console` holding its text. Raises DeviceFault, LinkDamage or BoardLost."""
         afresh, self._afresh = self._afresh, None
-        if self._faulty_boot is not None or self._link is None:
+        if self._faulty_boot is not None:
             self._recover()
+        elif self._link is None:  # the port went away, and the device has not yet said why
+            boot_id = self.hello.boot_id
+            self._recover()
+            if self.hello.boot_id != boot_id:
+                raise self._rebooted()
         if afresh == "restart":
             self._restart()
         assert self._link
@@ -97,19 +101,20 @@ class Board:
     def _explain_loss(self, lost: PortLost) -> Exception:
         """A crash can take the USB port down with it, so ask the device what happened."""
         self.close()
-        before = self.hello
-        try:
-            after = self._meet_again(self._reconnect_s)
-        except BoardLost:
-            after = before
-        if after.boot_id != before.boot_id and after.reset_reason not in _OUTSIDE_RESETS:
-            words = f', saying "{self.console.complaint.words}"' if self.console.complaint else ""
-            return DeviceFault(
-                "reboot", f"the device rebooted ({reset_reason_name(after.reset_reason)}){words}"
-            )
+        boot_id = self.hello.boot_id
+        with suppress(BoardLost):
+            self._meet_again(self._reconnect_s)
+        if self.hello.boot_id != boot_id:
+            return self._rebooted()
         if self.console.complaint:
             return self._blame(DeviceFault("crash", "the device dropped off the bus"))
         return LinkDamage(f"the port went away ({lost})")
+
+    def _rebooted(self) -> DeviceFault:
+        """Whatever reason the chip gives: firmware that cuts its own power comes back as from power-on."""
+        reason = reset_reason_name(self.hello.reset_reason)
+        words = f', saying "{self.console.complaint.words}"' if self.console.complaint else ""
+        return DeviceFault("reboot", f"the device dropped off the bus and rebooted ({reason}){words}")
 
     def _recover(self) -> None:
         """Until it has booted afresh: on its own, by reset, then by the bench's power cycle."""
@@ -136,7 +141,10 @@ class Board:
         self._reset()
         assert self._link
         self._link = Link(self._link.transport, lambda: self.console, self._timeout_s)
+        self._last_exit = None
         self._meet_again(self._reconnect_s)
+        if self._last_exit:
+            raise DeviceFault("crash", f"{self._last_exit} as it started")
 
     def _reset(self) -> None:
         if self._link:
@@ -177,6 +185,7 @@ class Board:
                 ) from None
             except (PortLost, DeviceExited) as lost:
                 self.close()
+                self._last_exit = lost if isinstance(lost, DeviceExited) else self._last_exit
                 if not wait_for_port or time.monotonic() > deadline:
                     obstacle = lost.obstacle if isinstance(lost, PortLost) else "unknown"
                     raise BoardLost(f"{lost} {self.console.text[-300:]}".strip(), obstacle) from None

@@ -116,7 +116,8 @@ def can_restart(board: Board) -> bool:
     """A device program may be only a relay to a board, which boots no sooner for the relay's sake."""
     before = board.hello.boot_id
     board.start_afresh("restart")
-    return capture_stream(board, lambda _: NO_SAMPLES).status == "captured" and board.hello.boot_id != before
+    capture_stream(board, lambda _: NO_SAMPLES)
+    return board.hello.boot_id != before
 
 
 def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:

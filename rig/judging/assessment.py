@@ -10,6 +10,7 @@ from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import fit
+from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored
 from rig.records import Clip, Header, Key, Run
@@ -54,7 +55,7 @@ def assess(
     if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
         needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
-    gaps = [*_unavailable(suite, run.header), *_missing_sequence(run)]
+    gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
     )

@@ -121,6 +121,7 @@ class Report(Record):
     )
     trend: Trend | None = None
     waived_calls: tuple[str, ...] = ()  # of the whole suite
+    repeated_attempts: int = 0  # that were invalid, in trials that were made in the end
     not_run: dict[str, str] = Field(default_factory=dict)  # fixture: why it is unavailable
     clips: tuple[ClipResult, ...] = ()
     trials: tuple[Trial, ...] = ()

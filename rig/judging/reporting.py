@@ -10,6 +10,7 @@ from rig.judging import notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
 from rig.judging.metrics import clip_result, metrics_by, metrics_of
+from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.sensitivity import sensitivity
@@ -36,6 +37,8 @@ def make_report(
     conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline
+    repeats = Repeats.of(run)
+    warnings = [*repeats.warnings, *notes.warnings(suite, audit), *(trend.warnings if trend else ())]
     return Report(
         verdict=found.verdict,
         tier=options.tier,
@@ -43,7 +46,7 @@ def make_report(
         options=options,
         problems=found.problems,
         notes=tuple(notes.notes(header, baseline, found.gates, audit)),
-        warnings=(*notes.warnings(suite, audit), *(trend.warnings if trend else ()), *history.warnings),
+        warnings=(*warnings, *history.warnings),
         sensitivity=sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,
         system=header.system,
@@ -59,6 +62,7 @@ def make_report(
         audit=audit,
         trend=trend,
         waived_calls=suite.waived_calls,
+        repeated_attempts=repeats.reasons.total(),
         not_run=suite.unavailable,
         clips=tuple(clip_result(own, found.evidence) for own in by_clip(trials).values()),
         trials=tuple(trials),

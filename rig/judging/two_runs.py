@@ -15,6 +15,7 @@ from rig.gates.scores import scores_by_clip
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging import fit
+from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.options import WITHOUT_GATES
 from rig.records import MIN_REPETITIONS, Key, Run, System, measures_by_step
@@ -120,6 +121,8 @@ def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
             f"{names(sorted({key.clip for key in lacking}))}. "
             "A run is unfinished, or the fixture has changed."
         )
+    for name, run in (("A", a), ("B", b)):
+        yield from (f"In {name}, {problem}" for problem in Repeats.of(run).problems)
 
 
 def _notes(a: Run, b: Run, sides: Sides) -> Iterator[str]:
@@ -128,6 +131,7 @@ def _notes(a: Run, b: Run, sides: Sides) -> Iterator[str]:
             yield f"Only {name} played {count(len(alone), 'clip')}, left out here: {names(alone)}."
         if fault := run.header.options.fault:
             yield f'{name} has the fault "{fault}", which was put in on purpose.'
+        yield from (f"In {name}, {warning}" for warning in Repeats.of(run).warnings)
     if why := fit.other_listener(a.header, b.header):
         yield f"It goes by WER and missed calls alone, since {why}."
     elif sides.pairs("wer").keys() - sides.pairs("hearing"):

@@ -32,7 +32,8 @@ def _cases(report: Report) -> Iterator[Case]:
     failure: CaseResult = "failure" if report.verdict == "fail" else "error"
     unmeasured = report.verdict == "could_not_measure"
     message = "\n".join(report.problems) if unmeasured else headline(report)
-    yield Case("run", "measured", "error" if unmeasured else "pass", message)
+    warnings = (f"Warning: {warning}" for warning in report.warnings)
+    yield Case("run", "measured", "error" if unmeasured else "pass", "\n".join([message, *warnings]))
     for gate in report.gates:
         unjudged: CaseResult = "error" if gate.severity == "block" else "skipped"
         results: dict[str, CaseResult] = {"fail": failure, "unmeasured": unjudged, "skipped": "skipped"}

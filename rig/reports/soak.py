@@ -49,6 +49,8 @@ class Soak(Record):
     device_faults: dict[str, int]
     reboots: int
     invalid_trials: int
+    repeated_attempts: int = 0
+    too_many_repeats: str | None = None
     alerts_watched: bool
     free_heap_bytes: tuple[int, int] | None  # first and last
     free_heap_bytes_per_hour: float | None
@@ -75,6 +77,8 @@ class Soak(Record):
             yield f"Signal: {found} (every trial, and {checks} against {self.signal_against})"
         faults = "".join(f", {kind} {times}" for kind, times in self.device_faults.items())
         yield f"Reboots: {self.reboots}{faults}"
+        if self.repeated_attempts:
+            yield f"Attempts that had to be made again: {self.repeated_attempts:,}"
         if self.free_heap_bytes and (slope := self.free_heap_bytes_per_hour) is not None:
             first, last = self.free_heap_bytes
             leak = f". At that rate it runs out in {last / -slope:,.0f} h" if slope < 0 else ""
@@ -84,8 +88,5 @@ class Soak(Record):
 
     def reasons(self) -> list[str]:
         invalid = f"{self.invalid_trials} trials were invalid." if self.invalid_trials else None
-        return [
-            line
-            for line in (*map(str, self.signal_damage), *self.events[:SHOWN_EVENTS], invalid, self.stopped)
-            if line
-        ]
+        gaps = filter(None, (invalid, self.too_many_repeats, self.stopped))
+        return [*map(str, self.signal_damage), *self.events[:SHOWN_EVENTS], *gaps]

@@ -15,6 +15,7 @@ from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import fit
 from rig.judging.assessment import assess
+from rig.judging.repeats import Repeats
 from rig.records import Header, Run, measures_by_step
 from rig.reports.screen import say, say_list
 from rig.signal import endurance
@@ -75,6 +76,8 @@ def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: b
         why = run.stopped or f"The unbroken sequence broke: {broke or 'the run ended first'}"
     elif not run.canaries:
         why = "The canary clips were not transcribed"
+    elif too_many := Repeats.of(run).problems:
+        why, resumes = too_many[0], False
     else:
         return
     then = (

@@ -17,6 +17,7 @@ from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging import fit
+from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
 from rig.records import MEMORY_STEP, Header, Key, Run
@@ -68,6 +69,7 @@ class _Tally:
     called: set[str] = field(default_factory=set)
     events: list[str] = field(default_factory=list)
     heap: _Heap = field(default_factory=_Heap)
+    repeats: Repeats = field(default_factory=Repeats)
     played_s: float = 0
     background_s: float = 0
     watch: SignalWatch | None = None
@@ -83,6 +85,7 @@ class _Tally:
     def take(self, key: Key, run: Run) -> bool:
         """Whether the trial's capture is worth keeping."""
         trial = score_trial(key, run, self.suite)
+        self.repeats.add_trial(run.attempts[key])
         damaged = self.watch is not None and self.watch.take(trial)
         return self._count(trial) or damaged
 
@@ -178,7 +181,7 @@ def _result(tally: _Tally, run: Run) -> Soak:
             tally.events.append(f"at {step.began_s / 60:.1f} min, in a check of the signal: {step.problem}")
     severities = {gate.severity for gate in tally.suite.gates if isinstance(gate, SignalGate)}
     failed = counts["missed"] or counts["false"] or tally.faults or (damage and severities != {"warn"})
-    unmeasured = run.stopped or counts["invalid"] or not counts["calls"]
+    unmeasured = run.stopped or counts["invalid"] or not counts["calls"] or tally.repeats.problems
     return Soak(
         verdict="fail" if failed else "could_not_measure" if unmeasured else "pass",
         system=run.header.system,
@@ -194,6 +197,8 @@ def _result(tally: _Tally, run: Run) -> Soak:
         device_faults=dict(tally.faults),
         reboots=tally.faults["reboot"] + tally.faults["crash"] + tally.faults["hang"],
         invalid_trials=counts["invalid"],
+        repeated_attempts=tally.repeats.reasons.total(),
+        too_many_repeats=next(iter(tally.repeats.problems), None),
         alerts_watched=tally.deadline_s is not None,
         free_heap_bytes=heap.ends,
         free_heap_bytes_per_hour=round(heap.lean / heap.spread, 1) if heap.spread else None,

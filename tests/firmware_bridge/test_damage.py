@@ -10,7 +10,7 @@ from firmware_bridge.board import Board, BoardLost
 from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG, Complaint, Console
 from firmware_bridge.link import DeviceFault, LinkDamage
 from firmware_bridge.transport import LoopbackTransport, PortLost
-from firmware_bridge.virtual import RESET_PANIC, RESET_POWERON, VirtualDevice
+from firmware_bridge.virtual import RESET_PANIC, RESET_POWERON, RESET_USB, VirtualDevice
 
 SAMPLES = np.random.default_rng(0).integers(-30_000, 30_000, 3_000, np.int16)
 
@@ -103,9 +103,10 @@ def test_the_device_is_not_reset_between_trials_and_a_silent_reboot_is_noticed()
 
 
 @pytest.mark.parametrize(
-    ("reason", "error"), [(None, LinkDamage), (RESET_POWERON, LinkDamage), (RESET_PANIC, DeviceFault)]
+    ("reason", "error"),
+    [(None, LinkDamage), *((reason, DeviceFault) for reason in (RESET_POWERON, RESET_USB, RESET_PANIC))],
 )
-def test_a_lost_port_is_the_cable_unless_the_device_comes_back_from_a_panic(reason, error):
+def test_a_lost_port_is_the_cable_unless_the_device_comes_back_from_a_boot(reason, error):
     board, transport = connect()
 
     def pull(_):
@@ -116,6 +117,22 @@ def test_a_lost_port_is_the_cable_unless_the_device_comes_back_from_a_panic(reas
 
     transport.up = pull
     with pytest.raises(error):
+        inject(board)
+    assert np.array_equal(inject(board), SAMPLES)
+
+
+def test_a_device_that_is_slow_to_come_back_has_still_rebooted():
+    board, transport = connect()
+
+    def gone(_):
+        raise PortLost("gone")
+
+    transport.up = gone
+    with pytest.raises(LinkDamage):
+        inject(board)
+    transport.up = bytes
+    transport.device.boot(RESET_POWERON)
+    with pytest.raises(DeviceFault, match=r"rebooted \(power-on\)"):
         inject(board)
     assert np.array_equal(inject(board), SAMPLES)
 

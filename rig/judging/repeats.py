@@ -1,0 +1,60 @@
+"""Attempts that came out invalid and were made again. Trying again can pick out a device's good moments."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rig.capture import ATTEMPTS
+from rig.records import Attempt, Run
+from rig.text import count
+
+_MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached
+
+
+@dataclass
+class Repeats:
+    """Each playing of the unbroken sequence counts as one trial."""
+
+    made: int = 0
+    repeated: int = 0  # trials
+    reasons: Counter[str] = field(default_factory=Counter)  # of attempts
+
+    def add(self, problems: Sequence[str | None]) -> None:
+        """A trial that was made in the end, after attempts with these problems."""
+        self.made += 1
+        self.reasons.update(problem or "" for problem in problems)
+        # One that was given up on has had its exit 2. It counts again only if it is still flaky on a resume.
+        self.repeated += len(problems) % ATTEMPTS > 0
+
+    def add_trial(self, attempts: Sequence[Attempt]) -> None:
+        if any(attempt.status != "invalid" for attempt in attempts):
+            self.add([attempt.problem for attempt in attempts if attempt.status == "invalid"])
+
+    @classmethod
+    def of(cls, run: Run) -> "Repeats":
+        found, problems = cls(), list[str | None]()
+        for attempts in run.attempts.values():
+            found.add_trial(attempts)
+        for played in run.unbroken:
+            if played.valid:
+                found.add(problems)
+            problems = [] if played.valid else [*problems, played.steps[-1].problem]
+        return found
+
+    @property
+    def _why(self) -> str:
+        return "; ".join(f"{number} because {reason}" for reason, number in self.reasons.most_common(3))
+
+    @property
+    def warnings(self) -> list[str]:
+        total = self.reasons.total()
+        return [f"{count(total, 'attempt')} had to be made again: {self._why}."] if total else []
+
+    @property
+    def problems(self) -> list[str]:
+        if self.repeated < max(_MANY, _MANY_SHARE * self.made):
+            return []
+        return [
+            f"{self.repeated:,} of {count(self.made, 'trial')} needed another attempt, which is too many to "
+            f"trust the rest: {self._why}. Run `rig doctor`, mend that, and start a new run."
+        ]
