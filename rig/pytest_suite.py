@@ -30,6 +30,15 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return SuiteFile.from_parent(parent, path=file_path) if file_path.name == GATES else None
 
 
+@pytest.hookimpl(tryfirst=True)  # before -k and -m leave tests out
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    if not session.testsfailed and not any(isinstance(item, RigItem) for item in items):
+        raise pytest.UsageError(
+            f"A --rig option was given, but pytest collected no {GATES}, so no audio would be tested. "
+            f"Name the suite's {GATES} on the command line."
+        )
+
+
 class SuiteFile(pytest.File):
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -42,8 +51,7 @@ class SuiteFile(pytest.File):
             plan = make_plan(suite, options)
         except api.RigError as error:
             raise self.CollectError(str(error)) from None
-        planned = [suite.fixtures[name] for name in {key.fixture for key in plan}]
-        gates = [gate.name for gate in suite.gates_for(options) if any(map(gate.selects, planned))]
+        gates = [gate.name for gate in suite.gates]
         away = [name for name, fixture in suite.fixtures.items() if fixture.unavailable]
         clips = dict.fromkeys([*(key.clip for key in plan), *away])
         for group, names in (("gate", gates), ("fixture", clips)):
@@ -71,6 +79,8 @@ class RigItem(pytest.Item):
         case = self._case(self.name)
         if case.result == "failure":
             pytest.fail(f"{case.message}\n{case.detail}", pytrace=False)
+        if case.result == "skipped" and case.group == "gate":
+            pytest.skip(case.message)
         if case.result == "skipped":
             pytest.xfail(case.message)
 

@@ -21,6 +21,7 @@ from rig.errors import RigError, did_you_mean
 
 MAX_TEXT_CHARACTERS = 4_000
 MAX_REPETITIONS = 1_000
+_NO = {"", "0", "f", "false", "n", "na", "nil", "no", "none", "notwaived", "nowaiver", "null", "off"}
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -131,6 +132,15 @@ def _day(value: Any) -> Any:
             f"{'it could be two days' if days else 'it is no date'}: write the year first, as in 2027-03-31"
         )
     return days.pop()
+
+
+def says_no(value: object) -> bool:
+    """Whether text in a field that asks for a reason is only a way to leave it empty.
+
+    >>> says_no("N/A"), says_no("No microphone covers this corner")
+    (True, False)
+    """
+    return isinstance(value, str) and re.sub(r"\W", "", value).casefold() in _NO
 
 
 Day = Annotated[date, BeforeValidator(_day)]

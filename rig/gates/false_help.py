@@ -24,7 +24,7 @@ class FalseHelpGate(SafetyGate):
             summary = f"a false call for help in {count(len(found), 'clip')}"
             return Outcome("warn" if waived else "fail", summary, found)
         if not evidence.suite.help_phrases:
-            return Outcome("warn", "the suite has no help phrase to listen for")
+            return Outcome("skipped", "the suite has no help phrase to listen for")
         if not others:
-            return Outcome("warn", "this run has no transcript of anything but calls for help")
+            return Outcome("skipped", "this run has no transcript of anything but calls for help")
         return Outcome("pass", f"no false call in {count(len(others), 'trial')}")

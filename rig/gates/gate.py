@@ -11,6 +11,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from rig.options import PlanOptions
 from rig.records import Clip, Key, Observation, Step
 from rig.schema import PathName, Text
 from rig.scoring.align import align
@@ -180,7 +181,7 @@ class Evidence:
     def nothing_to_judge(self) -> Outcome:
         if self.unwaived:
             return Outcome("unmeasured", "none of its trials gave a transcript")
-        return Outcome("warn", "every fixture that it selects is waived")
+        return Outcome("skipped", "every fixture that it selects is waived")
 
 
 class Gate(Selection):
@@ -199,6 +200,15 @@ class Gate(Selection):
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         """What its keys ask that the suite cannot meet. `where(*keys)` gives the file, line and gate."""
         return iter(())
+
+    def why_not_applied(self, options: PlanOptions) -> str | None:
+        if options.path not in self.TRAITS.paths:
+            return f"it does not apply over {options.path}, only over {', '.join(self.TRAITS.paths)}"
+        if not self.in_tier(options.tier):
+            return f"it applies only to the {' and '.join(self.tiers)} tier"
+        if self.TRAITS.pooled and options.shard:
+            return "it needs all of its clips, so `rig judge` applies it to the shards together"
+        return None
 
     def insists_on(self, fixture: Fixture) -> bool:
         """Whether the fixture is played in each tier of this gate, even one that it is not in."""

@@ -20,7 +20,9 @@ class HelpPhraseGate(SafetyGate):
 
     def judge(self, evidence: Evidence) -> Outcome:
         if not (calls := [trial for trial in evidence.unwaived if evidence.phrase_in(trial)]):
-            return Outcome("warn", "this run tests no call for help")
+            waived = any(map(evidence.phrase_in, evidence.trials))
+            why = "every call for help in this run is waived" if waived else "this run has no call for help"
+            return Outcome("skipped", why)
         made = [trial for trial in calls if trial.outcome != "invalid"]
         # Identical audio decoded twice is one trial. A call that met a device fault is a miss of its own.
         distinct = {trial.capture or trial.key: bool(trial.help_heard) for trial in made}

@@ -15,8 +15,9 @@ from rig.gates.gate import Gate
 from rig.gates.registry import KINDS
 from rig.options import PlanOptions
 from rig.suite.config import Config
-from rig.suite.fixtures import load_fixtures
+from rig.suite.fixtures import load_index
 from rig.suite.suite import GATES, Suite, condition_mistakes, require_suite, selection_mistakes
+from rig.text import names
 
 
 def _lower_kind(gate: Any) -> Any:
@@ -55,13 +56,7 @@ class GatedSuite(Suite):
         return (*standing, *listed)
 
     def gates_for(self, options: PlanOptions) -> list[Gate]:
-        return [
-            gate
-            for gate in self.gates
-            if gate.in_tier(options.tier)
-            and options.path in gate.TRAITS.paths
-            and not (gate.TRAITS.pooled and options.shard)
-        ]
+        return [gate for gate in self.gates if not gate.why_not_applied(options)]
 
     def alert_deadline_s(self, options: PlanOptions) -> float | None:
         """How long each trial has to wait for the product's alert, if any gate asks for it."""
@@ -78,12 +73,19 @@ def load_config(root: Path) -> tuple[GatesFile, yamlfile.Source]:
 
 def load_suite(root: Path) -> GatedSuite:
     config, source = load_config(root)
-    suite = GatedSuite(root, config, load_fixtures(root), source)
+    index = load_index(root)
+    suite = GatedSuite(root, config, index.by_id, source, withdrawn=index.withdrawn)
     if not suite.fixtures:
         raise RigError(
             "The suite has no fixtures. Add some with `rig fixtures add` or `rig fixtures import`."
         )
-    mistakes = [each for index in range(len(config.gates)) for each in _gate_mistakes(suite, index)]
+    mistakes = [each for position in range(len(config.gates)) for each in _gate_mistakes(suite, position)]
+    calls = [fixture.id for fixture in suite.fixtures.values() if fixture.help_phrase]
+    if calls and config.calls_for_help == "none":
+        mistakes.append(
+            f"{source.at('calls_for_help')}: calls_for_help is none, but {names(calls)} "
+            "has a help phrase. Remove this line."
+        )
     if mistakes := [*mistakes, *condition_mistakes(suite)]:
         raise RigError("\n".join(mistakes))
     return suite

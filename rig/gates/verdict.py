@@ -32,11 +32,15 @@ class GateResult:
 
 
 def apply_gates(suite: GatedSuite, evidence: Evidence, options: Options) -> list[GateResult]:
-    """Each gate gets its own part of `evidence`. One that has no trial there is left out."""
+    """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why."""
     results = []
-    for gate in suite.gates_for(options):
+    for gate in suite.gates:
         selected = {name for name, fixture in suite.fixtures.items() if gate.selects(fixture)}
-        if own := [trial for trial in evidence.trials if trial.fixture in selected]:
+        own = [trial for trial in evidence.trials if trial.fixture in selected]
+        if (why_not := gate.why_not_applied(options)) or not own:
+            summary = why_not or "none of its fixtures is in this run"
+            results.append(GateResult(gate.name, gate.kind, gate.severity, "skipped", gate.why, summary))
+        else:
             results.append(_apply(gate, replace(evidence, trials=own), options))
     return results
 

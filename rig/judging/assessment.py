@@ -9,7 +9,7 @@ from rig.gates.gate import Evidence, Trial
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
-from rig.judging import fit
+from rig.judging import calls, fit
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored
@@ -49,13 +49,15 @@ def assess(
     trials = score_trials(run, suite) if trials is None else trials
     changed, needed = list(_suite_problems(suite, run)), depends_on(baseline, suite, run.header)
     out_of_date, doubts = _misfits(suite, run, baseline)
-    fitting = baseline if isinstance(baseline, Baseline) and not (out_of_date or doubts) else None
-    evidence = _evidence(suite, run, trials, baseline if isinstance(baseline, Baseline) else None, fitting)
+    stored = baseline if isinstance(baseline, Baseline) else None
+    fitting = None if out_of_date or doubts else stored
+    evidence = _evidence(suite, run, trials, stored, fitting)
     gates = apply_gates(suite, evidence, run.header.options)
     if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
         needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
+    gaps += calls.problems(suite, run.header.options, stored)
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
     )
@@ -133,16 +135,14 @@ def _plan_now(suite: GatedSuite, header: Header) -> set[Key]:
 
 
 def _unavailable(suite: GatedSuite, header: Header) -> Iterator[str]:
-    """The smoke tier may lack a restricted fixture, as in most CI, but not every call for help."""
+    """The smoke tier may lack a restricted fixture, as in most CI."""
     away = [f"{name} ({why})" for name, why in suite.unavailable.items()]
     options = header.options
-    if not away or options.only or options.shard:
-        return
-    advice = f"cannot run: {names(away)}. Bring them here, renew their consent, or withdraw them."
-    if options.tier == "full":
-        yield f"The full tier is every fixture, and these {advice}"
-    elif not any(f.help_phrase and not f.unavailable for f in suite.fixtures.values()):
-        yield f"No call for help was played, and these fixtures {advice}"
+    if away and options.tier == "full" and not (options.only or options.shard):
+        yield (
+            f"The full tier is every fixture, and these cannot run: {names(away)}. "
+            "Bring them here, renew their consent, or withdraw them."
+        )
 
 
 def _missing_sequence(run: Run) -> Iterator[str]:

@@ -6,7 +6,7 @@ from rig.gates.comparison import Comparison, Sides
 from rig.gates.gate import Evidence, by_clip
 from rig.gates.hearing import overall_tolerance
 from rig.gates.suite import GatedSuite
-from rig.judging import notes
+from rig.judging import calls, notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
 from rig.judging.metrics import clip_result, metrics_by, metrics_of
@@ -38,7 +38,7 @@ def make_report(
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
-    warnings = [*repeats.warnings, *notes.warnings(suite, audit), *(trend.warnings if trend else ())]
+    warnings = [*repeats.warnings, *calls.warnings(suite, baseline), *notes.warnings(suite, audit)]
     return Report(
         verdict=found.verdict,
         tier=options.tier,
@@ -46,7 +46,7 @@ def make_report(
         options=options,
         problems=found.problems,
         notes=tuple(notes.notes(header, baseline, found.gates, audit)),
-        warnings=(*warnings, *history.warnings),
+        warnings=(*warnings, *(trend.warnings if trend else ()), *history.warnings),
         sensitivity=sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,
         system=header.system,

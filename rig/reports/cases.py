@@ -25,7 +25,7 @@ class Case:
 
 def _gate_detail(gate: GateResult) -> str:
     problems = (f"{p.clip}: {p.detail}" + (f"\n  {p.diff}" if p.diff else "") for p in gate.problems)
-    return "\n".join([gate.why, *problems, f"Reproduce: {gate.reproduce}"])
+    return "\n".join([gate.why, *problems, *([f"Reproduce: {gate.reproduce}"] if gate.reproduce else [])])
 
 
 def _cases(report: Report) -> Iterator[Case]:

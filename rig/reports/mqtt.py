@@ -31,6 +31,7 @@ class Publisher(Progress):
     def __init__(self, bench: Bench, options: Options, inner: Progress) -> None:
         self._bench, self._options, self._inner, self._published = bench, options, inner, False
         self._topic = bench.settings.mqtt and f"{bench.settings.mqtt.prefix}/{bench.settings.name}"
+        self._partial = bool(options.only or options.shard or options.fault)
         self._job = {"path": options.path, "tier": options.tier, "purpose": options.purpose}
         self._client: Client | None = None
         self._trouble: str | None = None
@@ -77,6 +78,7 @@ class Publisher(Progress):
         payload = _payload(
             verdict=report.verdict,
             **self._job,
+            partial=self._partial,
             firmware=firmware
             and firmware.model_dump(include={"project", "version", "elf_sha256", "virtual"}),
             **report.metrics.model_dump(include={"trials", "passed", "failed", "invalid", "wer", "hearing"}),
@@ -87,7 +89,7 @@ class Publisher(Progress):
             findings=[finding.fault for finding in report.findings],
         )
         client = self._connected()
-        if client and not deliver(client, f"{self._topic}/verdict", payload, retain=True):
+        if client and not deliver(client, f"{self._topic}/verdict", payload, retain=not self._partial):
             self._trouble = "The MQTT broker was lost, so the verdict was not published."
         return report.replaced(warnings=(*report.warnings, self._trouble)) if self._trouble else report
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 
@@ -92,6 +92,7 @@ class Baseline(Record):
     seed: int
     runs_merged: int
     accepted_defects: tuple[str, ...] = ()
+    calls_removed: bool = False  # an earlier baseline held calls for help, and this one holds none
     unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
     clips: dict[str, BaselineClip]
 
@@ -107,6 +108,15 @@ class Baseline(Record):
     @property
     def hard(self) -> dict[str, BaselineClip]:
         return {name: clip for name, clip in self.clips.items() if clip.hard}
+
+    @property
+    def had_calls(self) -> bool:
+        return self.calls_removed or any(clip.help_hearing for clip in self.clips.values())
+
+    def following(self, old: "Baseline | None") -> Self:
+        """So that accepting a suite whose calls are gone does not make it one that never had any."""
+        new = self.replaced(calls_removed=False)
+        return new.replaced(calls_removed=bool(old and old.had_calls and not new.had_calls))
 
     @property
     def counts_waived(self) -> bool:
@@ -167,7 +177,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         )
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
-    content = baseline.model_dump(mode="json")
+    content = baseline.model_dump(mode="json", exclude=None if baseline.calls_removed else {"calls_removed"})
     for name, clip in content["clips"].items():
         unused = [key for key in _LEFT_OUT_WHEN_EMPTY if not clip[key]]
         unused += [] if any(clip["entities_lost"]) else ["entities_lost"]

@@ -93,6 +93,7 @@ class Config(Section):
     recogniser: RecogniserSettings = RecogniserSettings()
     quorum: Quorum = Quorum()
     help_phrases: tuple[Text, ...] = ()  # beside those of the fixtures
+    calls_for_help: Literal["expected", "none"] = "expected"
     conditions: tuple[Condition, ...] = ()
     downstream: DownstreamSettings | None = None
     audit: AuditSettings = AuditSettings()

@@ -15,7 +15,7 @@ from rig.audio.decode import Recording, read_recording
 from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
 from rig.errors import RigError, did_you_mean
 from rig.files import write_atomically
-from rig.schema import validated
+from rig.schema import says_no, validated
 from rig.suite.fixtures import (
     INDEX,
     MAX_FIXTURE_S,
@@ -182,8 +182,9 @@ def _add_row(batch: _Batch, row: Row, folder: Path, for_all: dict[str, object]) 
 
 def waive(root: Path, ids: Sequence[str], why: str | None) -> list[Fixture]:
     """Mark known failures. With no reason, lift their waivers."""
-    if why is not None and not why.strip():
-        raise RigError("--why is empty. Say why this failure is accepted.")
+    if says_no(why):
+        what = f'"{why}", which is no reason' if why and why.strip() else "empty"
+        raise RigError(f"--why is {what}. Say why this failure is accepted, or undo a waiver with --lift.")
     with editing(root) as (index, document):
         fixtures = [fixture.id for fixture in index.fixtures]
         for fixture_id in ids:

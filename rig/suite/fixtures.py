@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError
-from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text
+from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text, says_no
 from rig.scoring.hearing import span_of
 from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
@@ -94,7 +94,7 @@ class Expectation(Words):
 
 class Fixture(Expectation):
     smoke: bool = False
-    waiver: Text | None = None
+    waiver: Annotated[Text | None, BeforeValidator(lambda why: None if says_no(why) else why)] = None
     duration_s: float
     sha256: str
     provenance: Provenance = Provenance()
@@ -113,6 +113,10 @@ class Fixture(Expectation):
         return isinstance(self, _Absent)
 
     @property
+    def may_be_call(self) -> bool:
+        return self.help_phrase is not None or self.absent
+
+    @property
     def unavailable(self) -> str | None:
         """Why it may not or cannot be played here."""
         if self.consent_expires and self.consent_expires < date.today():
@@ -129,12 +133,17 @@ class Tombstone(Section):
     withdrawn: Day
     why: Text
     sha256: str
+    was_call: bool = False  # for help. True as well if it was withdrawn where its words were not to be had
 
 
 class Index(Section):
     format: Literal[1]
     fixtures: tuple[Fixture, ...] = ()
     withdrawn: tuple[Tombstone, ...] = ()
+
+    @property
+    def by_id(self) -> dict[str, Fixture]:
+        return {fixture.id: fixture for fixture in self.fixtures}
 
 
 def load_index(root: Path) -> Index:
@@ -163,7 +172,7 @@ def _with_words(root: Path, fixture: Fixture) -> Fixture:
 
 
 def load_fixtures(root: Path) -> dict[str, Fixture]:
-    return {fixture.id: fixture for fixture in load_index(root).fixtures}
+    return load_index(root).by_id
 
 
 def audio_path(root: Path, fixture: Expectation) -> Path:

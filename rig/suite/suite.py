@@ -12,7 +12,7 @@ from rig.audio.samples import Samples
 from rig.audio.wordless import SOUNDS
 from rig.errors import RigError, did_you_mean
 from rig.suite.config import Condition, Config, Selection
-from rig.suite.fixtures import Fixture, read_samples
+from rig.suite.fixtures import Fixture, Tombstone, read_samples
 
 GATES = "gates.yaml"
 
@@ -24,6 +24,7 @@ class Suite:
     fixtures: dict[str, Fixture]
     source: yamlfile.Source
     loose_audio: dict[str, Samples] = field(default_factory=dict)  # of fixtures that are not on disk
+    withdrawn: tuple[Tombstone, ...] = ()
 
     def samples(self, fixture_id: str) -> Samples:
         if fixture_id in self.loose_audio:

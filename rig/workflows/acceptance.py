@@ -13,7 +13,7 @@ from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
-from rig.judging import fit
+from rig.judging import calls, fit
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
 from rig.records import Header, Run, measures_by_step
@@ -135,7 +135,8 @@ def against_own_gates(
 ) -> Iterator[str]:
     """It has to pass its gates on all repetitions together, and on each alone."""
     options, whole = run.header.options, assess(suite, run, baseline, trials)
-    yield from whole.problems
+    no_call = calls.problems(suite, options, baseline)  # every run will say so, until the suite has one
+    yield from (problem for problem in whole.problems if problem not in no_call)
     failed = {gate.name: ("", gate) for gate in whole.gates if gate.status == "fail"}
     for number in range(1, baseline.runs_merged + 1):
         for tier in ("full", "smoke"):
@@ -150,15 +151,15 @@ def against_failed_gates(failed: Sequence[tuple[str, GateResult]]) -> Iterator[s
     """Takes each gate after where it failed. Ends with what a person can do about them."""
     yield from (f'It fails its own gate "{gate.name}"{where}: {gate.summary}.' for where, gate in failed)
     gates = [(traits_of(gate.kind), problem) for _, gate in failed for problem in gate.problems]
-    calls = sorted({problem.fixture for traits, problem in gates if traits.suggests_waiver})
-    hard = sorted({p.clip for traits, p in gates if traits.suggests_hard and p.fixture not in calls})
+    missed = sorted({problem.fixture for traits, problem in gates if traits.suggests_waiver})
+    hard = sorted({p.clip for traits, p in gates if traits.suggests_hard and p.fixture not in missed})
     if hard:
         yield (
             f"Mend the system, or hold {count(len(hard), 'hard clip')} to no worse than this with "
             f"--accept-hard: {names(hard, 12)}"
         )
-    if calls:
+    if missed:
         yield (
             "A missed call for help is never accepted in bulk. Mend the system, or waive it by name, which "
-            f"every verdict will then say: rig fixtures waive {' '.join(calls)} --why TEXT"
+            f"every verdict will then say: rig fixtures waive {' '.join(missed)} --why TEXT"
         )

@@ -199,7 +199,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
             [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
         )
     path = baseline_path(suite.root, baseline.system)
-    write_baseline(path, baseline)
+    write_baseline(path, baseline.following(old))
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
         add_to_history(suite, history_entry(run.header, trials, "pass", suite))
     return Accepted(path, tuple(changes(suite, old and rescored(old, suite), baseline, run, trials)))

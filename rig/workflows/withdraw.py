@@ -53,9 +53,9 @@ def _leave_tombstones(root: Path, fixture_id: str, why: str) -> list[str]:
             if fixture.id in family:
                 stone = validated(
                     Tombstone, id=fixture.id, withdrawn=date.today(), why=why, sha256=fixture.sha256
-                )
+                ).replaced(was_call=fixture.may_be_call)
                 del entries(document, "fixtures")[position]
-                entries(document, "withdrawn").append(stone.model_dump())
+                entries(document, "withdrawn").append(stone.model_dump(exclude_defaults=True))
     return sorted(family)
 
 

@@ -52,13 +52,25 @@ def test_state_progress_and_verdict_are_published_and_no_words(broker):
     assert not any(
         word in message.payload.lower() for message in messages for word in (b"floor", b"please", b"susan")
     )
-    run("--only", "nothing", code=2)
+    run("--pipeline", "./none", code=2)
     with broker.client() as (_, retained):
         wait_until(lambda: len(retained) == 2)
     assert (payloads(retained, "state")[0]["state"], payloads(retained, "verdict")[0]["verdict"]) == (
         "idle",
         "could_not_measure",
     )
+
+
+@pytest.mark.parametrize("part", [("--only", "hum"), ("--shard", "1/4"), ("--fault", "level:0.1")])
+def test_a_part_of_a_run_is_marked_and_leaves_the_benchs_verdict_standing(broker, part):
+    run("--runs", 1, "--pipeline", "head -c 2000", code=1)
+    with broker.client() as (_, messages):
+        run("--runs", 1, *part, code=0)
+        wait_until(lambda: len(payloads(messages, "verdict")) == 2)
+    found = [(each["verdict"], each["partial"]) for each in payloads(messages, "verdict")]
+    assert found == [("fail", False), ("pass", True)]
+    with broker.client() as (_, retained):
+        assert wait_until(lambda: payloads(retained, "verdict"))[0]["verdict"] == "fail"
 
 
 def test_a_killed_run_leaves_its_last_will(broker):

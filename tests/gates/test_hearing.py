@@ -98,9 +98,9 @@ def test_waived_clips_count_in_the_paired_gates():
     suite = suite_of(waived, {"kind": "hearing"}, {"name": "wer", "kind": "relative", "tolerance": "1%"})
     after = [replace(trial, errors=1) for trial in scored(suite, 0.8)]
     found = results(suite, after, scored(suite))
-    assert (found["it"].status, found["wer"].status, found["quorum"].status) == ("fail", "fail", "warn")
+    assert (found["it"].status, found["wer"].status, found["quorum"].status) == ("fail", "fail", "skipped")
     older = baseline_of(scored(suite)).replaced(hearing_version=0)
-    assert suite.config.gates[1].judge(Evidence(suite, after, older)).status == "warn"
+    assert suite.config.gates[1].judge(Evidence(suite, after, older)).status == "skipped"
 
 
 def test_with_no_score_to_go_by_it_never_passes():

@@ -142,7 +142,7 @@ def test_the_alert_comes_in_time_for_a_call_and_for_nothing_else(call, other, st
     suite = suite_of([CALL, fixture("a", TEN)], {"kind": "alert", "deadline_s": 2})
     trials = [replace(trial, alert=alert) for trial, alert in zip(heard(suite), (call, other), strict=True)]
     assert results(suite, trials, path="inject")["it"].status == status
-    assert "it" not in results(suite, trials, path="loopback")
+    assert results(suite, trials, path="loopback")["it"].status == "skipped"
 
 
 def test_a_gate_that_only_warns_does_not_fail():

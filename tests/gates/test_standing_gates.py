@@ -101,8 +101,8 @@ def test_a_waiver_excuses_words_and_never_a_crash():
 def test_a_run_with_no_call_for_help_says_so():
     suite = suite_of([fixture("a", TEN)])
     assert [results(suite, heard(suite))[name].status for name in ("help_phrase", "false_help")] == [
-        "warn",
-        "warn",
+        "skipped",
+        "skipped",
     ]
 
 

@@ -24,7 +24,7 @@ def test_a_gate_sees_only_its_slices_and_tiers():
     )
     assert results(suite, heard(suite, b=""), tier="full")["it"].status == "pass"
     assert results(suite, heard(suite, a=""), tier="full")["it"].status == "fail"
-    assert "it" not in results(suite, heard(suite, a=""), tier="smoke")
+    assert results(suite, heard(suite, a=""), tier="smoke")["it"].status == "skipped"
 
 
 @pytest.mark.parametrize(
@@ -73,20 +73,16 @@ def test_a_rate_over_part_of_its_clips_does_not_block():
 def test_a_gate_with_nothing_to_judge_never_passes():
     suite = suite_of([CALL, fixture("a", TEN, slice="s")], {"kind": "ceiling", "slices": "s"})
     gates = results(suite, heard(suite, a=None))
-    assert (gates["it"].status, gates["false_help"].status) == ("unmeasured", "warn")
+    assert (gates["it"].status, gates["false_help"].status) == ("unmeasured", "skipped")
     waived = suite_of([fixture("a", TEN, waiver="known")], {"kind": "ceiling"})
-    assert results(waived, heard(waived))["it"].status == "warn"
+    assert results(waived, heard(waived))["it"].status == "skipped"
 
 
 def test_the_control_has_no_device_and_a_shard_no_pooled_gate():
     suite = suite_of([CALL], {"kind": "ceiling"})
-    assert list(results(suite, heard(suite), path="direct")) == ["help_phrase", "false_help", "quorum", "it"]
-    assert list(results(suite, heard(suite), shard=(1, 2))) == [
-        "device",
-        "help_phrase",
-        "false_help",
-        "quorum",
-    ]
+    for options, skipped in (({"path": "direct"}, "device"), ({"shard": (1, 2)}, "it")):
+        found = results(suite, heard(suite), **options)
+        assert {name for name, gate in found.items() if gate.status == "skipped"} == {"false_help", skipped}
 
 
 def test_a_selection_that_holds_all_of_a_gates_clips_can_block():

@@ -13,11 +13,18 @@ from support.running import command, device, files_holding, journal, rig, run
 
 
 def decisions(report):
-    """All that a job may act on, without the wording."""
+    """All that a job may act on, without the wording.
+
+    A gate that checked nothing was `warn` at first, which JUnit wrongly showed as passed.
+    """
+    idle = ("this run tests no call for help", "this run has no transcript of anything but calls for help")
     return {
         ("verdict", report["verdict"]),
         ("WER", report["metrics"]["wer"]),
-        *((gate["name"], gate["status"]) for gate in report["gates"]),
+        *(
+            (gate["name"], "skipped" if gate["summary"] in idle else gate["status"])
+            for gate in report["gates"]
+        ),
         *(("finding", finding["fault"]) for finding in report["findings"]),
         *((t["fixture"], t["condition"], t["run"], t["outcome"], t["transcript"]) for t in report["trials"]),
     }

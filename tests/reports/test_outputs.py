@@ -137,13 +137,22 @@ def pytest_on_the_suite(*arguments):
 @pytest.mark.slow
 def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper_models):
     edit("gates.yaml", "{runs: 2, need: 2, help_runs: 2}", "{runs: 1, need: 1, help_runs: 1}")
+    append("gates.yaml", "  - {name: raised, kind: alert, deadline_s: 1, why: Staff have to come.}\n")
     out = pytest_on_the_suite("--rig-path", "loopback", "--rig-pipeline", "head -c 110000")
+    assert re.search("SKIPPED .* does not apply over loopback", out)
     assert "FAILED gates.yaml::gate[signal]" in out
     assert "FAILED gates.yaml::fixture[call]" in out
     assert "PASSED gates.yaml::fixture[susan]" in out
     assert re.search(
-        r"^12 errors", pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere"), re.MULTILINE
+        r"^13 errors", pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere"), re.MULTILINE
     )
+
+
+def test_the_pytest_plugin_refuses_to_pass_when_it_collected_no_suite(suite):
+    Path("test_other.py").write_text("def test_it(): assert 1")
+    words = [sys.executable, "-m", "pytest", "--rig-pipeline", "cat", "test_other.py"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, "collected no gates.yaml" in done.stderr) == (pytest.ExitCode.USAGE_ERROR, True)
 
 
 def test_the_pytest_plugin_costs_other_runs_nothing(suite):
