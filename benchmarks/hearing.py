@@ -145,23 +145,23 @@ def changes(suite: GatedSuite, seed: int, *, second_opinion: bool) -> Iterator[s
     yield f"The median of those {len(ratios)} changes: WER needs {median(ratios):.1f} times the trials"
 
 
-def dealt(suite: GatedSuite, trials: Sequence[Trial]) -> str:
-    """The quorum's false alarms, with each clip's trials dealt at random into a baseline and a run."""
+def dealt(suite: GatedSuite, trials: Sequence[Trial], merged: int) -> str:
+    """The quorum's false alarms, with each clip's trials dealt at random into a baseline and a run of 5."""
     rng, quorum, blocked = random.Random(0), suite.config.quorum, Counter[str]()
     for _ in range(DEALS):
-        hands = [rng.sample(own, 10) for own in by_clip(trials).values()]
-        hard = [is_hard(hand[:5], suite.fixtures[hand[0].fixture]) for hand in hands]
+        hands = [rng.sample(own, merged + 5) for own in by_clip(trials).values()]
+        hard = [is_hard(hand[:merged], suite.fixtures[hand[0].fixture]) for hand in hands]
         short = [
-            (hand[:5], hand[5:], accepted)
+            (hand[:merged], hand[merged:], accepted)
             for hand, accepted in zip(hands, hard, strict=True)
-            if sum(trial.outcome == "pass" for trial in hand[5:]) < quorum.need
+            if sum(trial.outcome == "pass" for trial in hand[merged:]) < quorum.need
         ]
         blocked["by a clip that was not found to be hard"] += any(not accepted for *_, accepted in short)
         blocked["by a hard clip"] += any(
             accepted and how_worse(now, scores_of(then), quorum, among=sum(hard), same_listener=True)
             for then, now, accepted in short
         )
-    return f"of {DEALS} deals, the quorum blocks: {dict(blocked)}"
+    return f"of {DEALS} deals with a baseline of {merged}, the quorum blocks: {dict(blocked)}"
 
 
 def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
@@ -180,7 +180,8 @@ def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
         )
         results = Counter(Sides.against_baseline(each).compare().result for each in given)
         yield f"  {len(runs)} A/A runs of {name}: blocked by {dict(blocks) or 'nothing'}; {dict(results)}"
-    yield f"  {dealt(suite, [*trials, *(trial for run in ones for trial in run)])}"
+    for merged in (5, 10, 15):
+        yield f"  {dealt(suite, [*trials, *(trial for run in ones for trial in run)], merged)}"
 
 
 def main() -> None:

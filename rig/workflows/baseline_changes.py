@@ -17,6 +17,9 @@ from rig.suite.baseline import Baseline, BaselineClip
 from rig.text import count
 from rig.workflows.acceptance import measured
 
+_VARYING_SHARE = 0.15  # of all clips. A transparent device stays under it, and one with an AGC does not
+_ENOUGH_FOR_VARYING = 15
+
 
 def listed(lists: Mapping[str, Sequence[str]]) -> Iterator[str]:
     return (f"{title}: {', '.join(items)}" for title, items in lists.items() if items)
@@ -69,6 +72,12 @@ def changes(
         yield f"Against the last baseline: {HEARS[sides.compare(overall_tolerance(suite.gates)).result]}"
     if start := new.system.start:
         yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
+    varying = sum(len(set(clip.errors)) > 1 for clip in new.hard.values())
+    if varying > _VARYING_SHARE * len(new.clips) and new.runs_merged < _ENOUGH_FOR_VARYING:
+        yield (
+            f"{count(varying, 'hard clip')} came out differently from one repetition to the next. "
+            f"--runs {_ENOUGH_FOR_VARYING} learns their scatter better, and raises fewer false alarms"
+        )
     yield from listed(
         {
             **imperfect(suite, new.clips),
