@@ -1,18 +1,55 @@
 """A user's command as a child process, with pipes that never block the caller."""
 
+import atexit
 import os
 import queue
 import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 _CHUNK_BYTES = 65_536
 _UNREAD_CHUNKS = 1_024  # then a child that floods its output waits for the reader
 _KEPT_ERROR_BYTES = 4_096
+
+_running: set["subprocess.Popen[bytes]"] = set()
+
+
+def start(command: str, **streams: Any) -> "subprocess.Popen[bytes]":
+    """In the system's shell. If nobody calls `end`, the end of this program does."""
+
+    def spawn() -> "subprocess.Popen[bytes]":
+        _running.add(process := subprocess.Popen(command, shell=True, start_new_session=True, **streams))
+        return process
+
+    with ThreadPoolExecutor(1) as aside:  # Ctrl-C strikes the main thread, and could come before it is listed
+        return aside.submit(spawn).result()
+
+
+def end(process: "subprocess.Popen[bytes]", grace_s: float = 0) -> None:
+    """It and everything that it started. With `grace_s`, they may first tidy up for that long."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            if grace_s:
+                os.killpg(process.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(grace_s)
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    _running.discard(process)
+
+
+@atexit.register
+def _end_all() -> None:
+    """A signal can come between any two lines, and a second one can cut the tidying short."""
+    for process in [each for each in _running if each.returncode is None]:
+        end(process)
 
 
 class Child:
@@ -21,16 +58,7 @@ class Child:
     def __init__(self, command: str, cwd: Path | None = None) -> None:
         self.command = command
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=cwd,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            bufsize=0,
-            start_new_session=True,
-        )
+        self._process = start(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._output: queue.Queue[bytes | None] = queue.Queue(_UNREAD_CHUNKS)
         self._errors = b""
@@ -99,12 +127,7 @@ class Child:
 
     def close(self) -> None:
         self.end_input()
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._process.pid)], capture_output=True)
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        end(self._process)
         while self.read(0.2):  # frees the reader if the queue was full
             pass
 

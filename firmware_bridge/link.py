@@ -93,8 +93,16 @@ class Link:
         """For a device whose hello offers a reset of its audio path."""
         self._reset_due = True
 
-    def inject(self, samples: Samples, source: Source = Source.INJECT) -> Samples:
-        """Send `samples` through the device as fast as it gives credit, and return what came out."""
+    def inject(
+        self,
+        samples: Samples,
+        source: Source = Source.INJECT,
+        on_progress: Callable[[int], None] = lambda _: None,
+    ) -> Samples:
+        """Send `samples` through the device as fast as it gives credit, and return what came out.
+
+        `on_progress` is told how many of them its audio path has taken so far.
+        """
         assert self._hello, "hello() comes first"
         pcm, stream = samples.astype("<i2").tobytes(), self._start(source)
         ended = False
@@ -114,6 +122,7 @@ class Link:
                 frames.append(wire.End(stream.id, stream.sent))
             self._write(*frames)
             self._step(stream)
+            on_progress(stream.status.consumed if stream.status else 0)
         if not ended:
             raise LinkDamage("the device ended the stream early")
         return np.frombuffer(stream.pcm, "<i2")

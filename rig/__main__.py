@@ -1,6 +1,14 @@
-"""`python -m rig`."""
+"""`rig`, and `python -m rig`."""
 
-from rig.cli import main
+from rig.stopping import hold_signals
+
+
+def main() -> None:
+    hold_signals()  # before anything slow is imported, and until an earlier verdict is out of the way
+    from rig import cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
     main()

@@ -18,6 +18,7 @@ class Stimulus:
     noise: Wave | None = None
     calls_for_help: bool = False
     before: Wave = field(default_factory=lambda: np.zeros(0))  # played first, and cut from the capture
+    tail_samples: int = 0  # of `speech`, after the recording has fallen silent
 
     @property
     def samples(self) -> Samples:
@@ -29,3 +30,4 @@ class Capture(Observation):
     status: AttemptStatus
     samples: Samples | None = None
     problem: str | None = None
+    spoken_at: float | None = None  # time.monotonic() when the device had been given all but the tail

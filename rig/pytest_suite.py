@@ -16,6 +16,7 @@ from rig.options import Options
 from rig.reports.cases import Case, cases
 from rig.reports.privacy import redacted
 from rig.runs.plan import make_plan
+from rig.stopping import interruptible
 from rig.suite.suite import GATES
 
 
@@ -59,7 +60,8 @@ class SuiteFile(pytest.File):
 
     @cached_property
     def results(self) -> dict[str, Case]:
-        report = api.run(self.path.parent, out=self.config.getoption("rig_out"), **self.options).report
+        with interruptible():
+            report = api.run(self.path.parent, out=self.config.getoption("rig_out"), **self.options).report
         return {f"{case.group}[{case.name}]": case for case in cases(redacted(report))}
 
 

@@ -15,10 +15,13 @@ from rig.downstream.contract import Answer
 from rig.options import PLAN_FLAGS, WITHOUT_GATES, Options
 from rig.schema import PathName, Probability, Record
 from rig.signal.measures import Measures
+from rig.signal.outline import Outline, are_alike, distance_db
 
 AttemptStatus = Literal["captured", "fault", "invalid"]
 MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
+SAMENESS_STEP = "sameness"  # likewise, for the check that it is still the same device
+OTHER_SOUND = "effect of the device on audio"
 
 
 class Clip(NamedTuple):
@@ -120,16 +123,31 @@ class Header(Record):
     stimuli: dict[str, str]  # clip: what its audio is made from
     plan: tuple[Key, ...]
     sequences: int = 1  # how often it plays the unbroken sequence, if the path has one
+    probe: tuple[Outline, Outline] | None = None  # in a shard: two captures of one fixed sound
+
+    def _sounds_unlike(self, other: "Header") -> bool:
+        if not (self.probe and other.probe):
+            return False
+        distances = [distance_db(ours, theirs) for ours in self.probe for theirs in other.probe]
+        return not are_alike(distances, max(distance_db(*self.probe), distance_db(*other.probe)))
 
     def differences(self, other: "Header", *, shards: bool = False) -> list[str]:
-        """What stops the two from being parts of one run. Shards have their own plans and boards."""
+        """What stops the two from being parts of one run. Shards have their own plans and boards.
+
+        A pipeline's hash is only of the files that its command names, so what it does to audio decides:
+        by their probes between shards, and on a resume by playing the earlier trials again.
+        """
+        by_sound = (
+            self.options.pipeline and other.options.pipeline and (not shards or (self.probe and other.probe))
+        )
+        unsaid = ({"board"} if shards else set()) | ({"elf_sha256"} if by_sound else set())
 
         def facts(header: Header) -> dict[str, object]:
             options, system, firmware = header.options, header.system, header.system.firmware
             return {
                 "suite": header.suite_fingerprint,
                 "recogniser": header.recogniser.fingerprint,
-                "firmware": firmware and firmware.model_dump(exclude={"board"} if shards else None),
+                "firmware": firmware and firmware.model_dump(exclude=unsaid),
                 "bench": (system.bench, system.calibration, system.reference_microphone),
                 "start of each trial": system.start and system.start.afresh,
                 "downstream": header.downstream,
@@ -140,6 +158,7 @@ class Header(Record):
 
         ours, theirs = facts(self), facts(other)
         changed = [name for name in ours if ours[name] != theirs[name]]
+        changed += [OTHER_SOUND] if self._sounds_unlike(other) else []
         newer = self.signal_version > other.signal_version or self.hearing_version not in (
             0,
             other.hearing_version,
@@ -159,7 +178,7 @@ class Canaries(Record):
 class Alert(Record):
     """What the product itself raised during a trial."""
 
-    after_s: float | None = None  # from the end of the stimulus; None when it raised nothing
+    after_s: float | None = None  # from the end of the speech; None when it raised nothing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The air between the bench's loudspeaker and the device's microphone."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
@@ -52,6 +53,7 @@ class Room:
             problem = "the sound card ran out of audio (an underrun)"
             return Capture("invalid", problem=problem, log=capture.log), None
         sent = stimulus.samples
+        spoken_at = time.monotonic() - self._speaker.silent_for_s() - stimulus.tail_samples / RATE_HZ
         skipped = len(stimulus.before)  # the stimulus cannot have come any sooner
         lag = find_lag(sent, capture.samples[skipped:])
         lag = None if lag is None else lag + skipped
@@ -66,7 +68,7 @@ class Room:
                     "the reference microphone did not hear the loudspeaker either: check its power and volume"
                 )
                 return Capture("invalid", problem=problem, log=capture.log), None
-        return replace(capture, reference_level_db=level_db), lag
+        return replace(capture, reference_level_db=level_db, spoken_at=spoken_at), lag
 
     def _play_and_listen(self, link: Link, stimulus: Stimulus) -> Samples:
         playing = False

@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,9 @@ import typer
 
 from rig.cli import baseline, bench, field, fixtures, release, results, running
 from rig.cli.flags import group
+from rig.cli.stale import clear_out
 from rig.errors import RigError, describe, printable
+from rig.stopping import interruptible
 
 if TYPE_CHECKING:
     from rig.asr.recogniser import MakeRecogniser
@@ -57,12 +58,16 @@ def _start(
 
 
 def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job ends as Ctrl-C does
     if isinstance(sys.stdout, io.TextIOWrapper):  # a transcript may hold what the terminal cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
     bisecting = "--bisect" in sys.argv
     try:
-        app(prog_name="rig", obj=make_recogniser)
+        clear_out(sys.argv[1:])
+        with interruptible():
+            app(prog_name="rig", obj=make_recogniser)
+    except KeyboardInterrupt as interrupt:
+        print(describe(interrupt), file=sys.stderr)
+        sys.exit(130 if bisecting else 2)
     except SystemExit as ending:
         if ending.code == 130 and not bisecting:  # how Typer reports Ctrl-C
             print(describe(KeyboardInterrupt()), file=sys.stderr)

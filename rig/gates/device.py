@@ -5,10 +5,15 @@ from typing import Literal
 
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.options import HARDWARE_PATHS
-from rig.records import MEMORY_STEP, Step, measures_by_step
+from rig.records import MEMORY_STEP, SAMENESS_STEP, Step, measures_by_step
 from rig.signal import endurance
 from rig.signal.findings import Finding
 from rig.text import count
+
+_BEFORE_TRIALS = {
+    MEMORY_STEP: "while its memory was measured, ",
+    SAMENESS_STEP: "while it was checked to be the same device, ",
+}
 
 
 class DeviceGate(SafetyGate):
@@ -46,7 +51,7 @@ def _of_trials(faulty: Sequence[Trial], made: int) -> Iterator[Finding]:
 
 def _of_steps(steps: Sequence[Step], known: Collection[str | None]) -> Iterator[Finding]:
     for kind, step in {step.fault: step for step in steps if step.fault and step.fault not in known}.items():
-        when = "while its memory was measured, " if step.name == MEMORY_STEP else endurance.PREFIX
+        when = _BEFORE_TRIALS.get(step.name, endurance.PREFIX)
         yield Finding(kind, f"{when}{step.problem}", ())
     if found := endurance.worn_out(measures_by_step(steps)):
         yield found

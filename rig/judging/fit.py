@@ -6,6 +6,7 @@ from statistics import median
 
 from rig.records import Clip, Header, Run, System
 from rig.scoring import hearing, normalise
+from rig.scoring.align import align
 from rig.signal import measures
 from rig.suite.baseline import Baseline, baseline_path
 from rig.suite.suite import Suite
@@ -70,7 +71,9 @@ def same_setting(one: System, other: System) -> bool:
 
 def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
     """What can be told before the first trial. Another model or firmware fits: it is the candidate."""
-    others = other_circumstances(baseline, header)
+    others = [*other_circumstances(baseline, header), *_miscounted(baseline, suite)]
+    if baseline.canaries.clips.keys().isdisjoint(baseline.clips):  # withdrawals can take them all
+        others.append("it has no canary clip, so no machine can be checked against it")
     changes = suite_changes(baseline, header.stimuli, suite)
     if not (found := [*(f"{what}: {names(clips)}" for what, clips in changes.items() if clips), *others]):
         return None
@@ -79,6 +82,19 @@ def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
         f"{baseline_path(Path(), header.system).as_posix()} does not fit this run: {'; '.join(found)}. "
         f"If the change is meant, accept it with {advice}."
     )
+
+
+def _miscounted(baseline: Baseline, suite: Suite) -> Iterator[str]:
+    if baseline.normaliser_version != normalise.VERSION:  # its transcripts are scored again anyway
+        return
+    for name, clip in baseline.clips.items():
+        fixture = suite.fixtures.get(Clip.named(name).fixture)
+        if fixture and clip.reference_hash == fixture.reference_hash:
+            errors = {text: align(fixture.text, text).errors for text in set(clip.transcripts)}
+            recounted = tuple(errors[text] for text in clip.transcripts) or clip.errors
+            if (recounted, align(fixture.text, "").words) != (clip.errors, clip.words):
+                yield f"its count of words or errors in {name} is not what its own transcripts give"
+                return
 
 
 def can_be_extended(baseline: Baseline) -> bool:

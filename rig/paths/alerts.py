@@ -42,7 +42,8 @@ class AlertPath:
         if doubtful:
             problem = "an alert came that may be the late one for an earlier call"
             return Capture("invalid", problem=problem, log=capture.log)
-        return replace(capture, alert=Alert(after_s=None if first is None else round(first - ended, 3)))
+        after_s = None if first is None else round(first - (capture.spoken_at or ended), 3)
+        return replace(capture, alert=Alert(after_s=after_s))
 
     def _wait(self, began: float, ended: float, calls_for_help: bool) -> None:
         """To the deadline, and past a late alert or the copies of one. A flood cannot hold it for ever."""

@@ -1,5 +1,6 @@
 """The loopback and inject paths: PCM over the wire protocol into the audio path, and back."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,12 +30,22 @@ class InjectionPath:
     def capture(self, stimulus: Stimulus) -> Capture:
         before, sent = to_samples(stimulus.before), stimulus.samples
         whole = np.concatenate([before, sent, self._silence])
-        capture = capture_stream(self._board, lambda link: self._damaged(link.inject(whole)))
+        spoken, spoken_at = len(before) + len(sent) - stimulus.tail_samples, None
+
+        def note_time(taken: int) -> None:
+            nonlocal spoken_at
+            if spoken_at is None and taken >= spoken:
+                spoken_at = time.monotonic()
+
+        capture = capture_stream(
+            self._board, lambda link: self._damaged(link.inject(whole, on_progress=note_time))
+        )
         if capture.samples is None:
             return capture
         samples = capture.samples[len(before) :]
         # Silence that came straight back is dropped, so a transparent device returns the stimulus exactly.
-        return replace(capture, samples=samples[: len(sent) + len(np.trim_zeros(samples[len(sent) :], "b"))])
+        samples = samples[: len(sent) + len(np.trim_zeros(samples[len(sent) :], "b"))]
+        return replace(capture, samples=samples, spoken_at=spoken_at)
 
     def _damaged(self, samples: Samples) -> Samples:
         boot = self._board.hello.boot_id

@@ -10,7 +10,7 @@ from rig.reports.html import AudioExample, render_html
 from rig.reports.junit import render_junit
 from rig.reports.markdown import render_markdown
 from rig.reports.privacy import redacted
-from rig.store.folders import REPORT_FILES
+from rig.store.directory import REPORT_FILES, remove
 
 
 def render_reports(
@@ -28,8 +28,7 @@ def render_reports(
 
 def remove_reports(folder: Path) -> None:
     """So that a run which is killed, or fills the disk, leaves no older verdict standing."""
-    for name in REPORT_FILES:
-        (folder / name).unlink(missing_ok=True)
+    remove(folder, REPORT_FILES)
 
 
 def write_reports(

@@ -16,12 +16,14 @@ from rig.downstream.asking import Downstream
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS, ExecutionOptions
+from rig.paths.memory import Mishap
 from rig.paths.opening import open_path
 from rig.paths.state import OpenPath
-from rig.records import Clip, Header, Step, System
+from rig.records import SAMENESS_STEP, Clip, Header, Step, System
+from rig.runs import sameness
 from rig.runs.job import Job
 from rig.runs.plan import canary_fixtures, make_plan, sequences
-from rig.runs.start import choose_start, held_to
+from rig.runs.start import choose_start, failed_step, held_to
 from rig.runs.stimulus import Stimuli
 from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
@@ -75,7 +77,7 @@ class Resources:
     path: OpenPath
     transcriber: Transcriber
     downstream: Downstream | None
-    mishap: Step | None  # a fault of the device's while its memory was measured
+    mishap: Step | None  # a fault of the device's before the first trial
     canaries: Sequence[str]
 
 
@@ -107,6 +109,12 @@ def open_resources(
         baseline = held_to(job, path.system)
         start, mishap = choose_start(job, path, baseline, like)
         path.system = path.system.replaced(start=start)
+        probe = None
+        if options.shard and not mishap and sameness.needs_check(options, path.system):
+            try:
+                probe = sameness.probe(path)
+            except Mishap as failure:
+                mishap = failed_step(failure, SAMENESS_STEP)
         header = Header(
             id=uuid.uuid4().hex,
             started=datetime.now(UTC),
@@ -120,6 +128,7 @@ def open_resources(
             stimuli={key.clip: stimuli.identity(key) for key in plan if key.repetition == 1},
             plan=plan,
             sequences=sequences(options, plan),
+            probe=probe,
         )
         stack.enter_context(threadpool_limits(1))  # numpy's own threads would only fight the workers
         canaries = [each.id for each in canary_fixtures(suite, baseline.canaries.clips if baseline else ())]

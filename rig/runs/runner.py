@@ -12,7 +12,10 @@ from rig.capture import ATTEMPTS
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
+from rig.paths.memory import Mishap
 from rig.records import (
+    OTHER_SOUND,
+    SAMENESS_STEP,
     Analysis,
     Attempt,
     Canaries,
@@ -20,15 +23,18 @@ from rig.records import (
     Header,
     Key,
     Run,
+    Step,
     Stop,
     System,
     Unbroken,
     capture_name,
     observed,
 )
+from rig.runs import sameness
 from rig.runs.job import Job, Progress
 from rig.runs.resources import Resources, open_resources
 from rig.runs.sequence import SEQUENCE_S, SequencePlayer
+from rig.runs.start import failed_step
 from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S, generator
 from rig.signal import measures
 from rig.signal.examination import measure
@@ -76,13 +82,29 @@ def perform(
     Raises RigError if it cannot start. What stops it later is recorded in the run.
     """
     with open_resources(job, suite, clips, earlier.header.system if earlier else like) as resources:
-        if earlier and (changed := earlier.header.differences(resources.header)):
-            raise CannotResume(folder, changed)
+        mishap = _require_unchanged(earlier, resources, folder) if earlier else None
         on_start(resources.header)
         note_run_folder(suite.root, folder)
         journal = Journal(folder, earlier or Run(resources.header))
+        if mishap := mishap or resources.mishap:
+            journal.add(Unbroken(steps=(mishap,)))
         _Runner(suite, resources, journal, job.progress, stream).go()
     return journal.run
+
+
+def _require_unchanged(earlier: Run, resources: Resources, folder: Path) -> Step | None:
+    """The step, if any, is a fault of the device's on the way. It fails the run as any other does."""
+    header = resources.header
+    if changed := earlier.header.differences(header):
+        raise CannotResume(folder, changed)
+    try:
+        if sameness.needs_check(header.options, header.system) and not sameness.sounds_as_before(
+            resources.path, earlier, resources.stimuli, folder
+        ):
+            raise CannotResume(folder, [OTHER_SOUND])
+    except Mishap as mishap:
+        return failed_step(mishap, SAMENESS_STEP)
+    return None
 
 
 def _duration(seconds: float) -> str:
@@ -114,8 +136,6 @@ class _Runner:
         try:
             try:
                 pool.submit(self._transcribe_canaries).add_done_callback(self._note_failure)
-                if self.resources.mishap:
-                    self.journal.add(Unbroken(steps=(self.resources.mishap,)))
                 self._capture_all(keys, pool)
                 self._play_sequence()
             except RigError as error:  # the captures so far are still worth reading

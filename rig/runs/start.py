@@ -50,8 +50,9 @@ def choose_start(
         return Start(method=method), failed_step(mishap)
 
 
-def failed_step(mishap: Mishap) -> Step:
+def failed_step(mishap: Mishap, name: str = MEMORY_STEP) -> Step:
     """A fault of the device's is never passed over. Raises RigError if it was the link that failed."""
     if (capture := mishap.capture).status == "invalid":
-        raise RigError(f"Could not measure how long the audio path remembers: {mishap}", "Run `rig doctor`.")
-    return Step(name=MEMORY_STEP, status="fault", problem=capture.problem, **observed(capture))
+        what = "measure how long the audio path remembers" if name == MEMORY_STEP else "check the device"
+        raise RigError(f"Could not {what}: {mishap}", "Run `rig doctor`.")
+    return Step(name=name, status="fault", problem=capture.problem, **observed(capture))

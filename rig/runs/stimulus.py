@@ -21,12 +21,19 @@ from rig.suite.suite import Suite
 LEAD_S, OFFSET_S, TAIL_S = 0.3, 0.2, 0.3
 GAIN_DB = 1.5
 FLOOR_DBFS = (-72.0, -66.0)
+_FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
 
 
 def generator(*parts: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()))
+
+
+def _silent_end(wave: Wave) -> int:
+    """How many of its last samples are lost in the noise floor that every stimulus has."""
+    audible = np.flatnonzero(np.abs(wave) > gain(_FLOOR_PEAK_DBFS))
+    return len(wave) - 1 - int(audible[-1]) if len(audible) else 0
 
 
 class Stimuli:
@@ -66,12 +73,15 @@ class Stimuli:
         condition = self._conditions.get(key.condition)
         if condition and condition.speed != 1:
             wave = change_speed(wave, condition.speed)
+        tail_samples = round(TAIL_S * RATE_HZ) + _silent_end(wave)
         wave, noise = np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), None
         if condition:
             noise_rng = generator(self._seed, key.fixture, key.repetition, "noise")
             wave, noise = self._treat(wave, condition, noise_rng)
         calls = self._suite.fixtures[key.fixture].help_phrase is not None
-        stimulus = Stimulus(wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls)
+        stimulus = Stimulus(
+            wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls, tail_samples=tail_samples
+        )
         if not condition:
             return stimulus
         before = self._history(condition, generator(self._seed, key.fixture, key.repetition, "history"))

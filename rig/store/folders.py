@@ -1,21 +1,18 @@
-"""Run directories: making, locking and finding them."""
+"""Run directories: naming new ones, and finding those that this checkout has made."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from rig.errors import RigError
 from rig.records import Run
-from rig.store.journal import JOURNAL, read_journal
+from rig.store.directory import COMPARISON, JOURNAL, create
+from rig.store.journal import read_journal
 from rig.suite.suite import require_suite, state_dir
 
 RUNS = "runs"
-REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
-COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 _KNOWN = "run-folders.txt"
 
 
@@ -24,52 +21,8 @@ def new_folder(root: Path, label: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{label}"
     for number in count(1):
         with suppress(FileExistsError):
-            return _create(root / RUNS / (stem if number == 1 else f"{stem}-{number}"))
+            return create(root / RUNS / (stem if number == 1 else f"{stem}-{number}"))
     raise AssertionError("count() has no end")
-
-
-def _create(folder: Path) -> Path:
-    folder.mkdir(parents=True)
-    (folder / ".gitignore").write_text("*\n")  # captures and transcripts are residents' voices and words
-    return folder
-
-
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Keeps other commands out of `folder`, which is made if need be."""
-    if not folder.is_dir():
-        with suppress(FileExistsError):
-            _create(folder)
-    lock = FileLock(folder / ".lock", is_singleton=True)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise RigError(
-            f"Another command is writing to {folder}. Wait for it, or give another --out."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def set_aside(folder: Path, *, only_reports: bool = False) -> None:
-    """What an earlier run left in the same directory moves to previous/N."""
-    kept = list(REPORT_FILES)
-    if (folder / JOURNAL).exists() and not only_reports:
-        kept += ["captures", JOURNAL]
-    if found := [name for name in kept if (folder / name).exists()]:
-        target = next(path for number in count(1) if not (path := folder / "previous" / str(number)).exists())
-        target.mkdir(parents=True)
-        for name in found:
-            (folder / name).replace(target / name)
-
-
-@contextmanager
-def holding_afresh(folder: Path) -> Iterator[None]:
-    with holding(folder):
-        set_aside(folder)
-        yield
 
 
 def note_run_folder(root: Path, folder: Path) -> None:
@@ -92,11 +45,6 @@ def stored_runs(root: Path) -> list[Path]:
 
 def stored_comparisons(root: Path) -> list[Path]:
     return sorted(file.parent for file in _known(root, COMPARISON))
-
-
-def remove_comparison(folder: Path) -> None:
-    for name in (COMPARISON_PAGE, COMPARISON):
-        (folder / name).unlink(missing_ok=True)
 
 
 def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:

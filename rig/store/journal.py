@@ -11,10 +11,10 @@ from rig.audio.samples import Samples, sample_hash, write_wav
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.options import HARDWARE_PATHS
-from rig.records import Entry, Header, Run, capture_name
+from rig.records import Analysis, Attempt, Canaries, Entry, Header, Run, Step, Unbroken, capture_name
 from rig.schema import explain
+from rig.store.directory import JOURNAL
 
-JOURNAL = "journal.jsonl"
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
 
 
@@ -42,11 +42,41 @@ def parse_journal(file: IO[bytes], path: object) -> Run:
                 raise RigError(f"{path}:{number}: a journal holds one run record, on its first line.")
             if isinstance(entry, Header):
                 run = Run(entry)
+            elif run and (wrong := _contradiction(entry, run)):
+                raise RigError(f"{path}:{number} contradicts itself: {wrong}. Start a new run.")
             elif run:
                 run.add(entry)
     if run is None:
         raise RigError(f"{path} is empty: the run ended before its first trial. Start it again.")
     return run
+
+
+def _contradiction(entry: Entry, run: Run) -> str | None:
+    """What the rig would never have written after the records of `run`."""
+    match entry:
+        case Attempt() if run.valid_attempt(entry.key):
+            return f"repetition {entry.key.repetition} of {entry.key.clip} was made twice"
+        case Attempt():
+            return _against_status(entry)
+        case Analysis() if entry.key in run.analyses:
+            return f"repetition {entry.key.repetition} of {entry.key.clip} has two readings"
+        case Analysis() if not ((attempt := run.valid_attempt(entry.key)) and attempt.capture):
+            return f"repetition {entry.key.repetition} of {entry.key.clip} has a reading, and no capture"
+        case Analysis() if not entry.measures:
+            return "a reading has no measures"
+        case Unbroken() if not entry.steps or any(step.capture and not step.measures for step in entry.steps):
+            return "the unbroken sequence has no measures"
+        case Unbroken():
+            return next(filter(None, map(_against_status, entry.steps)), None)
+        case Canaries() if not entry.clips:
+            return "a check of the machine has no canary clip"
+    return None
+
+
+def _against_status(made: Attempt | Step) -> str | None:
+    if (bool(made.capture), bool(made.fault)) == (made.status == "captured", made.status == "fault"):
+        return None
+    return f'its status is "{made.status}", with the fault {made.fault} and the capture {made.capture}'
 
 
 class Journal:

@@ -15,6 +15,7 @@ from rig.records import Canaries, System
 from rig.schema import Probability, Record, explain
 from rig.signal import measures
 from rig.signal.measures import Measures
+from rig.suite.contradictions import contradictions
 from rig.yamlfile import CONFLICT, MERGE_ADVICE
 
 
@@ -148,7 +149,12 @@ def baseline_path(root: Path, system: System) -> Path:
 
 def load_baseline(root: Path, system: System) -> Baseline | None:
     path = baseline_path(root, system)
-    return read_baseline(path) if path.exists() else None
+    if not path.exists():
+        return None
+    baseline = read_baseline(path)
+    if wrong := next(contradictions(baseline), None):
+        raise RigError(f"{path} contradicts itself: {wrong}. Restore it from version control.")
+    return baseline
 
 
 def read_baseline(path: Path) -> Baseline:

@@ -24,7 +24,7 @@ from rig.runs.runner import CannotResume, perform
 from rig.scoring import hearing, normalise
 from rig.signal import measures
 from rig.signal.summary import summarise
-from rig.store import folders
+from rig.store import directory, folders
 from rig.store.history import add_to_history
 from rig.store.journal import read_journal
 from rig.suite.baseline import Baseline, BaselineClip, baseline_path, load_baseline, write_baseline
@@ -125,11 +125,11 @@ def play(
         folder, earlier = found
         job.progress.say(f"Going on from {folder}, which was interrupted.")
         try:
-            with folders.holding(folder):
+            with directory.holding(folder):
                 return perform(job, suite, folder, clips=clips, earlier=earlier, on_start=on_start), folder
         except CannotResume as error:
             job.progress.say(f"Starting afresh, since {error.changes}.")
-    with folders.holding_afresh(folder := job.folder(f"{job.options.purpose}-{job.options.path}")):
+    with directory.holding_afresh(folder := job.folder(f"{job.options.purpose}-{job.options.path}")):
         return perform(job, suite, folder, clips=clips, like=like, on_start=on_start), folder
 
 

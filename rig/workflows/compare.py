@@ -14,7 +14,7 @@ from rig.records import Run
 from rig.reports.comparison import PairedExample, public, render_comparison
 from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
-from rig.store import folders
+from rig.store import directory, folders
 from rig.store.journal import read_journal
 
 EXAMPLES = 6
@@ -47,8 +47,6 @@ def _examples(suite: GatedSuite, run_a: Run, paired: Paired, found: TwoRuns) -> 
 
 def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
     """Gives it without restricted words, and its page."""
-    if job.out:  # so that no older answer stands if this one cannot be given
-        folders.remove_comparison(job.out)
     suite, a, b = load_suite(job.root), read_journal(first), read_journal(second)
     paired = pair_trials(suite, a, b)
     found = compare_runs(suite, a, b, (str(first), str(second)), paired)
@@ -56,9 +54,9 @@ def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
         found, list(_examples(suite, a, paired, found)), a.header.options.seed == b.header.options.seed
     )
     found = public(found, suite)
-    with folders.holding(folder := job.folder("compare")):
+    with directory.holding(folder := job.folder("compare")):
         folders.note_run_folder(suite.root, folder)
         # The page comes second, since a withdrawal finds it by this.
-        write_atomically(folder / folders.COMPARISON, found.model_dump_json(indent=1).encode() + b"\n")
-        write_atomically(folder / folders.COMPARISON_PAGE, page.encode(), durable=False)
-    return found, folder / folders.COMPARISON_PAGE
+        write_atomically(folder / directory.COMPARISON, found.model_dump_json(indent=1).encode() + b"\n")
+        write_atomically(folder / directory.COMPARISON_PAGE, page.encode(), durable=False)
+    return found, folder / directory.COMPARISON_PAGE

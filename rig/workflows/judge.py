@@ -18,7 +18,7 @@ from rig.reports.examples import choose_examples
 from rig.reports.files import write_reports
 from rig.reports.html import AudioExample
 from rig.runs.job import Job
-from rig.store import folders, shards
+from rig.store import directory, folders, shards
 from rig.store.history import add_to_history, read_history
 from rig.store.journal import read_journal
 from rig.suite.baseline import Baseline, load_baseline
@@ -44,7 +44,7 @@ class Finished:
 def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path], Judged]) -> Finished:
     try:
         folder = choose_folder()
-        with folders.holding(folder):
+        with directory.holding(folder):
             try:
                 judged = work(folder)
                 examples = choose_examples(judged.suite, judged.run, judged.report, folder)
@@ -52,7 +52,7 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
             except (Exception, KeyboardInterrupt) as error:
                 report = Report.unmeasured(job.options, describe(error))
                 done = Finished(report, folder, interrupted=isinstance(error, KeyboardInterrupt))
-                folders.set_aside(folder, only_reports=True)
+                directory.set_aside(folder, only_reports=True)
             write_reports(folder, done.report, done.examples, show_restricted=job.show_restricted)
     except (RigError, OSError) as error:
         return Finished(Report.unmeasured(job.options, describe(error)), None)
@@ -98,7 +98,7 @@ def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
         if (purpose := run.header.options.purpose) in WITHOUT_GATES:
             raise RigError(f"{sources[0]} was made by `rig {purpose}`, which has no gates to apply.")
         if folder.resolve() not in [source.resolve() for source in sources]:
-            folders.set_aside(folder)
+            directory.set_aside(folder)
             shards.store(run, sources, folder)
             folders.note_run_folder(job.root, folder)
         elif are_shards():

@@ -19,7 +19,7 @@ from rig.runs.job import Job
 from rig.scoring.align import align
 from rig.signal.comparison import compare
 from rig.signal.summary import summarise
-from rig.store import folders
+from rig.store import directory
 from rig.workflows import survival
 from rig.workflows.add import Part
 from rig.workflows.judge import count_use
@@ -132,7 +132,7 @@ def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:
     if len(suite.fixtures) > 1:
         raise RigError(f"That names {len(suite.fixtures)} fixtures. Locate one at a time.")
     job.load_bench()  # a mistake in it is not a bench that is away
-    with folders.holding(folder := job.folder("locate")):
+    with directory.holding(folder := job.folder("locate")):
         search = _Search(job, suite, folder)
         paths = [search.over(path) for path in CAUSES if path != "text"]
         stages = (search.as_text(), *paths)

@@ -28,7 +28,7 @@ from rig.runs.plan import chosen_clips
 from rig.runs.resources import open_resources
 from rig.runs.runner import perform
 from rig.signal.measures import DEFAULT_TOLERANCES
-from rig.store import folders
+from rig.store import directory
 from rig.suite.baseline import Baseline, load_baseline
 from rig.text import names
 from rig.workflows.acceptance import Approval, hard_clips
@@ -47,7 +47,7 @@ class _Prover:
     folder: Path
 
     def run(self, name: str, job: Job, like: System | None = None) -> Run:
-        with folders.holding_afresh(self.folder / name):
+        with directory.holding_afresh(self.folder / name):
             return perform(job, self.suite, self.folder / name, like=like)
 
     def baseline(self) -> tuple[Baseline, str]:
@@ -163,7 +163,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
         notes.append("The fault catalogue was not tried: it needs the virtual device, over loopback.")
     if not any(gate.TRAITS.reads == "signal" for gate in suite.config.gates):
         notes.append("gates.yaml has no signal gate, so most faults will be missed.")
-    with folders.holding(folder):
+    with directory.holding(folder):
         prover = _Prover(job, suite, folder)
         baseline, origin = prover.baseline()
         seeds = range(1, repeats + 1)

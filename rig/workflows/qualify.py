@@ -25,7 +25,7 @@ from rig.runs.job import Job
 from rig.runs.resources import check_fit_to_run
 from rig.scoring import normalise
 from rig.scoring.statistics import CONFIDENCE
-from rig.store import bundle, folders
+from rig.store import bundle, directory
 from rig.suite.baseline import load_baseline
 from rig.suite.suite import GATES
 from rig.text import names
@@ -148,7 +148,7 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
     target = folder / ("rehearsal.zip" if rehearsal else "evidence.zip")
     if target.exists():
         raise RigError(f"{target} is already sealed. Give another --out.")
-    with folders.holding(folder):
+    with directory.holding(folder):
         try:
             suite, bench, image = load_suite(job.root), job.load_bench(), read_image(firmware)
             options = _planned(suite, bench, options)

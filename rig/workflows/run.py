@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from firmware_bridge.child import describe_exit
+from firmware_bridge import child
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
@@ -18,11 +18,13 @@ from rig.reports.files import remove_reports
 from rig.reports.mqtt import Publisher
 from rig.runs.job import Job, Progress
 from rig.runs.runner import perform
-from rig.store import folders
-from rig.store.journal import JOURNAL, read_journal
+from rig.store import directory, folders
+from rig.store.directory import JOURNAL
+from rig.store.journal import read_journal
 from rig.suite.baseline import Baseline
 from rig.workflows.judge import Finished, Judged, judge_run, reported, stored_baseline
 
+_BUILD_GRACE_S = 3  # make then deletes a half-written target
 _MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}
 
 
@@ -33,7 +35,7 @@ def execute(job: Job, *, resume: bool = False) -> Finished:
     def work(folder: Path) -> Judged:
         earlier = read_journal(folder) if resume and _has_journal(folder) else None
         if not earlier:
-            folders.set_aside(folder)
+            directory.set_aside(folder)
         chosen = replace(job, options=_resumed(earlier.header.options, job.options)) if earlier else job
         remove_reports(folder)
         if chosen.options.build:
@@ -53,7 +55,7 @@ def refuse(job: Job, error: RigError) -> Finished:
     """For a run whose options are wrong. A script that gave --out still finds a report there."""
 
     def work(folder: Path) -> NoReturn:
-        folders.set_aside(folder)
+        directory.set_aside(folder)
         raise error
 
     if out := job.out:
@@ -63,8 +65,16 @@ def refuse(job: Job, error: RigError) -> Finished:
 
 def _build(command: str, progress: Progress) -> None:
     progress.say(f"Building: {command}")
-    if status := subprocess.run(command, shell=True, stdin=subprocess.DEVNULL).returncode:
-        raise RigError(f'The build "{command}" {describe_exit(status)}, so there is nothing to measure.')
+    process = child.start(command, stdin=subprocess.DEVNULL)
+    try:
+        status = process.wait()
+    except KeyboardInterrupt:
+        child.end(process, _BUILD_GRACE_S)
+        raise
+    if status:
+        raise RigError(
+            f'The build "{command}" {child.describe_exit(status)}, so there is nothing to measure.'
+        )
 
 
 def _has_journal(folder: Path) -> bool:

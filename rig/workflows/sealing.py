@@ -18,7 +18,8 @@ from rig.records import Analysis, Attempt, Clip, Firmware, Run, Unbroken, captur
 from rig.reports.privacy import HIDDEN, redacted_trial
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
-from rig.store.journal import JOURNAL, journal_bytes
+from rig.store.directory import JOURNAL
+from rig.store.journal import journal_bytes
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import GATES, Suite
 

@@ -28,7 +28,7 @@ from rig.runs.plan import soak_plan
 from rig.runs.runner import Stream, perform
 from rig.runs.sequence import SequencePlayer
 from rig.scoring.statistics import poisson_rate, proportion
-from rig.store import folders
+from rig.store import directory
 from rig.suite.baseline import load_baseline
 from rig.workflows.judge import count_use
 from rig.workflows.soak_signal import SignalWatch
@@ -153,7 +153,7 @@ def soak(
 ) -> tuple[Soak, Path]:
     job = job.with_options(tier="full", runs=1, cache=False, purpose="soak")
     options = job.options
-    with folders.holding_afresh(folder := job.folder("soak")):
+    with directory.holding_afresh(folder := job.folder("soak")):
         try:
             suite, ids = _with_background(suite, background)
             keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)

@@ -15,7 +15,7 @@ from rig.runs.job import Job
 from rig.runs.plan import matches
 from rig.runs.runner import perform
 from rig.schema import validated
-from rig.store import folders
+from rig.store import directory
 from rig.suite.fixtures import Fixture, load_fixtures
 
 
@@ -53,7 +53,7 @@ def suite_of_recording(root: Path, recording: Recording, **expected: object) -> 
 def try_out(job: Job, suite: GatedSuite, conditions: Sequence[str], folder: Path) -> tuple[Run, list[Trial]]:
     """Play every fixture under each condition. Raises RigError unless every trial could be made."""
     clips = [Clip(fixture, condition) for condition in conditions for fixture in suite.fixtures]
-    with folders.holding_afresh(folder):
+    with directory.holding_afresh(folder):
         run = perform(job, suite, folder, clips=clips)
     if run.interrupted:
         raise KeyboardInterrupt

@@ -16,7 +16,7 @@ from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
 from rig.schema import validated
 from rig.scoring.statistics import proportion
-from rig.store import folders
+from rig.store import directory
 from rig.suite.config import Condition
 from rig.suite.editing import Added, add_fixture
 from rig.suite.fixtures import Expectation
@@ -175,7 +175,7 @@ def sweeper_for(job: Job, patterns: Sequence[str], axis: str, room: str | None, 
 def sweep_into(
     sweeper: Sweeper, values: str, nominal: float | None, label: str | None, others: Sequence[Sweep]
 ) -> tuple[Sweep, Path]:
-    with folders.holding(folder := sweeper.job.folder("sweep")):
+    with directory.holding(folder := sweeper.job.folder("sweep")):
         sweep = sweeper.sweep(values, nominal, folder)
         sweep = sweep.replaced(label=label or sweep.label)
         write_atomically(folder / "sweep.json", sweep.model_dump_json(indent=1).encode())

@@ -18,7 +18,8 @@ from rig.options import HARDWARE_PATHS
 from rig.records import Run, capture_name
 from rig.scoring import normalise
 from rig.store import bundle
-from rig.store.journal import JOURNAL, parse_journal
+from rig.store.directory import JOURNAL
+from rig.store.journal import parse_journal
 from rig.suite.baseline import Baseline
 from rig.workflows import sealing
 from rig.workflows.sealing import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification

@@ -14,7 +14,7 @@ from rig.records import Analysis, Attempt, Clip, Run
 from rig.reports.files import remove_reports, write_reports
 from rig.reports.privacy import redacted
 from rig.schema import validated
-from rig.store import folders
+from rig.store import directory, folders
 from rig.store.cache import Cache
 from rig.store.journal import read_journal, write_journal
 from rig.suite.baseline import read_baseline, write_baseline
@@ -107,7 +107,7 @@ def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
         if not (isinstance(entry, Attempt | Analysis) and entry.key.fixture in ids):
             kept.add(entry)
     kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
-    with folders.holding(folder):
+    with directory.holding(folder):
         ours = set(folder.glob(f"captures/{'[0-9a-f]' * 32}.wav"))
         captures = ours - {folder / name for name in kept.capture_names()}
         for path in captures:
@@ -121,12 +121,12 @@ def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
 def _clean_comparison(folder: Path, gone: Collection[Tombstone]) -> list[str]:
     """`rig compare` makes it again from the runs."""
     try:
-        found = TwoRuns.model_validate_json((folder / folders.COMPARISON).read_bytes())
+        found = TwoRuns.model_validate_json((folder / directory.COMPARISON).read_bytes())
     except ValidationError:  # somebody else's file of that name
         return []
     if {stone.id for stone in gone}.isdisjoint(Clip.named(each.clip).fixture for each in found.clips):
         return []
-    folders.remove_comparison(folder)
+    directory.remove(folder, directory.COMPARISON_FILES)
     return [f"the comparison in {folder}"]
 
 

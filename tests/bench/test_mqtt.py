@@ -173,6 +173,18 @@ def test_an_alert_just_past_the_deadline_belongs_to_its_own_call(broker):
         assert path.capture(OTHER).alert.after_s is None
 
 
+def test_the_clock_starts_when_the_call_ends_and_not_when_its_capture_does(broker):
+    class Lingering(DirectPath):
+        def capture(self, stimulus):
+            spoken_at = time.monotonic()
+            time.sleep(0.5)
+            alert(client, 1)()
+            return Capture("captured", stimulus.samples, spoken_at=spoken_at)
+
+    with broker.client() as (client, _), closing(AlertPath(Lingering(), load_bench(Path()), 0.3)) as path:
+        assert path.capture(CALL).alert.after_s >= 0.5
+
+
 def test_a_broker_lost_while_watching_is_could_not_measure(broker, monkeypatch):
     monkeypatch.setattr(alerts, "TIMEOUT_S", 0.5)
     with watch(broker.__exit__) as path:

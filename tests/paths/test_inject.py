@@ -5,8 +5,11 @@ import subprocess
 import sys
 import time
 import tty
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from support.native import DEVICE, build_native
 from support.needs import need_program
@@ -16,10 +19,16 @@ from support.servers import free_port, over_rfc2217
 from support.stand_in import StandIn
 
 from benchmarks.real_suite import as_a_board
+from firmware_bridge.board import Board
 from firmware_bridge.serve import serve_stream
+from firmware_bridge.transport import LoopbackTransport
 from firmware_bridge.virtual import Build, VirtualDevice
 from rig.bench.bench import load_bench
+from rig.gates.suite import load_suite
+from rig.paths import injection
 from rig.paths.injection import InjectionPath
+from rig.records import Key
+from rig.runs.stimulus import Stimuli
 
 
 def test_the_native_c_build_passes_over_a_real_pty(suite, tmp_path):
@@ -66,6 +75,30 @@ def test_the_model_is_loaded_before_any_audio_moves(plain_suite, monkeypatch):
             recogniser=Slow,
         )
     assert (events[0], set(events[1:])) == ("loaded", {"trial"})
+
+
+def test_a_call_has_ended_once_the_device_has_taken_its_last_word(plain_suite, monkeypatch):
+    class Clock:
+        """Tells the time by the audio that it has been given."""
+
+        seconds = 0
+
+        def push(self, samples):
+            Clock.seconds += len(samples) / 16_000
+            return samples
+
+        def finish(self):
+            return []
+
+    suite = load_suite(Path())
+    padded = np.pad(suite.samples("call"), (0, 5 * 16_000))
+    stimulus = Stimuli(replace(suite, loose_audio={"call": padded}), 0).make(Key("call", "", 1))
+    monkeypatch.setattr(injection, "time", SimpleNamespace(monotonic=lambda: Clock.seconds))
+    board = Board(lambda _: LoopbackTransport(VirtualDevice([lambda _: Clock()])))
+    assert np.abs(stimulus.samples[-stimulus.tail_samples :]).max() < 100
+    assert stimulus.tail_samples >= 5.3 * 16_000
+    last_word_s = (len(stimulus.samples) - stimulus.tail_samples) / 16_000
+    assert 0 <= InjectionPath(board, 0.2).capture(stimulus).spoken_at - last_word_s <= 2_048 / 16_000
 
 
 def test_exported_sources_build_a_device_that_loopback_can_launch(plain_suite):

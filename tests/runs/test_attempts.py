@@ -67,10 +67,10 @@ def damage(monkeypatch):
     def install(pattern):
         pattern, inject = itertools.chain(pattern, itertools.repeat(False)), Link.inject
 
-        def flaky(link, samples, *more):
+        def flaky(link, samples, **more):
             if next(pattern):
                 raise LinkDamage("a frame from the device was lost")
-            return inject(link, samples, *more)
+            return inject(link, samples, **more)
 
         monkeypatch.setattr(Link, "inject", flaky)
 

@@ -24,7 +24,7 @@ def stalled(process):
     assert process.poll() is None, process.communicate()
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_an_interrupted_run_resumes_with_no_trial_lost_or_repeated(suite, how):
     with started(command("run", "--out", "out", "--pipeline", STALLING)) as process:
         stalled(process)
@@ -59,7 +59,7 @@ def test_an_interrupted_run_resumes_with_no_trial_lost_or_repeated(suite, how):
             ),
             "recogniser",
         ),
-        (lambda: Path("dsp.sh").write_text("exec cat"), "firmware"),
+        (lambda: Path("dsp.sh").write_text("head -c 9000"), "effect of the device on audio"),
     ],
 )
 def test_resuming_is_refused_after_a_change(plain_suite, change, what):
@@ -214,12 +214,3 @@ def test_bisect_stops_on_options_that_are_wrong_at_every_commit(plain_suite):
     assert run("--bisect", "--only", "call", "--pipeline", pipeline("x"), "--build", "false").code == 125
     assert rig("run", "--bisect", "--tier", "ful").code == 128
     assert rig("-C", "not-at-this-commit", "run", "--bisect").code == 125
-
-
-def test_a_program_on_the_path_is_part_of_the_firmwares_identity(plain_suite, monkeypatch):
-    (program := plain_suite.parent / "my-dsp").write_text("#!/bin/sh\ncat")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-    run("--only", "hum", "--pipeline", "my-dsp", code=0)
-    program.write_text("#!/bin/sh\nhead -c 9")
-    assert "the firmware changed" in run("--resume", code=2).out

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -62,7 +61,6 @@ class Done:
 def rig(*arguments, code=None, recogniser=stand_in.StandIn):
     """In this process, through the real entry point. `code` is the exit status that it must give."""
     words, out, err, before = list(map(str, arguments)), io.StringIO(), io.StringIO(), Path.cwd()
-    handler = signal.getsignal(signal.SIGTERM)
     with (
         mock.patch.object(sys, "argv", ["rig", *words]),
         contextlib.redirect_stdout(out),
@@ -75,7 +73,6 @@ def rig(*arguments, code=None, recogniser=stand_in.StandIn):
         finally:
             folder = Path(words[words.index("--out") + 1] if "--out" in words else ".").resolve()
             os.chdir(before)
-            signal.signal(signal.SIGTERM, handler)
     done = Done(status, out.getvalue(), err.getvalue(), folder)
     assert "A bug in the rig" not in done.text, done.text
     assert code is None or status == code, done.text

@@ -1,0 +1,69 @@
+"""One run directory: making it, locking it and clearing it. This loads quickly, for rig.cli.stale."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rig.errors import RigError
+
+JOURNAL = "journal.jsonl"
+REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
+COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
+COMPARISON_FILES = (
+    COMPARISON_PAGE,
+    COMPARISON,
+)  # the page goes first, since a withdrawal finds it by the other
+_OTHER_VERDICTS = ("soak.json", "proof.json")
+
+
+def create(folder: Path) -> Path:
+    folder.mkdir(parents=True)
+    (folder / ".gitignore").write_text("*\n")  # captures and transcripts are residents' voices and words
+    return folder
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keeps other commands out of `folder`, which is made if need be."""
+    if not folder.is_dir():
+        with suppress(FileExistsError):
+            create(folder)
+    lock = FileLock(folder / ".lock", is_singleton=True)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise RigError(
+            f"Another command is writing to {folder}. Wait for it, or give another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def set_aside(folder: Path, *, only_reports: bool = False) -> None:
+    """What an earlier run left in the same directory moves to previous/N."""
+    reports = [name for name in (*REPORT_FILES, *_OTHER_VERDICTS) if (folder / name).exists()]
+    whole = (folder / JOURNAL).exists() and not only_reports
+    run = [name for name in ("captures", JOURNAL) if whole and (folder / name).exists()]
+    number = next(number for number in count(1) if not (folder / "previous" / str(number)).exists())
+    if number > 1 and not reports and not (folder / "previous" / str(number - 1) / JOURNAL).exists():
+        number -= 1  # its reports went ahead of it
+    for name in (*reports, *run):
+        (target := folder / "previous" / str(number)).mkdir(parents=True, exist_ok=True)
+        (folder / name).replace(target / name)
+
+
+@contextmanager
+def holding_afresh(folder: Path) -> Iterator[None]:
+    with holding(folder):
+        set_aside(folder)
+        yield
+
+
+def remove(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""What the rig would never have written in a baseline. A gate that trusted it could pass anything."""
+
+from collections.abc import Iterator
+from math import isfinite
+from typing import TYPE_CHECKING
+
+from rig.signal.measures import BANDS_HZ, DEFAULT_TOLERANCES, VERSION, Measures
+
+if TYPE_CHECKING:
+    from rig.suite.baseline import Baseline, BaselineClip
+
+# A capture has all of a group or none of it. An older baseline does not know every name.
+_TAKEN_TOGETHER = (
+    ("capture_dbfs", "swapped_percent", "reordered_percent", "doubled_percent", "unused_bits"),
+    (
+        "level_db", "speech_dbfs", *BANDS_HZ, "noise_dbfs", "hum_dbfs", "whine_dbfs", "dc_percent",
+        "clipped_percent", "silenced_percent", "stuck_ms", "dropout_ms", "replayed_ms", "wrap_count",
+        "click_count",
+    ),
+    ("match_db", "lost_ms", "repeated_ms", "cut_start_ms", "cut_end_ms"),
+    ("distortion_db", "gated_percent"),
+)  # fmt: skip
+
+
+def contradictions(baseline: "Baseline") -> Iterator[str]:
+    known = tuple(DEFAULT_TOLERANCES) if baseline.signal_version == VERSION else ("level_db",)
+    for name, clip in baseline.clips.items():
+        wrong = [*_in_counts(clip, baseline.runs_merged), *_in_measures(clip.signal, known)]
+        if clip.words and clip.passed == clip.repetitions and clip.signal.get("capture_dbfs") is None:
+            wrong.append("was heard every time in a capture that was silent")
+        yield from (f"{name} {each}" for each in wrong)
+    for name, measures in baseline.unbroken.items():
+        yield from (f'the step "{name}" {each}' for each in _in_measures(measures, known))
+    if (start := baseline.system.start) and start.forgets and not baseline.unbroken:
+        yield "its trials start afresh, and it has no unbroken sequence"
+
+
+def _in_counts(clip: "BaselineClip", runs_merged: int) -> Iterator[str]:
+    repetitions = clip.repetitions
+    if repetitions < max(runs_merged, 1):
+        yield f"has errors for {repetitions} repetitions, and the baseline merges {runs_merged}"
+    lists = (clip.transcripts, clip.entities_lost, clip.hearing, clip.help_hearing, *clip.entity_hearing)
+    if any(len(each) not in (0, repetitions) for each in lists):
+        yield "has lists for different numbers of repetitions"
+    counts = (clip.passed, clip.invented_text, clip.non_english, clip.help_missed, clip.false_help)
+    counts_of_tasks = (clip.control_passed or 0, clip.speech_attributable or 0)
+    if max(*counts, *counts_of_tasks) > repetitions:
+        yield f"counts more trials than its {repetitions}"
+    if min(clip.words, *counts, *counts_of_tasks, *clip.errors, *clip.entities_lost) < 0:
+        yield "has a negative count"
+
+
+def _in_measures(measures: Measures, known: tuple[str, ...]) -> Iterator[str]:
+    if lacking := [name for name in ("stimulus_dbfs", *known) if name not in measures]:
+        yield f"has no {lacking[0]}"
+    elif measures["stimulus_dbfs"] is None:
+        yield "has no level for its stimulus"
+    yield from (f"has a {name} of {value}" for name, value in measures.items() if not isfinite(value or 0))
+    for group in _TAKEN_TOGETHER:
+        null = [name for name in group if name in measures and measures[name] is None]
+        taken = [name for name in group if measures.get(name) is not None]
+        if null and taken:
+            yield f"has no {null[0]}, which is always measured with its {taken[0]}"

@@ -1,0 +1,77 @@
+"""A resume and a merge of shards go by what the pipeline does to audio, not by its name."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from support.running import journal, rig, run
+
+SCRIPT = """\
+import array, random, sys
+x = array.array("h", sys.stdin.buffer.read())
+sys.stdout.buffer.write(array.array("h", eval(open("settings").read())))
+"""
+DSP = ("--pipeline", f"{shlex.quote(sys.executable)} -S dsp.py", "--runs", 1)
+PLAIN, DITHER = "x", "[v + (r & 15) - 8 for v, r in zip(x, random.randbytes(len(x)))]"
+CHANGES = [
+    (PLAIN, "[int(v * 0.98) for v in x]"),
+    (PLAIN, "[v if abs(v) > 20 else 0 for v in x]"),
+    (PLAIN, DITHER),
+    (DITHER, DITHER.replace("v +", "v // 2 +")),
+]
+
+
+@pytest.fixture(autouse=True)
+def dsp(plain_suite):
+    Path("dsp.py").write_text(SCRIPT)
+
+
+def set_to(expression):
+    """In a file that the command does not name."""
+    Path("settings").write_text(expression)
+
+
+def cut_short():
+    run(*DSP, "--only", "toilet", "--only", "light", code=0)
+    lines = Path("out/journal.jsonl").read_text().splitlines(keepends=True)
+    first = next(number for number, line in enumerate(lines) if '"attempt"' in line)
+    Path("out/journal.jsonl").write_text("".join(lines[: first + 1]))
+
+
+def shards(first, second, code):
+    for number, expression in enumerate((first, second), 1):
+        set_to(expression)
+        run(*DSP, "--only", "toilet", "--only", "light", "--shard", f"{number}/2", out=f"s{number}", code=0)
+        Path("dsp.py").write_text(SCRIPT + "# built again\n")
+    return rig("judge", "s1", "s2", code=code).out
+
+
+@pytest.mark.parametrize(("before", "after"), CHANGES)
+def test_a_resume_is_refused_when_a_file_that_the_pipeline_reads_has_changed(before, after):
+    set_to(before)
+    cut_short()
+    kept = journal()
+    set_to(after)
+    assert "the effect of the device on audio changed" in run("--resume", code=2).out
+    assert journal() == kept
+
+
+@pytest.mark.parametrize(("before", "after"), CHANGES[:2])
+def test_shards_are_refused_likewise(before, after):
+    assert "they differ in effect of the device on audio" in shards(before, after, code=2)
+
+
+@pytest.mark.parametrize("expression", [PLAIN, DITHER])
+def test_a_pipeline_that_sounds_the_same_resumes_and_merges_although_it_was_built_again(expression):
+    shards(expression, expression, code=0)
+    cut_short()
+    Path("dsp.py").write_text(SCRIPT)
+    run("--resume", code=0)
+
+
+def test_a_crash_while_it_is_checked_fails_the_run():
+    set_to(PLAIN)
+    cut_short()
+    set_to("x if __import__('os').path.exists('crashed') else open('crashed', 'w') and sys.exit(3)")
+    assert "while it was checked to be the same device" in run("--resume", code=1).out
