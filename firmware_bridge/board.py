@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 
 from firmware_bridge.child import Child, describe_exit
-from firmware_bridge.console import Console, reset_reason_name
+from firmware_bridge.console import Console, reset_reason_name, saying
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello
 from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
@@ -95,7 +95,7 @@ class Board:
             with suppress(BoardLost):
                 detail += f" ({reset_reason_name(self._greet(self._timeout_s).reset_reason)})"
         if complaint := self.console.complaint:
-            return DeviceFault(complaint.kind, f'{detail}, saying "{complaint.words}"')
+            return DeviceFault(complaint.kind, detail + saying(complaint.words))
         return DeviceFault(kind, detail)
 
     def _explain_loss(self, lost: PortLost) -> Exception:
@@ -113,7 +113,7 @@ class Board:
     def _rebooted(self) -> DeviceFault:
         """Whatever reason the chip gives: firmware that cuts its own power comes back as from power-on."""
         reason = reset_reason_name(self.hello.reset_reason)
-        words = f', saying "{self.console.complaint.words}"' if self.console.complaint else ""
+        words = saying(self.console.complaint.words) if self.console.complaint else ""
         return DeviceFault("reboot", f"the device dropped off the bus and rebooted ({reason}){words}")
 
     def _recover(self) -> None:
@@ -180,7 +180,7 @@ class Board:
             except NoAnswer:
                 last = self.console.text.strip().splitlines()[-1:]
                 raise BoardLost(
-                    "no answer to hello" + (f' (it printed "{last[0][:120]}")' if last else ""),
+                    "no answer to hello" + saying("".join(last)[:120]),
                     "download_mode" if self.console.in_download_mode else "silent",
                 ) from None
             except (PortLost, DeviceExited) as lost:
@@ -188,7 +188,7 @@ class Board:
                 self._last_exit = lost if isinstance(lost, DeviceExited) else self._last_exit
                 if not wait_for_port or time.monotonic() > deadline:
                     obstacle = lost.obstacle if isinstance(lost, PortLost) else "unknown"
-                    raise BoardLost(f"{lost} {self.console.text[-300:]}".strip(), obstacle) from None
+                    raise BoardLost(f"{lost}{saying(self.console.text[-300:])}", obstacle) from None
                 time.sleep(0.1)
                 continue
             if hello.rate_hz != RATE_HZ or not hello.window_samples:

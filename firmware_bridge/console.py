@@ -19,6 +19,7 @@ _CRASH_SIGNS = (
 )  # fmt: skip
 _SIGNS: dict[str, Failure] = {PIPELINE_HUNG: "hang", **dict.fromkeys(_CRASH_SIGNS, "crash")}
 _ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)).encode())
+_REST = " (the rest is in its log)"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PRINTABLE_RUN = re.compile(rb"[ -~\r\n\t]{24,}")
 
@@ -31,6 +32,27 @@ RESET_REASONS = (
 
 def reset_reason_name(code: int) -> str:
     return RESET_REASONS[code] if code < len(RESET_REASONS) else f"reason {code}"
+
+
+def saying(words: str) -> str:
+    """The one way in which a message quotes the device, so that `unquoted` can undo it."""
+    return f', saying "{" ".join(words.split())}"' if words.strip() else ""
+
+
+def unquoted(message: str) -> str:
+    """For where the device may have printed what it heard. Only the sign of a crash is left of its words.
+
+    >>> unquoted('it rebooted, saying "assert failed: heard Ashby"')
+    'it rebooted, saying "assert failed: ..." (the rest is in its log)'
+    """
+
+    def sign_alone(quote: re.Match[str]) -> str:
+        if quote[1].startswith(PIPELINE_FAILED):  # the virtual device's own words
+            return quote[0]
+        sign = _ANY_SIGN.search(quote[1].encode())
+        return saying(f"{sign[0].decode() if sign else ''} ...") + _REST
+
+    return re.sub(rf', saying "(.*)"(?:{re.escape(_REST)})?', sign_alone, message)
 
 
 def _text(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """The Python interface: what `rig run` and `rig judge` do. docs/python.md describes it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,6 +13,7 @@ from rig.runs.job import Job
 from rig.schema import validated
 from rig.workflows.judge import judge_again
 from rig.workflows.run import execute
+from rig.workflows.withdraw import finish_withdrawals
 
 __all__ = ["Report", "Result", "RigError", "judge", "run"]
 
@@ -24,6 +26,11 @@ class Result:
     folder: Path | None  # None if no report could be written
 
 
+def _finish_withdrawals(root: Path) -> None:
+    for line in finish_withdrawals(root):
+        logging.getLogger("rig").warning(line)
+
+
 def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, **options: object) -> Result:
     """Run a suite. `options` are the flags of `rig run`, such as `tier="full"` or `only=["tv-*"]`.
 
@@ -32,6 +39,7 @@ def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, *
     if isinstance(options.get("only"), str):
         options["only"] = [options["only"]]
     chosen = validated(Options, **{name: value for name, value in options.items() if value is not None})
+    _finish_withdrawals(Path(suite))
     done = execute(Job(Path(suite), chosen, Path(out) if out else None), resume=resume)
     return Result(done.report, done.folder)
 
@@ -41,5 +49,6 @@ def judge(runs: Place | Sequence[Place], suite: Place = ".", *, out: Place | Non
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | PathLike) else runs)]
     if not folders:
         raise RigError("There is no run to judge.")
+    _finish_withdrawals(Path(suite))
     done = judge_again(Job(Path(suite), out=Path(out) if out else None), folders)
     return Result(done.report, done.folder)

@@ -4,7 +4,8 @@ import errno
 import os
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 # Control characters, the marks that reorder text, and what XML cannot hold.
@@ -20,6 +21,28 @@ class RigError(Exception):
     def __init__(self, cause: str = "", remedy: str = "") -> None:
         super().__init__(f"{cause}. {remedy}" if remedy else cause)
         self.cause, self.remedy = cause, remedy
+
+
+class PrivateError(RigError):
+    """Its text leaves out the `detail`, which may quote a resident. Only a person's terminal shows that."""
+
+    def __init__(self, public: str, detail: str) -> None:
+        super().__init__(public)
+        self.detail = detail
+
+
+@contextmanager
+def withholding(public: str, file: object = None, *, when: bool = True) -> Iterator[None]:
+    """Around the reading of restricted words. `public` says what failed, in place of any error from it."""
+    try:
+        yield
+    except RigError as error:
+        if not when:
+            raise
+        lines = dict.fromkeys(re.findall(rf"(?m)^{re.escape(str(file))}:(\d+): ", str(error)))
+        where = f" Look at line {', '.join(lines)} of {file}." if lines else ""
+        why = "The reason may quote restricted words, so only a terminal shows it, where CI is not set."
+        raise PrivateError(f"{public}{where} {why}", str(error)) from None
 
 
 def printable(text: str) -> str:

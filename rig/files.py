@@ -1,10 +1,11 @@
-"""Analysis, identifying and safely replacing files, and where caches live."""
+"""Reading, identifying and safely replacing files, and where caches live."""
 
 import hashlib
 import os
 import re
 import shutil
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,19 @@ import platformdirs
 
 from rig.errors import RigError
 
+HEX_NAME = "[0-9a-f]" * 32
+PARTIAL = f".{HEX_NAME}.partial"  # the pattern of what a kill leaves of a file that was being written
+CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
+
+
+def partial_beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex}.partial")
+
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace `path` in one step. `durable` also survives a power cut; caches do without."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = partial_beside(path)
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -28,8 +37,29 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         partial.unlink(missing_ok=True)
 
 
+def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
+    """Makes `folder`, and adds to its .gitignore what that lacks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / ".gitignore"
+    lines = file.read_bytes().splitlines() if file.exists() else []
+    if b"*" not in lines and (new := [each for each in map(str.encode, patterns) if each not in lines]):
+        with file.open("ab") as end:
+            end.write(b"\n" * bool(lines) + b"\n".join(new) + b"\n")
+
+
 def cache_dir() -> Path:
     return Path(os.environ.get("RIG_CACHE") or platformdirs.user_cache_dir("cores3-rig"))
+
+
+def refuse_git_leftovers(path: object, content: bytes, advice: str = "Resolve it, and run again.") -> None:
+    """What a checkout can leave in place of a file's real content. `advice` is for a conflict."""
+    if content.startswith(b"version https://git-lfs."):
+        raise RigError(
+            f"{path} is a Git LFS pointer, not the file. Run `git lfs pull`, or check out with LFS."
+        )
+    if conflict := CONFLICT.search(content):
+        line = content.count(b"\n", 0, conflict.start()) + 1
+        raise RigError(f"{path}:{line}: git has left a conflict here. {advice}")
 
 
 def read_text(path: Path, max_bytes: int) -> str:

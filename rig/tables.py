@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
 from rig.errors import RigError
-from rig.files import read_text
+from rig.files import read_text, refuse_git_leftovers
 
 MAX_BYTES = 64 << 20
 MAX_ROWS = 200_000
@@ -24,57 +24,94 @@ class Row:
     problem: str | None
 
 
-def read_table(
-    path: Path,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    aliases: Mapping[str, str] | None = None,
-) -> list[Row]:
-    """The rows under the first line that names every required column, whatever separates them."""
-    text, known = read_text(path, MAX_BYTES), [*required, *optional]
+@dataclass(frozen=True)
+class Columns:
+    required: Sequence[str]
+    optional: Sequence[str] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    lookalikes: Mapping[str, str] = field(default_factory=dict)  # a pattern for names that may mean it
+    only_with: Mapping[str, str] = field(default_factory=dict)  # without that other column, it is not used
 
-    def column(cell: str) -> str:
+    def name_of(self, cell: str) -> str:
         name = re.sub(r"[\s-]+", "_", cell.strip().lower())
-        return (aliases or {}).get(name, name)
+        return self.aliases.get(name, name)
 
+    def known_in(self, header: Sequence[str]) -> list[str]:
+        every = (*self.required, *self.optional)
+        return [name for name in every if name not in self.only_with or self.only_with[name] in header]
+
+    def resembling(self, name: str, absent: Sequence[str]) -> str | None:
+        bare = self.name_of(re.sub(r"\(.*?\)|\[.*?\]|[?*:]", " ", name).strip("_ "))
+        near = get_close_matches(bare, absent, n=1, cutoff=0.8)
+        near += [each for each in absent if len(bare) > 3 and each.startswith(bare.removesuffix("y"))]
+        near += [
+            each for each in absent if each in self.lookalikes and re.search(self.lookalikes[each], bare)
+        ]
+        return near[0] if near else None
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]
+    warnings: list[str]
+
+
+def read_table(path: Path, columns: Columns) -> Table:
+    """The rows under the first line that names every required column, whatever separates them."""
+    text, required = read_text(path, MAX_BYTES), set(columns.required)
+    refuse_git_leftovers(path, text.encode())
+    csv.field_size_limit(MAX_BYTES)
     nearest: list[str] = []
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
         try:
-            for cells in islice(reader, _TITLE_ROWS):
-                header = [column(cell) for cell in cells]
-                if set(required) <= set(header):
-                    _check_header(f"{path}:{reader.line_num}", header, known)
-                    numbered = ((reader.line_num, cells) for cells in reader)
+            for titles in islice(reader, _TITLE_ROWS):
+                header = list(map(columns.name_of, titles))
+                if required <= set(header):
+                    known = columns.known_in(header)
+                    unused = _unused(f"{path}:{reader.line_num}", titles, columns)
+                    filled = (cells for cells in reader if any(map(str.strip, cells)))
+                    body = (cells for cells in filled if list(map(columns.name_of, cells)) != header)
                     rows = [
-                        _row(line, cells, header, known, separator)
-                        for line, cells in islice(numbered, MAX_ROWS + 1)
-                        if any(map(str.strip, cells)) and list(map(column, cells)) != header
+                        _row(reader.line_num, cells, header, known, separator)
+                        for cells in islice(body, MAX_ROWS + 1)
                     ]
-                    if next(reader, None) is not None:
+                    if len(rows) > MAX_ROWS:
                         raise RigError(f"{path} has over {MAX_ROWS:,} rows. Split it.")
                     if not rows:
                         raise RigError(f"{path} has a header and no rows.")
-                    return rows
-                nearest = max(nearest, header, key=lambda names: len(set(names) & set(required)))
+                    return Table(
+                        rows, [f"These columns were not used: {', '.join(unused)}."] if unused else []
+                    )
+                nearest = max(nearest, header, key=lambda names: len(set(names) & required))
         except csv.Error as error:
             raise RigError(
                 f"{path}:{reader.line_num}: {error}. Look for a quote that is not closed."
             ) from None
-    missing = ", ".join(name for name in required if name not in nearest)
-    raise RigError(f"{path} has no column {missing}. Its header needs {', '.join(required)}.")
+    missing = ", ".join(name for name in columns.required if name not in nearest)
+    raise RigError(f"{path} has no column {missing}. Its header needs {', '.join(columns.required)}.")
 
 
-def _check_header(where: str, header: list[str], known: list[str]) -> None:
-    for name in header:
-        if name in known and header.count(name) > 1:
-            raise RigError(f'{where}: the column "{name}" is there twice.')
-        # Other columns are ignored, so a misspelt one would lose its content in silence.
-        absent = [wanted for wanted in known if wanted not in header]
-        near = get_close_matches(name, absent, n=1, cutoff=0.8)
-        near += [wanted for wanted in absent if len(name) > 3 and wanted.startswith(name.removesuffix("y"))]
-        if name not in known and near:
-            raise RigError(f'{where}: the column "{name}" is not known. Did you mean "{near[0]}"?')
+def _unused(where: str, titles: Sequence[str], columns: Columns) -> list[str]:
+    """Refuses one that looks like a column that is wanted, since what it says would be lost."""
+    header = list(map(columns.name_of, titles))
+    known = columns.known_in(header)
+    if twice := next((name for name in known if header.count(name) > 1), None):
+        raise RigError(f'{where}: the column "{twice}" is there twice.')
+    absent = [name for name in known if name not in header]
+    unused = {
+        f'"{title.strip()}"': name
+        for title, name in zip(titles, header, strict=True)
+        if name not in ("", *known)
+    }
+    near = {title: meant for title, name in unused.items() if (meant := columns.resembling(name, absent))}
+    if near:
+        lines = (
+            f'{where}: the column {title} is not known. Did you mean "{meant}"?'
+            for title, meant in near.items()
+        )
+        raise RigError("\n".join([*lines, "Give each that name, or one unlike it if it is something else."]))
+    return list(unused)
 
 
 def _row(line: int, cells: list[str], header: list[str], known: list[str], separator: str) -> Row:

@@ -13,13 +13,12 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from rig.errors import RigError, did_you_mean
-from rig.files import read_text, write_atomically
+from rig.files import read_text, refuse_git_leftovers, write_atomically
 from rig.schema import ModelT, explain
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 20
-CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
-MERGE_ADVICE = "Where both branches added fixtures, `rig fixtures merge` keeps them all."
+MERGE_ADVICE = "Resolve it. Where both branches added fixtures, `rig fixtures merge` keeps them all."
 
 Location = tuple[str | int, ...]
 
@@ -42,9 +41,7 @@ class Source:
 def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
     """Every scalar reaches the model as typed, so `id: 010` and `text: no` stay text."""
     source, text = Source(path), read_text(path, MAX_BYTES)
-    if conflict := CONFLICT.search(text):
-        line = text.count("\n", 0, conflict.start()) + 1
-        raise RigError(f"{path}:{line}: git has left a conflict here. {MERGE_ADVICE}")
+    refuse_git_leftovers(path, text.encode(), MERGE_ADVICE)
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:

@@ -13,7 +13,14 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy rea
 # A shell starts a background job with Ctrl-C ignored, and the processes that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 USER_CACHE = cache_dir()
-OUTSIDE_SETTINGS = ("CI", "GITHUB_STEP_SUMMARY", "RIG_BENCH", "RIG_HISTORY", "RIG_MQTT_USERNAME")
+OUTSIDE_SETTINGS = (
+    "CI",
+    "GITHUB_STEP_SUMMARY",
+    "RIG_BENCH",
+    "RIG_HISTORY",
+    "RIG_RESTRICTED",
+    "RIG_MQTT_USERNAME",
+)
 
 
 @pytest.hookimpl(wrapper=True)

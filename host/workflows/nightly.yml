@@ -39,7 +39,8 @@ jobs:
     runs-on: [self-hosted, linux]  # add the label of the bench's runner
     timeout-minutes: 180
     concurrency: bench
-    # The runner's own environment sets RIG_BENCH and RIG_HISTORY, so both outlive the checkout.
+    # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
+    # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:
       - uses: actions/checkout@v4
         with:
@@ -55,6 +56,7 @@ jobs:
           RIG_PATH: ${{ matrix.path }}
         run: |
           export PATH="$PWD/.venv/bin:$PATH"
+          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted}"
           code=0
           rig flash build && rig doctor --path "$RIG_PATH" &&
             rig run --tier full --no-cache --path "$RIG_PATH" --out out || code=$?

@@ -32,7 +32,8 @@ jobs:
     runs-on: [self-hosted, linux]  # add the label of the bench's runner
     timeout-minutes: 300
     concurrency: bench
-    # The runner's own environment sets RIG_BENCH and RIG_HISTORY, so both outlive the checkout.
+    # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
+    # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:
       - uses: actions/checkout@v4
         with:
@@ -45,6 +46,7 @@ jobs:
       - name: Qualify
         id: rig
         run: |
+          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted}"
           code=0
           .venv/bin/rig qualify build --decision "release $GITHUB_REF_NAME" --out out || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"

@@ -12,8 +12,10 @@ import soxr
 from rig.audio.samples import RATE_HZ, Samples, Wave, level_dbfs, to_samples
 from rig.audio.sources import Block, DamagedAudio, Source, open_source
 from rig.errors import RigError
+from rig.files import refuse_git_leftovers
 
 RAW_RATES_HZ = range(4_000, 384_001)
+MAX_RAW_CHANNELS = 16
 CLIPPED_ABOVE = 0.98  # mu-law, A-law and 8-bit PCM all top out just above this
 CLIPPED_SHARE = 0.0005
 SILENT_BELOW_DBFS = -60  # of the peak
@@ -46,6 +48,16 @@ class _Selection:
         self.unmixed_energy += float(np.sum(block**2)) / block.shape[1] ** 2
 
 
+def seconds_of(name: str, text: str) -> float:
+    parts = text.strip().removesuffix("s").replace(",", ".").split(":")
+    try:
+        return sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1)[-len(parts) :], strict=True))
+    except ValueError:
+        raise RigError(
+            f'{name} is "{text}". Write seconds, such as 75.5, or a time, such as 1:02:03.5.'
+        ) from None
+
+
 def read_recording(
     path: Path,
     *,
@@ -53,17 +65,18 @@ def read_recording(
     start_s: float = 0,
     end_s: float | None = None,
     raw_rate_hz: int | None = None,
+    raw_channels: int | None = None,
     max_s: float = 120,
 ) -> Recording:
     """Read `start_s` to `end_s` of an audio file as 16 kHz mono, decoding only that part.
 
     `channel` counts from 1, and None mixes them all. `raw_rate_hz` says that the file is headerless
-    mono s16le. A file that is already 16 kHz mono 16-bit comes through bit for bit.
+    s16le. A file that is already 16 kHz mono 16-bit comes through bit for bit.
     """
-    _check_request(start_s, end_s, raw_rate_hz)
+    _check_request(start_s, end_s, raw_rate_hz, raw_channels)
     try:
         _check_file(path)
-        with open_source(path, raw_rate_hz) as source:
+        with open_source(path, raw_rate_hz, raw_channels or 1) as source:
             selection = _select(path, source, channel, start_s, end_s, max_s)
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
@@ -78,6 +91,7 @@ def read_recording(
         *source.warnings,
         *_length_warnings(source, selection, stop_s, end_s),
         *_signal_warnings(selection, wave),
+        *(_channel_warnings(wave) if raw_rate_hz and raw_channels is None else ()),
     )
     steps = [f"decoded {source.encoding}, {source.rate_hz} Hz, {source.channels} channel(s)"]
     if start_s or end_s is not None:
@@ -96,13 +110,17 @@ def read_recording(
     return Recording(to_samples(wave), sha256, tuple(steps), warnings)
 
 
-def _check_request(start_s: float, end_s: float | None, raw_rate_hz: int | None) -> None:
+def _check_request(
+    start_s: float, end_s: float | None, raw_rate_hz: int | None, raw_channels: int | None
+) -> None:
     if not 0 <= start_s < 1e9:
         raise RigError(f"--start is {start_s:g}. Give the seconds from the beginning, 0 or more.")
     if end_s is not None and not start_s < end_s < 1e9:
         raise RigError(f"--end is {end_s:g}. Give a time in seconds after --start ({start_s:g}).")
     if raw_rate_hz is not None and raw_rate_hz not in RAW_RATES_HZ:
         raise RigError(f"--raw-rate is {raw_rate_hz}. Give it in Hz, from 4000 to 384000, such as 16000.")
+    if raw_channels is not None and (raw_rate_hz is None or not 1 <= raw_channels <= MAX_RAW_CHANNELS):
+        raise RigError(f"--raw-channels goes with --raw-rate, and is from 1 to {MAX_RAW_CHANNELS}.")
 
 
 def _check_file(path: Path) -> None:
@@ -111,6 +129,8 @@ def _check_file(path: Path) -> None:
         raise RigError(f"{path} is a directory, pipe or device. Name one audio file.")
     if not size:
         raise RigError(f"{path} is empty (0 bytes). Copy it from the recorder again.")
+    with path.open("rb") as file:
+        refuse_git_leftovers(path, file.read(200))
 
 
 def _select(
@@ -154,6 +174,16 @@ def _select(
         raise RigError(f"{path} has no audio at {start_s:g} s{length}. Give an earlier --start.")
     cause = f"cannot be decoded ({selection.damage})" if selection.damage else "holds no audio"
     raise RigError(f"{path} {cause}. Copy it from the recorder again.")
+
+
+def _channel_warnings(wave: Wave) -> Iterator[str]:
+    """In one channel of speech, a sample is most like its neighbour. In N, it is most like the Nth.
+
+    A loud whistle does that too, so this is no refusal.
+    """
+    steps = [float(np.sum((wave[lag:] - wave[:-lag]) ** 2)) for lag in range(1, 9) if lag < len(wave)]
+    if channels := next((lag for lag, step in enumerate(steps, 1) if step < steps[0] / 4), None):
+        yield f"It looks like {channels} interleaved channels, and was read as one. Give --raw-channels."
 
 
 def _length_warnings(

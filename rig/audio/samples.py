@@ -9,7 +9,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from rig.errors import RigError
-from rig.files import write_atomically
+from rig.files import refuse_git_leftovers, write_atomically
 
 RATE_HZ = 16_000
 FULL_SCALE = 32_768
@@ -43,7 +43,7 @@ def sample_hash(samples: Samples) -> str:
 def read_wav(path: Path) -> Samples:
     """Read a WAV that is already in the rig's format."""
     try:
-        with soundfile.SoundFile(io.BytesIO(path.read_bytes())) as file:
+        with soundfile.SoundFile(io.BytesIO(content := path.read_bytes())) as file:
             if (file.samplerate, file.channels, file.subtype) != (RATE_HZ, 1, "PCM_16"):
                 found = f"{file.samplerate} Hz, {file.channels} channel(s), {file.subtype}"
                 raise RigError(f"{path} is {found}, not 16 kHz mono 16-bit.")
@@ -51,6 +51,7 @@ def read_wav(path: Path) -> Samples:
     except FileNotFoundError:
         raise RigError(f"{path} is missing.") from None
     except soundfile.LibsndfileError as error:
+        refuse_git_leftovers(path, content[:200])
         raise RigError(f"{path} is not a readable WAV: {error.error_string}") from None
     return samples
 

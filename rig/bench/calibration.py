@@ -16,7 +16,7 @@ from rig.audio.samples import RATE_HZ, Wave, gain, level_dbfs
 from rig.bench.bench import Bench
 from rig.bench.soundcard import Speaker
 from rig.errors import RigError
-from rig.files import write_atomically
+from rig.files import refuse_git_leftovers, write_atomically
 from rig.schema import Record
 from rig.text import Say
 
@@ -60,6 +60,7 @@ def playback_level(bench: Bench, device: str, today: date) -> PlaybackLevel:
     except FileNotFoundError:
         return PlaybackLevel(None, "uncalibrated")
     except ValidationError:
+        refuse_git_leftovers(calibration_path(bench), calibration_path(bench).read_bytes())
         raise RigError(
             f"{calibration_path(bench)} is not a calibration that this rig reads", "Run `rig calibrate`."
         ) from None

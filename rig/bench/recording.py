@@ -3,7 +3,6 @@
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rig.audio.decode import Recording, read_recording
 from rig.audio.samples import RATE_HZ, write_wav
@@ -14,7 +13,10 @@ from rig.records import Firmware
 from rig.text import Say
 
 
-def record_microphone(bench: Bench, port: str | None, seconds: float, say: Say) -> tuple[Recording, Firmware]:
+def record_microphone(
+    bench: Bench, port: str | None, seconds: float, file: Path, say: Say
+) -> tuple[Recording, Firmware]:
+    """It is left in `file`."""
     wanted = round(seconds * RATE_HZ)
     with bench.lock("rig fixtures record", say), closing(connect_board(port, bench.settings)) as board:
         say(f"Recording for {seconds:g} s. Speak now.")
@@ -22,9 +24,8 @@ def record_microphone(bench: Bench, port: str | None, seconds: float, say: Say) 
     if capture.samples is None:
         raise RigError(f"Nothing was recorded: {capture.problem}. `rig doctor` checks the device.")
     firmware = firmware_of(board.hello)
-    with TemporaryDirectory() as folder:  # read back as any recording is, for the same warnings
-        write_wav(path := Path(folder) / "recording.wav", capture.samples[:wanted], durable=False)
-        recording = read_recording(path)
+    write_wav(file, capture.samples[:wanted])
+    recording = read_recording(file)  # read back as any recording is, for the same warnings
     return replace(
         recording, steps=(f"recorded at {firmware.mic_gain_db:g} dB of microphone gain",)
     ), firmware

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ import typer
 from rig.cli import baseline, bench, field, fixtures, release, results, running
 from rig.cli.flags import group
 from rig.cli.stale import clear_out
-from rig.errors import RigError, describe, printable
+from rig.errors import PrivateError, RigError, describe, printable
 from rig.stopping import interruptible
 
 if TYPE_CHECKING:
@@ -55,6 +56,12 @@ def _start(
         raise RigError(f"{directory} is not a directory. Make a suite there with `rig init {directory}`.")
     if directory:
         os.chdir(directory)
+    with suppress(OSError):  # a glance, so that only a suite with tombstones pays for the imports
+        if b"withdrawn" in Path("fixtures/fixtures.yaml").read_bytes().lower():
+            from rig.reports.screen import warn
+            from rig.workflows.withdraw import finish_withdrawals
+
+            warn(finish_withdrawals(Path()), stderr=True)
 
 
 def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
@@ -76,5 +83,6 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
             sys.exit(128)
         raise
     except Exception as error:
-        print(printable(describe(error)), file=sys.stderr)
+        private = error.detail if isinstance(error, PrivateError) and not os.environ.get("CI") else None
+        print(printable(private or describe(error)), file=sys.stderr)
         sys.exit(125 if bisecting else 2)

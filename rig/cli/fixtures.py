@@ -60,9 +60,9 @@ def import_(given: Given, manifest: Annotated[Path, typer.Argument(metavar="MANI
       rig fixtures import recordings/manifest.csv --consent study-12
     """
     from rig.reports.fixtures import show_imported
-    from rig.suite.editing import import_manifest
+    from rig.suite.manifest import import_manifest
 
-    show_imported(HERE, import_manifest(HERE, manifest, **given.flags))
+    show_imported(HERE, *import_manifest(HERE, manifest, **given.flags))
 
 
 @app.command("list")

@@ -93,7 +93,8 @@ PART = (
     _flag("channel", int, "The channel to take, from 1. Default: a mix of all.", "N"),
     _flag("start", str, "Where to begin, in seconds or as H:MM:SS.", "TIME", default="0"),
     _flag("end", str, "Where to end.", "TIME"),
-    _flag("raw_rate", int, "The file is headerless mono s16le at this rate.", "HZ", "--raw-rate", "--rate"),
+    _flag("raw_rate", int, "The file is headerless s16le at this rate.", "HZ", "--raw-rate", "--rate"),
+    _flag("raw_channels", int, "How many channels that raw file interleaves. Default: 1.", "N"),
 )
 
 FirmwareFile = Annotated[

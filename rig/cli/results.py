@@ -46,9 +46,11 @@ def score(
       rig score pairs.csv --json
     """
     from rig.reports.pairs import show_pairs
+    from rig.reports.screen import warn
     from rig.scoring.pairs import score_pairs, summarise
 
-    pairs = score_pairs(file, plain=plain)
+    pairs, warnings = score_pairs(file, plain=plain)
+    warn(warnings, stderr=True)
     summary = summarise(pairs, plain=plain)
     if as_json:
         print(json.dumps(summary, indent=1))

@@ -69,6 +69,7 @@ class Trial(Observation, _TrialHead):
     entity_hearing: tuple[float, ...] = ()  # of the fixture's entities, sorted by name
     help_heard: bool | None = None
     false_help: str | None = None
+    private_phrase: bool = False  # a public clip's transcript holds a restricted fixture's help phrase
     entities_missing: tuple[str, ...] = ()
     invented_text: bool = False
     non_english: bool = False

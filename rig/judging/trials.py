@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from firmware_bridge.console import unquoted
 from rig.downstream.contract import Answer
 from rig.gates.gate import Trial
 from rig.records import Analysis, Key, Run, capture_name, observed
@@ -43,6 +44,8 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
         words=alignment.words,
         help_heard=heard,
         false_help=false_help,
+        private_phrase=not fixture.restricted
+        and any(has_phrase(transcript, p) for p in suite.private_phrases),
         entities_missing=lost,
         invented_text=invented_text,
         non_english=is_non_english(transcript, fixture.text),
@@ -93,7 +96,8 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     attempt = run.valid_attempt(key) or attempts[-1]
     trial = Trial(*key, "invalid", attempts=len(attempts), **observed(attempt))
     if attempt.status != "captured":
-        reasons = (attempt.problem or "",)
+        problem = attempt.problem or ""  # an older journal quotes the device whatever it had heard
+        reasons = (unquoted(problem) if suite.fixtures[key.fixture].restricted else problem,)
         return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:

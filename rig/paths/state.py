@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from firmware_bridge.board import Board
+from firmware_bridge.console import unquoted
 from firmware_bridge.protocol import Flags
 from rig.audio.samples import RATE_HZ
 from rig.bench.devices import can_restart
 from rig.capture import Capture, Stimulus
+from rig.errors import RigError
 from rig.paths.memory import lead_in, measure_memory
 from rig.paths.path import AudioPath
 from rig.records import Start, System
@@ -39,6 +41,7 @@ class OpenPath:
     bare: AudioPath
     watched: AudioPath  # the same, and it waits for the product's alert if a gate asks for that
     device: Device | None = None
+    private: bool = False  # restricted words go into the device, so its own stay in the log
     played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
 
     def offered(self) -> Method:
@@ -59,4 +62,12 @@ class OpenPath:
     def _play(self, path: AudioPath, stimulus: Stimulus) -> Capture:
         began_s, lag_s = self.played_s, self.device.lag_s if self.device else 0
         self.played_s += (len(stimulus.before) + len(stimulus.speech)) / RATE_HZ + lag_s
-        return replace(path.capture(stimulus), began_s=round(began_s, 2))
+        try:
+            capture = replace(path.capture(stimulus), began_s=round(began_s, 2))
+        except RigError as error:
+            raise RigError(unquoted(str(error))) if self.private else error from None
+        return (
+            replace(capture, problem=unquoted(capture.problem))
+            if self.private and capture.problem
+            else capture
+        )

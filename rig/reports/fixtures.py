@@ -39,7 +39,8 @@ def show_added(root: Path, added: Added) -> None:
     _show_change(root, [added], f"Added {fixture.id} ({fixture.duration_s:.1f} s) to the {tier}.")
 
 
-def show_imported(root: Path, added: Sequence[Added]) -> None:
+def show_imported(root: Path, added: Sequence[Added], warnings: Sequence[str]) -> None:
+    warn(warnings)
     calls = sum(bool(each.fixture.help_phrase) for each in added)
     silent = sum(not each.fixture.is_speech for each in added)
     summary = f"Imported {count(len(added), 'fixture')}: {calls} with a help phrase, {silent} with no speech."

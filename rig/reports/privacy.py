@@ -4,10 +4,11 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from firmware_bridge.console import unquoted
 from rig.gates.comparison import Slide
 from rig.gates.gate import Problem, Trial
 from rig.judging.report import ClipResult, Report
-from rig.records import Clip
+from rig.records import Attempt, Clip, Entry, Unbroken
 
 HIDDEN = "(restricted)"
 
@@ -28,13 +29,28 @@ def redacted_trial(trial: Trial) -> Trial:
     )
 
 
+def without_device_words(entry: Entry) -> Entry:
+    """A journal's record, without what the device printed."""
+    if isinstance(entry, Unbroken):
+        return entry.replaced(
+            steps=tuple(replace(s, log="", problem=s.problem and unquoted(s.problem)) for s in entry.steps)
+        )
+    if isinstance(entry, Attempt):
+        return replace(entry, log="", problem=entry.problem and unquoted(entry.problem))
+    return entry
+
+
 def redacted_slides(slides: Iterable[Slide], fixtures: Collection[str]) -> tuple[Slide, ...]:
     return tuple(replace(s, words=HIDDEN) if Clip.named(s.clip).fixture in fixtures else s for s in slides)
 
 
 def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
-    """Without the words of `fixtures`, which by default are the restricted ones."""
-    if not (private := fixtures or {clip.fixture for clip in report.clips if clip.restricted}):
+    """Without the words of `fixtures`, by default the restricted ones and those heard to quote them.
+
+    No log is left, since a device may print what it heard as late as in the next trial.
+    """
+    restricted = {clip.fixture for clip in report.clips if clip.restricted}
+    if not (private := fixtures or restricted | {t.fixture for t in report.trials if t.private_phrase}):
         return report
 
     def problem(each: Problem) -> Problem:
@@ -49,5 +65,7 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
         comparison=found and replace(found, slides=redacted_slides(found.slides, private)),
         gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
         clips=tuple(map(clip, report.clips)),
-        trials=tuple(redacted_trial(t) if t.fixture in private else t for t in report.trials),
+        trials=tuple(
+            redacted_trial(t) if t.fixture in private else replace(t, log="") for t in report.trials
+        ),
     )

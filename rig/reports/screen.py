@@ -61,8 +61,11 @@ def say_list(title: str, lines: Iterable[str]) -> None:
     say_each(lines, before="  ")
 
 
-def warn(warnings: Iterable[str]) -> None:
-    say_each(warnings, "yellow", "Warning: ")
+def warn(warnings: Iterable[str], *, stderr: bool = False) -> None:
+    """`stderr` is for a command whose output may be JSON."""
+    out = _Console(stderr=True, highlight=False) if stderr else console()
+    for warning in warnings:
+        out.print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], numbers: range = range(0)) -> None:

@@ -39,16 +39,14 @@ class Transcriber:
     def __init__(self, job: Job, suite: GatedSuite) -> None:
         self._job, self._suite = job, suite
         self._cache = Cache("transcripts", enabled=job.options.cache)
-        self._local = job.make_recogniser(suite.config.recogniser, cores(), job.progress.say)
+        self._local = job.make_recogniser(suite.recogniser, cores(), job.progress.say)
         self.recogniser = self._local
 
     def join_cluster(self, address: str) -> Cluster:
         """The caller closes it."""
         starts = [self._suite.samples(f.id)[:_TRAVELLING_SAMPLES] for f in canary_fixtures(self._suite)]
         canaries = [(samples, self.canary(samples)) for samples in starts]
-        recipe = Recipe(
-            self._job.make_recogniser, self._suite.config.recogniser, self._local.identity, canaries
-        )
+        recipe = Recipe(self._job.make_recogniser, self._suite.recogniser, self._local.identity, canaries)
         self.recogniser = cluster = Cluster(address, recipe)
         return cluster
 
@@ -101,6 +99,7 @@ def open_resources(
     with ExitStack() as stack:
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
+        path.private = any(suite.fixtures[key.fixture].restricted for key in plan)
         if options.scheduler:
             stack.enter_context(closing(transcriber.join_cluster(options.scheduler)))
         downstream = None

@@ -13,22 +13,17 @@ from rig.scoring import normalise
 from rig.scoring.align import Alignment, align
 from rig.scoring.attribution import IMPACT_WEIGHTS, Task, entity_errors, task_rates
 from rig.scoring.phrases import has_phrase, missing_entities
-from rig.tables import Row, read_table, refuse_rows, split_cell
+from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
 
 MAX_WORDS = 20_000
 _CONTROL, _OUTCOME = "text_control_pass", "audio_task_success"
 _EXPECTED, _PREDICTED = "expected_entities_json", "predicted_entities_json"
-_OPTIONAL = (
-    "help_phrase",
-    "entities",
-    "condition",
-    _CONTROL,
-    _OUTCOME,
-    _EXPECTED,
-    _PREDICTED,
-    "impact_level",
+_COLUMNS = Columns(
+    ("id", "reference", "hypothesis"),
+    ("help_phrase", "entities", "condition", _CONTROL, _OUTCOME, _EXPECTED, _PREDICTED, "impact_level"),
+    aliases={"test_id": "id", "reference_text": "reference", "asr_transcript": "hypothesis"},
+    lookalikes={"help_phrase": "help.?phrase"},
 )
-_CAFA_NAMES = {"test_id": "id", "reference_text": "reference", "asr_transcript": "hypothesis"}
 _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "y", "pass"), True) | dict.fromkeys(
     ("0", "0.0", "false", "no", "n", "fail"), False
 )
@@ -44,10 +39,11 @@ class Pair:
     task: Task | None
 
 
-def score_pairs(path: Path, *, plain: bool) -> list[Pair]:
-    pairs, problems = [], []
+def score_pairs(path: Path, *, plain: bool) -> tuple[list[Pair], list[str]]:
+    """With warnings."""
+    table, pairs, problems = read_table(path, _COLUMNS), [], []
     first_line: dict[tuple[str, str], int] = {}
-    for row in read_table(path, ("id", "reference", "hypothesis"), _OPTIONAL, _CAFA_NAMES):
+    for row in table.rows:
         try:
             pair = _score(row, plain)
             if (line := first_line.setdefault((pair.id, pair.condition), row.line)) != row.line:
@@ -56,7 +52,7 @@ def score_pairs(path: Path, *, plain: bool) -> list[Pair]:
         except RigError as error:
             problems.append((row.line, str(error)))
     refuse_rows(path, problems, "Nothing was scored.")
-    return pairs
+    return pairs, table.warnings
 
 
 def _score(row: Row, plain: bool) -> Pair:

@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from pydantic import ValidationError
 
 from rig.errors import RigError
+from rig.files import partial_beside
 from rig.schema import Record
 
 MANIFEST = "manifest.json"
@@ -26,7 +27,7 @@ class _Manifest(Record):
 
 def seal(path: Path, files: Mapping[str, bytes | Path]) -> str:
     """Returns the digest."""
-    partial, hashes = path.with_name(f".{path.name}.partial"), {}
+    partial, hashes = partial_beside(path), {}
     try:
         with ZipFile(partial, "w") as archive:
             for name, source in sorted(files.items()):

@@ -8,20 +8,25 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rig.errors import RigError
+from rig.files import keep_out_of_git
 
 JOURNAL = "journal.jsonl"
 REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
 COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
-COMPARISON_FILES = (
-    COMPARISON_PAGE,
-    COMPARISON,
-)  # the page goes first, since a withdrawal finds it by the other
+# The page goes first, since a withdrawal finds it by the other.
+COMPARISON_FILES = (COMPARISON_PAGE, COMPARISON)
 _OTHER_VERDICTS = ("soak.json", "proof.json")
+# These hold no transcript, but may quote the device.
+SUMMARIES = (*_OTHER_VERDICTS, "locate.json", "sweep.json")
+_ALL_NAMES = (
+    "captures", "previous", JOURNAL, *REPORT_FILES, *COMPARISON_FILES, *SUMMARIES, "sweep.png",
+    "evidence.zip", "rehearsal.zip", ".lock", ".*.partial",
+)  # fmt: skip
 
 
 def create(folder: Path) -> Path:
     folder.mkdir(parents=True)
-    (folder / ".gitignore").write_text("*\n")  # captures and transcripts are residents' voices and words
+    keep_out_of_git(folder, ("*",))  # captures and transcripts are residents' voices and words
     return folder
 
 
@@ -31,6 +36,7 @@ def holding(folder: Path) -> Iterator[None]:
     if not folder.is_dir():
         with suppress(FileExistsError):
             create(folder)
+    keep_out_of_git(folder, (f"/{name}" for name in _ALL_NAMES))  # it may hold a user's own files too
     lock = FileLock(folder / ".lock", is_singleton=True)
     try:
         lock.acquire(timeout=0)

@@ -1,5 +1,7 @@
 """Run directories: naming new ones, and finding those that this checkout has made."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -7,10 +9,11 @@ from itertools import count
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.files import cache_dir
 from rig.records import Run
-from rig.store.directory import COMPARISON, JOURNAL, create
+from rig.store.directory import JOURNAL, create
 from rig.store.journal import read_journal
-from rig.suite.suite import require_suite, state_dir
+from rig.suite.suite import STATE, require_suite, state_dir
 
 RUNS = "runs"
 _KNOWN = "run-folders.txt"
@@ -25,26 +28,40 @@ def new_folder(root: Path, label: str) -> Path:
     raise AssertionError("count() has no end")
 
 
+def _lists(root: Path) -> tuple[Path, Path]:
+    """Of the folders that this checkout has written to. The second is for when it cannot be written to."""
+    name = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+    return root / STATE / _KNOWN, cache_dir() / "run-folders" / name
+
+
 def note_run_folder(root: Path, folder: Path) -> None:
-    """So that `--resume` and a withdrawal can find runs that `--out` put elsewhere."""
-    with (state_dir(root) / _KNOWN).open("a", encoding="utf-8") as file:
-        file.write(f"{folder.resolve()}\n")
+    """So that `--resume` and a withdrawal can find runs that `--out` put elsewhere.
+
+    Also as seen from the suite, which holds if the two are moved together.
+    """
+    names = [str(folder.resolve())]
+    with suppress(ValueError):  # on another drive
+        names.append(os.path.relpath(folder.resolve(), root.resolve()))
+    own, spare = _lists(root)
+    try:
+        state_dir(root)
+        file = own.open("a", encoding="utf-8")
+    except OSError:
+        spare.parent.mkdir(parents=True, exist_ok=True)
+        file = spare.open("a", encoding="utf-8")
+    with file:
+        file.writelines(f"{name}\n" for name in names)
 
 
-def _known(root: Path, name: str) -> set[Path]:
-    """Each file of that name in the folders that this checkout has written to."""
-    known = state_dir(root) / _KNOWN
-    elsewhere = map(Path, known.read_text("utf-8").splitlines() if known.exists() else ())
-    return {file for place in {(root / RUNS).resolve(), *elsewhere} for file in place.rglob(name)}
+def known_folders(root: Path) -> set[Path]:
+    lines = {line for file in _lists(root) if file.is_file() for line in file.read_text("utf-8").splitlines()}
+    return {(root / name).resolve() for name in (RUNS, *lines)}
 
 
 def stored_runs(root: Path) -> list[Path]:
     """Every run directory that this checkout knows of, the last written first."""
-    return [file.parent for file in sorted(_known(root, JOURNAL), key=lambda path: -path.stat().st_mtime_ns)]
-
-
-def stored_comparisons(root: Path) -> list[Path]:
-    return sorted(file.parent for file in _known(root, COMPARISON))
+    journals = {file for place in known_folders(root) for file in place.rglob(JOURNAL)}
+    return [file.parent for file in sorted(journals, key=lambda path: -path.stat().st_mtime_ns)]
 
 
 def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:

@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from rig.audio.samples import Samples, sample_hash, write_wav
 from rig.errors import RigError
-from rig.files import write_atomically
+from rig.files import refuse_git_leftovers, write_atomically
 from rig.options import HARDWARE_PATHS
 from rig.records import Analysis, Attempt, Canaries, Entry, Header, Run, Step, Unbroken, capture_name
 from rig.schema import explain
@@ -35,6 +35,7 @@ def parse_journal(file: IO[bytes], path: object) -> Run:
             try:
                 entry = _ENTRY.validate_json(line)
             except ValidationError as invalid:
+                refuse_git_leftovers(path, b"\n" * (number - 1) + line)
                 raise RigError(
                     f"{path}:{number} is not a journal record: {explain(invalid.errors()[0])}"
                 ) from None

@@ -10,13 +10,13 @@ from pydantic import Field, ValidationError
 
 from rig.asr.settings import RecogniserIdentity
 from rig.errors import RigError
-from rig.files import write_atomically
+from rig.files import refuse_git_leftovers, write_atomically
 from rig.records import Canaries, System
 from rig.schema import Probability, Record, explain
 from rig.signal import measures
 from rig.signal.measures import Measures
 from rig.suite.contradictions import contradictions
-from rig.yamlfile import CONFLICT, MERGE_ADVICE
+from rig.yamlfile import MERGE_ADVICE
 
 
 class ClipScores(Record):
@@ -161,10 +161,7 @@ def read_baseline(path: Path) -> Baseline:
     try:
         return Baseline.model_validate_json(content := path.read_bytes())
     except ValidationError as invalid:
-        if CONFLICT.search(content.decode(errors="replace")):
-            raise RigError(
-                f"{path} is not a readable baseline: git has left a conflict in it. {MERGE_ADVICE}"
-            ) from None
+        refuse_git_leftovers(path, content, MERGE_ADVICE)
         error = invalid.errors()[0]
         what = error["msg"] + "." if error["type"] == "json_invalid" else explain(error)
         raise RigError(

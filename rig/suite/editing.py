@@ -11,15 +11,13 @@ from typing import Any
 from filelock import FileLock
 
 from rig import yamlfile
-from rig.audio.decode import Recording, read_recording
+from rig.audio.decode import Recording
 from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
 from rig.errors import RigError, did_you_mean
-from rig.files import write_atomically
-from rig.schema import says_no, validated
+from rig.files import keep_out_of_git, write_atomically
+from rig.schema import says_no
 from rig.suite.fixtures import (
     INDEX,
-    MAX_FIXTURE_S,
-    RESTRICTED,
     Expectation,
     Fixture,
     Index,
@@ -27,26 +25,11 @@ from rig.suite.fixtures import (
     Words,
     audio_path,
     load_index,
+    restricted_folder,
     words_path,
 )
 from rig.suite.merging import place_for
-from rig.suite.suite import state_dir
-from rig.tables import Row, read_table, refuse_rows, split_cell
-
-_REQUIRED = ("id", "audio", "reference", "speaker")
-_OPTIONAL = (
-    "slice",
-    "help_phrase",
-    "entities",
-    "max_wer",
-    "intent",
-    "impact",
-    "synthetic",
-    "source",
-    "licence",
-    "restricted",
-    "consent_expires",
-)
+from rig.suite.suite import STAGING, state_dir
 
 
 @dataclass(frozen=True)
@@ -55,10 +38,14 @@ class Added:
     warnings: tuple[str, ...]
 
 
+def fixtures_lock(root: Path) -> FileLock:
+    return FileLock(state_dir(root) / "fixtures.lock")
+
+
 @contextmanager
 def editing(root: Path) -> Iterator[tuple[Index, Any]]:
     """The index, and its document, which is saved if the block ends well."""
-    with FileLock(state_dir(root) / "fixtures.lock"):
+    with fixtures_lock(root):
         index, document = load_index(root), yamlfile.open_for_editing(root / INDEX)
         yield index, document
         yamlfile.save(root / INDEX, document)
@@ -75,7 +62,7 @@ def entries(document: Any, name: str) -> list[Any]:
     return found
 
 
-class _Batch:
+class Batch:
     """New fixtures, whose audio waits outside fixtures/ until all of them are known to be good."""
 
     def __init__(self, root: Path, index: Index, staging: Path) -> None:
@@ -123,61 +110,34 @@ class _Batch:
         return joins
 
 
-def _add_all(root: Path, fill: Callable[[_Batch], None]) -> list[Added]:
-    with editing(root) as (index, document), TemporaryDirectory(dir=state_dir(root)) as staging:
-        batch = _Batch(root, index, Path(staging))
+def add_all(root: Path, fill: Callable[[Batch], None]) -> list[Added]:
+    with (
+        editing(root) as (index, document),
+        TemporaryDirectory(prefix=STAGING, dir=state_dir(root)) as staging,
+    ):
+        batch = Batch(root, index, Path(staging))
         fill(batch)
         first = place_for(batch.added[0].fixture.id, len(index.fixtures) + 1) if batch.added else 0
         for place, fixture in enumerate((added.fixture for added in batch.added), first):
             entry = {name: getattr(fixture, name) for name in ("id", "text", "speaker", "slice")}
             entry |= fixture.model_dump(mode="json", exclude_defaults=True)
             if fixture.restricted:
+                keep_out_of_git(restricted_folder(root), ("*",))
+            write_atomically(audio_path(root, fixture), Path(staging, f"{fixture.id}.wav").read_bytes())
+            if fixture.restricted:  # after the audio, by which a withdrawal finds what a killed import left
                 _set_words_apart(root, fixture, entry)
-            (Path(staging) / f"{fixture.id}.wav").replace(audio_path(root, fixture))
             entries(document, "fixtures").insert(place, entry)
     return batch.added
 
 
 def _set_words_apart(root: Path, fixture: Fixture, entry: dict[str, Any]) -> None:
-    write_atomically(root / RESTRICTED / ".gitignore", b"*\n")
     words = {name: entry.pop(name) for name in Words.model_fields if name in entry}
     source = entry.get("provenance", {}).pop("source", "")
     yamlfile.save(words_path(root, fixture), {"format": 1, **words, "source": source})
 
 
 def add_fixture(root: Path, expected: Expectation, recording: Recording, source: str) -> Added:
-    return _add_all(root, lambda batch: batch.add(expected, recording, source))[0]
-
-
-def import_manifest(root: Path, manifest: Path, consent: str, *, restricted: bool = False) -> list[Added]:
-    rows = read_table(manifest, _REQUIRED, _OPTIONAL, {"text": "reference", "license": "licence"})
-    for_all: dict[str, object] = {"consent": consent} | ({"restricted": True} if restricted else {})
-
-    def fill(batch: _Batch) -> None:
-        problems = []
-        for row in rows:
-            try:
-                _add_row(batch, row, manifest.parent, for_all)
-            except RigError as error:
-                problems.append((row.line, f"{row.cells['id'] or 'this row'}: {error}"))
-        refuse_rows(
-            manifest, problems, f"Nothing was imported. Mend these {len(problems)} row(s) and run again."
-        )
-
-    return _add_all(root, fill)
-
-
-def _add_row(batch: _Batch, row: Row, folder: Path, for_all: dict[str, object]) -> None:
-    if row.problem:
-        raise RigError(row.problem)
-    cells = {name: cell for name, cell in row.cells.items() if cell}
-    if "audio" not in cells:
-        raise RigError('"audio" is missing.')
-    audio = folder / cells.pop("audio").replace("\\", "/")
-    source = ", ".join(filter(None, [cells.pop("source", audio.name), cells.pop("licence", "")]))
-    text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
-    expected = validated(Expectation, **cells | for_all, text=text, entities=entities)
-    batch.add(expected, read_recording(audio, max_s=MAX_FIXTURE_S), source)
+    return add_all(root, lambda batch: batch.add(expected, recording, source))[0]
 
 
 def waive(root: Path, ids: Sequence[str], why: str | None) -> list[Fixture]:

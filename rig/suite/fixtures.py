@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
-from rig.errors import RigError
+from rig.errors import RigError, withholding
 from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text, says_no
 from rig.scoring.hearing import span_of
 from rig.scoring.normalise import normalise, spoken
@@ -167,8 +168,18 @@ def _with_words(root: Path, fixture: Fixture) -> Fixture:
         return fixture
     if not (words_path(root, fixture).exists() and audio_path(root, fixture).exists()):
         return _Absent(**fixture.model_dump())
-    words = yamlfile.load(words_path(root, fixture), RestrictedWords)[0]
+    words = read_words(words_path(root, fixture))
     return Fixture(**fixture.model_dump() | words.model_dump(include=set(Words.model_fields)))
+
+
+def read_words(path: Path) -> RestrictedWords:
+    with withholding(f"{path} cannot be read. `rig fixtures verify` says why.", path):
+        return yamlfile.load(path, RestrictedWords)[0]
+
+
+def restricted_folder(root: Path) -> Path:
+    """It may lie outside the checkout, which a CI runner wipes before each job."""
+    return Path(named).expanduser() if (named := os.environ.get("RIG_RESTRICTED")) else root / RESTRICTED
 
 
 def load_fixtures(root: Path) -> dict[str, Fixture]:
@@ -176,11 +187,11 @@ def load_fixtures(root: Path) -> dict[str, Fixture]:
 
 
 def audio_path(root: Path, fixture: Expectation) -> Path:
-    return root / (RESTRICTED if fixture.restricted else INDEX.parent) / f"{fixture.id}.wav"
+    return (restricted_folder(root) if fixture.restricted else root / INDEX.parent) / f"{fixture.id}.wav"
 
 
 def words_path(root: Path, fixture: Expectation) -> Path:
-    return root / RESTRICTED / f"{fixture.id}.yaml"
+    return restricted_folder(root) / f"{fixture.id}.yaml"
 
 
 def read_samples(root: Path, fixture: Fixture) -> Samples:

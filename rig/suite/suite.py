@@ -7,14 +7,19 @@ from functools import cached_property
 from pathlib import Path
 
 from rig import yamlfile
+from rig.asr.settings import RecogniserSettings
 from rig.audio.noise import NOISES
 from rig.audio.samples import Samples
 from rig.audio.wordless import SOUNDS
 from rig.errors import RigError, did_you_mean
+from rig.files import keep_out_of_git
+from rig.scoring.phrases import has_phrase
 from rig.suite.config import Condition, Config, Selection
 from rig.suite.fixtures import Fixture, Tombstone, read_samples
 
 GATES = "gates.yaml"
+STATE = ".rig"
+STAGING, LAST_RECORDING = "tmp", "last-recording.wav"  # in it: the start of a folder's name, and a file
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,12 @@ class Suite:
             raise RigError("\n".join([*problems, advice]))
 
     @property
+    def recogniser(self) -> RecogniserSettings:
+        """A model's folder is relative to the suite, as every other path in gates.yaml is."""
+        settings, folder = self.config.recogniser, self.root / self.config.recogniser.model
+        return settings.replaced(model=str(folder)) if folder.is_dir() and self.root != Path() else settings
+
+    @property
     def unavailable(self) -> dict[str, str]:
         """The fixtures that may not or cannot be played here, and why."""
         return {name: why for name, fixture in self.fixtures.items() if (why := fixture.unavailable)}
@@ -58,6 +69,13 @@ class Suite:
     def help_phrases(self) -> tuple[str, ...]:
         own = {fixture.help_phrase for fixture in self.fixtures.values() if fixture.help_phrase}
         return tuple(sorted(own | set(self.config.help_phrases)))
+
+    @cached_property
+    def private_phrases(self) -> tuple[str, ...]:
+        """The help phrases that only restricted fixtures hold."""
+        public = [f.text for f in self.fixtures.values() if not f.restricted] + [*self.config.help_phrases]
+        own = {f.help_phrase for f in self.fixtures.values() if f.restricted and f.help_phrase}
+        return tuple(phrase for phrase in sorted(own) if not any(has_phrase(text, phrase) for text in public))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -77,9 +95,7 @@ def require_suite(root: Path) -> None:
 def state_dir(root: Path) -> Path:
     """For what belongs to this checkout and stays out of version control."""
     require_suite(root)
-    folder = root / ".rig"
-    folder.mkdir(exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
+    keep_out_of_git(folder := root / STATE, ("*",))
     return folder
 
 

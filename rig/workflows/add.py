@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rig.audio.decode import Recording, read_recording
-from rig.audio.samples import write_wav
+from rig.audio.decode import Recording, read_recording, seconds_of
 from rig.bench.recording import record_microphone
-from rig.errors import RigError
+from rig.errors import PrivateError, RigError, withholding
 from rig.gates.suite import load_config
 from rig.reports.privacy import hides_restricted
 from rig.reports.screen import say
@@ -17,7 +16,7 @@ from rig.runs.job import Job
 from rig.schema import validated
 from rig.suite.editing import Added, add_fixture
 from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
-from rig.suite.suite import state_dir
+from rig.suite.suite import LAST_RECORDING, state_dir
 
 _NO_TEXT = "Nothing was added. Give what is said with --text."
 
@@ -30,28 +29,20 @@ class Part:
     start: str = "0"
     end: str | None = None
     raw_rate: int | None = None
+    raw_channels: int | None = None
 
     def read(self, file: Path) -> Recording:
-        start_s = _seconds("--start", self.start)
-        end_s = None if self.end is None else _seconds("--end", self.end)
+        start_s = seconds_of("--start", self.start)
+        end_s = None if self.end is None else seconds_of("--end", self.end)
         return read_recording(
             file,
             channel=self.channel,
             start_s=start_s,
             end_s=end_s,
             raw_rate_hz=self.raw_rate,
+            raw_channels=self.raw_channels,
             max_s=MAX_FIXTURE_S,
         )
-
-
-def _seconds(flag: str, text: str) -> float:
-    parts = text.strip().removesuffix("s").replace(",", ".").split(":")
-    try:
-        return sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1)[-len(parts) :], strict=True))
-    except ValueError:
-        raise RigError(
-            f'{flag} is "{text}". Write seconds, such as 75.5, or a time, such as 1:02:03.5.'
-        ) from None
 
 
 def add_recording(job: Job, recording: Recording, source: str, expected: Mapping[str, Any]) -> Added:
@@ -60,7 +51,9 @@ def add_recording(job: Job, recording: Recording, source: str, expected: Mapping
         if expected["restricted"] and hides_restricted(job.show_restricted):
             raise RigError(_NO_TEXT)
         expected = {**expected, "text": _confirmed_text(job, recording)}
-    return add_fixture(job.root, validated(Expectation, **expected), recording, source)
+    with withholding("Nothing was added, since an option is wrong.", when=expected["restricted"]):
+        checked = validated(Expectation, **expected)
+    return add_fixture(job.root, checked, recording, source)
 
 
 def _confirmed_text(job: Job, recording: Recording) -> str:
@@ -84,12 +77,14 @@ def _confirmed_text(job: Job, recording: Recording) -> str:
 
 
 def record_fixture(job: Job, seconds: float, expected: Mapping[str, Any]) -> Added:
-    spare = state_dir(job.root) / "last-recording.wav"
-    recording, firmware = record_microphone(job.load_bench(), job.options.port, seconds, job.progress.say)
-    write_wav(spare, recording.samples)
+    spare = state_dir(job.root) / LAST_RECORDING
+    bench, port = job.load_bench(), job.options.port
+    recording, firmware = record_microphone(bench, port, seconds, spare, job.progress.say)
     try:
         added = add_recording(job, recording, f"the microphone of {firmware}", expected)
     except RigError as error:
-        raise RigError(f"{error}\nThe recording is kept for `rig fixtures add {spare}`.") from None
+        kept = f"\nThe recording is kept for `rig fixtures add {spare}`."
+        detail = error.detail if isinstance(error, PrivateError) else str(error)
+        raise PrivateError(f"{error}{kept}", detail + kept) from None
     spare.unlink()
     return added

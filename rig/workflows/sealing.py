@@ -1,7 +1,7 @@
 """What a qualification's bundle holds, and the verdict that follows from it alone."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ from rig.gates.verdict import Verdict
 from rig.judging.assessment import Assessment
 from rig.options import HARDWARE_PATHS
 from rig.records import Analysis, Attempt, Clip, Firmware, Run, Unbroken, capture_name
-from rig.reports.privacy import HIDDEN, redacted_trial
+from rig.reports.privacy import HIDDEN, redacted_trial, without_device_words
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
 from rig.store.directory import JOURNAL
@@ -133,21 +133,23 @@ def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
     hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
+    quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase and t.false_help}
     public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
             reference = hashes[entry.key.fixture]
             entry = entry.replaced(transcript=HIDDEN, control=None, audio=None, reference_hash=reference)
-        elif isinstance(entry, Attempt) and entry.key.fixture in hashes:
-            entry = replace(entry, log="")
-        elif isinstance(entry, Attempt) and entry.capture:
+        elif isinstance(entry, Analysis) and entry.key in quoting:
+            entry = entry.replaced(transcript=HIDDEN, control=None, audio=None)
+        elif isinstance(entry, Attempt) and entry.capture and entry.key.fixture not in hashes:
             files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
         elif isinstance(entry, Unbroken):
             names = [capture_name(step.capture) for step in entry.steps if step.capture]
             files |= {name: folder / name for name in names}
-        public.add(entry)
+        public.add(without_device_words(entry) if hashes else entry)
     files[JOURNAL] = journal_bytes(public)
-    files[WITHHELD] = TRIAL_LIST.dump_json([redacted_trial(t) for t in found.trials if t.fixture in hashes])
+    withheld = [redacted_trial(t) for t in found.trials if t.fixture in hashes or t.key in quoting]
+    files[WITHHELD] = TRIAL_LIST.dump_json(withheld)
     if baseline := found.baseline:
         clips = {
             name: clip.replaced(reference_hash=stand_in, hearing_hash="")

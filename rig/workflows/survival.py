@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rig.audio.decode import Recording
 from rig.audio.samples import RATE_HZ, Samples, sample_hash
-from rig.errors import RigError, did_you_mean
+from rig.errors import RigError, did_you_mean, withholding
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
 from rig.judging.trials import score_trials
@@ -46,7 +46,8 @@ def loose_fixture(name: str, samples: Samples, **expected: object) -> Fixture:
 
 def suite_of_recording(root: Path, recording: Recording, **expected: object) -> GatedSuite:
     """Nobody has said that a loose recording may be shared, so it is restricted."""
-    fixture = loose_fixture("recording", recording.samples, restricted=True, **expected)
+    with withholding("The words that were given are wrong."):
+        fixture = loose_fixture("recording", recording.samples, restricted=True, **expected)
     return replace(_bare(root, [fixture]), loose_audio={fixture.id: recording.samples})
 
 

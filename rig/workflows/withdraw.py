@@ -1,36 +1,42 @@
 """Taking a resident's recording out of everything that the rig can reach. It is safe to repeat."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+import hashlib
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from rig.errors import RigError, did_you_mean
-from rig.judging.report import Report
-from rig.judging.two_runs import TwoRuns
-from rig.records import Analysis, Attempt, Clip, Run
-from rig.reports.files import remove_reports, write_reports
-from rig.reports.privacy import redacted
+from rig.errors import RigError, describe, did_you_mean
+from rig.files import cache_dir, write_atomically
 from rig.schema import validated
-from rig.store import directory, folders
-from rig.store.cache import Cache
-from rig.store.journal import read_journal, write_journal
-from rig.suite.baseline import read_baseline, write_baseline
-from rig.suite.editing import editing, entries
-from rig.suite.fixtures import INDEX, RESTRICTED, Index, Tombstone, load_index
-from rig.suite.suite import GATES
-from rig.text import count
+from rig.scoring.phrases import has_phrase
+from rig.store import folders, holdings
+from rig.suite.editing import editing, entries, fixtures_lock
+from rig.suite.fixtures import INDEX, Index, Tombstone, load_index, read_words
+from rig.suite.suite import GATES, STATE, state_dir
+from rig.text import names
+from rig.workflows.erasing import Eraser
 
-_REASON_REMOVED = "The reason was removed when a fixture was withdrawn."
+_FINISHED = "withdrawn"  # a folder in the checkout's state, and one in the cache: an empty file for each hash
 
 
-@dataclass(frozen=True)
+@dataclass
 class Withdrawal:
-    removed: list[str]
-    beyond_reach: list[str]
-    not_cleaned: list[str]
+    removed: list[str] = field(default_factory=list)
+    beyond_reach: list[str] = field(default_factory=list)
+    not_cleaned: list[str] = field(default_factory=list)
+
+    def clean(self, erase: Callable[[Path], list[str]], places: Iterable[Path]) -> None:
+        """One place that cannot be cleaned does not spare the others."""
+        for place in places:
+            try:
+                self.removed += erase(place)
+            except (RigError, OSError) as error:
+                if (problem := f"{place}: {describe(error)}") not in self.not_cleaned:
+                    self.not_cleaned.append(problem)
 
 
 def _family(index: Index, fixture_id: str) -> set[str]:
@@ -61,83 +67,99 @@ def _leave_tombstones(root: Path, fixture_id: str, why: str) -> list[str]:
 
 def withdraw(root: Path, fixture_id: str, why: str) -> Withdrawal:
     family = _leave_tombstones(root, fixture_id, why)
-    gone = load_index(root).withdrawn
-    removed, stuck = [f"{', '.join(family)} from {INDEX.as_posix()}, leaving a tombstone"], []
-    for stone in gone:
-        wav, words = f"{stone.id}.wav", f"{stone.id}.yaml"
-        for path in (INDEX.parent / wav, RESTRICTED / wav, RESTRICTED / words):
-            if (root / path).exists():
-                (root / path).unlink()
-                removed.append(path.as_posix())
-    # An entry is filed under its capture's hash, and a deleted run takes that link with it.
-    cleared = Cache("transcripts", enabled=True).clear()
-    removed.append(f"every cached transcript ({cleared:,}), so the next run is slower")
-    baselines = sorted((root / "baseline").glob("*.json"))
-    for clean, places in (
-        (_clean_baseline, baselines),
-        (_clean_run, folders.stored_runs(root)),
-        (_clean_comparison, folders.stored_comparisons(root)),
-    ):
-        for place in places:
-            try:
-                removed += clean(place, gone)
-            except (RigError, OSError) as error:
-                stuck.append(f"{place}: {error}")
-    return Withdrawal(removed, list(_beyond_reach(root, family)), stuck)
+    _mark(cache_dir(), index := load_index(root), finished=False)
+    done = _erase(root, index)
+    done.removed.insert(0, f"{', '.join(family)} from {INDEX.as_posix()}, leaving a tombstone")
+    done.beyond_reach += _beyond_reach(root, family)
+    return done
 
 
-def _clean_baseline(path: Path, gone: Collection[Tombstone]) -> list[str]:
-    baseline, ids = read_baseline(path), {stone.id for stone in gone}
-    clips = {clip: kept for clip, kept in baseline.clips.items() if Clip.named(clip).fixture not in ids}
-    if len(clips) == len(baseline.clips):
-        return []
-    canaries = {name: kept for name, kept in baseline.canaries.clips.items() if name not in ids}
-    write_baseline(path, baseline.replaced(clips=clips, canaries=baseline.canaries.replaced(clips=canaries)))
-    return [f"its results and words in {path}"]
-
-
-def _clean_run(folder: Path, gone: Collection[Tombstone]) -> list[str]:
-    """The plan keeps its trials, so a run that failed on them can never be judged a pass afterwards."""
-    run, hashes = read_journal(folder), {stone.sha256[:16] for stone in gone}
-    ids = {stone.id for stone in gone} | {clip for clip, made in run.header.stimuli.items() if made in hashes}
-    if not any(key.fixture in ids for key in (*run.header.plan, *run.attempts)):
-        return []
-    kept = Run(run.header)
-    for entry in run.entries()[1:]:
-        if not (isinstance(entry, Attempt | Analysis) and entry.key.fixture in ids):
-            kept.add(entry)
-    kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
-    with directory.holding(folder):
-        ours = set(folder.glob(f"captures/{'[0-9a-f]' * 32}.wav"))
-        captures = ours - {folder / name for name in kept.capture_names()}
-        for path in captures:
-            path.unlink()
-        _clean_reports(folder, ids)
-        write_journal(folder, kept)
-    changed = kept != run or captures
-    return [f"{count(len(captures), 'capture')}, and its words, in {folder}"] if changed else []
-
-
-def _clean_comparison(folder: Path, gone: Collection[Tombstone]) -> list[str]:
-    """`rig compare` makes it again from the runs."""
+def finish_withdrawals(root: Path) -> list[str]:
+    """Those that were cut short here, or made in another checkout. Returns what a person should be told."""
     try:
-        found = TwoRuns.model_validate_json((folder / directory.COMPARISON).read_bytes())
-    except ValidationError:  # somebody else's file of that name
+        index = load_index(root)
+    except RigError:  # the command itself will say why
         return []
-    if {stone.id for stone in gone}.isdisjoint(Clip.named(each.clip).fixture for each in found.clips):
+    gone = index.withdrawn
+    owed = [
+        stone.id
+        for stone in gone
+        if holdings.own_files(root, [stone])
+        or not all((place / _FINISHED / _name(stone)).exists() for place in (root / STATE, cache_dir()))
+    ]
+    if not owed:
         return []
-    directory.remove(folder, directory.COMPARISON_FILES)
-    return [f"the comparison in {folder}"]
+    done = _erase(root, index)
+    said = [f"The withdrawal of {names(owed)} is not finished. {each}" for each in done.not_cleaned]
+    if done.removed:
+        said.insert(0, f"{names(owed)} had been withdrawn, so this removed {names(done.removed, 4)}.")
+    return said
 
 
-def _clean_reports(folder: Path, ids: Collection[str]) -> None:
-    try:
-        report = Report.model_validate_json((folder / "report.json").read_bytes())
-    except (FileNotFoundError, ValidationError):
-        remove_reports(folder)
+def _name(stone: Tombstone) -> str:
+    return hashlib.sha256(f"{stone.id} {stone.sha256}".encode()).hexdigest()[:32]
+
+
+def _mark(place: Path, index: Index, *, finished: bool) -> None:
+    with suppress(OSError):  # where it cannot be noted, the next command looks again
+        for file in (place / _FINISHED / _name(stone) for stone in index.withdrawn):
+            if finished:
+                write_atomically(file, b"", durable=False)
+            else:
+                file.unlink(missing_ok=True)
+
+
+def _phrases(root: Path, index: Index, words: Collection[Path]) -> Iterator[str]:
+    """The help phrases that go with them. Another clip may have been heard as one."""
+    for file in words:
+        with suppress(RigError):
+            phrase = read_words(file).help_phrase
+            if phrase and not any(has_phrase(fixture.text, phrase) for fixture in index.fixtures):
+                yield phrase
+
+
+def _delete(path: Path) -> list[str]:
+    if path.is_dir():
+        shutil.rmtree(path)
     else:
-        problems = (_REASON_REMOVED,) * bool(report.problems)
-        write_reports(folder, redacted(report, ids).replaced(problems=problems))
+        path.unlink(missing_ok=True)
+    return [path.as_posix()]
+
+
+def _erase(root: Path, index: Index) -> Withdrawal:
+    done, files = Withdrawal(), holdings.own_files(root, index.withdrawn)
+    words = [file for file in files if file.suffix == ".yaml"]  # last, since they help to find the rest
+    eraser = Eraser(index.withdrawn, set(_phrases(root, index, words)))
+
+    def delete_strays(_: Path) -> list[str]:
+        with fixtures_lock(root):  # or they may be those of an import that is under way
+            return [name for path in list(holdings.strays(root, index)) for name in _delete(path)]
+
+    def clear_cache(_: Path) -> list[str]:
+        """An entry is filed under its capture's hash, and a deleted run takes that link with it."""
+        cleared = holdings.transcripts().clear()
+        _mark(cache_dir(), index, finished=True)
+        return [f"every cached transcript ({cleared:,}), so the next run is slower"] * bool(cleared)
+
+    _mark(root / STATE, index, finished=False)
+    done.clean(_delete, [file for file in files if file not in words])
+    done.clean(
+        delete_strays, [root] if any(file not in words for file in holdings.strays(root, index)) else []
+    )
+    if files or not all((cache_dir() / _FINISHED / _name(stone)).exists() for stone in index.withdrawn):
+        done.clean(clear_cache, [cache_dir()])
+    done.clean(eraser.baseline, holdings.baselines(root))
+    results = holdings.result_folders(root)
+    any_played = any(map(eraser.was_played, results))
+    done.clean(eraser.summaries, results if any_played else [])
+    # The journals go last: until then they show that there is something left to do.
+    for erase in (partial(eraser.reports, any_played=any_played), eraser.comparison, eraser.run):
+        done.clean(erase, results)
+    done.clean(_delete, words)
+    if not done.not_cleaned:
+        with suppress(OSError):
+            _mark(state_dir(root), index, finished=True)
+    return done
 
 
 def _beyond_reach(root: Path, family: Collection[str]) -> Iterator[str]:

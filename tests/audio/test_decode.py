@@ -218,3 +218,42 @@ def test_a_bad_file_is_refused_by_name_with_the_cause(tmp_path, make, message):
 def test_a_bad_request_is_refused_with_the_remedy(tmp_path, options, message):
     with pytest.raises(RigError, match=message):
         read_recording(written(tmp_path / "a.wav", tone()), **options)
+
+
+def test_amr_with_silence_frames_keeps_its_length_and_its_speech_in_place():
+    file = need_data() / "../cases/files/call-dtx.amr"
+    whole, late = read_recording(file), read_recording(file, start_s=1.5)
+    assert (len(whole.samples), len(late.samples)) == (2.2 * RATE_HZ, 0.7 * RATE_HZ)
+    assert np.corrcoef(whole.samples[-len(late.samples) :], late.samples)[0, 1] > 0.9
+    assert ["leaves out pauses" in warning for warning in whole.warnings] == [True]
+
+
+def test_a_pause_that_a_container_leaves_out_is_silence(tmp_path):
+    with av.open(str(tmp_path / "gap.mkv"), "w") as container:
+        stream = container.add_stream("pcm_s16le", rate=RATE_HZ, layout="mono")
+        for start_s in (0, 3):
+            frame = av.AudioFrame.from_ndarray(hiss()[None], format="s16", layout="mono")
+            frame.sample_rate, frame.pts = RATE_HZ, start_s * RATE_HZ
+            container.mux(stream.encode(frame))
+    expected = np.concatenate([hiss(), np.zeros(2 * RATE_HZ), hiss()])
+    assert np.array_equal(read_recording(tmp_path / "gap.mkv").samples, expected)
+
+
+def test_a_gsm_wav_is_called_damaged_only_when_it_is(tmp_path):
+    path = written(tmp_path / "voicemail.WAV", tone(2.19, rate_hz=8_000), 8_000, subtype="GSM610")
+    for start_s in (0, 1):
+        recording = read_recording(path, start_s=start_s)
+        assert recording.warnings == ()
+        assert len(recording.samples) / RATE_HZ == pytest.approx(2.19 - start_s, abs=0.015)
+    path.write_bytes(path.read_bytes()[:2_000])
+    assert "truncated" in read_recording(path).warnings[0]
+
+
+def test_a_raw_dump_of_several_channels_gives_the_one_that_is_asked_for(tmp_path):
+    channels = to_samples(np.stack([tone(hz=300), tone(hz=500), np.zeros(RATE_HZ)], axis=1))
+    (path := tmp_path / "afe.pcm").write_bytes(channels.tobytes())
+    found = read_recording(path, raw_rate_hz=RATE_HZ, raw_channels=3, channel=2)
+    assert (np.array_equal(found.samples, channels[:, 1]), found.warnings) == (True, ())
+    assert "looks like 3 interleaved channels" in read_recording(path, raw_rate_hz=RATE_HZ).warnings[0]
+    with pytest.raises(RigError, match="goes with --raw-rate"):
+        read_recording(path, raw_channels=3)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.running import command, edit, journal, pipeline, rig, run, started, wait_until
+from support.running import command, edit, journal, killed_at, pipeline, rig, run, started, wait_until
 from support.stand_in import STARTER
 
 from firmware_bridge import pipeline as pipelines
@@ -82,20 +82,6 @@ def test_a_cut_journal_is_never_judged_a_pass(plain_suite):
     lines = Path("out/journal.jsonl").read_bytes().splitlines(keepends=True)
     Path("out/journal.jsonl").write_bytes(b"".join(line for line in lines if b'"reading"' not in line))
     assert "never transcribed" in rig("judge", "out", code=2).out
-
-
-def killed_at(step, *arguments):
-    """Whether the command, killed just before its nth rename, got that far."""
-    if not (child := os.fork()):
-        steps, replace = itertools.count(), os.replace
-        Path.replace = lambda a, b: (
-            os.kill(os.getpid(), signal.SIGKILL) if next(steps) == step else replace(a, b)
-        )
-        try:
-            rig(*arguments)
-        finally:
-            os._exit(0)
-    return os.waitpid(child, 0)[1] != 0
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -2,9 +2,11 @@
 
 import contextlib
 import io
+import itertools
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -149,3 +151,24 @@ def files_holding(words, folder="."):
         for p in Path(folder).rglob("*")
         if p.is_file() and words.lower().encode() in p.read_bytes().lower()
     ]
+
+
+def killed_at(step, *arguments):
+    """Whether the command, killed just before it renames or deletes for the nth time, got that far."""
+    if not (child := os.fork()):
+        steps = itertools.count()
+
+        def counted(real):
+            def call(path, *more, **named):
+                if path.exists() and next(steps) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return real(path, *more, **named)
+
+            return call
+
+        Path.replace, Path.unlink = counted(Path.replace), counted(Path.unlink)
+        try:
+            rig(*arguments)
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0

@@ -181,3 +181,10 @@ def test_an_unreadable_baseline_is_named_even_when_the_suite_has_changed_too(sui
     out = rig("judge", "out", code=2).out
     assert "not a readable baseline" in out
     assert "The suite has changed" in out
+
+
+def test_hard_clips_that_vary_bring_advice_to_play_more(plain_suite):
+    unsteady = hearing(lambda text, samples: text if len(samples) % 2 else text.replace("the", "a"))
+    words = ("--path", "direct", "--accept-hard", "--no-cache")
+    assert "--runs 15 learns their scatter" in update(*words, code=0, recogniser=unsteady).out
+    assert "--runs 15" not in update(*words, code=0).out

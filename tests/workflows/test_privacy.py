@@ -67,7 +67,7 @@ def test_its_words_stay_out_of_shared_output_unless_asked_for(private, monkeypat
 
 def test_an_absent_restricted_fixture_is_reported_not_skipped(private):
     Path("fixtures/restricted").rename("../kept-elsewhere")
-    assert "No call for help was played" in run(code=2).out
+    assert "No call for help was verified" in run(code=2).out
     edit("fixtures/fixtures.yaml", "intent: toilet", "help_phrase: I need")
     Path("gates.yaml").write_text("quorum: {runs: 1, need: 1, help_runs: 1}")
     assert "The full tier is every fixture" in run("--tier", "full", code=2).out
@@ -106,7 +106,7 @@ def test_withdrawal_reaches_every_copy_and_leaves_a_tombstone(suite, tmp_path):
     assert sorted([stone.id for stone in load_index(suite).withdrawn]) == ["call", "noisy"]
     assert "git history" in out
     assert "sealed bundles" in out
-    run(code=0)  # the baseline still fits what is left
+    run("--only", "*", code=0)  # the baseline still fits what is left
     rig("judge", failed.folder, code=2)  # and a run that it failed does not turn into a pass
     again = rig(
         "fixtures",

@@ -14,13 +14,17 @@ from rig.judging.report import Audit
 from rig.scoring.normalise import Words, normalise
 from rig.suite.fixtures import MAX_FIXTURE_S
 from rig.suite.suite import Suite
-from rig.tables import MAX_BYTES, read_table
+from rig.tables import MAX_BYTES, Columns, read_table
 from rig.text import count, names
 
 LONG, SHORT = 13, 5
 SAME_DURATION_S = 0.1  # a lossy copy is padded by up to this
 _TEXT_SUFFIXES = (".txt", ".md", ".json", ".jsonl", ".yaml", ".yml", ".lab")
-_COLUMNS = {"text": "reference", "transcript": "reference", "sentence": "reference", "path": "audio"}
+_COLUMNS = Columns(
+    ("reference",),
+    ("audio",),
+    {"text": "reference", "transcript": "reference", "sentence": "reference", "path": "audio"},
+)
 
 
 def _sequences(words: Words, length: int) -> Iterator[Words]:
@@ -77,7 +81,7 @@ class OverlapSearch:
                 beside = path.with_suffix(".txt")
                 self._audio(path, read_text(beside, MAX_BYTES) if beside.exists() else "")
             elif suffix in (".csv", ".tsv"):
-                for row in read_table(path, ("reference",), ("audio",), _COLUMNS):
+                for row in read_table(path, _COLUMNS).rows:
                     self._text([row.cells["reference"]], path)
                     if (audio := path.parent / row.cells.get("audio", "")).is_file():
                         self._audio(audio, row.cells["reference"])

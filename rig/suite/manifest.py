@@ -1,0 +1,79 @@
+"""`rig fixtures import`: a table of recordings, added whole or not at all."""
+
+from pathlib import Path
+
+from rig.audio.decode import read_recording, seconds_of
+from rig.errors import RigError, withholding
+from rig.schema import says_no, validated
+from rig.suite.editing import Added, Batch, add_all
+from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
+from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
+
+_COLUMNS = Columns(
+    ("id", "audio", "reference", "speaker"),
+    (
+        "slice", "help_phrase", "entities", "max_wer", "intent", "impact", "synthetic", "source", "licence",
+        "restricted", "consent_expires", "start", "end", "duration",
+    ),
+    aliases={
+        "text": "reference", "license": "licence", "offset": "start", "offset_s": "start", "start_s": "start",
+        "end_s": "end", "duration_s": "duration",
+    },
+    lookalikes={
+        "help_phrase": "help|phrase",
+        "restricted": "restrict|priva|confidential|sensitive",
+        "consent_expires": "expir|until|consent_?(end|to)",
+        "entities": "(^|_)entit",
+        "max_wer": "(max|limit|allowed).*wer|wer.*(max|limit)",
+        "start": "^(start|begin|offset|from$)",
+        "end": "^(end(_|time|$)|stop|to$)",
+        "duration": "^(dur|length)",
+    },
+    only_with={"duration": "start"},  # alone, it only describes the whole file
+)  # fmt: skip
+
+
+def import_manifest(
+    root: Path, manifest: Path, consent: str, *, restricted: bool = False
+) -> tuple[list[Added], list[str]]:
+    """With warnings about the table."""
+    table = read_table(manifest, _COLUMNS)
+    for_all: dict[str, object] = {"consent": consent} | ({"restricted": True} if restricted else {})
+    private = restricted or not all(says_no(row.cells.get("restricted", "")) for row in table.rows)
+
+    def fill(batch: Batch) -> None:
+        problems = []
+        for row in table.rows:
+            try:
+                _add_row(batch, row, manifest.parent, for_all)
+            except RigError as error:
+                problems.append((row.line, f"{row.cells['id'] or 'this row'}: {error}"))
+        with withholding("Nothing was imported.", manifest, when=private):
+            refuse_rows(
+                manifest, problems, f"Nothing was imported. Mend these {len(problems)} row(s) and run again."
+            )
+
+    return add_all(root, fill), table.warnings
+
+
+def _take_span(cells: dict[str, str]) -> tuple[float, float | None]:
+    start_s, end_s, duration_s = (
+        seconds_of(name, cells.pop(name)) if name in cells else None for name in ("start", "end", "duration")
+    )
+    by_duration = None if duration_s is None else (start_s or 0) + duration_s
+    if end_s is not None and by_duration is not None and abs(end_s - by_duration) > 0.05:
+        raise RigError(f"it ends at {end_s:g} s, but its start and duration give {by_duration:g} s.")
+    return start_s or 0, by_duration if end_s is None else end_s
+
+
+def _add_row(batch: Batch, row: Row, folder: Path, for_all: dict[str, object]) -> None:
+    if row.problem:
+        raise RigError(row.problem)
+    cells = {name: cell for name, cell in row.cells.items() if cell}
+    if "audio" not in cells:
+        raise RigError('"audio" is missing.')
+    audio, (start_s, end_s) = folder / cells.pop("audio").replace("\\", "/"), _take_span(cells)
+    source = ", ".join(filter(None, [cells.pop("source", audio.name), cells.pop("licence", "")]))
+    text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
+    expected = validated(Expectation, **cells | for_all, text=text, entities=entities)
+    batch.add(expected, read_recording(audio, start_s=start_s, end_s=end_s, max_s=MAX_FIXTURE_S), source)

@@ -1,0 +1,168 @@
+"""Taking withdrawn fixtures out of baselines and results, and leaving the rest as it is."""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from firmware_bridge.console import unquoted
+from rig.errors import RigError
+from rig.files import PARTIAL, write_atomically
+from rig.judging.report import Report
+from rig.judging.two_runs import TwoRuns
+from rig.records import Analysis, Attempt, Clip, Key, Run
+from rig.reports.files import remove_reports, write_reports
+from rig.reports.privacy import redacted, without_device_words
+from rig.scoring.phrases import has_phrase
+from rig.store import directory
+from rig.store.holdings import CAPTURES
+from rig.store.journal import read_journal, write_journal
+from rig.suite.baseline import read_baseline, write_baseline
+from rig.suite.fixtures import Tombstone
+from rig.text import count
+
+_REASON_REMOVED = "The reason was removed when a fixture was withdrawn."
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+
+
+def _without_quotes(document: str) -> str:
+    """JSON, without the device's own words in any of its strings."""
+    return _JSON_STRING.sub(
+        lambda found: json.dumps(unquoted(json.loads(found[0]))) if "saying" in found[0] else found[0],
+        document,
+    )
+
+
+def _journal(folder: Path) -> Run | None:
+    """None if there is none, a kill left not one line of it, or it is some other program's."""
+    if not (file := folder / directory.JOURNAL).is_file():
+        return None
+    with file.open("rb") as lines:
+        first = lines.readline()
+    ours = b"suite_fingerprint" in first or any(folder.glob(CAPTURES))
+    return read_journal(folder) if ours and first.endswith(b"\n") else None
+
+
+def _if_readable(folder: Path) -> Run | None:
+    with suppress(RigError, OSError):  # `Eraser.run` reports it
+        return _journal(folder)
+    return None
+
+
+@dataclass(frozen=True)
+class Eraser:
+    """Each method returns what it removed."""
+
+    gone: Collection[Tombstone]
+    phrases: Collection[str]  # their help phrases, where no other fixture has the same
+
+    @property
+    def _ids(self) -> set[str]:
+        return {stone.id for stone in self.gone}
+
+    def _quotes_them(self, transcript: str | None) -> bool:
+        return any(has_phrase(transcript or "", phrase) for phrase in self.phrases)
+
+    def baseline(self, path: Path) -> list[str]:
+        baseline, ids = read_baseline(path), self._ids
+        clips = {clip: kept for clip, kept in baseline.clips.items() if Clip.named(clip).fixture not in ids}
+        if len(clips) == len(baseline.clips):
+            return []
+        canaries = {name: kept for name, kept in baseline.canaries.clips.items() if name not in ids}
+        write_baseline(
+            path, baseline.replaced(clips=clips, canaries=baseline.canaries.replaced(clips=canaries))
+        )
+        return [f"its results and words in {path}"]
+
+    def _ids_in(self, run: Run | None) -> set[str]:
+        """Their samples may have been played under another id, as `rig locate` does with a file."""
+        hashes, stimuli = {stone.sha256[:16] for stone in self.gone}, run.header.stimuli if run else {}
+        return self._ids | {clip for clip, made in stimuli.items() if made in hashes}
+
+    def _trials_in(self, run: Run) -> set[Key]:
+        """Also those of other clips that were heard as one of them."""
+        ids = self._ids_in(run)
+        own = {key for key in (*run.header.plan, *run.attempts) if key.fixture in ids}
+        return own | {key for key, analysis in run.analyses.items() if self._quotes_them(analysis.transcript)}
+
+    def was_played(self, folder: Path) -> bool:
+        """Whether its journal still has a trial of theirs."""
+        run = _if_readable(folder)
+        return run is not None and not self._trials_in(run).isdisjoint(run.attempts)
+
+    def run(self, folder: Path) -> list[str]:
+        """The plan keeps its trials, so a run that failed on them can never be judged a pass afterwards."""
+        run = kept = _journal(folder)
+        theirs = self._trials_in(run) if run else set()
+        if run and theirs:
+            kept = Run(run.header)
+            for entry in run.entries()[1:]:
+                if not (isinstance(entry, Attempt | Analysis) and entry.key in theirs):
+                    kept.add(without_device_words(entry))
+            kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
+        # A kill can leave a capture that no journal names.
+        loose = set(folder.glob(CAPTURES)) if theirs or not run else set()
+        captures = loose - {folder / name for name in (kept.capture_names() if kept else ())}
+        halves = [*folder.glob(PARTIAL), *folder.glob(f"captures/{PARTIAL}")]
+        if kept == run and not captures and not halves:
+            return []
+        with directory.holding(folder):
+            for path in (*captures, *halves):
+                path.unlink(missing_ok=True)
+            if kept and kept != run:
+                if not (folder / "report.json").exists():  # no other report can be made again without it
+                    remove_reports(folder)
+                write_journal(folder, kept)
+        return [f"{count(len(captures), 'capture')}, and its words, in {folder}"]
+
+    def reports(self, folder: Path, *, any_played: bool) -> list[str]:
+        """A report with no trials, such as a soak's or one of an error, cannot say whose words it quotes."""
+        if not (file := folder / "report.json").exists():
+            return []
+        try:
+            report = Report.model_validate_json(content := file.read_text("utf-8"))
+        except (ValidationError, UnicodeDecodeError):
+            if not self.was_played(folder):  # somebody else's file of that name
+                return []
+            remove_reports(folder)
+            return [f"the reports in {folder}"]
+        ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
+        ids |= {trial.fixture for trial in report.trials if self._quotes_them(trial.transcript)}
+        named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
+        if not (ids or named or (any_played and not report.clips)):
+            return []
+        clean = Report.model_validate_json(_without_quotes(content))
+        if ids or named:
+            clean = redacted(clean, ids).replaced(problems=(_REASON_REMOVED,) * bool(report.problems))
+        if clean == report:
+            return []
+        with directory.holding(folder):
+            write_reports(folder, clean)
+        return [f"its words in the reports in {folder}"]
+
+    def summaries(self, folder: Path) -> list[str]:
+        files = [file for name in directory.SUMMARIES for file in folder.glob(name)]
+        changed = []
+        for file in files:
+            with suppress(ValueError):  # somebody else's file of that name
+                if (clean := _without_quotes(content := file.read_text("utf-8"))) != content:
+                    write_atomically(file, clean.encode())
+                    changed.append(f"the device's own words in {file}")
+        return changed
+
+    def comparison(self, folder: Path) -> list[str]:
+        """`rig compare` makes it again from the runs."""
+        try:
+            found = TwoRuns.model_validate_json((folder / directory.COMPARISON).read_bytes())
+        except (FileNotFoundError, ValidationError):  # none, or somebody else's file of that name
+            return []
+        page = b"".join(file.read_bytes() for file in folder.glob(directory.COMPARISON_PAGE)).lower()
+        quoted = any(phrase.lower().encode() in page for phrase in self.phrases)
+        if self._ids.isdisjoint(Clip.named(each.clip).fixture for each in found.clips) and not quoted:
+            return []
+        directory.remove(folder, directory.COMPARISON_FILES)
+        return [f"the comparison in {folder}"]
