@@ -89,9 +89,9 @@ def _miscounted(baseline: Baseline, suite: Suite) -> Iterator[str]:
         return
     for name, clip in baseline.clips.items():
         fixture = suite.fixtures.get(Clip.named(name).fixture)
-        if fixture and clip.reference_hash == fixture.reference_hash:
+        if fixture and clip.transcripts and clip.reference_hash == fixture.reference_hash:
             errors = {text: align(fixture.text, text).errors for text in set(clip.transcripts)}
-            recounted = tuple(errors[text] for text in clip.transcripts) or clip.errors
+            recounted = tuple(errors[text] for text in clip.transcripts)
             if (recounted, align(fixture.text, "").words) != (clip.errors, clip.words):
                 yield f"its count of words or errors in {name} is not what its own transcripts give"
                 return

@@ -161,7 +161,7 @@ def read_baseline(path: Path) -> Baseline:
     try:
         return Baseline.model_validate_json(content := path.read_bytes())
     except ValidationError as invalid:
-        refuse_git_leftovers(path, content, MERGE_ADVICE)
+        refuse_git_leftovers(path, content, f"So it is not a readable baseline. {MERGE_ADVICE}")
         error = invalid.errors()[0]
         what = error["msg"] + "." if error["type"] == "json_invalid" else explain(error)
         raise RigError(
