@@ -5,59 +5,40 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
+from rig.scoring import forms
 from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, UNITS, write_in_digits
+from rig.scoring.tags import without_tags
 
-VERSION = 1  # raise it when a change here, in numbers.py or in align.py can alter a score
-LAST_STRICTER_VERSION = 1  # raise this too if the change can count an error that was not counted before
+VERSION = 2  # raise it when a change here, or in forms.py, tags.py, numbers.py or align.py, can alter a score
+LAST_STRICTER_VERSION = 2  # raise this too if the change can count an error that was not counted before
 
 Words = tuple[str, ...]
 
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc`\u00b4", "'"))
-_UNITS = "|".join(UNIT_BY_NAME)
-_NOT_A_DOSE = rf"(?!\d| ?(?:{_UNITS}|%|percent|units?|degrees)\b)"
+# Vowel signs, tones and the like. Python's \w leaves them out, but they tell one word from another.
+_MARKS = "".join(char for char in map(chr, range(0x300, 0xAC00)) if unicodedata.category(char)[0] == "M")
+_LETTERS = rf"[^\W\d_](?:[^\W\d_]|[{_MARKS}])*"
+_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 
-_NUMBERS_AND_SIGNS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?<=\d),(?=\d{3}(?!\d))", ""),
-        (r"(?<![^\W\d])([ap])\.m\b\.?", r"\1m"),
-        # A time is written as it runs together when spoken: 8:30 is 830, and 9:00 is 9.
-        (
-            rf"\b(at|by|until|till|since|past|before|after) ([01]?\d|2[0-3])\.([0-5]\d){_NOT_A_DOSE}",
-            r"\1 \2:\3",
-        ),
-        (r"\b(\d\d?)\.([0-5]\d)(?= ?(?:[ap]m|o'clock|in the)\b)", r"\1:\2"),
-        (r"\b0?(\d\d?):00(?!\d)", r"\1"),
-        (r"\b0?(\d\d?):([0-5]\d)(?!\d)", r"\1\2"),
-        (r"(?<![\w.])\.(?=\d)", "0."),
-        (r"£([\d.]*\d)", r"\1 pounds"),
-        (r"\$([\d.]*\d)", r"\1 dollars"),
-        (r"%|\bper cent\b", " percent "),
-        (r"&", " and "),
-        (r"\bo'? clock\b|\boclock\b", "o'clock"),
-    ]
-]
-_CONTRACTIONS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"\bcan'?t\b|\bcannot\b", "can not"),
-        (r"\bwon't\b", "will not"),
-        (r"\bshan't\b", "shall not"),
-        (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|must|need)n'?t\b", r"\1 not"),
-        (r"\blet's\b", "let us"),
-        (r"'s (been|got)\b", r" has \1"),
-        (r"'d (been|better)\b", r" had \1"),
-        # After any other word, 's may be a possessive.
-        (r"\b(it|he|she|that|there|here|what|who|where|when|how)'s\b", r"\1 is"),
-        (r"\bi'm\b", "i am"),
-        (r"(?<=\w)'re\b", " are"),
-        (r"(?<=\w)'ve\b", " have"),
-        (r"(?<=\w)'ll\b", " will"),
-        (r"\b(i|you|he|she|we|they|it|who)'d\b", r"\1 would"),
-    ]
-]
+_CONTRACTIONS = forms.compiled(
+    (r"\bcan'?t\b|\bcannot\b", "can not"),
+    (r"\bwon't\b", "will not"),
+    (r"\bshan't\b", "shall not"),
+    (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|must|need)n'?t\b", r"\1 not"),
+    (r"\blet's\b", "let us"),
+    (r"'s (been|got)\b", r" has \1"),
+    (r"'d (been|better)\b", r" had \1"),
+    # After any other word, 's may be a possessive.
+    (r"\b(it|he|she|that|there|here|what|who|where|when|how)'s\b", r"\1 is"),
+    (r"\bi'm\b", "i am"),
+    (r"(?<=\w)'re\b", " are"),
+    (r"(?<=\w)'ve\b", " have"),
+    (r"(?<=\w)'ll\b", " will"),
+    (r"\b(i|you|he|she|we|they|it|who)'d\b", r"\1 would"),
+)
 # The last alternative keeps a mark that ends a spoken number: "room four, two tablets".
-_TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|[^\W\d_]+(?:'[^\W\d_]+)*|[,.;:!?]")
+_TOKEN = re.compile(rf"\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|{_LETTERS}(?:'{_LETTERS})*|[,.;:!?]")
+_PLAIN_WORD = re.compile(rf"'?\w[\w'{_MARKS}]*(?:\.'?\w[\w'{_MARKS}]*)*")
 
 _SAME_WORD = {
     "mr": "mister", "mrs": "missus", "dr": "doctor", "ok": "okay", "alright": "all right",
@@ -80,8 +61,9 @@ _BRITISH = [
 
 
 def _fold(text: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", text.translate(_APOSTROPHES)).casefold()
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
+    apart = re.sub("(?=[¼½¾⅓⅔])", " ", text.translate(_APOSTROPHES))  # or 2½ would come out as 21/2
+    decomposed = unicodedata.normalize("NFKD", apart).casefold().replace("\N{FRACTION SLASH}", "/")
+    return " ".join(unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed)).split())
 
 
 def plain(text: str) -> Words:
@@ -91,7 +73,7 @@ def plain(text: str) -> Words:
     ('i', "can't", 'mr', 'hale')
     """
     unquoted = re.sub(r"(?<![\w.])'(.*?)'(?!\w)", r"\1", text.translate(_APOSTROPHES).casefold())
-    return tuple(re.findall(r"'?\w[\w']*(?:\.'?\w[\w']*)*", unquoted))
+    return tuple(_PLAIN_WORD.findall(unicodedata.normalize("NFC", unquoted)))
 
 
 def _plain_decimal(word: str) -> str:
@@ -106,11 +88,25 @@ def _spell(word: str) -> str:
     return word
 
 
-def _words(text: str, rewrites: list[tuple[re.Pattern[str], str]]) -> list[str]:
-    text = " ".join(_fold(text).split())
+def _rewritten(text: str, rewrites: forms.Rewrites) -> str:
     for pattern, replacement in rewrites:
         text = pattern.sub(replacement, text)
-    return [word for word in write_in_digits(_TOKEN.findall(text)) if word[0].isalnum()]
+    return text
+
+
+def _words(folded: str, rewrites: forms.Rewrites) -> str:
+    tokens = _TOKEN.findall(_rewritten(" ".join(folded.split()), rewrites))
+    return " ".join(word for word in write_in_digits(tokens) if word[0].isalnum())
+
+
+def _spelt(words: str) -> Words:
+    return tuple(" ".join(map(_spell, words.split())).split())
+
+
+@lru_cache(maxsize=16_384)
+def word_by_word(text: str) -> Words:
+    """As `normalise`, but no run of words is taken together, so any part of a date or an amount is there."""
+    return _spelt(_words(_fold(text), forms.WRITTEN + _CONTRACTIONS))
 
 
 @lru_cache(maxsize=16_384)
@@ -120,7 +116,8 @@ def normalise(text: str) -> Words:
     >>> normalise("I can't take five milligrams (at 8:30)")
     ('i', 'can', 'not', 'take', '5', 'mg', 'at', '830')
     """
-    return tuple(" ".join(map(_spell, _words(text, _NUMBERS_AND_SIGNS + _CONTRACTIONS))).split())
+    words = _words(without_tags(_fold(text)), forms.WRITTEN + _CONTRACTIONS)
+    return _spelt(_rewritten(words, forms.SAID + forms.SHORTENED))
 
 
 @lru_cache(maxsize=16_384)
@@ -132,7 +129,8 @@ def spoken(text: str) -> Words:
     >>> spoken("I can't take 2, Mr. Hale, or five milligrams")
     ('i', "can't", 'take', 'two', 'mr', 'hale', 'or', '5', 'mg')
     """
-    words = [UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in _words(text, _NUMBERS_AND_SIGNS)]
+    said = _rewritten(_words(without_tags(_fold(text)), forms.WRITTEN), forms.SAID)
+    words = [UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in said.split()]
     return tuple(
         word if following in UNITS else SMALL_NUMBERS.get(word, word)
         for word, following in pairwise([*words, ""])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rig.scoring.align import joins
-from rig.scoring.normalise import Words, normalise
+from rig.scoring.normalise import Words, normalise, word_by_word
 
 
 def _count(words: Words, wanted: Words) -> int:
@@ -18,7 +18,7 @@ def has_phrase(text: str, phrase: str) -> bool:
     >>> has_phrase("Oh, I need (help)!", "I need help"), has_phrase("I need helpful", "help")
     (True, False)
     """
-    return _count(normalise(text), normalise(phrase)) > 0
+    return any(_count(words(text), words(phrase)) for words in (normalise, word_by_word))
 
 
 def has_entity(text: str, entity: str) -> bool:

@@ -18,9 +18,10 @@ def score(path, *flags):
     return json.loads(rig("score", path, "--json", *flags, code=0).out)
 
 
-def test_every_shared_text_case_is_right():
-    if not (path := need_data().parent / "cases" / "text.csv").exists():
-        pytest.skip("RIG_TEST_DATA has no cases/text.csv beside it")
+@pytest.mark.parametrize("name", ["text.csv", "forms.csv"])
+def test_every_shared_text_case_is_right(name):
+    if not (path := need_data().parent / "cases" / name).exists():
+        pytest.skip(f"RIG_TEST_DATA has no cases/{name} beside it")
     with path.open(encoding="utf-8") as file:
         cases = list(csv.DictReader(file))
     for case, row in zip(cases, score(path)["rows"], strict=True):
@@ -44,6 +45,32 @@ def test_every_shared_text_case_is_right():
         ("I can not get up", "I can't get up."),
         ("is anybody there", "Is any body there?"),
         ("six o'clock", "6 o'clock"),
+        ("at six o'clock", "at 6:00"),
+        ("one and a half tablets", "1½ tablets"),
+        ("three and a quarter miles", "3 1/4 miles"),
+        ("half a milligram", "0.5 mg"),
+        ("three quarters of an hour", "3/4 of an hour"),
+        ("seven point five millilitres", "7,5 ml"),
+        ("twelve euros and five cents", "€12.05"),
+        ("twenty pence", "£0.20"),
+        ("three pounds ninety nine in the shop", "£3.99 in the shop"),
+        ("one dollar", "$1.00"),
+        ("three point five million dollars", "$3.5 million"),
+        ("the twenty first of october", "21 October"),
+        ("on march the second", "on March 2"),
+        ("the fourth of may nineteen thirty eight", "4 May 1938"),
+        ("in his nineties", "in his 90's"),
+        ("oh two oh seven nine four six oh nine five eight", "020 7946 0958"),
+        ("two one two five five five oh one nine nine", "(212) 555-0199"),
+        ("five hundred to one thousand milligrams", "500-1000 mg"),
+        ("double oh seven", "007"),
+        ("dial treble nine", "dial 999"),
+        ("ten to fifteen minutes", "10-15 minutes"),
+        ("negative two degrees centigrade", "\u22122 °C"),
+        ("one twenty over eighty", "120/80"),
+        ("go to saint thomas on park road", "go to St Thomas on Park Rd."),
+        ("come in", "[door slams] Come in. *clears throat* <unk>"),
+        ("café", "cafe"),
     ],
 )
 def test_another_spelling_is_no_error(said, written):
@@ -59,6 +86,21 @@ def test_another_spelling_is_no_error(said, written):
         ("five milligrams", "five micrograms"),
         ("I can get up", "I can't get up"),
         ("I am not able", "I am notable"),
+        ("two and a half milligrams", "2 mg"),
+        ("two milligrams", "1/2 mg"),
+        ("2½ mg", "21/2 mg"),
+        ("twelve tablets", "1-2 tablets"),
+        ("two pounds fifty", "£250"),
+        ("fifty pence", "£50"),
+        ("the third of june", "3 July"),
+        ("three degrees", "-3°"),
+        ("thirty eight degrees celsius", "38°F"),
+        ("a year and a half", "a year and half"),
+        ("a saint", "a street"),
+        ("I need the toilet", "I need the toilet (help)"),
+        ("come in", "come in [nurse please]"),
+        ("мой", "мои"),
+        ("कल", "काल"),
     ],
 )
 def test_another_meaning_is_an_error(said, written):
@@ -80,7 +122,24 @@ def test_punctuation_and_case_do_not_hide_the_help_phrase(text):
 def test_an_entity_is_whole():
     assert has_entity("take co codamol", "cocodamol")
     assert not has_entity("room 1180", "118")
-    assert not has_entity("0.5 mg", "5 mg")
+    assert not any(has_entity(text, "5 mg") for text in ("0.5 mg", "2,5 mg"))
+    assert not has_entity("1/2 mg", "2 mg")
+
+
+@pytest.mark.parametrize(
+    ("text", "entity"),
+    [("two and a half tablets", "half"), ("June 3", "3"), ("£2.50", "50"), ("2 pounds", "£2")],
+)
+def test_part_of_an_amount_or_a_date_is_still_an_entity(text, entity):
+    assert has_entity(text, entity)
+
+
+def test_a_sound_between_its_words_does_not_hide_the_help_phrase():
+    assert has_phrase("I need [coughs] <help>", "I need help")
+
+
+def test_plain_scoring_keeps_the_vowels_of_other_scripts():
+    assert align("दिल", "दाल", plain_text=True).errors == 1
 
 
 @pytest.mark.parametrize(
@@ -98,6 +157,7 @@ def test_output_that_has_left_english(text, foreign):
 
 
 WORDS = "one two twenty hundred oh point and mg a I'm can't o'clock 5 118 2.5 to day help , . - ( ) £ %"
+WORDS += " 1/2 half june third double ° [noise] st 0"
 TEXTS = st.one_of(st.text(max_size=30), st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join))
 
 
