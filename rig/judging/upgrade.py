@@ -19,6 +19,14 @@ def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:
     ]
 
 
+def _is_unmoved(baseline: Baseline, name: str, suite: Suite) -> bool:
+    """For a clip with no transcripts. One that was heard perfectly can do without them."""
+    fixture = suite.fixtures.get(Clip.named(name).fixture)
+    if not fixture or fixture.absent or any(baseline.clips[name].errors):
+        return False
+    return normalise.scores_as_in(baseline.normaliser_version, fixture.text)
+
+
 def rescored(baseline: Baseline, suite: Suite) -> Baseline:
     """So that a change in the rules is never taken for a change in the firmware.
 
@@ -30,6 +38,7 @@ def rescored(baseline: Baseline, suite: Suite) -> Baseline:
     for clip in map(Clip.named, baseline.clips.keys() - stale):
         if clip.fixture in suite.fixtures:
             clips[clip.name] = clips[clip.name].replaced(**word_counts(stored_trials(baseline, clip, suite)))
+    stale = {name for name in stale if not _is_unmoved(baseline, name, suite)}
     moved = {name for name, clip in baseline.clips.items() if clip.errors != clips[name].errors}
     tasks = {name for name in stale | moved if clips[name].control_passed is not None}
     return RescoredBaseline(**dict(baseline, clips=clips, stale_words=stale, stale_tasks=tasks))

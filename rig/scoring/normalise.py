@@ -135,3 +135,13 @@ def spoken(text: str) -> Words:
         word if following in UNITS else SMALL_NUMBERS.get(word, word)
         for word, following in pairwise([*words, ""])
     )
+
+
+def scores_as_in(version: int, text: str) -> bool:
+    """Whether a transcript that had no error against `text` under that version has none now.
+
+    Version 2 changed only numbers, abbreviations, sound tags and other scripts.
+    """
+    words = normalise(text)
+    is_plain = words == word_by_word(text) and re.fullmatch(r"[a-z' ]*", " ".join(words)) is not None
+    return (version, VERSION) == (1, 2) and is_plain and not re.search(r"[\d¼½¾⅓⅔]", text)

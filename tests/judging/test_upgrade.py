@@ -116,7 +116,7 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
 ):
     route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: {gate}, why: x}}\n")
-    spelling(1, forgiven=not forgiven_now)
+    spelling(2, forgiven=not forgiven_now)
     make_baseline_mishearing(in_baseline)
     if "relative" in gate:  # as for restricted fixtures
         baseline = json.loads(BASELINE.read_text())
@@ -124,7 +124,7 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
             baseline["clips"][name]["transcripts"] = []
         BASELINE.write_text(json.dumps(baseline))
     append("gates.yaml", "recogniser: {model: another}\n")
-    spelling(2, forgiven=forgiven_now)
+    spelling(3, forgiven=forgiven_now)
     done = run("--tier", "full", "--runs", 1, recogniser=mishearing(now))
     assert (done.gate("it")["status"], done.code) == (status, int(status == "fail"))
     if status == "warn":
@@ -135,10 +135,10 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
 def test_a_control_that_fell_in_comparable_clips_is_not_excused_by_stricter_rules(suite, spelling):
     route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: asr_ifr, why: x}}\n")
-    spelling(1, forgiven=True)
+    spelling(2, forgiven=True)
     make_baseline_mishearing(ONLY_LIGHT)
     route_by_words(toilet="comfort")
-    spelling(2, forgiven=False)
+    spelling(3, forgiven=False)
     done = run("--tier", "full", "--runs", 1, recogniser=mishearing(ONLY_LIGHT))
     assert (done.gate("it")["status"], done.code) == ("unmeasured", 2)
 
