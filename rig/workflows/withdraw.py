@@ -15,7 +15,7 @@ from rig.schema import validated
 from rig.scoring.phrases import has_phrase
 from rig.store import folders, holdings
 from rig.suite.editing import editing, entries, fixtures_lock
-from rig.suite.fixtures import INDEX, Index, Tombstone, load_index, read_words
+from rig.suite.fixtures import INDEX, Fixture, Index, Tombstone, load_index, read_words
 from rig.suite.suite import GATES, STATE, state_dir
 from rig.text import names
 from rig.workflows.erasing import Eraser
@@ -42,8 +42,9 @@ class Withdrawal:
 def _family(index: Index, fixture_id: str) -> set[str]:
     """The fixture, its copies under other ids, and all that was derived from them."""
     family, size = {fixture_id}, 0
+    every: list[Fixture | Tombstone] = [*index.fixtures, *index.withdrawn]
     while len(family) > size:
-        size, hashes = len(family), {f.sha256 for f in index.fixtures if f.id in family}
+        size, hashes = len(family), {f.sha256 for f in every if f.id in family}
         family |= {f.id for f in index.fixtures if f.derived_from in family or f.sha256 in hashes}
     return family
 
@@ -87,10 +88,15 @@ def finish_withdrawals(root: Path) -> list[str]:
         if holdings.own_files(root, [stone])
         or not all((place / _FINISHED / _name(stone)).exists() for place in (root / STATE, cache_dir()))
     ]
+    said = [  # a merge can bring these together, and only a person changes the index
+        f"{names(kin)} came from {stone.id}, which was withdrawn. Run `rig fixtures withdraw {stone.id}` again."
+        for stone in gone
+        if (kin := sorted(_family(index, stone.id) & index.by_id.keys()))
+    ]
     if not owed:
-        return []
+        return said
     done = _erase(root, index)
-    said = [f"The withdrawal of {names(owed)} is not finished. {each}" for each in done.not_cleaned]
+    said += [f"The withdrawal of {names(owed)} is not finished. {each}" for each in done.not_cleaned]
     if done.removed:
         said.insert(0, f"{names(owed)} had been withdrawn, so this removed {names(done.removed, 4)}.")
     return said

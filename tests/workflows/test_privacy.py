@@ -149,3 +149,11 @@ def test_withdrawal_removes_quotes_spares_other_files_and_says_what_it_could_not
     assert not files_holding("floor", "out")
     wordless = {f"{step['capture'][:32]}.wav" for line in journal() for step in line.get("steps", ())}
     assert {path.name for path in Path("out/captures").iterdir()} - wordless == {"mine.wav"}
+
+
+def test_a_fixture_made_from_a_withdrawn_one_on_another_branch_is_named(suite):
+    rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
+    edit("fixtures/fixtures.yaml", "id: light", "id: light\n    derived_from: susan")
+    assert "light came from susan, which was withdrawn" in rig("fixtures", "list", code=0).err
+    rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
+    assert not Path("fixtures/light.wav").exists()
