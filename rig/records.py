@@ -134,13 +134,10 @@ class Header(Record):
     def differences(self, other: "Header", *, shards: bool = False) -> list[str]:
         """What stops the two from being parts of one run. Shards have their own plans and boards.
 
-        A pipeline's hash is only of the files that its command names, so what it does to audio decides:
-        by their probes between shards, and on a resume by playing the earlier trials again.
+        A pipeline's hash is only of the files that its command names. A resume plays the earlier trials
+        again, and has no need of it. Shards have only their short probes, so they have to agree in both.
         """
-        by_sound = (
-            self.options.pipeline and other.options.pipeline and (not shards or (self.probe and other.probe))
-        )
-        unsaid = ({"board"} if shards else set()) | ({"elf_sha256"} if by_sound else set())
+        unsaid = {"board"} if shards else {"elf_sha256"} if self.options.pipeline else set()
 
         def facts(header: Header) -> dict[str, object]:
             options, system, firmware = header.options, header.system, header.system.firmware

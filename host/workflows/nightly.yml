@@ -56,7 +56,7 @@ jobs:
           RIG_PATH: ${{ matrix.path }}
         run: |
           export PATH="$PWD/.venv/bin:$PATH"
-          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted}"
+          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$GITHUB_REPOSITORY}"
           code=0
           rig flash build && rig doctor --path "$RIG_PATH" &&
             rig run --tier full --no-cache --path "$RIG_PATH" --out out || code=$?

@@ -46,7 +46,7 @@ jobs:
       - name: Qualify
         id: rig
         run: |
-          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted}"
+          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$GITHUB_REPOSITORY}"
           code=0
           .venv/bin/rig qualify build --decision "release $GITHUB_REF_NAME" --out out || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"

@@ -106,7 +106,7 @@ def _spelt(words: str) -> Words:
 @lru_cache(maxsize=16_384)
 def word_by_word(text: str) -> Words:
     """As `normalise`, but no run of words is taken together, so any part of a date or an amount is there."""
-    return _spelt(_words(_fold(text), forms.WRITTEN + _CONTRACTIONS))
+    return _spelt(_words(_fold(text), forms.WRITTEN_APART + _CONTRACTIONS))
 
 
 @lru_cache(maxsize=16_384)

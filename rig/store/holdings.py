@@ -26,13 +26,22 @@ def _fixture_folders(root: Path) -> list[Path]:
     return list(dict.fromkeys([root / INDEX.parent, root / RESTRICTED, restricted_folder(root)]))
 
 
+def sha256_of(audio: Path) -> str | None:
+    with suppress(RigError):
+        return sample_hash(read_wav(audio))
+    return None
+
+
 def own_files(root: Path, gone: Collection[Tombstone]) -> list[Path]:
     """The audio and words that are still there under their own ids."""
-    public, *private = _fixture_folders(root)
-    files = [public / f"{stone.id}.wav" for stone in gone]
-    files += [
-        folder / f"{stone.id}.{kind}" for folder in private for stone in gone for kind in ("wav", "yaml")
-    ]
+    files = []
+    for stone in gone:
+        files.append(root / INDEX.parent / f"{stone.id}.wav")
+        for folder in _fixture_folders(root)[1:]:
+            audio = folder / f"{stone.id}.wav"
+            # Outside the suite, another suite may have given that id to another recording.
+            if folder == root / RESTRICTED or sha256_of(audio) in (None, stone.sha256):
+                files += [audio, folder / f"{stone.id}.yaml"]
     return [file for file in files if file.exists()]
 
 
@@ -42,9 +51,8 @@ def strays(root: Path, index: Index) -> Iterator[Path]:
     ids = index.by_id
     for folder in _fixture_folders(root):
         for audio in (file for file in folder.glob("*.wav") if file.stem not in ids):
-            with suppress(RigError):
-                if sample_hash(read_wav(audio)) in hashes:
-                    yield from (file for file in (audio.with_suffix(".yaml"), audio) if file.exists())
+            if sha256_of(audio) in hashes:
+                yield from (file for file in (audio.with_suffix(".yaml"), audio) if file.exists())
     for folder in (*_fixture_folders(root), root / "baseline", state):
         yield from folder.glob(PARTIAL)
     yield from state.glob(f"{STAGING}*/")

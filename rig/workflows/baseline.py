@@ -47,7 +47,8 @@ def task_counts(trials: Sequence[Trial]) -> dict[str, Any]:
 
 
 def kept_transcripts(trials: Sequence[Trial], fixture: Fixture) -> tuple[str, ...]:
-    return () if fixture.restricted else tuple(trial.transcript or "" for trial in trials)
+    private = fixture.restricted or any(trial.private_phrase for trial in trials)
+    return () if private else tuple(trial.transcript or "" for trial in trials)
 
 
 def baseline_clips(

@@ -19,7 +19,7 @@ from rig.reports.files import remove_reports, write_reports
 from rig.reports.privacy import redacted, without_device_words
 from rig.scoring.phrases import has_phrase
 from rig.store import directory
-from rig.store.holdings import CAPTURES
+from rig.store.holdings import CAPTURES, sha256_of
 from rig.store.journal import read_journal, write_journal
 from rig.suite.baseline import read_baseline, write_baseline
 from rig.suite.fixtures import Tombstone
@@ -81,7 +81,10 @@ class Eraser:
     def _ids_in(self, run: Run | None) -> set[str]:
         """Their samples may have been played under another id, as `rig locate` does with a file."""
         hashes, stimuli = {stone.sha256[:16] for stone in self.gone}, run.header.stimuli if run else {}
-        return self._ids | {clip for clip, made in stimuli.items() if made in hashes}
+        namesakes = {
+            s.id for s in self.gone if stimuli.get(s.id) not in (None, s.sha256[:16])
+        }  # another suite's
+        return self._ids - namesakes | {clip for clip, made in stimuli.items() if made in hashes}
 
     def _trials_in(self, run: Run) -> set[Key]:
         """Also those of other clips that were heard as one of them."""
@@ -105,7 +108,9 @@ class Eraser:
                     kept.add(without_device_words(entry))
             kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
         # A kill can leave a capture that no journal names.
-        loose = set(folder.glob(CAPTURES)) if theirs or not run else set()
+        loose = set(folder.glob(CAPTURES)) if theirs else set()
+        if not run:  # then only its name, which is its hash, says that it is the rig's
+            loose = {file for file in folder.glob(CAPTURES) if (sha256_of(file) or "").startswith(file.stem)}
         captures = loose - {folder / name for name in (kept.capture_names() if kept else ())}
         halves = [*folder.glob(PARTIAL), *folder.glob(f"captures/{PARTIAL}")]
         if kept == run and not captures and not halves:

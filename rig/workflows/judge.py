@@ -97,10 +97,11 @@ def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
         run = shards.merge(sources, suite)
         if (purpose := run.header.options.purpose) in WITHOUT_GATES:
             raise RigError(f"{sources[0]} was made by `rig {purpose}`, which has no gates to apply.")
+        for each in (folder, *sources):
+            folders.note_run_folder(job.root, each)
         if folder.resolve() not in [source.resolve() for source in sources]:
             directory.set_aside(folder)
             shards.store(run, sources, folder)
-            folders.note_run_folder(job.root, folder)
         elif are_shards():
             raise RigError(f"--out {folder} is one of the shards. Give a new directory.")
         return judge_run(suite, run, is_new=are_shards())

@@ -133,7 +133,7 @@ def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
     hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
-    quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase and t.false_help}
+    quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase}
     public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:

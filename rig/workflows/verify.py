@@ -78,7 +78,7 @@ def _judge_stored(
     archive: ZipFile, name: str, suite: GatedSuite, withheld: Sequence[Trial]
 ) -> tuple[Run, Assessment]:
     run = parse_journal(archive.open(f"{name}/{JOURNAL}"), f"{name}/{JOURNAL}")
-    given = {t.key: t for t in withheld if suite.fixtures[t.fixture].restricted or t.false_help}
+    given = {t.key: t for t in withheld if suite.fixtures[t.fixture].restricted or t.private_phrase}
     sealed = [a.capture for key, attempts in run.attempts.items() if key not in given for a in attempts]
     for sha256 in filter(None, [*sealed, *(step.capture for step in run.steps)]):
         file = f"{name}/{capture_name(sha256)}"

@@ -89,7 +89,7 @@ def finish_withdrawals(root: Path) -> list[str]:
         or not all((place / _FINISHED / _name(stone)).exists() for place in (root / STATE, cache_dir()))
     ]
     said = [  # a merge can bring these together, and only a person changes the index
-        f"{names(kin)} came from {stone.id}, which was withdrawn. Run `rig fixtures withdraw {stone.id}` again."
+        f"{names(kin)} came from {stone.id}, which was withdrawn. Run `rig fixtures withdraw {stone.id}`."
         for stone in gone
         if (kin := sorted(_family(index, stone.id) & index.by_id.keys()))
     ]
@@ -144,7 +144,6 @@ def _erase(root: Path, index: Index) -> Withdrawal:
     def clear_cache(_: Path) -> list[str]:
         """An entry is filed under its capture's hash, and a deleted run takes that link with it."""
         cleared = holdings.transcripts().clear()
-        _mark(cache_dir(), index, finished=True)
         return [f"every cached transcript ({cleared:,}), so the next run is slower"] * bool(cleared)
 
     _mark(root / STATE, index, finished=False)
@@ -153,6 +152,7 @@ def _erase(root: Path, index: Index) -> Withdrawal:
         delete_strays, [root] if any(file not in words for file in holdings.strays(root, index)) else []
     )
     if files or not all((cache_dir() / _FINISHED / _name(stone)).exists() for stone in index.withdrawn):
+        _mark(cache_dir(), index, finished=False)
         done.clean(clear_cache, [cache_dir()])
     done.clean(eraser.baseline, holdings.baselines(root))
     results = holdings.result_folders(root)
@@ -162,7 +162,8 @@ def _erase(root: Path, index: Index) -> Withdrawal:
     for erase in (partial(eraser.reports, any_played=any_played), eraser.comparison, eraser.run):
         done.clean(erase, results)
     done.clean(_delete, words)
-    if not done.not_cleaned:
+    if not done.not_cleaned:  # a run that is under way may yet add to the cache
+        _mark(cache_dir(), index, finished=True)
         with suppress(OSError):
             _mark(state_dir(root), index, finished=True)
     return done

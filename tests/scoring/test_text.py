@@ -63,6 +63,12 @@ def test_every_shared_text_case_is_right(name):
         ("oh two oh seven nine four six oh nine five eight", "020 7946 0958"),
         ("two one two five five five oh one nine nine", "(212) 555-0199"),
         ("five hundred to one thousand milligrams", "500-1000 mg"),
+        ("750 to 1250 mg", "750-1250 mg"),
+        ("one and one half milligrams", "1.5 mg"),
+        ("double five milligram dose", "double 5 mg dose"),
+        ("paracetamol 500 mg", "paracetamol -500 mg"),
+        ("sinemet 100 25", "sinemet 100/25"),
+        ("rooms 1, 2 and 3", "rooms 1,2 and 3"),
         ("double oh seven", "007"),
         ("dial treble nine", "dial 999"),
         ("ten to fifteen minutes", "10-15 minutes"),
@@ -96,6 +102,10 @@ def test_another_spelling_is_no_error(said, written):
         ("three degrees", "-3°"),
         ("thirty eight degrees celsius", "38°F"),
         ("a year and a half", "a year and half"),
+        ("125-1000 mg", "1251000 mg"),
+        ("1-1-1 tablets", "111 tablets"),
+        ("give June two tablets", "give June second tablets"),
+        ("the test was negative, 2 tablets", "the test was minus 2 tablets"),
         ("a saint", "a street"),
         ("I need the toilet", "I need the toilet (help)"),
         ("come in", "come in [nurse please]"),
@@ -124,11 +134,21 @@ def test_an_entity_is_whole():
     assert not has_entity("room 1180", "118")
     assert not any(has_entity(text, "5 mg") for text in ("0.5 mg", "2,5 mg"))
     assert not has_entity("1/2 mg", "2 mg")
+    assert not has_entity("two and one half milligrams", "0.5 mg")
 
 
 @pytest.mark.parametrize(
     ("text", "entity"),
-    [("two and a half tablets", "half"), ("June 3", "3"), ("£2.50", "50"), ("2 pounds", "£2")],
+    [
+        ("two and a half tablets", "half"),
+        ("June 3", "3"),
+        ("£2.50", "50"),
+        ("2 pounds", "£2"),
+        ("£2.50", "2.50"),
+        ("Ring 01632 960441", "960441"),
+        ("(555) 555-0142", "555-0142"),
+        ("5 thousand", "5"),
+    ],
 )
 def test_part_of_an_amount_or_a_date_is_still_an_entity(text, entity):
     assert has_entity(text, entity)

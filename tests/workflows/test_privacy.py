@@ -5,6 +5,7 @@ import pytest
 from support.running import edit, files_holding, journal, rig, run
 from support.stand_in import CLIPS, HELP_CLIP, STARTER
 
+from rig.audio.samples import read_wav, write_wav
 from rig.suite.fixtures import load_index
 
 
@@ -157,3 +158,24 @@ def test_a_fixture_made_from_a_withdrawn_one_on_another_branch_is_named(suite):
     assert "light came from susan, which was withdrawn" in rig("fixtures", "list", code=0).err
     rig("fixtures", "withdraw", "susan", "--why", "asked", code=0)
     assert not Path("fixtures/light.wav").exists()
+
+
+def test_a_withdrawal_spares_what_only_has_the_same_name(suite, tmp_path, monkeypatch):
+    monkeypatch.setenv("RIG_RESTRICTED", str(tmp_path / "shared"))
+    run("--only", "light", "--runs", 1, out="theirs", code=0)
+    edit("theirs/journal.jsonl", journal("theirs")[0]["stimuli"]["light"], "0" * 16)
+    others = [tmp_path / "shared/light.wav", Path(f"field/captures/{'a' * 32}.wav")]
+    for file in others:
+        write_wav(file, read_wav(STARTER / "everyday-01.wav"))
+    before = journal("theirs")
+    rig("fixtures", "withdraw", "light", "--why", "asked", code=0)
+    assert [file.exists() for file in others] == [True, True]
+    assert journal("theirs") == before
+
+
+def test_a_run_that_was_judged_here_is_reached_wherever_it_lies(suite):
+    run("--only", "call", "--runs", 1, code=0)
+    Path("out").rename("../download")
+    rig("judge", "../download", code=0)
+    rig("fixtures", "withdraw", "call", "--why", "asked", code=0)
+    assert files_holding("floor", "../download") == []
