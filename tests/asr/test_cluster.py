@@ -17,6 +17,8 @@ WORKER = """
 import asyncio, sys
 from distributed import Worker
 
+pytestmark = pytest.mark.slow
+
 async def serve():
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     async with Worker(sys.argv[1], nthreads=1, **local) as worker:
@@ -50,7 +52,6 @@ def cluster(**workers):
         yield local.scheduler_address, processes
 
 
-@pytest.mark.slow
 def test_a_cluster_gives_the_same_trials_and_a_killed_worker_loses_nothing(suite):
     with cluster(steady={}, doomed={}) as (address, (_, doomed)):
         options = ("--scheduler", address, "--no-cache", "--tier", "full")

@@ -207,6 +207,7 @@ def test_a_payload_matches_whole_or_by_its_fields(payload, match, found):
     assert alerts.matches(payload, AlertSettings(topic="t", match=match)) == found
 
 
+@pytest.mark.slow
 def test_the_gate_passes_a_device_that_raises_alerts_and_fails_one_that_only_hears(broker):
     append(
         "gates.yaml",

@@ -41,6 +41,7 @@ def test_the_native_c_build_passes_over_a_real_pty(suite, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:serial.rfc2217")
+@pytest.mark.slow
 def test_a_remote_serial_port_carries_the_audio_unchanged(plain_suite):
     trial = ("--only", "susan", "--runs", 1, "--seed", 1)
     with device() as port, over_rfc2217(port) as remote:
@@ -128,6 +129,7 @@ def test_a_served_device_says_that_it_is_virtual_and_a_crash_is_recovered_from(p
     assert "expect about" in done.err
 
 
+@pytest.mark.slow
 def test_a_pulled_cable_is_not_the_firmwares_fault_and_the_run_resumes(plain_suite):
     Path("bench.yaml").write_text(f"port: socket://127.0.0.1:{(port := free_port())}\nreconnect_s: 0.3\n")
     slow = ("--listen", f"socket://127.0.0.1:{port}", "--pipeline", "sleep 0.2; cat")

@@ -160,6 +160,7 @@ def test_a_device_that_only_babbles_is_given_up_on(plain_suite):
     assert "no answer to hello" in run("--device", "yes 'I (123) wifi: retrying'", code=2).out
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_commit_past_one_that_does_not_build(plain_suite):
     from support.needs import need_program
 

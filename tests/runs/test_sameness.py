@@ -9,6 +9,8 @@ from support.running import journal, rig, run
 
 SCRIPT = """\
 import array, random, sys
+
+pytestmark = pytest.mark.slow
 x = array.array("h", sys.stdin.buffer.read())
 sys.stdout.buffer.write(array.array("h", eval(open("settings").read())))
 """

@@ -20,6 +20,8 @@ class Hook:
             os.kill(os.getpid(), {})
 sys.meta_path.insert(0, Hook())
 from rig.__main__ import main
+
+pytestmark = pytest.mark.slow
 main()
 """
 

@@ -14,6 +14,8 @@ from benchmarks.real_suite import as_a_board, build_front_end, real_clips, with_
 from rig.audio.samples import gain, read_wav, to_samples, to_wave, write_wav
 from rig.runs.sequence import SequencePlayer
 
+pytestmark = pytest.mark.slow
+
 GATES = "quorum: {runs: 1, need: 1}\ngates: [{name: signal, kind: signal, why: x}]\n"
 FULL = ("--tier", "full")
 BASELINE = Path("baseline/loopback.json")
@@ -95,7 +97,6 @@ def test_a_device_program_gives_the_same_captures_whatever_is_planned(two_levels
     assert assert_the_same_whatever_is_planned(through)["method"] == "restart"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("settings", [("speex",), ("webrtc", "OPUS_BPS=16000")])
 def test_a_board_that_offers_a_reset_gives_the_same_captures_whatever_is_planned(two_levels, build, settings):
     with as_a_board(build(*settings)) as port:
@@ -109,7 +110,6 @@ def test_a_board_that_offers_a_reset_gives_the_same_captures_whatever_is_planned
         assert "its start of each trial is a reset" in run("--path", "inject", "--port", port, code=2).out
 
 
-@pytest.mark.slow
 def test_a_board_with_no_reset_is_settled_for_as_long_as_it_remembers(two_levels, build):
     with as_a_board(build("speex", "RESET=0")) as port:
         through = ("--path", "inject", "--port", port)
@@ -167,7 +167,6 @@ def test_a_run_without_its_unbroken_sequence_is_no_pass_until_it_is_resumed(plai
     rig("run", "--resume", code=0)
 
 
-@pytest.mark.slow
 def test_a_lost_frame_beside_less_gain_is_found_and_accepted_only_by_its_name(two_levels, build):
     accept("--device", build("speex", "RESET=0"))
     worse = ("--device", build("speex", *with_faults("PERCENT=50", "LOSE_EVERY_S=20")))
@@ -206,7 +205,6 @@ def test_a_wrong_history_is_explained(plain_suite, condition, words):
     assert words in run(code=2).out
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["speex", "webrtc"])
 def test_on_real_speech_other_seeds_pass_and_each_regression_is_named(scratch, build, monkeypatch, name):
     make_suite(clips := real_clips(need_data(), 10, held_out=False))

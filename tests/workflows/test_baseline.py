@@ -24,6 +24,7 @@ def test_a_baseline_holds_what_it_was_made_from_and_reads_in_a_diff(suite):
     assert '   "errors": [0, 0, 0, 0, 0],' in BASELINE.read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_an_update_says_what_is_being_accepted(suite):
     halved = pipeline("[v//2 for v in x]")
     assert "level down 6.0 dB" in update("--pipeline", halved, code=0).out

@@ -99,6 +99,7 @@ def test_another_recogniser_is_compared_by_its_words_alone(plain_suite):
     assert "since the recognisers differ" in " ".join(found["notes"])
 
 
+@pytest.mark.slow
 def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite):
     append("gates.yaml", "  - {name: hearing, kind: hearing, why: It sees more than WER.}\n")
     same = run(code=0)

@@ -12,6 +12,8 @@ from support.stand_in import STARTER, hearing
 
 from rig.suite.merging import place_for
 
+pytestmark = pytest.mark.slow
+
 BASELINE, INDEX = Path("baseline/loopback.json"), Path("fixtures/fixtures.yaml")
 
 

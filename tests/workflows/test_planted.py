@@ -24,7 +24,7 @@ WHO = ("--speaker", "r", "--consent", "c", "--restricted")
 ONCE = ("--runs", 1)
 CRASHING = f"cat >/dev/null; echo 'assert failed: heard {WORD}' >&2; exit 1"
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork")]
 
 
 @pytest.fixture

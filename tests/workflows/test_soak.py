@@ -13,6 +13,8 @@ from support.stand_in import StandIn
 from firmware_bridge import virtual
 from rig.workflows import soak as soaking
 
+pytestmark = pytest.mark.slow
+
 
 def soak(*arguments, code, hours=0.012):
     rig("soak", "--hours", hours, "--call-every", 10, "--out", "soak", *arguments, code=code)
@@ -137,7 +139,6 @@ def test_with_no_baseline_a_late_change_is_told_from_the_soaks_own_start(plain_s
     assert 50 < found["after_s"] < 80 < found["by_s"]
 
 
-@pytest.mark.slow
 def test_a_soak_passes_a_defect_that_the_baseline_accepted(suite, tmp_path):
     through = ("--device", wearing(tmp_path, "LOSE_EVERY_S=30"))
     assert soak(*through, code=1)["signal_damage"][0]["fault"] == "lost"
