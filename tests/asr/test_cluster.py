@@ -13,11 +13,11 @@ from support.stand_in import Doomed
 
 from rig.asr import cluster as clusters
 
+pytestmark = pytest.mark.slow
+
 WORKER = """
 import asyncio, sys
 from distributed import Worker
-
-pytestmark = pytest.mark.slow
 
 async def serve():
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}

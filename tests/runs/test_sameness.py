@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from support.running import journal, rig, run
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """\
 import array, random, sys
-
-pytestmark = pytest.mark.slow
 x = array.array("h", sys.stdin.buffer.read())
 sys.stdout.buffer.write(array.array("h", eval(open("settings").read())))
 """

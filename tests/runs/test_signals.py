@@ -11,6 +11,8 @@ from support.running import command, rig, run, started, wait_until
 
 from rig.store.directory import REPORT_FILES
 
+pytestmark = pytest.mark.slow
+
 # Sends itself the signal as the command line's parser starts to load.
 EARLY = """
 import os, sys
@@ -20,8 +22,6 @@ class Hook:
             os.kill(os.getpid(), {})
 sys.meta_path.insert(0, Hook())
 from rig.__main__ import main
-
-pytestmark = pytest.mark.slow
 main()
 """
 
