@@ -10,7 +10,7 @@ from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import calls, fit
-from rig.judging.repeats import Repeats
+from rig.judging.repeats import Repeats, commonest
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored
 from rig.records import Clip, Header, Key, Run
@@ -160,6 +160,6 @@ def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
     if reasons and run.stopped:
         yield run.stopped
     if reasons:
-        detail = "; ".join(f"{number} because {reason}" for reason, number in reasons.most_common(3))
+        detail = commonest(reasons)
         advice = "" if run.stopped else " `rig run --resume` makes them again."
         yield f"{reasons.total():,} of {count(len(trials), 'trial')} are invalid: {detail}.{advice}"

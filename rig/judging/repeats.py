@@ -11,6 +11,10 @@ from rig.text import count
 _MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached
 
 
+def commonest(reasons: Counter[str]) -> str:
+    return "; ".join(f"{number} because {reason}" for reason, number in reasons.most_common(3))
+
+
 @dataclass
 class Repeats:
     """Each playing of the unbroken sequence counts as one trial."""
@@ -42,13 +46,11 @@ class Repeats:
         return found
 
     @property
-    def _why(self) -> str:
-        return "; ".join(f"{number} because {reason}" for reason, number in self.reasons.most_common(3))
-
-    @property
     def warnings(self) -> list[str]:
         total = self.reasons.total()
-        return [f"{count(total, 'attempt')} had to be made again: {self._why}."] if total else []
+        return (
+            [f"{count(total, 'attempt')} had to be made again: {commonest(self.reasons)}."] if total else []
+        )
 
     @property
     def problems(self) -> list[str]:
@@ -56,5 +58,6 @@ class Repeats:
             return []
         return [
             f"{self.repeated:,} of {count(self.made, 'trial')} needed another attempt, which is too many to "
-            f"trust the rest: {self._why}. Run `rig doctor`, mend that, and start a new run."
+            f"trust the rest: {commonest(self.reasons)}. "
+            "Run `rig doctor`, mend that, and start a new run."
         ]

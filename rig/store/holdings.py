@@ -1,7 +1,7 @@
 """Every place in which the rig may keep a resident's voice or words. A withdrawal goes by this alone.
 
 Whatever writes audio, a transcript or a device's log has to write it to one of these.
-tests/workflows/test_planted.py runs each command with a planted word and sound, and looks everywhere.
+tests/workflows/test_planted.py plants a word and a sound, runs commands on them, and looks everywhere.
 """
 
 import os
