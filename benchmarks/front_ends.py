@@ -28,7 +28,7 @@ from rig.judging.assessment import Assessment, assess
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trials import score_trials
 from rig.options import Options
-from rig.records import Run, System
+from rig.records import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.scoring.normalise import Words
@@ -68,7 +68,7 @@ class Bench:
     def job(self, **changes: object) -> Job:
         return Job(self.suite.root, self.options.replaced(**changes), make_recogniser=Deaf)
 
-    def _perform(self, job: Job, like: System | None = None) -> Run:
+    def _perform(self, job: Job, like: Baseline | None = None) -> Run:
         with tempfile.TemporaryDirectory() as folder:
             return perform(job, self.suite, Path(folder), like=like)
 
@@ -79,7 +79,7 @@ class Bench:
 
     def judge(self, step: int = 1, **changes: object) -> Assessment:
         job = self.job(seed=self.options.seed + step, **changes)
-        found = assess(self.suite, self._perform(job, self.baseline.system), self.baseline)
+        found = assess(self.suite, self._perform(job, self.baseline), self.baseline)
         assert found.verdict != "could_not_measure", found.problems
         return found
 

@@ -50,12 +50,12 @@ def as_a_board(program: Path) -> Iterator[str]:
         os.close(host_end)
 
 
-def _read(path: Path) -> Wave:
+def read_wave(path: Path) -> Wave:
     wave: Wave = soundfile.read(path)[0]
     return wave
 
 
-def _half(data: Path, held_out: bool) -> tuple[list[dict[str, str]], list[Path], list[Path]]:
+def half_of(data: Path, held_out: bool) -> tuple[list[dict[str, str]], list[Path], list[Path]]:
     """Speakers, noises and rooms are each dealt into two halves. Thresholds are set on one half alone."""
     with (data / "speech" / "manifest.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
@@ -67,17 +67,20 @@ def _half(data: Path, held_out: bool) -> tuple[list[dict[str, str]], list[Path],
 def real_clips(data: Path, count: int, *, held_out: bool, seed: int = 0) -> dict[str, Samples]:
     """Half are quiet. Half of each kind are in a measured room, with a recorded noise at 5 to 20 dB SNR."""
     rng = np.random.default_rng([seed, held_out])
-    rows, noises, rooms = _half(data, held_out)
+    rows, noises, rooms = half_of(data, held_out)
     files = [data / "speech" / row["audio"] for row in rows]
     first_noise, clips = int(rng.integers(len(noises))), {}
     for number, index in enumerate(rng.permutation(len(files))[:count]):
-        wave, dbfs, kind = _read(files[index])[: LONGEST_S * RATE_HZ], LEVELS_DBFS[number % 2], "clean"
+        wave, dbfs, kind = read_wave(files[index])[: LONGEST_S * RATE_HZ], LEVELS_DBFS[number % 2], "clean"
         if number // 2 % 2:
             noise = noises[(first_noise + number // 4 * 2 + number % 2) % len(noises)]
-            wave, kind = reverberate(wave, _read(rooms[rng.integers(len(rooms))]))[: len(wave)], noise.stem
+            wave, kind = (
+                reverberate(wave, read_wave(rooms[rng.integers(len(rooms))]))[: len(wave)],
+                noise.stem,
+            )
         wave = wave * gain(dbfs - active_level_dbfs(wave))
         if kind != "clean":
-            wave = wave + noise_at_snr(wave, _read(noise), rng.uniform(5, 20), len(wave), rng)
+            wave = wave + noise_at_snr(wave, read_wave(noise), rng.uniform(5, 20), len(wave), rng)
         clips[f"{files[index].stem}.{-dbfs}.{kind}"] = to_samples(wave)
     return clips
 
@@ -89,17 +92,17 @@ def real_utterances(data: Path, count: int, mixes: int, *, held_out: bool) -> li
     The learners' clips are left out, since their references are prompts and not what was said.
     """
     rng = np.random.default_rng([1, held_out])
-    rows, noises, rooms = _half(data, held_out)
-    waves = {row["id"]: _read(data / "speech" / row["audio"]) for row in rows}
+    rows, noises, rooms = half_of(data, held_out)
+    waves = {row["id"]: read_wave(data / "speech" / row["audio"]) for row in rows}
     short = [r for r in rows if not r["id"].startswith("so-") and len(waves[r["id"]]) <= LONGEST_S * RATE_HZ]
     chosen, mixed = [short[index] for index in rng.permutation(len(short))[:count]], []
     for mix in range(mixes):
         for number, row in enumerate(chosen, mix):
             wave, is_quiet = waves[row["id"]], number % 2
             if number % 4 == 0:
-                wave = reverberate(wave, _read(rooms[rng.integers(len(rooms))]))[: len(wave)]
+                wave = reverberate(wave, read_wave(rooms[rng.integers(len(rooms))]))[: len(wave)]
             wave = wave * gain((-40 if is_quiet else -26) - active_level_dbfs(wave))
-            noise = _read(noises[rng.integers(len(noises))])
+            noise = read_wave(noises[rng.integers(len(noises))])
             samples = to_samples(wave + noise_at_snr(wave, noise, rng.uniform(10, 20), len(wave), rng))
             fixture = loose_fixture(f"{row['id']}.{mix}", samples, text=row["reference"])
             mixed.append(

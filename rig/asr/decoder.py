@@ -5,23 +5,27 @@ import math
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.asr import coverage
 from rig.asr.recogniser import Transcript
-from rig.asr.settings import RecogniserSettings
+from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
 from rig.scoring import hearing
-from rig.scoring.normalise import Words
+from rig.scoring.normalise import Words, spoken
 
-VERSION = 1  # raise it when a change here can alter a transcript
+# Raise it when a change here can alter a transcript. Keep the older way, for the baselines that it made.
+VERSION = 2  # 2 decodes again the speech that a transcript leaves out
 
 FRAMES_PER_S = 100
+_ALIGNED_STEP_S = 0.02
 FULL_WINDOW_S = 30
 SHORTEST_WINDOW_S = 15  # below this, the model loops on noisy speech
 WINDOW_MARGIN_S = 2
@@ -63,9 +67,9 @@ def loops(text: str) -> bool:
 class Decoder:
     """Safe to call from `workers` threads at once. They share the weights, and compute on one core each."""
 
-    def __init__(self, folder: Path, settings: RecogniserSettings, workers: int) -> None:
-        if settings.instruction_set != "auto":  # the libraries read these once, on first use
-            os.environ["CT2_FORCE_CPU_ISA"] = isa = settings.instruction_set.upper()
+    def __init__(self, folder: Path, identity: RecogniserIdentity, workers: int) -> None:
+        if identity.instruction_set != "auto":  # the libraries read these once, on first use
+            os.environ["CT2_FORCE_CPU_ISA"] = isa = identity.instruction_set.upper()
             os.environ["MKL_ENABLE_INSTRUCTIONS"] = "SSE4_2" if isa == "GENERIC" else isa
             os.environ["ONEDNN_MAX_CPU_ISA"] = {"GENERIC": "SSE41", "AVX512": "AVX512_CORE"}.get(isa, isa)
         from faster_whisper import WhisperModel
@@ -80,7 +84,7 @@ class Decoder:
         )
         self._start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
-        self._short = settings.window == "short"
+        self._short, self._checks_coverage = identity.window == "short", not identity.skips_speech
         self._manner = [
             self._tokenizer.sot_prev,
             *self._tokenizer.encode(MANNER),
@@ -91,7 +95,7 @@ class Decoder:
 
     def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
         began = time.perf_counter()
-        pieces = [self._piece(piece) for piece in split_at_pauses(samples)]
+        pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
         text = " ".join(piece.text for piece in pieces if piece.text)
         logprob = sum(piece.logprob for piece in pieces) / len(pieces)
         decode_s = time.perf_counter() - began  # a product would not score, so that is no part of the latency
@@ -116,6 +120,34 @@ class Decoder:
         probabilities = iter(aligned[0].text_token_probs)
         found = [round(math.prod(islice(probabilities, len(ids))), hearing.DIGITS) for ids in fitting]
         return found + [0.0] * (len(words) - len(found))
+
+    def _covered(self, samples: Samples) -> _Piece:
+        """Where speech is left out, each side of the longest pause is decoded alone, and so on down."""
+        whole = self._piece(samples)
+        if not self._checks_coverage or whole.encoded is None:
+            return whole
+        said = coverage.utterances(samples)
+        if len(said) < 2 or coverage.covers(self._word_starts_s(whole, len(samples)), said):
+            return whole
+        sides = [self._covered(side) for side in np.split(samples, [coverage.longest_pause(said)])]
+        # Given a cough alone, Whisper makes up words, and is unsure of them.
+        sure = [side for side in sides if side.text and side.logprob > NO_SPEECH_LOGPROB]
+        text = " ".join(side.text for side in sure)
+        if len(spoken(text)) <= len(spoken(whole.text)):
+            return whole
+        return replace(whole, text=text, logprob=fmean(side.logprob for side in sure))
+
+    def _word_starts_s(self, piece: _Piece, length: int) -> list[float]:
+        """None from a model that gives no timing, so that all of its pauses are tried."""
+        if not (self._scores and piece.text):
+            return []
+        by_word = [self._tokenizer.encode(f" {word}") for word in piece.text.split()]
+        tokens = [token for ids in by_word for token in ids][:MAX_TOKENS]
+        frames = length * FRAMES_PER_S // RATE_HZ
+        aligned = self._whisper.model.align(piece.encoded, self._tokenizer.sot_sequence, [tokens], frames)
+        first_step = dict(reversed(aligned[0].alignments))  # by token
+        firsts = accumulate(map(len, by_word[:-1]), initial=0)
+        return [first_step[token] * _ALIGNED_STEP_S for token in firsts if token in first_step]
 
     def _piece(self, samples: Samples) -> _Piece:
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound

@@ -20,6 +20,12 @@ class RecogniserSettings(Section):
     instruction_set: Literal["auto", "generic", "avx", "avx2", "avx512"] = "auto"
 
 
+class OlderDecoder(RecogniserSettings):
+    """Makes a run decode as its baseline did, so that an upgrade of the rig is never taken for a change."""
+
+    decoder: int
+
+
 @dataclass(frozen=True)
 class RecogniserIdentity:
     model: str
@@ -39,3 +45,8 @@ class RecogniserIdentity:
         return all(
             getattr(self, name) == getattr(other, name) for name in ("weights_sha256", "window", "decoder")
         )
+
+    @property
+    def skips_speech(self) -> bool:
+        """The first version of the decoder did not notice a sentence that Whisper left out."""
+        return self.decoder == 1

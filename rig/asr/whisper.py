@@ -7,7 +7,7 @@ from rig.asr import decoder
 from rig.asr.decoder import Decoder
 from rig.asr.models import find_model
 from rig.asr.recogniser import Transcript
-from rig.asr.settings import RecogniserIdentity, RecogniserSettings
+from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.errors import RigError
 from rig.scoring.normalise import Words
@@ -21,7 +21,7 @@ class Whisper:
             settings.model,
             find_model(settings, say, check=False).weights_sha256,
             settings.window,
-            decoder.VERSION,
+            settings.decoder if isinstance(settings, OlderDecoder) else decoder.VERSION,
             settings.instruction_set,
             ", ".join(f"{name} {version(name)}" for name in ("faster-whisper", "ctranslate2")),
         )
@@ -42,7 +42,7 @@ class Whisper:
                 if model.weights_sha256 != self.identity.weights_sha256:
                     raise RigError(f"{self._settings.model} changed during the run. Run again.")
                 try:
-                    self._decoder = Decoder(model.folder, self._settings, self.workers)
+                    self._decoder = Decoder(model.folder, self.identity, self.workers)
                 except (RuntimeError, ValueError) as error:
                     raise RigError(f"{self._settings.model} does not load as Whisper: {error}") from None
             return self._decoder

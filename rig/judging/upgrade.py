@@ -54,6 +54,8 @@ def upgrade_note(baseline: Baseline) -> str | None:
         )
     if not baseline.counts_waived:
         waiting.append("the hearing score, and waived clips in the paired gates")
+    if baseline.recogniser.skips_speech:
+        waiting.append("decoding again the speech that a transcript leaves out")
     if isinstance(baseline, RescoredBaseline):
         stale = {"word errors": baseline.stale_words, "tasks": baseline.stale_tasks}
         waiting += [f"a like-for-like count of {k} in {names(sorted(v))}" for k, v in stale.items() if v]

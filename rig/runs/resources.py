@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
 from threadpoolctl import threadpool_limits
@@ -11,15 +11,16 @@ from threadpoolctl import threadpool_limits
 from rig.asr.cluster import Cluster, Recipe
 from rig.asr.machine import cores, machine
 from rig.asr.recogniser import Canary, Recogniser, Transcript
+from rig.asr.settings import OlderDecoder, RecogniserIdentity
 from rig.audio.samples import Samples, sample_hash
 from rig.downstream.asking import Downstream
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
-from rig.options import HARDWARE_PATHS, ExecutionOptions
+from rig.options import HARDWARE_PATHS, WITHOUT_GATES, ExecutionOptions
 from rig.paths.memory import Mishap
 from rig.paths.opening import open_path
 from rig.paths.state import OpenPath
-from rig.records import SAMENESS_STEP, Clip, Header, Step, System
+from rig.records import SAMENESS_STEP, Clip, Header, Step
 from rig.runs import sameness
 from rig.runs.job import Job
 from rig.runs.plan import canary_fixtures, make_plan, sequences
@@ -29,6 +30,7 @@ from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.signal import measures
 from rig.store.cache import Cache
+from rig.suite.baseline import Baseline
 
 _TRAVELLING_SAMPLES = 48_000  # of each canary: they go to the cluster with every task
 
@@ -37,16 +39,25 @@ class Transcriber:
     """The recogniser behind the transcript cache. It works here, or on a cluster."""
 
     def __init__(self, job: Job, suite: GatedSuite) -> None:
-        self._job, self._suite = job, suite
+        self._job, self._suite, self._settings = job, suite, suite.recogniser
         self._cache = Cache("transcripts", enabled=job.options.cache)
-        self._local = job.make_recogniser(suite.recogniser, cores(), job.progress.say)
+        self._local = job.make_recogniser(self._settings, cores(), job.progress.say)
         self.recogniser = self._local
+
+    def decode_as(self, earlier: RecogniserIdentity) -> None:
+        """Goes back to the version of the decoder that `earlier` had, if it is of the same model."""
+        own = self._local.identity
+        if earlier.decoder < own.decoder and earlier.should_agree_with(replace(own, decoder=earlier.decoder)):
+            self._settings = OlderDecoder(**dict(self._settings, decoder=earlier.decoder))
+            self.recogniser = self._local = self._job.make_recogniser(
+                self._settings, cores(), self._job.progress.say
+            )
 
     def join_cluster(self, address: str) -> Cluster:
         """The caller closes it."""
         starts = [self._suite.samples(f.id)[:_TRAVELLING_SAMPLES] for f in canary_fixtures(self._suite)]
         canaries = [(samples, self.canary(samples)) for samples in starts]
-        recipe = Recipe(self._job.make_recogniser, self._suite.recogniser, self._local.identity, canaries)
+        recipe = Recipe(self._job.make_recogniser, self._settings, self._local.identity, canaries)
         self.recogniser = cluster = Cluster(address, recipe)
         return cluster
 
@@ -87,26 +98,29 @@ def check_fit_to_run(suite: GatedSuite, options: ExecutionOptions) -> None:
 
 @contextmanager
 def open_resources(
-    job: Job, suite: GatedSuite, clips: Sequence[Clip] = (), like: System | None = None
+    job: Job, suite: GatedSuite, clips: Sequence[Clip] = (), like: Baseline | Header | None = None
 ) -> Iterator[Resources]:
-    """Trials start as they did on `like`, which by default is the system of the stored baseline."""
+    """Trials start and are decoded as those of `like` were, which by default is the stored baseline."""
     options = job.options
     check_fit_to_run(suite, options)
     plan, stimuli = make_plan(suite, options, clips), Stimuli(suite, options.seed)
     transcriber = Transcriber(job, suite)
-    if options.path in HARDWARE_PATHS:
-        transcriber.recogniser.load()  # it holds up every thread: in a trial it would starve the sound card
     with ExitStack() as stack:
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
         path.private = any(suite.fixtures[key.fixture].restricted for key in plan)
+        baseline = held_to(job, path.system)
+        if earlier := like or (baseline if options.purpose not in WITHOUT_GATES else None):
+            transcriber.decode_as(earlier.recogniser)
+        if options.path in HARDWARE_PATHS:
+            # Loading holds up every thread. In a trial, that would starve the sound card.
+            transcriber.recogniser.load()
         if options.scheduler:
             stack.enter_context(closing(transcriber.join_cluster(options.scheduler)))
         downstream = None
         if suite.config.downstream:
             downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
-        baseline = held_to(job, path.system)
-        start, mishap = choose_start(job, path, baseline, like)
+        start, mishap = choose_start(job, path, baseline, like.system if like else None)
         path.system = path.system.replaced(start=start)
         probe = None
         if options.shard and not mishap and sameness.needs_check(options, path.system):

@@ -25,7 +25,6 @@ from rig.records import (
     Run,
     Step,
     Stop,
-    System,
     Unbroken,
     capture_name,
     observed,
@@ -42,6 +41,7 @@ from rig.signal.measures import Measures
 from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
+from rig.suite.baseline import Baseline
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
@@ -73,15 +73,15 @@ def perform(
     clips: Sequence[Clip] = (),
     stream: Stream | None = None,
     earlier: Run | None = None,
-    like: System | None = None,
+    like: Baseline | Header | None = None,
     on_start: Callable[[Header], object] = lambda _: None,
 ) -> Run:
     """Make a run's trials into `folder`, which the caller holds, or those that `earlier` lacks.
 
-    Trials start as they did on `like`, which by default is the system of the stored baseline.
+    Trials start and are decoded as those of `like` were, which by default is the stored baseline.
     Raises RigError if it cannot start. What stops it later is recorded in the run.
     """
-    with open_resources(job, suite, clips, earlier.header.system if earlier else like) as resources:
+    with open_resources(job, suite, clips, earlier.header if earlier else like) as resources:
         mishap = _require_unchanged(earlier, resources, folder) if earlier else None
         on_start(resources.header)
         note_run_folder(suite.root, folder)

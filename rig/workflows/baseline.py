@@ -17,7 +17,7 @@ from rig.judging.trend import history_entry
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored
 from rig.options import WITHOUT_GATES, Options
-from rig.records import MIN_REPETITIONS, Clip, Header, Run, System, measures_by_step
+from rig.records import MIN_REPETITIONS, Clip, Header, Run, measures_by_step
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.runner import CannotResume, perform
@@ -118,7 +118,7 @@ def play(
     job: Job,
     suite: GatedSuite,
     clips: Sequence[Clip] = (),
-    like: System | None = None,
+    like: Baseline | None = None,
     on_start: Callable[[Header], object] = lambda _: None,
 ) -> tuple[Run, Path]:
     """It goes on from an interrupted run of the same thing."""

@@ -76,7 +76,7 @@ def _play_new(
 ) -> tuple[dict[str, BaselineClip], list[Trial], set[str]]:
     """Gives their entries, their trials and the defects that they have."""
     job = job.with_options(purpose="extension")
-    run, folder = play(job, suite, clips, old.system, partial(_require_same_system, old))
+    run, folder = play(job, suite, clips, old, partial(_require_same_system, old))
     count_use(suite, run.header)
     if run.header.downstream != old.downstream:  # a new fixture often comes with a new rule
         job.progress.say(

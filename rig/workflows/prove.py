@@ -21,7 +21,7 @@ from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
-from rig.records import Run, System
+from rig.records import Run
 from rig.reports.proof import FaultResult, Noise, Proof, WordLoss
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
@@ -46,7 +46,7 @@ class _Prover:
     suite: GatedSuite
     folder: Path
 
-    def run(self, name: str, job: Job, like: System | None = None) -> Run:
+    def run(self, name: str, job: Job, like: Baseline | None = None) -> Run:
         with directory.holding_afresh(self.folder / name):
             return perform(job, self.suite, self.folder / name, like=like)
 
@@ -78,7 +78,7 @@ class _Prover:
         return make_baseline(self.suite, run, trials, approval.reason, hard), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
-        run = self.run(name, self.job.with_options(**changes), baseline.system)
+        run = self.run(name, self.job.with_options(**changes), baseline)
         found = assess(self.suite, run, baseline)
         self.job.progress.say(f"{name}: {found.verdict}")
         if found.verdict == "could_not_measure":

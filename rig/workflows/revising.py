@@ -40,6 +40,7 @@ class _Listener:
     def _transcriber(self) -> Transcriber | None:
         """None unless this machine hears as the baseline's did."""
         transcriber = Transcriber(self.job, self.suite)
+        transcriber.decode_as(self.baseline.recogniser)
         if not transcriber.recogniser.identity.should_agree_with(self.baseline.recogniser):
             return None
         for name, then in self.baseline.canaries.clips.items():

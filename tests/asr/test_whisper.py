@@ -13,9 +13,10 @@ from support.running import started, wait_until
 from support.stand_in import STARTER
 
 from rig.asr import decoder, models
-from rig.asr.settings import RecogniserSettings
+from rig.asr.settings import OlderDecoder, RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.samples import read_wav
+from rig.gates.suite import load_suite
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 
@@ -49,6 +50,30 @@ def test_a_capture_over_30_s_is_heard_to_its_end():
     assert align(text, heard.text).errors <= 1
     assert len(heard.hearing) == 12
     assert min(np.mean(heard.hearing[:7]), np.mean(heard.hearing[7:])) > 0.6
+
+
+def in_turn(names, pause_s=1.0):
+    wave = np.concatenate([np.pad(clip(name), (round(pause_s * 16_000), 0)) for name in names])
+    return (wave + np.random.default_rng(0).normal(0, 12, len(wave))).astype(np.int16)
+
+
+@pytest.mark.parametrize("name", ["everyday-09", "quiet_help-04"])
+def test_a_resident_who_calls_three_times_is_heard_three_times(name):
+    recogniser = Whisper(RecogniserSettings(), 1, print)
+    once = spoken(recogniser.transcribe(clip(name)).text)
+    assert spoken(recogniser.transcribe(in_turn([name] * 3)).text) == once * 3
+
+
+def test_the_first_decoder_is_kept_as_it_was():
+    heard = Whisper(OlderDecoder(decoder=1), 1, print).transcribe(in_turn(["everyday-09"] * 3))
+    assert heard.text == "Please turn the light off."
+
+
+def test_no_sentence_of_a_long_capture_is_dropped():
+    fixtures = load_suite(STARTER.parent).fixtures
+    names = [*(f"everyday-{number:02}" for number in range(1, 15)), "quiet_help-03"]
+    heard = Whisper(RecogniserSettings(), 1, print).transcribe(in_turn(names, 0.8))
+    assert align(" ".join(fixtures[name].text for name in names), heard.text).errors <= 3  # a sentence has 5
 
 
 def test_the_hearing_score_is_of_each_golden_word_and_never_steers_the_transcript():

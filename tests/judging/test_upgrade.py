@@ -3,12 +3,13 @@
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from released.bridge import PINNED
-from support.running import append, rig, run
-from support.stand_in import hearing
+from support.running import append, edit, rig, run
+from support.stand_in import StandIn, hearing
 
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
@@ -182,3 +183,29 @@ def test_a_bundle_that_older_rules_scored_verifies_if_todays_agree(tmp_path, ver
     record |= {"normaliser_version": normalise.VERSION - 1, "verdict": verdict}
     bundle.seal(tmp_path / "b.zip", entries | {"qualification.json": json.dumps(record).encode()})
     assert words in rig("verify", tmp_path / "b.zip", code=code).text
+
+
+class RecoversSpeech(StandIn):
+    """As the second decoder may hear a television that the first left out."""
+
+    def transcribe(self, samples, golden=()):
+        heard = super().transcribe(samples, golden)
+        more = "" if self.identity.skips_speech or not heard.text else " and now the weather for tomorrow"
+        return replace(heard, text=heard.text + more)
+
+
+def test_a_run_is_decoded_as_its_baseline_was_until_that_is_updated(suite):
+    edit(BASELINE, '"decoder": 2', '"decoder": 1')
+    done = run(recogniser=RecoversSpeech, code=0)
+    assert done.report["recogniser"]["decoder"] == 1
+    assert "decoding again the speech" in upgrade_notes(done)[0]
+    assert not any("candidate" in note for note in done.report["notes"])
+    rig("baseline", "update", "--reason", "upgrade", code=0)
+    done = run(code=0)
+    assert (done.report["recogniser"]["decoder"], upgrade_notes(done)) == (2, [])
+
+
+def test_another_model_gets_the_newest_decoder_whatever_the_baseline_had(suite):
+    edit(BASELINE, '"decoder": 2', '"decoder": 1')
+    append("gates.yaml", "recogniser: {model: another}\n")
+    assert run(code=0).report["recogniser"]["decoder"] == 2

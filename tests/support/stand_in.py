@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.asr import decoder
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import read_wav
@@ -40,7 +41,12 @@ def _spectrum(name, size):
 class StandIn:
     def __init__(self, settings, workers, say):
         self.identity = RecogniserIdentity(
-            settings.model, f"stand-in {settings.model}", settings.window, 1, "", ""
+            settings.model,
+            f"stand-in {settings.model}",
+            settings.window,
+            getattr(settings, "decoder", decoder.VERSION),
+            "",
+            "",
         )
         self.workers = workers
 
