@@ -47,6 +47,7 @@ class _Piece:
     text: str
     logprob: float
     encoded: Any = None  # None where there is no sound
+    ended: bool = True  # false if it looped until the limit on tokens
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:
@@ -122,18 +123,21 @@ class Decoder:
         return found + [0.0] * (len(words) - len(found))
 
     def _covered(self, samples: Samples) -> _Piece:
-        """Where speech is left out, each side of the longest pause is decoded alone, and so on down."""
+        """Where speech is left out, each side of the longest pause is decoded alone, and so on down.
+
+        The same goes for a word that is said again and again, which can set Whisper looping without end.
+        """
         whole = self._piece(samples)
         if not self._checks_coverage or whole.encoded is None:
             return whole
         said = coverage.utterances(samples)
-        if len(said) < 2 or coverage.covers(self._word_starts_s(whole, len(samples)), said):
+        if len(said) < 2 or (whole.ended and coverage.covers(self._word_starts_s(whole, len(samples)), said)):
             return whole
         sides = [self._covered(side) for side in np.split(samples, [coverage.longest_pause(said)])]
         # Given a cough alone, Whisper makes up words, and is unsure of them.
         sure = [side for side in sides if side.text and side.logprob > NO_SPEECH_LOGPROB]
         text = " ".join(side.text for side in sure)
-        if len(spoken(text)) <= len(spoken(whole.text)):
+        if len(spoken(text)) <= (len(spoken(whole.text)) if whole.ended else 0):
             return whole
         return replace(whole, text=text, logprob=fmean(side.logprob for side in sure))
 
@@ -157,15 +161,16 @@ class Decoder:
         window_s = max(SHORTEST_WINDOW_S, duration_s + WINDOW_MARGIN_S)
         if not self._short or window_s >= FULL_WINDOW_S:
             encoded = self._encode(features, FULL_WINDOW_S)
-            return _Piece(*self._decode(encoded, MAX_TOKENS)[:2], encoded)
+            text, logprob, ended = self._decode(encoded, MAX_TOKENS)
+            return _Piece(text, logprob, encoded, ended)
         encoded = self._encode(features, window_s)
         # Nobody speaks 8 tokens a second, so the limit ends a loop early.
         text, logprob, ended = self._decode(encoded, 8 * duration_s + 16)
         if text.lower() in FILLERS and logprob < FILLER_LOGPROB:
             text = ""
         elif not ended or loops(text):  # the score stays with the short window, so that it does not jump
-            text, logprob, _ = self._decode(self._encode(features, FULL_WINDOW_S), MAX_TOKENS)
-        return _Piece(text, logprob, encoded)
+            text, logprob, ended = self._decode(self._encode(features, FULL_WINDOW_S), MAX_TOKENS)
+        return _Piece(text, logprob, encoded, ended)
 
     def _encode(self, features: NDArray[np.float32], window_s: int) -> Any:
         return self._whisper.encode(

@@ -10,7 +10,6 @@ from firmware_bridge.faults import Fault, parse_faults
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, Unsuitable
 from firmware_bridge.pipeline import Pipeline, PipelineNotFound
 from firmware_bridge.protocol import Flags, Hello
-from firmware_bridge.stage import NO_SAMPLES
 from firmware_bridge.transport import (
     LoopbackTransport,
     Obstacle,
@@ -110,14 +109,6 @@ def firmware_of(hello: Hello) -> Firmware:
         mic_gain_db=hello.mic_gain_centi_db / 100,
         mic_mask=hello.mic_mask,
     )
-
-
-def can_restart(board: Board) -> bool:
-    """A device program may be only a relay to a board, which boots no sooner for the relay's sake."""
-    before = board.hello.boot_id
-    board.start_afresh("restart")
-    capture_stream(board, lambda _: NO_SAMPLES)
-    return board.hello.boot_id != before
 
 
 def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rig.capture import ATTEMPTS
-from rig.records import Attempt, Run
+from rig.records import Attempt, Run, Unbroken
 from rig.text import count
 
 _MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached
@@ -34,15 +34,19 @@ class Repeats:
         if any(attempt.status != "invalid" for attempt in attempts):
             self.add([attempt.problem for attempt in attempts if attempt.status == "invalid"])
 
+    def add_sequences(self, playings: Sequence[Unbroken]) -> None:
+        problems = list[str | None]()
+        for played in playings:
+            if played.valid:
+                self.add(problems)
+            problems = [] if played.valid else [*problems, played.steps[-1].problem]
+
     @classmethod
     def of(cls, run: Run) -> "Repeats":
-        found, problems = cls(), list[str | None]()
+        found = cls()
         for attempts in run.attempts.values():
             found.add_trial(attempts)
-        for played in run.unbroken:
-            if played.valid:
-                found.add(problems)
-            problems = [] if played.valid else [*problems, played.steps[-1].problem]
+        found.add_sequences(run.unbroken)
         return found
 
     @property

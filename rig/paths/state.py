@@ -6,11 +6,12 @@ from typing import Literal
 from firmware_bridge.board import Board
 from firmware_bridge.console import unquoted
 from firmware_bridge.protocol import Flags
+from firmware_bridge.stage import NO_SAMPLES
 from rig.audio.samples import RATE_HZ
-from rig.bench.devices import can_restart
+from rig.bench.devices import capture_stream
 from rig.capture import Capture, Stimulus
 from rig.errors import RigError
-from rig.paths.memory import lead_in, measure_memory
+from rig.paths.memory import Mishap, lead_in, measure_memory
 from rig.paths.path import AudioPath
 from rig.records import Start, System
 
@@ -26,6 +27,14 @@ class Device:
     def start_afresh(self, method: Method) -> None:
         if method != "none":
             self.board.start_afresh(method)
+
+    def can_restart(self) -> bool:
+        """A device program may be only a relay to a board, which boots no sooner for it. Raises Mishap."""
+        before = self.board.hello.boot_id
+        self.board.start_afresh("restart")
+        if (capture := capture_stream(self.board, lambda _: NO_SAMPLES)).fault:
+            raise Mishap(capture)
+        return self.board.hello.boot_id != before
 
     def memory(self, method: Method) -> Start:
         """With the lead-in for whatever `method` leaves. Raises Mishap."""
@@ -45,9 +54,9 @@ class OpenPath:
     played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
 
     def offered(self) -> Method:
-        """The surest way to start this device afresh."""
+        """The surest way to start this device afresh. Raises Mishap."""
         assert self.device
-        if self.system.path == "loopback" and can_restart(self.device.board):
+        if self.system.path == "loopback" and self.device.can_restart():
             return "restart"
         return "reset" if self.device.board.hello.flags & Flags.RESET else "none"
 

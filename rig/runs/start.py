@@ -33,10 +33,16 @@ def choose_start(
     """`like` stands in for the baseline's system. The step, if any, is a fault of the device's on the way."""
     if not (device := path.device) or not (firmware := path.system.firmware):
         return None, None
-    if like := like or _baseline_system(job, baseline):
-        wanted = like.start
-        return wanted.replaced(method=path.offered()) if wanted and wanted.afresh else wanted, None
-    method = path.offered()
+    like = like or _baseline_system(job, baseline)
+    if like and not (like.start and like.start.afresh):
+        return like.start, None
+    wanted = like.start if like else None
+    try:
+        method = path.offered()
+    except Mishap as mishap:  # it crashed as it was restarted
+        return (wanted or Start(method="restart")).replaced(method="restart"), failed_step(mishap)
+    if wanted:
+        return wanted.replaced(method=method), None
 
     def measure() -> dict[str, object]:
         if method != "restart":

@@ -77,7 +77,7 @@ class _Tally:
     def begin(self, header: Header) -> None:
         count_use(self.suite, header)
         if header.system.firmware:
-            self.watch = _watch(self.suite, header)
+            self.watch = _watch(self.suite, header, self.repeats)
 
     def around(self, keys: Iterable[Key], player: SequencePlayer) -> Iterable[Key]:
         return self.watch.around(keys, player) if self.watch else keys
@@ -122,7 +122,7 @@ class _Tally:
         return True
 
 
-def _watch(suite: GatedSuite, header: Header) -> SignalWatch:
+def _watch(suite: GatedSuite, header: Header, repeats: Repeats) -> SignalWatch:
     """With no baseline of this system that can be read, it goes by the soak's own start."""
     baseline = None
     with suppress(RigError):
@@ -131,7 +131,7 @@ def _watch(suite: GatedSuite, header: Header) -> SignalWatch:
     made = baseline.clips.items() if baseline else ()
     same = {name for name, clip in made if header.stimuli.get(name) == clip.stimulus}
     gated = any(isinstance(gate, SignalGate) for gate in suite.gates)
-    return SignalWatch(header.system, baseline, gated, same, strictest_tolerances(suite.gates))
+    return SignalWatch(header.system, baseline, gated, same, strictest_tolerances(suite.gates), repeats)
 
 
 def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rig.gates.gate import Trial
+from rig.judging.repeats import Repeats
 from rig.records import Key, Step, System, capture_name, measures_by_step
 from rig.reports.soak import SignalDamage
 from rig.runs.sequence import SequencePlayer
@@ -36,6 +37,7 @@ class SignalWatch:
     gated: bool  # by a signal gate. Without one, the baseline only says which defects are accepted
     same_audio: set[str]  # the clips that it has as they are played now
     tolerances: Mapping[str, float]
+    repeats: Repeats  # of the whole soak
     damage: dict[str, SignalDamage] = field(default_factory=dict)
     failed_steps: list[Step] = field(default_factory=list)
     checks: int = 0
@@ -138,7 +140,9 @@ class SignalWatch:
     def _play(self, player: SequencePlayer, *, opening: bool) -> dict[str, Step]:
         """Its steps by name, or nothing unless each gave a capture."""
         self.checks += 1
+        before = len(playings := player.journal.run.unbroken)
         played = player.play(1) if opening else player.play(self.checks, _CHECK, from_start=False)
+        self.repeats.add_sequences(playings[before:])
         if opening:
             self._allow_accepted(played.steps)
         for step in played.steps:

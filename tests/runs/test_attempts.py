@@ -53,9 +53,10 @@ def test_a_board_that_loses_power_in_every_other_attempt_fails(plain_suite):
     assert "rebooted (power-on)" in done.out
 
 
-def test_a_device_program_that_sometimes_dies_as_it_starts_fails(plain_suite, tmp_path):
+@pytest.mark.parametrize("start", [2, 4])  # the second finds out whether it can be restarted
+def test_a_device_program_that_sometimes_dies_as_it_starts_fails(plain_suite, tmp_path, start):
     program = build_native(tmp_path / "build")
-    flaky = f"echo >> starts; [ $(wc -l < starts) = 4 ] && kill -SEGV $$; exec {program}"
+    flaky = f"echo >> starts; [ $(wc -l < starts) = {start} ] && kill -SEGV $$; exec {program}"
     done = run("--device", flaky, *THREE, code=1)
     assert "killed by signal 11 (Segmentation fault) as it started" in done.out
 
@@ -112,3 +113,9 @@ def test_a_link_that_was_given_up_on_and_then_mended_can_resume_to_a_pass(plain_
     damage([True] * 9)
     assert "Mend that, then use `rig run --resume`" in run(*THREE, code=2).out
     assert run("--resume", code=0).report["repeated_attempts"] == 9
+
+
+def test_a_soak_counts_a_check_of_the_signal_that_was_made_again(plain_suite, damage):
+    damage([True])
+    rig("soak", "--hours", 0.001, "--path", "loopback", "--out", "out", code=0)
+    assert json.loads(Path("out/soak.json").read_text())["repeated_attempts"] == 1

@@ -14,6 +14,10 @@ from support.stand_in import STARTER, hearing
 
 from rig import api
 from rig.audio.samples import RATE_HZ, read_wav, to_samples, to_wave, write_wav
+from rig.gates.suite import load_suite
+from rig.judging.assessment import assess
+from rig.store.journal import read_journal
+from rig.workflows.sealing import run_files
 
 WORD = "Zabriskie"
 TEXT, PHRASE = f"Can you call my daughter {WORD}?", f"daughter {WORD}"
@@ -77,6 +81,7 @@ def use_everything(original, crashing):
         ("locate", original, "--text", "other words", "--help-phrase", PHRASE),
         ("sweep", "r118", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy"),
         ("soak", "--hours", 0.001, "--path", "loopback", *crashing),
+        ("prove", "--repeats", 1, "--no-faults", *ONCE),
         ("fixtures", "add", original, "--id", "again", "--text", "no", "--help-phrase", PHRASE, *WHO),
         ("fixtures", "import", manifest, "--consent", "c"),
         *(("fixtures", "list"), ("fixtures", "verify"), ("trend",), ("audit",)),
@@ -109,7 +114,15 @@ def test_in_ci_nothing_that_is_shared_holds_it_and_a_withdrawal_leaves_it_nowher
     assert WORD.lower() not in use_everything(*planted).lower()
     holders = holding(tmp_path)
     assert len(holders) > 30
-    shared = ("report.md", "junit.xml", "compare.json", "soak.json", "locate.json", "sweep.json")
+    shared = (
+        "report.md",
+        "junit.xml",
+        "compare.json",
+        "soak.json",
+        "locate.json",
+        "sweep.json",
+        "proof.json",
+    )
     assert [name for name in holders if name.endswith(shared)] == []
     subprocess.run("git init -q && git add -A", shell=True, check=True)
     tracked = subprocess.run(["git", "ls-files"], capture_output=True, text=True).stdout.split()
@@ -122,6 +135,14 @@ def test_in_ci_nothing_that_is_shared_holds_it_and_a_withdrawal_leaves_it_nowher
     rig("fixtures", "withdraw", "r118", "--why", "asked", code=0)
     assert holding(tmp_path) == []
     assert Path("out/notes.txt").read_text() == "mine"
+
+
+def test_a_bundle_leaves_out_a_private_phrase_that_was_heard_in_another_clip(planted):
+    run(*ONCE, "--only", "light", "--no-cache", recogniser=HEARS_IT_ANYWHERE, code=1)
+    suite, made = load_suite(Path()), read_journal(Path("out"))
+    for shown in (False, True):
+        files = run_files(suite, made, assess(suite, made, None), Path("out"), show_restricted=shown)
+        assert any(WORD.encode() in each for each in files.values() if isinstance(each, bytes)) == shown
 
 
 def test_outside_ci_a_terminal_says_what_is_wrong_with_the_words(planted):

@@ -112,6 +112,14 @@ def test_a_restricted_fixture_leaves_no_word_and_no_capture_in_the_bundle(entrie
     assert sum("/captures/" in name for name in entries) == 4  # the call's two runs, on two paths
 
 
+def test_a_withdrawal_cleans_the_runs_of_a_qualification(rehearsed, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(rehearsed[0], tmp_path / "suite"))
+    monkeypatch.setenv("RIG_CACHE", "cache")
+    assert any(name.startswith("q/") for name in running.files_holding("daughter"))
+    running.rig("fixtures", "withdraw", "private", "--why", "asked", code=0)
+    assert running.files_holding("daughter") == []
+
+
 def test_any_altered_missing_or_added_file_fails(entries, tmp_path):
     for name in entries.keys() - {"manifest.json"}:
         assert f"altered: {name}" in verify(tmp_path, entries | {name: entries[name] + b" "}, 2)
