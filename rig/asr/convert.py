@@ -1,6 +1,7 @@
 """OpenAI's safetensors to a float32 CTranslate2 model, without PyTorch."""
 
 import json
+import sys
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -89,3 +90,7 @@ class _Weights:
                 self._norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
                 self._linear(layer.ffn.linear_0, f"{name}.fc1")
                 self._linear(layer.ffn.linear_1, f"{name}.fc2")
+
+
+if __name__ == "__main__":
+    convert(*map(Path, sys.argv[1:]))

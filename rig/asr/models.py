@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-import multiprocessing
 import re
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from firmware_bridge.child import describe_exit
 from rig.asr.settings import PINNED_REVISIONS, RecogniserSettings
 from rig.errors import RigError
 from rig.files import cache_dir, write_atomically
@@ -69,7 +70,7 @@ def _stored(folder: Path, check: bool) -> Model | None:
 
 
 def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
-    from rig.asr.convert import convert, weight_files
+    from rig.asr.convert import weight_files
 
     source = Path(settings.model) if Path(settings.model).is_dir() else _download(settings, say)
     shutil.rmtree(folder, ignore_errors=True)
@@ -83,14 +84,15 @@ def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
     elif weights := weight_files(source):
         say(f"Converting {settings.model} for CTranslate2, once")
         # In a process of its own, which gives back the memory before the model is loaded.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            try:
-                pool.submit(convert, source, folder).result()
-            except Exception as error:
-                raise RigError(
-                    f"Could not convert {settings.model} ({source}) as a Whisper model: {error!r}. "
-                    "If the download is damaged, delete that folder and run again."
-                ) from None
+        # Not by multiprocessing, which would run the caller's script again, and wait for its own lock.
+        command = [sys.executable, "-P", "-m", "rig.asr.convert", str(source), str(folder)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        if done.returncode:
+            why = done.stderr.strip().rpartition("\n")[2] or describe_exit(done.returncode)
+            raise RigError(
+                f"Could not convert {settings.model} ({source}) as a Whisper model: {why}. "
+                "If the download is damaged, delete that folder and run again."
+            )
     else:
         raise RigError(f"{settings.model} holds neither model.safetensors nor a CTranslate2 model.bin.")
     record = {"weights_sha256": _hash_files(weights), "folder_sha256": _folder_hash(folder)}

@@ -64,6 +64,11 @@ def test_a_resident_who_calls_three_times_is_heard_three_times(name):
     assert spoken(recogniser.transcribe(in_turn([name] * 3)).text) == once * 3
 
 
+def test_a_word_that_is_said_again_and_again_does_not_run_on_without_end(data):
+    case = list(coverage.sentences(data, repeated=True, seed=2))[4]  # "five five", three times
+    assert align(case.text, Whisper(RecogniserSettings(), 1, print).transcribe(case.samples).text).errors <= 6
+
+
 def test_the_first_decoder_is_kept_as_it_was():
     heard = Whisper(OlderDecoder(decoder=1), 1, print).transcribe(in_turn(["everyday-09"] * 3))
     assert heard.text == "Please turn the light off."
@@ -158,11 +163,12 @@ def test_a_conversion_that_is_killed_is_done_again_and_needs_no_pytorch(tmp_path
     whole = models.find_model(TINY, print, check=False)
     source = RecogniserSettings(model=str(models._download(TINY, print)))
     monkeypatch.setenv("RIG_CACHE", str(tmp_path))
-    script = (
+    script = tmp_path / "script.py"  # a file with no guard on `__main__`, as users write them
+    script.write_text(
         f"from rig.asr.models import *; find_model(RecogniserSettings(model={source.model!r}), "
         f"print, check=False)"
     )
-    with started([sys.executable, "-c", script]):
+    with started([sys.executable, script]):
         partial = wait_until(lambda: next(tmp_path.glob("models/*/model.bin"), None))
     record = Path(partial.parent, "rig-model-1.json")
     record.unlink(missing_ok=True)  # in case the kill came too late
