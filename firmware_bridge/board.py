@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from firmware_bridge.child import Child, describe_exit
 from firmware_bridge.console import Console, reset_reason_name, saying
-from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Unsuitable
+from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello
 from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
 
@@ -46,6 +46,10 @@ class Board:
     @property
     def free_heap_bytes(self) -> int | None:
         return self._link.free_heap_bytes if self._link else None
+
+    @property
+    def reports(self) -> Reports | None:
+        return self._link.reports if self._link else None
 
     def close(self) -> None:
         if self._link:

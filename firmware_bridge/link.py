@@ -9,7 +9,7 @@ import numpy as np
 
 from firmware_bridge import protocol as wire
 from firmware_bridge.console import Console, Failure
-from firmware_bridge.protocol import Source, State
+from firmware_bridge.protocol import Flags, Source, State
 from firmware_bridge.stage import Samples
 from firmware_bridge.transport import Transport, WriteStalled
 
@@ -44,12 +44,21 @@ class OtherProtocol(Unsuitable):
 
 
 @dataclass
+class Reports:
+    """What the firmware said of itself during one stream."""
+
+    events: list[wire.DeviceEvent] = field(default_factory=list)
+    frames: list[tuple[int, int]] = field(default_factory=list)  # the microseconds of each, and its samples
+
+
+@dataclass
 class _Stream:
     id: int
     source: Source
     sent: int = 0
     pcm: bytearray = field(default_factory=bytearray)
     received: int = 0
+    reports: int = 0
     status: wire.Status | None = None
     damage: str | None = None
     polls: dict[int, int] = field(default_factory=dict)  # token: samples sent before it
@@ -72,6 +81,7 @@ class Link:
         self._hello: wire.Hello | None = None
         self._reset_due = False
         self.free_heap_bytes: int | None = None
+        self.reports: Reports | None = None  # of the last stream. None from a bridge that makes none
 
     def hello(self, timeout_s: float) -> wire.Hello:
         token, deadline, asked_at = _token(), time.monotonic() + timeout_s, 0.0
@@ -140,7 +150,8 @@ class Link:
 
     def _start(self, source: Source) -> _Stream:
         self._stream_id = self._stream_id % 0xFFFF + 1
-        self._write(wire.Start(self._stream_id, source, self._reset_due))
+        self.reports = Reports() if self._hello and self._hello.flags & Flags.REPORTS else None
+        self._write(wire.Start(self._stream_id, source, self._reset_due, self.reports is not None))
         self._reset_due = False
         return _Stream(self._stream_id, source, polled_at=time.monotonic())
 
@@ -199,6 +210,12 @@ class Link:
                 raise DeviceFault(
                     "flood", "the device flooded the link: far more audio came out than went in"
                 )
+        elif isinstance(event, wire.DeviceEvent) and event.stream == stream.id and self.reports:
+            stream.reports += 1
+            self.reports.events.append(event)
+        elif isinstance(event, wire.FrameTimes) and event.stream == stream.id and self.reports:
+            stream.reports += 1
+            self.reports.frames += event.frames
         elif isinstance(event, wire.Status) and (event.stream == stream.id or event.token in stream.polls):
             self._take_status(stream, event)
 
@@ -221,7 +238,7 @@ class Link:
             or status.received < stream.polls.get(status.token, 0)
         ):
             stream.damage = stream.damage or "a frame to the device was lost or damaged"
-        if status.produced != stream.received:
+        if status.produced != stream.received or (self.reports and status.reports != stream.reports):
             stream.damage = stream.damage or "a frame from the device was lost"
         # An answer on the same boot shows that the damage was not the first sign of a crash.
         if stream.damage:

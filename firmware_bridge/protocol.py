@@ -11,6 +11,7 @@ from cobs import cobs
 VERSION = 1
 RATE_HZ = 16_000
 MAX_FRAME_SAMPLES = 512
+MAX_LABEL_BYTES = 32
 MARKER = b"\xf5"  # never part of UTF-8, so console text cannot open a frame
 MAX_SEGMENT_BYTES = 1_048  # the marker and the COBS form of the longest body, with a little room
 
@@ -36,6 +37,11 @@ class Flags(IntFlag):
     VIRTUAL = 1
     MICROPHONE = 2
     RESET = 4  # its audio path can be put as it is at boot
+    REPORTS = 8  # it passes on the firmware's events and frame times
+
+
+def _text(field: bytes) -> str:
+    return field.split(b"\0")[0].decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -87,14 +93,16 @@ class Start(Message):
     TYPE, LAYOUT = 0x02, "<BB"
     source: int
     reset: bool = False  # of the audio path, before the stream's first sample
+    reports: bool = False  # events and frame times
 
     def payload(self) -> bytes:
-        return super().payload()[: 1 + self.reset]
+        flags = self.reset | self.reports << 1
+        return struct.pack(self.LAYOUT, self.source, flags)[: 1 + bool(flags)]
 
     @classmethod
     def parse(cls, stream: int, payload: bytes) -> Self:
         source, flags = struct.unpack_from(cls.LAYOUT, payload + b"\0")
-        return cls(stream, source, bool(flags & 1))
+        return cls(stream, source, bool(flags & 1), bool(flags & 2))
 
 
 @dataclass(frozen=True)
@@ -139,14 +147,14 @@ class Hello(Message):
 
     @staticmethod
     def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*values[:-3], *(text.split(b"\0")[0].decode(errors="replace") for text in values[-3:]))
+        return (*values[:-3], *map(_text, values[-3:]))
 
 
 @dataclass(frozen=True)
 class Status(Message):
     """Counters run from the stream's Start. `token` answers a Poll, and is 0 otherwise."""
 
-    TYPE, LAYOUT = 0x82, "<IIBIIIIII"
+    TYPE, LAYOUT = 0x82, "<IIB7I"
     token: int
     boot_id: int
     state: int
@@ -156,11 +164,45 @@ class Status(Message):
     bad_frames: int
     overruns: int
     free_heap_bytes: int
+    reports: int = 0  # DeviceEvent and FrameTimes messages, whether or not they could be written
+
+    @classmethod
+    def parse(cls, stream: int, payload: bytes) -> Self:
+        return super().parse(stream, payload + bytes(4))  # older firmware ends before `reports`
 
 
 @dataclass(frozen=True)
 class AudioOut(_Audio):
     TYPE = 0x83
+
+
+@dataclass(frozen=True)
+class DeviceEvent(Message):
+    """A decision of the firmware's. `position` is `consumed` in an injected stream, and else `produced`."""
+
+    TYPE, LAYOUT = 0x84, f"<I{MAX_LABEL_BYTES}s"
+    position: int
+    label: str
+
+    @staticmethod
+    def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return values[0], _text(values[1])
+
+
+@dataclass(frozen=True)
+class FrameTimes(Message):
+    TYPE, LAYOUT = 0x85, "<IH"
+    frames: tuple[tuple[int, int], ...]  # the microseconds that each took, and its samples
+
+    def payload(self) -> bytes:
+        return b"".join(struct.pack(self.LAYOUT, *frame) for frame in self.frames)
+
+    @classmethod
+    def parse(cls, stream: int, payload: bytes) -> Self:
+        frames = tuple(struct.iter_unpack(cls.LAYOUT, payload))
+        if not frames or not all(samples for _, samples in frames):
+            raise struct.error("a frame with no samples")
+        return cls(stream, frames)
 
 
 @dataclass(frozen=True)
@@ -187,7 +229,9 @@ class Foreign:
 
 Event = Message | Text | Damaged | Foreign
 
-_KINDS: tuple[type[Message], ...] = (HelloRequest, Start, AudioIn, End, Stop, Poll, Hello, Status, AudioOut)
+_KINDS: tuple[type[Message], ...] = (
+    HelloRequest, Start, AudioIn, End, Stop, Poll, Hello, Status, AudioOut, DeviceEvent, FrameTimes,
+)  # fmt: skip
 _BY_TYPE = {kind.TYPE: kind for kind in _KINDS}
 
 

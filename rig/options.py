@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from rig.schema import PathName, Record, Repetitions, Tier
 
 HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
+DEVICE_PATHS: tuple[PathName, ...] = ("loopback", *HARDWARE_PATHS)
 Purpose = Literal[
     "run", "baseline", "extension", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
 ]

@@ -178,6 +178,30 @@ class Alert(Record):
     after_s: float | None = None  # from the end of the speech; None when it raised nothing
 
 
+class Event(Record):
+    label: str
+    after_s: float  # from the end of the speech
+
+
+class Events(Record):
+    """The device's own decisions during a trial. Only `labels` were listened for."""
+
+    labels: tuple[str, ...]
+    raised: tuple[Event, ...]
+    speech_s: float  # an event from earlier than this before the end is no answer to the speech
+    listened_s: float  # after the end
+    others: int = 0  # with other labels. Those may quote what was said, so only the log has them
+
+
+class FrameTimes(Record):
+    """How long the audio path took over each frame, against the time that the frame lasts."""
+
+    # How many frames took each share of it, rounded up.
+    by_percent: Annotated[dict[int, Annotated[int, Field(gt=0)]], Field(min_length=1)]
+    busy_s: Annotated[float, Field(ge=0)]
+    audio_s: Annotated[float, Field(gt=0)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Observation:
     """What a trial observes besides its audio.
@@ -190,6 +214,8 @@ class Observation:
     free_heap_bytes: int | None = None
     reference_level_db: float | None = None  # at the reference microphone, against the stimulus
     alert: Alert | None = None  # None when alerts were not watched
+    events: Events | None = None  # None when they were not watched, or the device cannot report them
+    frame_times: FrameTimes | None = None
     began_s: float = 0  # how much audio this run had played into the device by then
 
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from firmware_bridge.protocol import MAX_LABEL_BYTES
 from rig.errors import RigError, did_you_mean
 
 MAX_TEXT_CHARACTERS = 4_000
@@ -119,6 +120,12 @@ def _file_name(value: str) -> str:
     return value
 
 
+def _label(value: str) -> str:
+    if len(value.encode()) > MAX_LABEL_BYTES:
+        raise ValueError(f"a device's label has at most {MAX_LABEL_BYTES} bytes")
+    return value.casefold()
+
+
 def _day(value: Any) -> Any:
     """Any usual spelling with one meaning. 03/04/2027 is March in some care homes and April in others."""
     if not isinstance(value, str):
@@ -148,6 +155,7 @@ Fraction = Annotated[float, BeforeValidator(_fraction), AfterValidator(_below_on
 Probability = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARACTERS)]
 Name = Annotated[str, StringConstraints(min_length=1), AfterValidator(_file_name)]
+Label = Annotated[str, StringConstraints(min_length=1), AfterValidator(_label)]  # of an event
 Tier = Literal["smoke", "full"]
 PathName = Literal["direct", "loopback", "inject", "acoustic"]
 Repetitions = Annotated[int, Field(ge=1, le=MAX_REPETITIONS)]

@@ -1,8 +1,8 @@
 """OpenAI's safetensors to a float32 CTranslate2 model, without PyTorch."""
 
 import json
-import sys
 import shutil
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any

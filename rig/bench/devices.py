@@ -1,8 +1,11 @@
 """Reaching a device, real or virtual, and turning one of its streams into a capture."""
 
 import hashlib
+import math
 import shlex
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from firmware_bridge.board import Board, BoardLost, Opener
@@ -18,13 +21,13 @@ from firmware_bridge.transport import (
     find_board,
 )
 from firmware_bridge.virtual import Build, StageMaker, VirtualDevice
-from rig.audio.samples import Samples
+from rig.audio.samples import RATE_HZ, Samples
 from rig.bench.bench import BenchSettings
 from rig.capture import Capture
 from rig.errors import RigError
 from rig.files import command_sha256
 from rig.options import PathOptions
-from rig.records import Firmware
+from rig.records import Firmware, FrameTimes
 
 _REMEDIES: dict[Obstacle, str] = {
     "no_permission": "Join the port's group (dialout), or install host/70-cores3-rig.rules.",
@@ -126,4 +129,17 @@ def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:
         raise _unsuitable("the device", error) from None
     except PipelineNotFound as error:
         raise RigError(f"{error}\nCheck the command given to --pipeline.") from None
-    return Capture("captured", samples, log=board.console.text, free_heap_bytes=board.free_heap_bytes)
+    capture = Capture("captured", samples, log=board.console.text, free_heap_bytes=board.free_heap_bytes)
+    if not (reports := board.reports):
+        return capture
+    return replace(capture, reported=reports.events, frame_times=_frame_times(reports.frames))
+
+
+def _frame_times(frames: Sequence[tuple[int, int]]) -> FrameTimes | None:
+    if not frames:
+        return None
+    shares = Counter(math.ceil(busy_us * RATE_HZ / (10_000 * samples)) for busy_us, samples in frames)
+    busy_us, samples = map(sum, zip(*frames, strict=True))
+    return FrameTimes(
+        by_percent=dict(sorted(shares.items())), busy_s=busy_us / 1e6, audio_s=samples / RATE_HZ
+    )

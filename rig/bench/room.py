@@ -71,7 +71,7 @@ class Room:
         return replace(capture, reference_level_db=level_db, spoken_at=spoken_at), lag
 
     def _play_and_listen(self, link: Link, stimulus: Stimulus) -> Samples:
-        playing = False
+        playing, further_s = False, stimulus.further_samples(self._lag_s) / RATE_HZ
 
         def enough(_samples: int) -> bool:
             nonlocal playing
@@ -82,7 +82,7 @@ class Room:
                     None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
                 )
                 playing = True
-            return self._speaker.silent_for_s() >= self._lag_s
+            return self._speaker.silent_for_s() >= self._lag_s + further_s
 
         return link.listen(enough)
 

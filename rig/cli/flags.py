@@ -74,6 +74,7 @@ MEANING = (
     _flag("help_phrase", str, "Words that must be heard verbatim, in every trial.", "P"),
     _flag("entities", list[str], "A medicine, name, room or dose. May be repeated.", "E", "--entity"),
     _flag("intent", str, "What the downstream should make of it.", "NAME"),
+    _flag("expected_event", list[str], "An event that the device has to raise. May be repeated.", "LABEL"),
 )
 EXPECTATION = (
     _flag("id", str, "A name for it, such as room-118-night.", "ID", "--id", default=...),

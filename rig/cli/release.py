@@ -75,7 +75,8 @@ def soak(
 ) -> None:
     """Play hours of background with an occasional call for help, and no reset.
 
-    Exits 1 on any missed call, false alarm, crash or damage to the signal.
+    Exits 1 on any missed call, false alarm, crash or damage to the signal, and if an event, frame_time or
+    heap gate fails.
 
     \b
     Example:

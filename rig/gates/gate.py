@@ -32,7 +32,9 @@ Figures = Mapping[str, float | int | str | list[str] | None]
 class Traits:
     """What planning, judging and reports need to know of a kind of gate, so that none lists the kinds."""
 
-    reads: Literal["device", "word_errors", "hearing", "phrases", "tasks", "signal", "time"] | None = None
+    reads: (
+        Literal["device", "word_errors", "hearing", "phrases", "tasks", "signal", "time", "decisions"] | None
+    ) = None
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
     needs_baseline: bool = False
@@ -231,3 +233,22 @@ class SafetyGate(Gate):
                 f"a {self.kind} gate always blocks, on every slice and tier. Waive a fixture instead."
             )
         return self
+
+
+class OnPaths(Gate):
+    """For what only some devices report, so that a suite can leave out the path that has none."""
+
+    paths: tuple[PathName, ...] = ()
+
+    @model_validator(mode="after")
+    def _can_apply(self) -> Self:
+        if not set(self.paths) <= set(self.TRAITS.paths):
+            raise ValueError(
+                f"a {self.kind} gate needs a device: choose from {', '.join(self.TRAITS.paths)}."
+            )
+        return self
+
+    def why_not_applied(self, options: PlanOptions) -> str | None:
+        if self.paths and options.path not in self.paths:
+            return f"it applies only over {', '.join(self.paths)}"
+        return super().why_not_applied(options)

@@ -19,6 +19,9 @@ _CLASSES: tuple[type[Gate], ...] = tuple(
         "must_pass:MustPassGate",
         "latency:LatencyGate",
         "alert:AlertGate",
+        "event:EventGate",
+        "frame_time:FrameTimeGate",
+        "heap:HeapGate",
         "signal:SignalGate",
         "asr_ifr:AsrIfrGate",
     )

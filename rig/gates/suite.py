@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, Field
 
 from rig import yamlfile
+from rig.capture import EventWatch
 from rig.errors import RigError
+from rig.gates.event import event_watch
 from rig.gates.gate import Gate
 from rig.gates.registry import KINDS
 from rig.options import PlanOptions
@@ -61,6 +63,9 @@ class GatedSuite(Suite):
     def alert_deadline_s(self, options: PlanOptions) -> float | None:
         """How long each trial has to wait for the product's alert, if any gate asks for it."""
         return max(gate.alert_deadline_s for gate in self.gates_for(options)) or None
+
+    def event_watch(self, options: PlanOptions) -> EventWatch | None:
+        return event_watch(self.gates_for(options), self)
 
     def with_config(self, **changes: object) -> Self:
         return replace(self, config=self.config.replaced(**changes))

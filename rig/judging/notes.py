@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rig.gates.frame_time import NOT_A_CHIP, pooled
+from rig.gates.gate import Trial
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Audit
@@ -23,6 +25,8 @@ def notes(
         yield f'The fault "{options.fault}" was put in on purpose.'
     if system.firmware and system.firmware.virtual:
         yield "The device is virtual: no board took part, so this cannot qualify firmware."
+    if system.virtual and any("share" in gate.figures for gate in gates):
+        yield NOT_A_CHIP
     if (start := system.start) and (start.lead_in_s or start.method == "reset"):
         doubt = (
             "" if start.settles else " The path remembers for longer, so the order of trials still matters."
@@ -70,3 +74,13 @@ def warnings(suite: Suite, audit: Mapping[str, Audit]) -> Iterator[str]:
         if audit[name].status == "found":
             yield audit[name].summary
     yield from (problem for each in audit.values() if (problem := each.details.get("problem")))
+
+
+def too_slow(trials: Sequence[Trial], gates: Sequence[GateResult]) -> Iterator[str]:
+    """Where no gate looks at it."""
+    times = pooled(trials)
+    if times and times.busy_s > times.audio_s and not any("share" in gate.figures for gate in gates):
+        yield (
+            f"The audio path takes {times.busy_s / times.audio_s:.0%} of real time, so it could not keep up "
+            "with a microphone. A frame_time gate would block that."
+        )

@@ -39,6 +39,7 @@ def make_report(
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
     warnings = [*repeats.warnings, *calls.warnings(suite, baseline), *notes.warnings(suite, audit)]
+    warnings += notes.too_slow(trials, found.gates)
     return Report(
         verdict=found.verdict,
         tier=options.tier,

@@ -7,6 +7,7 @@ from rig.audio.samples import RATE_HZ
 from rig.bench.bench import Bench
 from rig.bench.room import Room
 from rig.capture import Capture, Stimulus
+from rig.paths.events import with_events
 from rig.records import System
 
 LEAD_SAMPLES = RATE_HZ // 10  # kept before the stimulus, once it is found
@@ -29,7 +30,11 @@ class AcousticPath:
         if capture.samples is None:
             return capture
         start = len(stimulus.before) if lag is None else max(lag - LEAD_SAMPLES, 0)
-        return replace(capture, samples=capture.samples[start:])
+        length, lag_s = len(capture.samples), self._settings.lag_s
+        end = max(length - stimulus.further_samples(lag_s), 0)
+        # Where the audio was lost, the time at which the loudspeaker stopped still places the events.
+        began = end - round(lag_s * RATE_HZ) - len(stimulus.speech) if lag is None else lag
+        return with_events(replace(capture, samples=capture.samples[start:end]), stimulus, began, length)
 
     def close(self) -> None:
         self._room.close()

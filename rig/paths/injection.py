@@ -14,6 +14,7 @@ from firmware_bridge.stage import DeviceCrash, DeviceHang
 from rig.audio.samples import RATE_HZ, Samples, to_samples
 from rig.bench.devices import capture_stream
 from rig.capture import Capture, Stimulus
+from rig.paths.events import with_events
 
 
 class InjectionPath:
@@ -24,12 +25,14 @@ class InjectionPath:
 
     def __init__(self, board: Board, lag_s: float, faults: Sequence[Fault] = ()) -> None:
         self._board, self._faults = board, faults
-        self._silence = np.zeros(round(lag_s * RATE_HZ), np.int16)
+        self._lag_s = lag_s
         self._streams = Counter[int]()  # by boot id
 
     def capture(self, stimulus: Stimulus) -> Capture:
         before, sent = to_samples(stimulus.before), stimulus.samples
-        whole = np.concatenate([before, sent, self._silence])
+        usual = len(before) + len(sent) + round(self._lag_s * RATE_HZ)
+        further = stimulus.further_samples(self._lag_s)
+        whole = np.pad(np.concatenate([before, sent]), (0, usual + further - len(before) - len(sent)))
         spoken, spoken_at = len(before) + len(sent) - stimulus.tail_samples, None
 
         def note_time(taken: int) -> None:
@@ -42,10 +45,12 @@ class InjectionPath:
         )
         if capture.samples is None:
             return capture
-        samples = capture.samples[len(before) :]
+        # The wait for events is cut off again, so that an event gate leaves the captures as they were.
+        samples = capture.samples[len(before) : max(len(capture.samples) - further, usual)]
         # Silence that came straight back is dropped, so a transparent device returns the stimulus exactly.
         samples = samples[: len(sent) + len(np.trim_zeros(samples[len(sent) :], "b"))]
-        return replace(capture, samples=samples, spoken_at=spoken_at)
+        capture = replace(capture, samples=samples, spoken_at=spoken_at)
+        return with_events(capture, stimulus, len(before), len(whole))
 
     def _damaged(self, samples: Samples) -> Samples:
         boot = self._board.hello.boot_id

@@ -9,7 +9,7 @@ from firmware_bridge.protocol import Flags
 from firmware_bridge.stage import NO_SAMPLES
 from rig.audio.samples import RATE_HZ
 from rig.bench.devices import capture_stream
-from rig.capture import Capture, Stimulus
+from rig.capture import Capture, EventWatch, Stimulus
 from rig.errors import RigError
 from rig.paths.memory import Mishap, lead_in, measure_memory
 from rig.paths.path import AudioPath
@@ -50,6 +50,7 @@ class OpenPath:
     bare: AudioPath
     watched: AudioPath  # the same, and it waits for the product's alert if a gate asks for that
     device: Device | None = None
+    watch: EventWatch | None = None
     private: bool = False  # restricted words go into the device, so its own stay in the log
     played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
 
@@ -66,11 +67,15 @@ class OpenPath:
             # In a stream of its own, so that the trial still shows what goes wrong as a stream begins.
             if start.lead_in_s and (lead := self._play(self.bare, lead_in(start.lead_in_s))).samples is None:
                 return lead
-        return self._play(self.watched if watched else self.bare, stimulus)
+        if not watched:
+            return self._play(self.bare, stimulus)
+        reports = self.device and self.device.board.hello.flags & Flags.REPORTS
+        return self._play(self.watched, replace(stimulus, watch=self.watch if reports else None))
 
     def _play(self, path: AudioPath, stimulus: Stimulus) -> Capture:
         began_s, lag_s = self.played_s, self.device.lag_s if self.device else 0
-        self.played_s += (len(stimulus.before) + len(stimulus.speech)) / RATE_HZ + lag_s
+        length = len(stimulus.before) + len(stimulus.speech) + stimulus.further_samples(lag_s)
+        self.played_s += length / RATE_HZ + lag_s
         try:
             capture = replace(path.capture(stimulus), began_s=round(began_s, 2))
         except RigError as error:

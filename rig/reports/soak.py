@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from rig.gates.frame_time import NOT_A_CHIP
+from rig.gates.gate import GateStatus
 from rig.gates.verdict import Verdict
 from rig.records import System
 from rig.schema import Record
@@ -33,6 +35,34 @@ class SignalDamage(Record):
         )
 
 
+class EventCounts(Record):
+    due: int
+    missed: int
+    late: int
+    false: int
+    false_per_hour: Estimate | None  # of background
+
+    def __str__(self) -> str:
+        rate = self.false_per_hour
+        hourly = (
+            f", or {rate.value:.2f} an hour of background (95%: {rate.low:.2f} to {rate.high:.2f})"
+            if rate
+            else ""
+        )
+        due = f"of {self.due} due, {self.missed} missed and {self.late} late"
+        return f"{count(self.false, 'false event')}{hourly}; {due}"
+
+
+class DeviceResult(Record):
+    """One gate on what the device says of itself."""
+
+    name: str
+    kind: str
+    status: GateStatus
+    summary: str
+    events: EventCounts | None = None
+
+
 class Soak(Record):
     format: Literal[1] = 1
     verdict: Verdict
@@ -57,7 +87,8 @@ class Soak(Record):
     signal_checks: int = 0
     signal_against: str | None = None  # None with no device
     signal_damage: tuple[SignalDamage, ...] = ()
-    events: tuple[str, ...]
+    gates: tuple[DeviceResult, ...] = ()
+    events: tuple[str, ...]  # the first things that went wrong, with their times
     stopped: str | None
 
     def summary(self) -> Iterator[str]:
@@ -81,12 +112,20 @@ class Soak(Record):
             yield f"Attempts that had to be made again: {self.repeated_attempts:,}"
         if self.free_heap_bytes and (slope := self.free_heap_bytes_per_hour) is not None:
             first, last = self.free_heap_bytes
-            leak = f". At that rate it runs out in {last / -slope:,.0f} h" if slope < 0 else ""
+            leak = (
+                f". At that rate it runs out in {last / -slope:,.0f} h"
+                if slope < 0 and not self.system.virtual
+                else ""
+            )
             yield f"Free heap: {first:,} to {last:,} bytes, {slope:+,.0f} an hour{leak}"
         else:
             yield "Free heap: not reported"
+        yield from (f'Gate "{gate.name}", {gate.status}: {gate.summary}' for gate in self.gates)
+        if self.system.firmware and self.system.firmware.board == "native":
+            yield NOT_A_CHIP
 
     def reasons(self) -> list[str]:
         invalid = f"{self.invalid_trials} trials were invalid." if self.invalid_trials else None
         gaps = filter(None, (invalid, self.too_many_repeats, self.stopped))
-        return [*map(str, self.signal_damage), *self.events[:SHOWN_EVENTS], *gaps]
+        gates = (f"{g.name}: {g.summary}" for g in self.gates if g.status in ("fail", "unmeasured"))
+        return [*gates, *map(str, self.signal_damage), *self.events[:SHOWN_EVENTS], *gaps]

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -48,19 +49,32 @@ class Sweep(Record):
     nominal: float | None
     points: tuple[Point, ...]
     edges: tuple[Edge, ...]
+    event_points: tuple[Point, ...] = ()  # the same for the device's own event, where a gate asks for one
+    event_edges: tuple[Edge, ...] = ()
 
     def conclusion(self) -> list[str]:
-        unit, lost = AXES[self.axis][1], [point for point in self.points if not point.holds]
+        of_event = self._conclusion("The device's event", self.event_points, self.event_edges)
+        return self._conclusion("It", self.points, self.edges) + (of_event if self.event_points else [])
+
+    def _conclusion(self, what: str, points: Sequence[Point], edges: Sequence[Edge]) -> list[str]:
+        unit, lost = AXES[self.axis][1], [point for point in points if not point.holds]
         if not lost:
-            return ["It survives at every point, so the edge lies beyond this sweep."]
-        if not self.edges:
-            where = "every point" if len(lost) == len(self.points) else ", ".join(str(p.value) for p in lost)
-            return [f"It is lost at {where}."]
+            return [f"{what} survives at every point, so the edge lies beyond this sweep."]
+        if not edges:
+            where = "every point" if len(lost) == len(points) else ", ".join(str(p.value) for p in lost)
+            return [f"{what} is lost at {where}."]
         return [
-            f"It survives at {edge.holds_at:g} {unit} and is lost at {edge.lost_at:g} {unit}: "
+            f"{what} survives at {edge.holds_at:g} {unit} and is lost at {edge.lost_at:g} {unit}: "
             f"a margin of {edge.margin:g} {unit.removesuffix('FS')} from the nominal {self.nominal:g} {unit}."
-            for edge in self.edges
+            for edge in edges
         ]
+
+    def curves(self) -> list["Sweep"]:
+        """Its words, then its event, each as a sweep of its own."""
+        if not self.event_points:
+            return [self]
+        event = self.replaced(points=self.event_points, edges=self.event_edges, label=f"{self.label}, event")
+        return [self.replaced(label=f"{self.label}, words"), event]
 
 
 def read_sweep(path: Path, axis: str) -> Sweep:
@@ -75,21 +89,21 @@ def read_sweep(path: Path, axis: str) -> Sweep:
 
 
 def show_sweep(sweep: Sweep, others: Sequence[Sweep]) -> None:
+    def cells(point: Point) -> tuple[object, ...]:
+        interval = f"{point.rate.low:.0%} to {point.rate.high:.0%}"
+        return f"{point.survived}/{point.trials}", interval, status("kept" if point.holds else "lost")
+
     rows = (
-        (
-            f"{point.value:g}" if isinstance(point.value, float) else point.value,
-            f"{point.survived}/{point.trials}",
-            f"{point.rate.low:.0%} to {point.rate.high:.0%}",
-            status("kept" if point.holds else "lost"),
-        )
-        for point in sweep.points
+        (f"{p[0].value:g}" if isinstance(p[0].value, float) else p[0].value, *chain(*map(cells, p)))
+        for p in zip(*(curve.points for curve in sweep.curves()), strict=True)
     )
-    table((sweep.axis, "survived", "95% interval", ""), rows, range(3))
+    of_event = ("event", "95% interval", "") if sweep.event_points else ()
+    table((sweep.axis, "survived", "95% interval", "", *of_event), rows, range(3))
     for each in (sweep, *others):
         for line in each.conclusion():
             say(f"{each.label}: {line}" if others else line, "bold")
     for point in sweep.points:
-        if point.condition and point.value in [edge.holds_at for edge in sweep.edges]:
+        if point.condition and point.value in [edge.holds_at for edge in (*sweep.edges, *sweep.event_edges)]:
             say(
                 "The edge itself is flaky. Back off from it a little, and list it under conditions in "
                 f"gates.yaml: {json.dumps({'name': f'{sweep.axis}_edge', **point.condition})}"
@@ -102,6 +116,7 @@ def plot(sweeps: Sequence[Sweep]) -> bytes:
     from matplotlib.figure import Figure
 
     first, (name, unit) = sweeps[0], AXES[sweeps[0].axis]
+    sweeps = [curve for sweep in sweeps for curve in sweep.curves()]
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure((8, 4.6), dpi=120, layout="constrained")
         axes, curves = figure.subplots(), []

@@ -108,6 +108,7 @@ def open_resources(
     with ExitStack() as stack:
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
+        path.watch = suite.event_watch(options)
         path.private = any(suite.fixtures[key.fixture].restricted for key in plan)
         baseline = held_to(job, path.system)
         if earlier := like or (baseline if options.purpose not in WITHOUT_GATES else None):

@@ -167,6 +167,7 @@ class _Runner:
             # What the lead-in leaves of the clip before has to show in the baseline's scatter.
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
         padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
+        padding_s += watch.listen_s if (watch := self.resources.path.watch) else 0
         history_s = {c.name: c.pause_s + c.after_s * bool(c.after) for c in self.suite.config.conditions}
         audio_s = run.sequences_due * (SEQUENCE_S + lead_in_s) + sum(
             self.suite.fixtures[key.fixture].duration_s + padding_s + history_s.get(key.condition, 0)

@@ -73,6 +73,7 @@ class Stimuli:
         condition = self._conditions.get(key.condition)
         if condition and condition.speed != 1:
             wave = change_speed(wave, condition.speed)
+        head_samples = lead + _silent_end(wave[::-1])
         tail_samples = round(TAIL_S * RATE_HZ) + _silent_end(wave)
         wave, noise = np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), None
         if condition:
@@ -80,7 +81,11 @@ class Stimuli:
             wave, noise = self._treat(wave, condition, noise_rng)
         calls = self._suite.fixtures[key.fixture].help_phrase is not None
         stimulus = Stimulus(
-            wave + rng.normal(0, gain(floor_dbfs), len(wave)), noise, calls, tail_samples=tail_samples
+            wave + rng.normal(0, gain(floor_dbfs), len(wave)),
+            noise,
+            calls,
+            tail_samples=tail_samples,
+            head_samples=head_samples,
         )
         if not condition:
             return stimulus

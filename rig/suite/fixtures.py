@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError, withholding
-from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Name, Section, Text, says_no
+from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Label, Name, Section, Text, says_no
 from rig.scoring.hearing import span_of
 from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
@@ -81,6 +81,7 @@ class Expectation(Words):
     max_wer: Fraction = 0.10
     intent: Text | None = None
     impact: Impact | None = None
+    expected_event: tuple[Label, ...] = ()  # in place of the label that an event gate expects of a call
     synthetic: bool = False
     consent: Text
     consent_expires: Day | None = None

@@ -13,17 +13,18 @@ _COLUMNS = Columns(
     ("id", "audio", "reference", "speaker"),
     (
         "slice", "help_phrase", "entities", "max_wer", "intent", "impact", "synthetic", "source", "licence",
-        "restricted", "consent_expires", "start", "end", "duration",
+        "restricted", "consent_expires", "start", "end", "duration", "expected_event",
     ),
     aliases={
         "text": "reference", "license": "licence", "offset": "start", "offset_s": "start", "start_s": "start",
-        "end_s": "end", "duration_s": "duration",
+        "end_s": "end", "duration_s": "duration", "expected_events": "expected_event",
     },
     lookalikes={
         "help_phrase": "help|phrase",
         "restricted": "restrict|priva|confidential|sensitive",
         "consent_expires": "expir|until|consent_?(end|to)",
         "entities": "(^|_)entit",
+        "expected_event": "expect.*event|event.*(label|expect)",
         "max_wer": "(max|limit|allowed).*wer|wer.*(max|limit)",
         "start": "^(start|begin|offset|from$)",
         "end": "^(end(_|time|$)|stop|to$)",
@@ -75,5 +76,6 @@ def _add_row(batch: Batch, row: Row, folder: Path, for_all: dict[str, object]) -
     audio, (start_s, end_s) = folder / cells.pop("audio").replace("\\", "/"), _take_span(cells)
     source = ", ".join(filter(None, [cells.pop("source", audio.name), cells.pop("licence", "")]))
     text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
-    expected = validated(Expectation, **cells | for_all, text=text, entities=entities)
+    events = split_cell(cells.pop("expected_event", ""))
+    expected = validated(Expectation, **cells | for_all, text=text, entities=entities, expected_event=events)
     batch.add(expected, read_recording(audio, start_s=start_s, end_s=end_s, max_s=MAX_FIXTURE_S), source)

@@ -71,6 +71,10 @@ class Suite:
         return tuple(sorted(own | set(self.config.help_phrases)))
 
     @cached_property
+    def event_labels(self) -> frozenset[str]:
+        return frozenset(label for fixture in self.fixtures.values() for label in fixture.expected_event)
+
+    @cached_property
     def private_phrases(self) -> tuple[str, ...]:
         """The help phrases that only restricted fixtures hold."""
         public = [f.text for f in self.fixtures.values() if not f.restricted] + [*self.config.help_phrases]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from rig.audio.difficulty import estimate_snr_db
 from rig.audio.effects import active_level_dbfs
@@ -11,7 +12,7 @@ from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
-from rig.options import HARDWARE_PATHS
+from rig.options import DEVICE_PATHS, HARDWARE_PATHS
 from rig.records import System
 from rig.reports.locate import Location, Stage
 from rig.reports.screen import warn
@@ -30,6 +31,7 @@ CAUSES = {
     "loopback": "firmware",
     "inject": "firmware",
     "acoustic": "microphone and room",
+    "event": "device's own decision",
 }
 _USED_ON = {
     "pipeline": ("loopback",),
@@ -93,6 +95,18 @@ class _Search:
             return Stage(name="text", result="kept", detail="the downstream gets the typed words right")
         return Stage(name="text", result="lost", detail="the downstream gets even the typed words wrong")
 
+    def as_event(self) -> Stage:
+        """The words may come through every path, and the device still not act on them."""
+        tallies, evidence = [], list[str]()
+        for path, trials in self.made.items():
+            if faults := survival.event_faults(trials, self.suite, self.job.options.replaced(path=path)):
+                tallies.append(f"right in {faults.count(None)} of {len(faults)} runs over {path}")
+                evidence += (f"over {path}: {fault}" for fault in dict.fromkeys(faults) if fault)
+        if not tallies:
+            return Stage(name="event", result="not tried", detail="no device that was tried reports it")
+        result: Literal["kept", "lost"] = "lost" if evidence else "kept"
+        return Stage(name="event", result=result, detail="; ".join(tallies), evidence=tuple(evidence))
+
     def notes(self, first: Stage | None) -> Iterator[str]:
         options = self.job.options
         if not (options.pipeline or options.device or options.fault):
@@ -134,8 +148,8 @@ def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:
     job.load_bench()  # a mistake in it is not a bench that is away
     with directory.holding(folder := job.folder("locate")):
         search = _Search(job, suite, folder)
-        paths = [search.over(path) for path in CAUSES if path != "text"]
-        stages = (search.as_text(), *paths)
+        paths = [search.over(path) for path in ("direct", *DEVICE_PATHS)]
+        stages = (search.as_text(), *paths, *([search.as_event()] if suite.config.gates else []))
         first = next((stage for stage in stages if stage.result == "lost"), None)
         location = Location(
             fixture=next(iter(suite.fixtures)),

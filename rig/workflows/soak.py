@@ -31,6 +31,7 @@ from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
 from rig.suite.baseline import load_baseline
 from rig.workflows.judge import count_use
+from rig.workflows.soak_device import DeviceWatch
 from rig.workflows.soak_signal import SignalWatch
 from rig.workflows.survival import loose_fixture
 
@@ -64,6 +65,7 @@ class _Heap:
 class _Tally:
     suite: GatedSuite
     deadline_s: float | None
+    device: DeviceWatch
     counts: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     called: set[str] = field(default_factory=set)
@@ -87,7 +89,9 @@ class _Tally:
         trial = score_trial(key, run, self.suite)
         self.repeats.add_trial(run.attempts[key])
         damaged = self.watch is not None and self.watch.take(trial)
-        return self._count(trial) or damaged
+        wrong = self.device.take(trial) if trial.transcript is not None else None
+        noted = bool(wrong and self._note(trial, wrong))
+        return self._count(trial) or damaged or noted
 
     def _count(self, trial: Trial) -> bool:
         fixture = self.suite.fixtures[trial.fixture]
@@ -157,7 +161,8 @@ def soak(
         try:
             suite, ids = _with_background(suite, background)
             keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
-            tally = _Tally(suite, suite.alert_deadline_s(options))
+            device = DeviceWatch(suite, options, frozenset(suite.loose_audio))
+            tally = _Tally(suite, suite.alert_deadline_s(options), device)
             stream = Stream(partial(tally.around, keys()), sum(1 for _ in keys()), tally.take)
             run = perform(job, suite, folder, stream=stream, on_start=tally.begin)
         except RigError as error:
@@ -182,7 +187,11 @@ def _result(tally: _Tally, run: Run) -> Soak:
     severities = {gate.severity for gate in tally.suite.gates if isinstance(gate, SignalGate)}
     failed = counts["missed"] or counts["false"] or tally.faults or (damage and severities != {"warn"})
     unmeasured = run.stopped or counts["invalid"] or not counts["calls"] or tally.repeats.problems
+    gates = tuple(tally.device.results(run.header.system))
+    failed = failed or any(gate.status == "fail" for gate in gates)
+    unmeasured = unmeasured or any(gate.status == "unmeasured" for gate in gates)
     return Soak(
+        gates=gates,
         verdict="fail" if failed else "could_not_measure" if unmeasured else "pass",
         system=run.header.system,
         hours=tally.played_s / 3600,

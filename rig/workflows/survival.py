@@ -7,9 +7,11 @@ from pathlib import Path
 from rig.audio.decode import Recording
 from rig.audio.samples import RATE_HZ, Samples, sample_hash
 from rig.errors import RigError, did_you_mean, withholding
+from rig.gates.event import event_gates
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
 from rig.judging.trials import score_trials
+from rig.options import PlanOptions
 from rig.records import Clip, Run
 from rig.runs.job import Job
 from rig.runs.plan import matches
@@ -20,9 +22,10 @@ from rig.suite.fixtures import Fixture, load_fixtures
 
 
 def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
-    """The suite's recogniser, quorum and downstream, without the gates, which are about the whole suite."""
+    """The suite's recogniser, quorum, downstream and event gates. Other gates are about the whole suite."""
     config, source = load_config(root)
-    return GatedSuite(root, config.replaced(gates=()), {f.id: f for f in fixtures}, source)
+    gates = tuple(gate.replaced(tiers=()) for gate in event_gates(config.gates))
+    return GatedSuite(root, config.replaced(gates=gates), {f.id: f for f in fixtures}, source)
 
 
 def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:
@@ -48,7 +51,9 @@ def suite_of_recording(root: Path, recording: Recording, **expected: object) -> 
     """Nobody has said that a loose recording may be shared, so it is restricted."""
     with withholding("The words that were given are wrong."):
         fixture = loose_fixture("recording", recording.samples, restricted=True, **expected)
-    return replace(_bare(root, [fixture]), loose_audio={fixture.id: recording.samples})
+    suite = _bare(root, [fixture])
+    gates = tuple(gate.replaced(slices=()) for gate in suite.config.gates)  # it is in no slice
+    return replace(suite.with_config(gates=gates), loose_audio={fixture.id: recording.samples})
 
 
 def try_out(job: Job, suite: GatedSuite, conditions: Sequence[str], folder: Path) -> tuple[Run, list[Trial]]:
@@ -76,3 +81,13 @@ def holds(trials: Sequence[Trial], suite: GatedSuite) -> bool:
     if any(trial.fault or (trial.help_heard is not None and not survived(trial)) for trial in trials):
         return False
     return sum(map(survived, trials)) >= suite.config.quorum.needed_of(len(trials))
+
+
+def event_faults(trials: Sequence[Trial], suite: GatedSuite, options: PlanOptions) -> list[str | None]:
+    """What is wrong with the device's own events, for each trial in which a gate could listen for them."""
+    found, gates = [], event_gates(suite.gates_for(options))
+    for trial in trials:
+        fixture = suite.fixtures[trial.fixture]
+        if own := [g for g in gates if g.selects(fixture) and g.made(trial, suite)]:
+            found.append(next(filter(None, (gate.wrong(trial, suite) for gate in own)), None))
+    return found

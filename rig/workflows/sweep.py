@@ -1,7 +1,7 @@
 """Varying one condition to find where a fixture stops surviving."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse, pairwise
 from pathlib import Path
@@ -101,13 +101,20 @@ class Sweeper:
     def _holds(self, value: Value) -> bool:
         return survival.holds(self.trials[value], self.suite)
 
-    def _edges(self, nominal: float) -> Iterator[Edge]:
+    def _event_faults(self, value: Value) -> list[str | None]:
+        return survival.event_faults(self.trials[value], self.suite, self.job.options)
+
+    def _raises(self, value: Value) -> bool:
+        faults = self._event_faults(value)
+        return bool(faults) and not any(faults) and not any(trial.fault for trial in self.trials[value])
+
+    def _edges(self, nominal: float, holds: Callable[[Value], bool]) -> Iterator[Edge]:
         """Outwards, each way, from the surviving point nearest the nominal one."""
         values = sorted(value for value in self.trials if not isinstance(value, str))
-        if kept := [value for value in values if self._holds(value)]:
+        if kept := [value for value in values if holds(value)]:
             start = values.index(min(kept, key=lambda value: abs(value - nominal)))
             for sign, outwards in ((-1, values[start::-1]), (1, values[start:])):
-                if crossing := next(((a, b) for a, b in pairwise(outwards) if not self._holds(b)), None):
+                if crossing := next(((a, b) for a, b in pairwise(outwards) if not holds(b)), None):
                     margin = round(sign * (crossing[0] - nominal), 3) + 0.0
                     yield Edge(holds_at=crossing[0], lost_at=crossing[1], margin=margin)
 
@@ -126,27 +133,38 @@ class Sweeper:
         nominal = None if isinstance(values[0], str) else axis.nominal if nominal is None else nominal
         self._measure(values, folder)
         while nominal is not None:
-            wide = [e for e in self._edges(nominal) if abs(e.holds_at - e.lost_at) > 1.5 * axis.resolution]
+            edges = (*self._edges(nominal, self._holds), *self._edges(nominal, self._raises))
+            wide = [e for e in edges if abs(e.holds_at - e.lost_at) > 1.5 * axis.resolution]
             steps = (round((edge.holds_at + edge.lost_at) / 2 / axis.resolution) for edge in wide)
             middles = (round(step * axis.resolution, 3) + 0.0 for step in steps)
-            if not (wanted := [value for value in middles if value not in self.trials]):
+            if not (wanted := [value for value in dict.fromkeys(middles) if value not in self.trials]):
                 break
             self._measure(wanted, folder)
+        tried: list[Value] = [*(self.trials if nominal is None else sorted(self.trials))]
         return Sweep(
             axis=self.axis,
             fixtures=tuple(self.suite.fixtures),
             synthetic=any(fixture.synthetic for fixture in self.suite.fixtures.values()),
             label=self.label,
             nominal=nominal,
-            points=tuple(map(self._point, self.trials if nominal is None else sorted(self.trials))),
-            edges=() if nominal is None else tuple(self._edges(nominal)),
+            points=tuple(map(self._of_words, tried)),
+            edges=() if nominal is None else tuple(self._edges(nominal, self._holds)),
+            event_points=tuple(map(self._of_events, tried)) if any(map(self._event_faults, tried)) else (),
+            event_edges=() if nominal is None else tuple(self._edges(nominal, self._raises)),
         )
 
-    def _point(self, value: Value) -> Point:
-        kept, made = sum(map(survival.survived, self.trials[value])), len(self.trials[value])
+    def _of_words(self, value: Value) -> Point:
+        trials = self.trials[value]
+        return self._point(value, sum(map(survival.survived, trials)), len(trials), self._holds(value))
+
+    def _of_events(self, value: Value) -> Point:
+        """A trial in which the device crashed raised nothing."""
+        faults, crashed = self._event_faults(value), sum(bool(trial.fault) for trial in self.trials[value])
+        return self._point(value, faults.count(None), len(faults) + crashed, self._raises(value))
+
+    def _point(self, value: Value, kept: int, made: int, holds: bool) -> Point:
         condition = self.conditions[value].model_dump(exclude={"name"}, exclude_defaults=True)
-        shown = Path(value).stem if isinstance(value, str) else value
-        rate, holds = proportion(kept, made), self._holds(value)
+        shown, rate = Path(value).stem if isinstance(value, str) else value, proportion(kept, made)
         return Point(value=shown, survived=kept, trials=made, rate=rate, holds=holds, condition=condition)
 
     def save_failure(self, sweep: Sweep, new_id: str) -> Added:
@@ -155,7 +173,7 @@ class Sweeper:
         if not lost:
             raise RigError(f"No point failed, so there is nothing to save as {new_id}.")
         trial = next(trial for trial in self.trials[lost[0]] if not survival.survived(trial))
-        parent, treatment = self.suite.fixtures[trial.fixture], self._point(lost[0]).condition
+        parent, treatment = self.suite.fixtures[trial.fixture], self._of_words(lost[0]).condition
         samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
         fields = parent.model_dump(include=set(Expectation.model_fields))
         fields |= {"id": new_id, "derived_from": parent.id}

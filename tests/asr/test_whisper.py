@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.needs import need_data
 from support.running import started, wait_until
 from support.stand_in import STARTER
 
+from benchmarks import coverage
 from rig.asr import decoder, models
 from rig.asr.settings import OlderDecoder, RecogniserSettings
 from rig.asr.whisper import Whisper
@@ -64,8 +66,8 @@ def test_a_resident_who_calls_three_times_is_heard_three_times(name):
     assert spoken(recogniser.transcribe(in_turn([name] * 3)).text) == once * 3
 
 
-def test_a_word_that_is_said_again_and_again_does_not_run_on_without_end(data):
-    case = list(coverage.sentences(data, repeated=True, seed=2))[4]  # "five five", three times
+def test_a_word_that_is_said_again_and_again_does_not_run_on_without_end():
+    case = list(coverage.sentences(need_data(), repeated=True, seed=2))[4]  # "five five", three times
     assert align(case.text, Whisper(RecogniserSettings(), 1, print).transcribe(case.samples).text).errors <= 6
 
 

@@ -2,6 +2,19 @@
 
 #include "rig_pipeline.h"
 
+#ifdef KEYWORDS
+#include "spotter.h"
+#else
+#define spotter_reset() ((void)0)
+#define spotter_hear(samples, count) ((void)0)
+#endif
+
+static void deliver(const int16_t *samples, size_t count)
+{
+    rig_pipeline_emit(samples, count);
+    spotter_hear(samples, count);
+}
+
 #if OPUS_BPS
 
 #include <opus.h>
@@ -23,6 +36,7 @@ static int checked(int result)
 void uplink_reset(void)
 {
     int error;
+    spotter_reset();
     if (encoder) {
         opus_encoder_destroy(encoder);
         opus_decoder_destroy(decoder);
@@ -38,18 +52,19 @@ void uplink_send(int16_t frame[FRAME_SAMPLES])
 {
     unsigned char packet[1500];
     int bytes = checked(opus_encode(encoder, frame, FRAME_SAMPLES, packet, sizeof packet));
-    rig_pipeline_emit(frame, (size_t)checked(opus_decode(decoder, packet, bytes, frame, FRAME_SAMPLES, 0)));
+    deliver(frame, (size_t)checked(opus_decode(decoder, packet, bytes, frame, FRAME_SAMPLES, 0)));
 }
 
 #else
 
 void uplink_reset(void)
 {
+    spotter_reset();
 }
 
 void uplink_send(int16_t frame[FRAME_SAMPLES])
 {
-    rig_pipeline_emit(frame, FRAME_SAMPLES);
+    deliver(frame, FRAME_SAMPLES);
 }
 
 #endif

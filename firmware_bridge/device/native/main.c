@@ -1,5 +1,6 @@
 /* A device as a program: the C core and a pipeline, speaking the protocol on stdin and stdout. */
 #define _POSIX_C_SOURCE 200809L
+#define _DARWIN_C_SOURCE /* for the count of waits in struct rusage */
 
 #include <errno.h>
 #include <poll.h>
@@ -8,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "meters.h"
 #include "rig_bridge.h"
 #include "rig_pipeline.h"
 
@@ -16,6 +18,8 @@ enum { IDLE_CHECK_MS = 100, RESET_POWER_ON = 1 };
 static rig_bridge bridge;
 static int16_t window[RIG_BRIDGE_WINDOW_SAMPLES];
 static void (*reset_of_pipeline)(void);
+static moment resumed;  /* when the pipeline last got the processor from the bridge */
+static int64_t busy_us; /* in this frame, before then */
 static const uint8_t build_sha256[32] = {RIG_BUILD_SHA256};
 
 static _Noreturn void die(const char *what)
@@ -44,9 +48,7 @@ static bool write_frame(void *context, const uint8_t *frame, size_t size)
 static uint32_t now_ms(void *context)
 {
     (void)context;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint32_t)now.tv_sec * 1000 + (uint32_t)(now.tv_nsec / 1000000);
+    return (uint32_t)(read_us(CLOCK_MONOTONIC) / 1000);
 }
 
 static uint32_t random_boot_id(void)
@@ -78,9 +80,28 @@ static bool receive(void)
     return true;
 }
 
+/* Writing can wait for the host, which is no part of the frame's time. */
 void rig_pipeline_emit(const int16_t *samples, size_t count)
 {
+    busy_us += busy_us_since(resumed);
     rig_bridge_output(&bridge, samples, count);
+    resumed = this_moment();
+}
+
+void rig_pipeline_event(const char *label)
+{
+    busy_us += busy_us_since(resumed);
+    rig_bridge_event(&bridge, label);
+    resumed = this_moment();
+}
+
+static void process(int16_t *chunk, size_t count)
+{
+    busy_us = 0;
+    resumed = this_moment();
+    rig_pipeline_process(chunk, count);
+    busy_us += busy_us_since(resumed);
+    rig_bridge_frame_time(&bridge, busy_us < UINT32_MAX ? (uint32_t)busy_us : UINT32_MAX, count);
 }
 
 static void reset_audio_path(void *context)
@@ -101,6 +122,7 @@ int main(void)
     rig_bridge_init(&bridge, &(rig_bridge_config){
         .write = write_frame,
         .now_ms = now_ms,
+        .free_heap_bytes = free_heap_bytes,
         .window = window,
         .window_samples = RIG_BRIDGE_WINDOW_SAMPLES,
         .identity = {
@@ -126,7 +148,7 @@ int main(void)
     }
     while (receive()) {
         while (rig_bridge_input(&bridge, chunk, count) == RIG_BRIDGE_INJECTED) {
-            rig_pipeline_process(chunk, count);
+            process(chunk, count);
         }
     }
     free(chunk);

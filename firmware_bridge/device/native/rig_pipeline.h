@@ -19,6 +19,10 @@ void rig_pipeline_process(int16_t *samples, size_t count);
 /* Provided by the device. Call it from rig_pipeline_process() with whatever output is ready. */
 void rig_pipeline_emit(const int16_t *samples, size_t count);
 
+/* Provided by the device. Call it from rig_pipeline_process() with each decision, such as a wake word or a
+ * command. `label` is cut at 32 bytes. */
+void rig_pipeline_event(const char *label);
+
 /* Provided by the device, and optional. Call it from rig_pipeline_init() with a function that puts all of
  * the pipeline as it is at boot. The rig uses it where it cannot start the program afresh: behind a port. */
 void rig_pipeline_offer_reset(void (*reset)(void));

@@ -16,7 +16,9 @@ static void audio_task(void *unused)
         /* Read during injection too: the microphone's clock then paces injected audio in real time. */
         microphone_read(samples);
         rig_bridge_esp_input(samples, MICROPHONE_CHUNK_SAMPLES);
+        int64_t began = rig_bridge_esp_frame_begins();
         /* A product's processing goes here. */
+        rig_bridge_esp_frame_ends(began, MICROPHONE_CHUNK_SAMPLES);
         rig_bridge_esp_output(samples, MICROPHONE_CHUNK_SAMPLES);
     }
 }

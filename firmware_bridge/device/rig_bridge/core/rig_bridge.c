@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-enum { HELLO_REQUEST = 0x01, START, AUDIO_IN, END, STOP, POLL, HELLO = 0x81, STATUS, AUDIO_OUT };
+enum { HELLO_REQUEST = 0x01, START, AUDIO_IN, END, STOP, POLL };
+enum { HELLO = 0x81, STATUS, AUDIO_OUT, DEVICE_EVENT, FRAME_TIMES };
 enum { MICROPHONE, INJECT, ECHO };
 enum { IDLE, RUNNING, DONE, BROKEN, REFUSED };
-enum { FLAG_VIRTUAL = 1, FLAG_MICROPHONE = 2, FLAG_RESET = 4 };
-enum { START_WITH_RESET = 1 };
+enum { FLAG_VIRTUAL = 1, FLAG_MICROPHONE = 2, FLAG_RESET = 4, FLAG_REPORTS = 8 };
+enum { START_WITH_RESET = 1, START_WITH_REPORTS = 2 };
 enum { FIELD_BYTES = 32, POSITION_BYTES = 4 };
 
 static void lock(rig_bridge *bridge)
@@ -65,7 +66,7 @@ static void send_hello(rig_bridge *bridge, uint32_t token)
 {
     const rig_bridge_identity *identity = &bridge->config.identity;
     int flags = (identity->is_virtual ? FLAG_VIRTUAL : 0) | (identity->has_microphone ? FLAG_MICROPHONE : 0) |
-                (bridge->reset ? FLAG_RESET : 0);
+                (bridge->reset ? FLAG_RESET : 0) | FLAG_REPORTS;
 
     rig_bridge_frame_open(&bridge->writer, HELLO, 0);
     put(bridge, token, 4);
@@ -99,6 +100,7 @@ static void send_status(rig_bridge *bridge, uint32_t token)
     put(bridge, bridge->stream.bad_frames, 4);
     put(bridge, bridge->stream.overruns, 4);
     put(bridge, config->free_heap_bytes ? config->free_heap_bytes(config->context) : 0, 4);
+    put(bridge, bridge->stream.reports, 4);
     if (send_frame(bridge)) { /* otherwise the credit is still owed, and is offered again */
         bridge->stream.reported = bridge->stream.consumed;
     }
@@ -112,8 +114,30 @@ static void open_audio_out(rig_bridge *bridge, size_t count)
     bridge->stream.produced += (uint32_t)count;
 }
 
+/* Likewise `reports`. A dropped event must never read as one that the firmware did not raise. */
+static void open_report(rig_bridge *bridge, uint8_t type)
+{
+    rig_bridge_frame_open(&bridge->writer, type, bridge->stream.id);
+    bridge->stream.reports++;
+}
+
+static void send_frame_times(rig_bridge *bridge)
+{
+    if (bridge->stream.timed_frames == 0) {
+        return;
+    }
+    open_report(bridge, FRAME_TIMES);
+    for (size_t i = 0; i < bridge->stream.timed_frames; i++) {
+        put(bridge, bridge->timed_us[i], 4);
+        put(bridge, bridge->timed_samples[i], 2);
+    }
+    bridge->stream.timed_frames = 0;
+    send_frame(bridge);
+}
+
 static void enter(rig_bridge *bridge, uint8_t state)
 {
+    send_frame_times(bridge);
     bridge->stream.state = state;
     send_status(bridge, 0);
 }
@@ -141,9 +165,14 @@ static void on_start(rig_bridge *bridge, const rig_bridge_frame *frame)
 {
     uint8_t source = frame->payload[0];
     bool offered = source == MICROPHONE ? bridge->config.identity.has_microphone : source <= ECHO;
-    bool reset_due = frame->payload_bytes >= 2 && frame->payload[1] & START_WITH_RESET && bridge->reset;
+    uint8_t flags = frame->payload_bytes >= 2 ? frame->payload[1] : 0;
 
-    bridge->stream = (rig_bridge_stream){.id = frame->stream, .source = source, .reset_due = reset_due};
+    bridge->stream = (rig_bridge_stream){
+        .id = frame->stream,
+        .source = source,
+        .reset_due = flags & START_WITH_RESET && bridge->reset,
+        .wants_reports = flags & START_WITH_REPORTS,
+    };
     enter(bridge, offered ? RUNNING : REFUSED);
 }
 
@@ -285,6 +314,11 @@ static bool is_carrying(const rig_bridge *bridge, uint8_t source)
     return is_running(bridge, source) && !bridge->stream.reset_due;
 }
 
+static bool is_reporting(const rig_bridge *bridge)
+{
+    return bridge->stream.wants_reports && (is_carrying(bridge, INJECT) || is_carrying(bridge, MICROPHONE));
+}
+
 bool rig_bridge_init(rig_bridge *bridge, const rig_bridge_config *config)
 {
     memset(bridge, 0, sizeof *bridge);
@@ -350,6 +384,33 @@ void rig_bridge_overruns(rig_bridge *bridge, uint32_t count)
     lock(bridge);
     if (is_carrying(bridge, MICROPHONE)) {
         bridge->stream.overruns += count;
+    }
+    unlock(bridge);
+}
+
+void rig_bridge_event(rig_bridge *bridge, const char *label)
+{
+    lock(bridge);
+    if (is_reporting(bridge)) {
+        open_report(bridge, DEVICE_EVENT);
+        bool injected = bridge->stream.source == INJECT;
+        put(bridge, injected ? bridge->stream.consumed : bridge->stream.produced, POSITION_BYTES);
+        put_text(bridge, label);
+        send_frame(bridge);
+    }
+    unlock(bridge);
+}
+
+void rig_bridge_frame_time(rig_bridge *bridge, uint32_t busy_us, size_t count)
+{
+    lock(bridge);
+    if (is_reporting(bridge) && count > 0) {
+        size_t at = bridge->stream.timed_frames++;
+        bridge->timed_us[at] = busy_us;
+        bridge->timed_samples[at] = count < UINT16_MAX ? (uint16_t)count : UINT16_MAX;
+        if (bridge->stream.timed_frames == RIG_BRIDGE_TIMED_FRAMES) {
+            send_frame_times(bridge);
+        }
     }
     unlock(bridge);
 }

@@ -17,6 +17,7 @@ extern "C" {
 #define RIG_BRIDGE_RATE_HZ 16000
 #define RIG_BRIDGE_WINDOW_SAMPLES 2048 /* a good size for the window: 128 ms */
 #define RIG_BRIDGE_HOST_TIMEOUT_MS 5000
+#define RIG_BRIDGE_TIMED_FRAMES 16 /* are sent together */
 
 /* What Hello tells the host. The pointers must outlive the bridge; NULL reads as empty. */
 typedef struct {
@@ -55,6 +56,9 @@ typedef struct {
     uint32_t received, consumed, produced, bad_frames, overruns;
     uint32_t reported; /* `consumed` in the last Status that was written */
     uint32_t read_at, write_at;
+    uint32_t reports; /* events and batches of frame times */
+    bool wants_reports;
+    uint8_t timed_frames; /* not sent yet */
 } rig_bridge_stream;
 
 /* The caller allocates it. Its fields are private. */
@@ -66,6 +70,8 @@ typedef struct {
     void *reset_context;
     rig_bridge_reader reader;
     rig_bridge_writer writer;
+    uint32_t timed_us[RIG_BRIDGE_TIMED_FRAMES];
+    uint16_t timed_samples[RIG_BRIDGE_TIMED_FRAMES];
 } rig_bridge;
 
 typedef enum {
@@ -93,6 +99,12 @@ void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count)
 
 /* Report that microphone audio was lost `count` more times. */
 void rig_bridge_overruns(rig_bridge *bridge, uint32_t count);
+
+/* Report a decision, such as a wake word or a command, as soon as it is made. `label` is cut at 32 bytes. */
+void rig_bridge_event(rig_bridge *bridge, const char *label);
+
+/* Report that the audio path took `busy_us` microseconds over one frame of `count` samples. */
+void rig_bridge_frame_time(rig_bridge *bridge, uint32_t busy_us, size_t count);
 
 #ifdef __cplusplus
 }

@@ -182,6 +182,26 @@ void rig_bridge_esp_output(const int16_t *samples, size_t count)
     }
 }
 
+void rig_bridge_esp_event(const char *label)
+{
+    if (atomic_load(&started)) {
+        rig_bridge_event(&bridge, label);
+    }
+}
+
+int64_t rig_bridge_esp_frame_begins(void)
+{
+    return esp_timer_get_time();
+}
+
+void rig_bridge_esp_frame_ends(int64_t began, size_t count)
+{
+    int64_t busy_us = esp_timer_get_time() - began;
+    if (atomic_load(&started)) {
+        rig_bridge_frame_time(&bridge, busy_us < UINT32_MAX ? (uint32_t)busy_us : UINT32_MAX, count);
+    }
+}
+
 void IRAM_ATTR rig_bridge_esp_overrun(void)
 {
     atomic_fetch_add(&unreported_overruns, 1);

@@ -38,6 +38,14 @@ bool rig_bridge_esp_input(int16_t *samples, size_t count);
 /* Call at the tail of the audio path. It may lag the input, and `count` may be anything. */
 void rig_bridge_esp_output(const int16_t *samples, size_t count);
 
+/* Report a decision, such as a wake word or a command, as soon as it is made. `label` is cut at 32 bytes. */
+void rig_bridge_esp_event(const char *label);
+
+/* Put these around the processing of each frame of `count` samples, and give the second what the first
+ * returned. Leave out what only waits: reading the microphone, and the bridge's own input and output. */
+int64_t rig_bridge_esp_frame_begins(void);
+void rig_bridge_esp_frame_ends(int64_t began, size_t count);
+
 /* Report that microphone audio was lost. This call alone is safe in an interrupt handler. */
 void rig_bridge_esp_overrun(void);
 
@@ -64,6 +72,22 @@ static inline bool rig_bridge_esp_input(int16_t *samples, size_t count)
 static inline void rig_bridge_esp_output(const int16_t *samples, size_t count)
 {
     (void)samples;
+    (void)count;
+}
+
+static inline void rig_bridge_esp_event(const char *label)
+{
+    (void)label;
+}
+
+static inline int64_t rig_bridge_esp_frame_begins(void)
+{
+    return 0;
+}
+
+static inline void rig_bridge_esp_frame_ends(int64_t began, size_t count)
+{
+    (void)began;
     (void)count;
 }
 

@@ -1,0 +1,63 @@
+"""The firmware reports its own decision, such as a wake word, in time where it is due, and nowhere else."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from rig.capture import EventWatch
+from rig.gates.decision import DecisionGate, Decisions
+from rig.gates.gate import Gate, OnPaths, Traits, Trial
+from rig.options import DEVICE_PATHS
+from rig.schema import Label
+from rig.suite.fixtures import Fixture
+from rig.suite.suite import Suite
+from rig.text import count
+
+_PAST_DEADLINE_S = 1  # so that a late event reads as late, and stays out of the next trial
+CANNOT_REPORT = "the device reports no events: use a native build or a board, built with this rig's bridge"
+
+
+def _name(label: str) -> str:
+    return f'event "{label}"'
+
+
+class EventGate(DecisionGate, OnPaths):
+    TRAITS = Traits(reads="decisions", paths=DEVICE_PATHS, about_calls=True, shown_problems=12)
+    kind: Literal["event"]
+    label: Label
+
+    def labels(self, suite: Suite) -> set[str]:
+        return {self.label, *suite.event_labels}
+
+    def due(self, fixture: Fixture) -> Sequence[str]:
+        return list(map(_name, fixture.expected_event or [self.label] * bool(fixture.help_phrase)))
+
+    def made(self, trial: Trial, suite: Suite) -> Decisions | None:
+        events, labels = trial.events, self.labels(suite)
+        if not events or events.listened_s < self.deadline_s or not labels.issubset(events.labels):
+            return None
+        times_s = {
+            _name(label): [e.after_s for e in events.raised if e.label == label] for label in sorted(labels)
+        }
+        return Decisions(times_s, -events.speech_s)
+
+    def why_unwatched(self, trials: Sequence[Trial]) -> str:
+        if any(trial.events for trial in trials):
+            return "the run did not listen for these labels, or not up to this deadline. Run again"
+        if any(trial.capture for trial in trials):
+            return f"{CANNOT_REPORT}, and run with the gate in place"
+        return f"{count(len(trials), 'trial')} gave no capture"
+
+    def hint(self, trials: Sequence[Trial]) -> str:
+        others = sum(trial.events.others for trial in trials if trial.events)
+        return f"; {count(others, 'event')} had another label: see the device's log" if others else ""
+
+
+def event_gates(gates: Iterable[Gate]) -> list[EventGate]:
+    return [gate for gate in gates if isinstance(gate, EventGate)]
+
+
+def event_watch(gates: Iterable[Gate], suite: Suite) -> EventWatch | None:
+    if not (own := event_gates(gates)):
+        return None
+    labels = sorted({label for gate in own for label in gate.labels(suite)})
+    return EventWatch(tuple(labels), max(gate.deadline_s for gate in own) + _PAST_DEADLINE_S)

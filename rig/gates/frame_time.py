@@ -1,0 +1,73 @@
+"""The audio path keeps within its share of real time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from rig.gates.gate import Evidence, OnPaths, Outcome, Problem, Traits, by_clip
+from rig.options import DEVICE_PATHS
+from rig.records import FrameTimes, Observation
+from rig.schema import Fraction
+from rig.text import count
+
+NOT_A_CHIP = "A native build's frame times and heap are this computer's, not a chip's."
+
+
+def pooled(records: Iterable[Observation]) -> FrameTimes | None:
+    if not (each := [record.frame_times for record in records if record.frame_times]):
+        return None
+    return FrameTimes(
+        by_percent=sum((Counter(times.by_percent) for times in each), Counter()),
+        busy_s=sum(times.busy_s for times in each),
+        audio_s=sum(times.audio_s for times in each),
+    )
+
+
+def share_at(times: FrameTimes, percentile: float) -> float:
+    """Of real time. Never under the mean, since a few long stalls can also put a path behind."""
+    percents, counts = zip(*sorted(times.by_percent.items()), strict=True)
+    wanted = round(sum(counts) * percentile / 100, 6)
+    high = next(
+        percent for percent, total in zip(percents, accumulate(counts), strict=True) if total >= wanted
+    )
+    return max(float(high) / 100, round(times.busy_s / times.audio_s, 4))
+
+
+class FrameTimeGate(OnPaths):
+    TRAITS = Traits(reads="time", paths=DEVICE_PATHS, needs_all_repetitions=True)
+    kind: Literal["frame_time"]
+    max_share: Annotated[Fraction, Field(gt=0)] = 0.8
+    percentile: Annotated[
+        float, BeforeValidator(lambda given: str(given).rstrip("% ")), Field(ge=50, le=100)
+    ] = 99
+
+    def judge(self, evidence: Evidence) -> Outcome:
+        """Clip by clip, since a path may be slow only on some sounds, such as while a command is decoded."""
+        clips = by_clip(evidence.trials)
+        parts = {clip: pooled(own) for clip, own in clips.items()} | {"": pooled(evidence.steps)}
+        shares = {clip: share_at(times, self.percentile) for clip, times in parts.items() if times}
+        untimed = sum(bool(trial.capture) and not trial.frame_times for trial in evidence.trials)
+        if not shares:
+            return Outcome(
+                "unmeasured",
+                "the device reports no frame times: use a native build, or firmware that times its frames",
+            )
+        worst = max(shares, key=lambda clip: shares[clip])
+        summary = (
+            f"frames take {shares[worst]:.0%} of real time at percentile {self.percentile:g}, "
+            f"in {worst or 'the unbroken sequence'}; limit {self.max_share:.0%}"
+        )
+        problems = [
+            Problem(clips[clip][0].fixture, clip, f"frames take {share:.0%} of real time")
+            for clip, share in sorted(shares.items(), key=lambda item: -item[1])
+            if clip and share > self.max_share
+        ]
+        figures = {"share": shares[worst]}
+        if shares[worst] > self.max_share:
+            return Outcome("fail", summary, problems, figures)
+        if untimed:
+            return Outcome("unmeasured", f"{count(untimed, 'trial')} had no frame times", figures=figures)
+        return Outcome("pass", summary, figures=figures)
