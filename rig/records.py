@@ -1,10 +1,10 @@
 """What a run writes down. The stages of the pipeline meet in these records and nowhere else."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -116,6 +116,7 @@ class Header(Record):
     options: Options
     system: System
     recogniser: RecogniserIdentity
+    reference: RecogniserIdentity | None = None  # the Whisper that hears every capture too
     downstream: str | None
     signal_version: int
     hearing_version: int = 0  # 0 is from before there was a hearing score
@@ -143,7 +144,10 @@ class Header(Record):
             options, system, firmware = header.options, header.system, header.system.firmware
             return {
                 "suite": header.suite_fingerprint,
-                "recogniser": header.recogniser.fingerprint,
+                "recogniser": (
+                    header.recogniser.fingerprint,
+                    header.reference and header.reference.fingerprint,
+                ),
                 "firmware": firmware and firmware.model_dump(exclude=unsaid),
                 "bench": (system.bench, system.calibration, system.reference_microphone),
                 "start of each trial": system.start and system.start.afresh,
@@ -170,6 +174,16 @@ class Canaries(Record):
     type: Literal["canaries"] = "canaries"
     machine: str
     clips: dict[str, Canary]
+    reference: dict[str, Canary] = Field(default_factory=dict)  # the same clips
+
+    def only(self, fixtures: Container[str]) -> Self:
+        clips, reference = (
+            {n: c for n, c in each.items() if n in fixtures} for each in (self.clips, self.reference)
+        )
+        return self.replaced(clips=clips, reference=reference)
+
+    def of_reference(self) -> Self:
+        return self.replaced(clips=self.reference, reference={})
 
 
 class Alert(Record):
@@ -238,6 +252,14 @@ class Attempt(Observation, _AttemptHead):
     capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # the hash of its samples
 
 
+class ReferenceReading(Record):
+    """What the reference recogniser made of a capture."""
+
+    transcript: str
+    hearing: tuple[Probability, ...] = ()
+    audio: Answer | None = None
+
+
 class Analysis(Record):
     """All that is worked out from one capture, short of scoring it."""
 
@@ -250,6 +272,12 @@ class Analysis(Record):
     measures: Measures
     control: Answer | None = None
     audio: Answer | None = None
+    retries: int = 0  # of the request to a team's own recogniser
+    reference: ReferenceReading | None = None
+
+    @property
+    def transcripts(self) -> list[str]:
+        return [self.transcript, *([self.reference.transcript] if self.reference else [])]
 
     @classmethod
     def of(cls, key: Key, heard: Transcript, reference_hash: str, measures: Measures) -> "Analysis":
@@ -258,6 +286,7 @@ class Analysis(Record):
             transcript=heard.text,
             decode_s=heard.decode_s,
             hearing=tuple(heard.hearing),
+            retries=heard.retries,
             reference_hash=reference_hash,
             measures=measures,
         )
@@ -364,6 +393,13 @@ class Run:
     @property
     def is_whole(self) -> bool:
         return bool(self.canaries) and not self.sequences_due and all(map(self.finished, self.header.plan))
+
+    def of_reference(self) -> "Run | None":
+        """As if the reference had been the recogniser, for checks of the header and the canaries."""
+        if not self.header.reference:
+            return None
+        header = self.header.replaced(recogniser=self.header.reference, reference=None)
+        return replace(self, header=header, canaries=[each.of_reference() for each in self.canaries])
 
     def capture_names(self) -> set[str]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)

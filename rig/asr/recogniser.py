@@ -20,6 +20,7 @@ class Transcript:
     logprob: float  # mean per token
     decode_s: float  # measured when it was made, and cached with it
     hearing: Sequence[float] = ()  # the probability of each golden word, if the recogniser can give it
+    retries: int = 0  # of the request for it
 
 
 class Recogniser(Protocol):
@@ -46,6 +47,10 @@ class Canary(Record):
         return cls(
             text_sha256=hashlib.sha256(transcript.text.encode()).hexdigest()[:16], logprob=transcript.logprob
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.text_sha256 == Canary.of(Transcript("", 0, 0)).text_sha256
 
     def agrees_with(self, other: "Canary") -> bool:
         return self.text_sha256 == other.text_sha256 and abs(self.logprob - other.logprob) <= CANARY_LOGPROB

@@ -1,11 +1,18 @@
 """The `recogniser:` section of gates.yaml, and the recogniser that it comes to."""
 
 import hashlib
+import ipaddress
+import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from rig.schema import Section
+from pydantic import Field, field_validator, model_validator
 
+from rig.schema import Section, Text, says_no
+
+DEFAULT_MODEL, DEFAULT_KEY_ENV = "openai/whisper-base.en", "RIG_RECOGNISER_KEY"
 PINNED_REVISIONS = {
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
@@ -13,11 +20,97 @@ PINNED_REVISIONS = {
 }
 
 
+_OF_WHISPER = ("revision", "window", "instruction_set")
+_OF_OWN = ("version", "timeout_s", "parallel")
+_OF_URL = ("retries", "key_env", "parameters")
+_SET_BY_THE_RIG = ("file", "model", "response_format", "stream")
+_SECRET = re.compile(r"(?i)(^|&)[^=&]*(key|token|secret|sig|auth|password|code)[^=&]*=")
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
 class RecogniserSettings(Section):
-    model: str = "openai/whisper-base.en"
+    """The pinned Whisper, unless it has a `command` or a `url`: those are a team's own recogniser."""
+
+    model: str = DEFAULT_MODEL
     revision: str | None = None
     window: Literal["short", "full"] = "short"
     instruction_set: Literal["auto", "generic", "avx", "avx2", "avx512"] = "auto"
+    command: Text | None = None
+    url: Text | None = None
+    version: str = ""  # for what the rig cannot see, such as the build behind a service
+    timeout_s: Annotated[float, Field(gt=0, le=600)] = 60
+    parallel: Annotated[int, Field(ge=1, le=64)] | None = None
+    retries: Annotated[int, Field(ge=0, le=10)] = 4
+    key_env: str = DEFAULT_KEY_ENV
+    parameters: dict[str, str] = Field(default_factory=dict)  # further fields of each request
+    allow_restricted: bool = False
+    reference: str | None = None  # a Whisper model that hears every capture too
+
+    @field_validator("reference")
+    @classmethod
+    def _by_any_name(cls, name: str | None) -> str | None:
+        if name is None or says_no(name):
+            return None
+        return DEFAULT_MODEL if name.casefold() in ("whisper", "true", "yes", "y", "on") else name
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        """These errors are about the section, so that none of them quotes a value, which may be a key."""
+        if self.command and self.url:
+            raise ValueError('the recogniser takes a "command" or a "url", not both.')
+        unused = {
+            'needs a "url"': () if self.url else _OF_URL,
+            'needs a "command" or a "url"': _OF_OWN if self.is_whisper else (),
+            "is for Whisper alone": () if self.is_whisper or self.reference else _OF_WHISPER,
+            'has no meaning for a "command"': ("model",) if self.command else (),
+        }  # fmt: skip
+        for why, keys in unused.items():
+            for key in keys:
+                if getattr(self, key) != type(self).model_fields[key].get_default(call_default_factory=True):
+                    raise ValueError(f'the recogniser\'s "{key}" {why}.')
+        if self.url:
+            self._check_endpoint(self.url)
+        return self
+
+    def _check_endpoint(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            whole = False
+        if not whole or not url.isprintable() or " " in url:
+            raise ValueError('the recogniser\'s "url" has to be a whole address, such as https://host/v1.')
+        if "@" in parts.netloc or _SECRET.search(parts.query):
+            raise ValueError(f"the recogniser's url seems to hold a key. Put that in {DEFAULT_KEY_ENV}.")
+        if "model" not in self.model_fields_set or not self.model:
+            raise ValueError('a recogniser with a "url" needs the "model" to ask for.')
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
+            raise ValueError(
+                '"key_env" is the name of an environment variable, in capitals, and not the key.'
+            )
+        if taken := [name for name in _SET_BY_THE_RIG if name in self.parameters]:
+            raise ValueError(f'the rig sets "{taken[0]}" itself, so "parameters" cannot.')
+
+    @property
+    def is_whisper(self) -> bool:
+        return not (self.command or self.url)
+
+    @property
+    def whisper(self) -> "RecogniserSettings":
+        """The one to use where no verdict is at stake, and nothing may leave the machine."""
+        return self if self.is_whisper else self.of_reference or RecogniserSettings()
+
+    @property
+    def of_reference(self) -> "RecogniserSettings | None":
+        if not self.reference:
+            return None
+        shared = self.model_dump(include={"instruction_set"} if self.is_whisper else set(_OF_WHISPER))
+        return RecogniserSettings(model=self.reference, **shared)
 
 
 class OlderDecoder(RecogniserSettings):
@@ -31,9 +124,22 @@ class RecogniserIdentity:
     model: str
     weights_sha256: str
     window: str
-    decoder: int
+    decoder: int  # 0 for a team's own recogniser
     instruction_set: str
     libraries: str
+
+    @classmethod
+    def of_own(cls, name: str, reached_by: str, facts: object) -> Self:
+        """All that the rig can know of it. It may still change behind them."""
+        return cls(name, hashlib.sha256(repr(facts).encode()).hexdigest(), "", 0, "", reached_by)
+
+    def __str__(self) -> str:
+        return f"{self.model} ({f'{self.window} window' if self.is_pinned else self.libraries})"
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether the same samples always give the same words, along with their probabilities."""
+        return self.decoder > 0
 
     @property
     def fingerprint(self) -> str:

@@ -56,6 +56,10 @@ def read_wav(path: Path) -> Samples:
     return samples
 
 
-def write_wav(path: Path, samples: Samples, *, durable: bool = True) -> None:
+def wav_bytes(samples: Samples) -> bytes:
     soundfile.write(wav := io.BytesIO(), samples, RATE_HZ, format="WAV", subtype="PCM_16")
-    write_atomically(path, wav.getvalue(), durable=durable)
+    return wav.getvalue()
+
+
+def write_wav(path: Path, samples: Samples, *, durable: bool = True) -> None:
+    write_atomically(path, wav_bytes(samples), durable=durable)

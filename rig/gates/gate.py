@@ -47,6 +47,11 @@ class Traits:
     about_calls: bool = False  # a report shows its clips even when an earlier gate has
     shown_problems: int = 3  # in the terminal
 
+    @property
+    def reads_words(self) -> bool:
+        """Whether its result depends on which recogniser listens."""
+        return self.reads in ("word_errors", "hearing", "phrases", "tasks")
+
 
 @dataclass(frozen=True)
 class _TrialHead:
@@ -80,6 +85,7 @@ class Trial(Observation, _TrialHead):
     attribution: Attribution | None = None
     task: Task | None = None
     measures: Measures = field(default_factory=dict)
+    reference: "Trial | None" = None  # the same capture, scored on the reference recogniser's words
     # Gates can read these three. On disk they are in the journal, and not in report.json.
     free_heap_bytes: Annotated[int | None, Field(exclude=True)] = None
     reference_level_db: Annotated[float | None, Field(exclude=True)] = None
@@ -136,6 +142,7 @@ class Evidence:
     stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # of a baseline that is out of date
     same_stimuli: bool = False  # the run has the baseline's seed
     other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
+    reference: "Evidence | None" = None  # the same trials, as the reference recogniser heard them
 
     @property
     def hard(self) -> Mapping[str, BaselineClip]:

@@ -32,7 +32,7 @@ class HearingGate(Gate):
         if not evidence.baseline.hearing_version:
             return Outcome("unmeasured", "the baseline is older than the hearing score, and needs an update")
         if evidence.other_listener:
-            return Outcome("skipped", f"{evidence.other_listener}, so their scores cannot be compared")
+            return Outcome("skipped", f"{evidence.other_listener}, so no hearing score can be compared")
         sides = Sides.against_baseline(evidence)
         if not sides.clips:
             return Outcome("unmeasured", "none of its trials gave a transcript")

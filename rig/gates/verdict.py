@@ -29,20 +29,25 @@ class GateResult:
     figures: dict[str, float | int | str | list[str] | None] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     reproduce: str = ""
+    of_reference: bool = False  # it was applied to the reference recogniser's words
 
 
 def apply_gates(suite: GatedSuite, evidence: Evidence, options: Options) -> list[GateResult]:
     """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why."""
-    results = []
-    for gate in suite.gates:
-        selected = {name for name, fixture in suite.fixtures.items() if gate.selects(fixture)}
-        own = [trial for trial in evidence.trials if trial.fixture in selected]
-        if (why_not := gate.why_not_applied(options)) or not own:
-            summary = why_not or "none of its fixtures is in this run"
-            results.append(GateResult(gate.name, gate.kind, gate.severity, "skipped", gate.why, summary))
-        else:
-            results.append(_apply(gate, replace(evidence, trials=own), options))
+    results = [_result(gate, evidence, options) for gate in suite.gates]
+    if reference := evidence.reference:
+        again = (_result(gate, reference, options) for gate in suite.gates if gate.TRAITS.reads_words)
+        results += [replace(each, name=f"{each.name} (reference)", of_reference=True) for each in again]
     return results
+
+
+def _result(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
+    selected = {name for name, fixture in evidence.suite.fixtures.items() if gate.selects(fixture)}
+    own = [trial for trial in evidence.trials if trial.fixture in selected]
+    if (why_not := gate.why_not_applied(options)) or not own:
+        summary = why_not or "none of its fixtures is in this run"
+        return GateResult(gate.name, gate.kind, gate.severity, "skipped", gate.why, summary)
+    return _apply(gate, replace(evidence, trials=own), options)
 
 
 def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: PlanOptions) -> Outcome:

@@ -11,7 +11,7 @@ from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import calls, fit
 from rig.judging.repeats import Repeats, commonest
-from rig.judging.trials import score_trials
+from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.records import Clip, Header, Key, Run
 from rig.runs.plan import make_plan
@@ -39,6 +39,8 @@ def needs_baseline(suite: GatedSuite, header: Header) -> bool:
 def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
     """Whether a gate needs the baseline, or it says what the run's hard clips are held to."""
     hard = baseline.hard if isinstance(baseline, Baseline) else {}
+    if header.reference and isinstance(baseline, Baseline) and (theirs := baseline.of_reference()):
+        hard = hard | theirs.hard
     return needs_baseline(suite, header) or any(key.clip in hard for key in header.plan)
 
 
@@ -56,6 +58,7 @@ def assess(
     if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
         needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
+    doubts += _mute_recogniser(suite, run)
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
     gaps += calls.problems(suite, run.header.options, stored)
     verdict = decide(
@@ -79,12 +82,28 @@ def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tupl
     return list(filter(None, [fit.misfit(stored, run.header, suite)])), fit.doubts(stored, run)
 
 
+def _mute_recogniser(suite: Suite, run: Run) -> Iterator[str]:
+    """A team's own may fail and still exit 0. The canaries never went through the device."""
+    canaries = [(name, canary) for each in run.canaries for name, canary in each.clips.items()]
+    spoken = any(name in suite.fixtures and suite.fixtures[name].is_speech for name, _ in canaries)
+    mute = all(c.is_empty for _, c in canaries) and not any(a.transcript for a in run.analyses.values())
+    if spoken and mute and not run.header.recogniser.is_pinned:
+        yield (
+            f'The recogniser "{run.header.recogniser.model}" gave no word at all, even for fixtures straight '
+            "from their files. Mend it, or its entry in gates.yaml."
+        )
+
+
 def _evidence(
     suite: Suite, run: Run, trials: Sequence[Trial], stored: Baseline | None, fitting: Baseline | None
 ) -> Evidence:
     header, steps = run.header, (run.steps_played(spare=False), run.steps_played(spare=True))
+    reference = None
+    if theirs := run.of_reference():
+        held_to = (baseline and baseline.of_reference() for baseline in (stored, fitting))
+        reference = _evidence(suite, theirs, of_reference(trials), *held_to)
     if not stored:
-        return Evidence(suite, trials, None, *steps)
+        return Evidence(suite, trials, None, *steps, reference=reference)
 
     def is_unchanged(name: str) -> bool:
         fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
@@ -101,6 +120,7 @@ def _evidence(
         stale_hard={name: clip for name, clip in stored.hard.items() if is_unchanged(name)},
         same_stimuli=stored.seed == header.options.seed,
         other_listener=fit.other_listener(stored, header),
+        reference=reference,
     )
 
 

@@ -36,17 +36,36 @@ def reference_level_db(run: Run) -> float | None:
 
 def doubts(baseline: Baseline, run: Run) -> list[str]:
     """Where this machine or loudspeaker is not as the baseline's was."""
-    return [*_canary_problems(baseline, run), *_speaker_problems(baseline, run)]
+    then, now = baseline.of_reference(), run.of_reference()
+    of_reference = _canary_problems(then, now) if then and now else ()
+    return [*_canary_problems(baseline, run), *of_reference, *_speaker_problems(baseline, run)]
 
 
 def other_listener(one: Baseline | Header, other: Header) -> str | None:
     """Why their hearing scores mean different things, if they do."""
+    if not other.recogniser.is_pinned:
+        return "the recogniser gives no probabilities"
     if not one.recogniser.should_agree_with(other.recogniser):
         return "the recognisers differ"
     both = one.hearing_version and other.hearing_version
     return (
         "the versions of the score differ" if both and one.hearing_version != other.hearing_version else None
     )
+
+
+def same_recognisers(one: Baseline | Header, other: Baseline | Header) -> bool:
+    """By name, and the reference too."""
+    ours, theirs = one.reference, other.reference
+    references = ours.should_agree_with(theirs) if ours and theirs else ours == theirs
+    return references and one.recogniser.should_agree_with(other.recogniser)
+
+
+def other_canary_words(baseline: Baseline, run: Run) -> list[str]:
+    """The canary clips in which a team's own recogniser, under the same name, now hears other words."""
+    if baseline.recogniser.is_pinned or not run.header.recogniser.should_agree_with(baseline.recogniser):
+        return []
+    now = ((name, canary) for each in run.canaries for name, canary in each.clips.items())
+    return sorted({name for name, canary in now if baseline.canaries.clips.get(name, canary) != canary})
 
 
 def _setting(system: System) -> dict[str, str | None]:
@@ -74,6 +93,11 @@ def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
     others = [*other_circumstances(baseline, header), *_miscounted(baseline, suite)]
     if baseline.canaries.clips.keys().isdisjoint(baseline.clips):  # withdrawals can take them all
         others.append("it has no canary clip, so no machine can be checked against it")
+    theirs = baseline.of_reference()
+    if header.reference and not (theirs and theirs.recogniser.should_agree_with(header.reference)):
+        others.append(f"it has no results of the reference recogniser, {header.reference}")
+    elif baseline.reference and theirs:
+        others += _miscounted(theirs, suite)
     changes = suite_changes(baseline, header.stimuli, suite)
     if not (found := [*(f"{what}: {names(clips)}" for what, clips in changes.items() if clips), *others]):
         return None
@@ -139,7 +163,7 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
 
 
 def _canary_problems(baseline: Baseline, run: Run) -> Iterator[str]:
-    if not run.header.recogniser.should_agree_with(baseline.recogniser):
+    if not (baseline.recogniser.is_pinned and run.header.recogniser.should_agree_with(baseline.recogniser)):
         return
     if not run.canaries:
         yield "The canary clips were not transcribed, so this machine is unchecked. Use `rig run --resume`."

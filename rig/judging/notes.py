@@ -32,6 +32,8 @@ def notes(
             "" if start.settles else " The path remembers for longer, so the order of trials still matters."
         )
         yield f"Each trial started from {start}.{doubt}"
+    if not header.recogniser.is_pinned:
+        yield f"The recogniser {header.recogniser} gives no probabilities, so it has no hearing score."
     if system.calibration:
         yield f"Loudspeaker level: {system.calibration}."
     failed = any(gate.status == "fail" and traits_of(gate.kind).reads != "device" for gate in gates)
@@ -60,8 +62,7 @@ def _candidates(header: Header, baseline: Baseline) -> Iterator[str]:
         )
     if not header.recogniser.should_agree_with(baseline.recogniser):
         yield (
-            f"The recogniser is not the baseline's ({baseline.recogniser.model}, "
-            f"{baseline.recogniser.window} window). "
+            f"The recogniser is {header.recogniser}, and the baseline's was {baseline.recogniser}. "
             "It is judged as a candidate, and the canary clips cannot check this machine."
         )
     if header.downstream != baseline.downstream:

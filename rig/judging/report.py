@@ -17,6 +17,7 @@ from rig.schema import Record
 from rig.scoring.statistics import Estimate
 from rig.signal.findings import Finding
 
+Worse = Literal["audio", "recogniser", "both", "neither"]
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
 
 
@@ -93,6 +94,24 @@ class Route:
     detail: str
 
 
+@dataclass(frozen=True)
+class ClipMoves:
+    """The clips in which another recogniser makes fewer word errors than the baseline's, and more."""
+
+    better: tuple[str, ...]
+    worse: tuple[str, ...]
+
+
+class Reference(Record):
+    """The pinned Whisper on the same captures."""
+
+    recogniser: RecogniserIdentity
+    worse: Worse  # what got worse
+    detail: str
+    metrics: Metrics
+    comparison: Comparison | None
+
+
 class Report(Record):
     format: Literal[1] = 1
     verdict: Verdict
@@ -111,6 +130,8 @@ class Report(Record):
     slices: dict[str, Metrics] = Field(default_factory=dict)
     conditions: dict[str, Metrics] = Field(default_factory=dict)
     comparison: Comparison | None = None  # how it hears against the baseline
+    clip_moves: ClipMoves | None = None
+    reference: Reference | None = None
     route: Route | None = None
     gates: tuple[GateResult, ...] = ()
     findings: tuple[Finding, ...] = ()

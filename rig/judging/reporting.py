@@ -6,7 +6,7 @@ from rig.gates.comparison import Comparison, Sides
 from rig.gates.gate import Evidence, by_clip
 from rig.gates.hearing import overall_tolerance
 from rig.gates.suite import GatedSuite
-from rig.judging import calls, notes
+from rig.judging import calls, listeners, notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
 from rig.judging.metrics import clip_result, metrics_by, metrics_of
@@ -39,7 +39,8 @@ def make_report(
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
     warnings = [*repeats.warnings, *calls.warnings(suite, baseline), *notes.warnings(suite, audit)]
-    warnings += notes.too_slow(trials, found.gates)
+    warnings += [*notes.too_slow(trials, found.gates), *listeners.warnings(run, trials, baseline)]
+    of_reference = _comparison(suite, theirs, options) if (theirs := found.evidence.reference) else None
     return Report(
         verdict=found.verdict,
         tier=options.tier,
@@ -57,6 +58,8 @@ def make_report(
         slices=metrics_by(trials, lambda trial: suite.fixtures[trial.fixture].slice),
         conditions=conditions if list(conditions) != ["untreated"] else {},
         comparison=_comparison(suite, found.evidence, options),
+        clip_moves=listeners.clip_moves(run, found.evidence),
+        reference=listeners.reference_result(run, found.gates, found.evidence, of_reference),
         route=route(suite, trials, baseline),
         gates=tuple(found.gates),
         findings=tuple(dict.fromkeys(finding for gate in found.gates for finding in gate.findings)),

@@ -1,6 +1,6 @@
 """Scoring one trial: from the journal's records to pass, fail or invalid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from firmware_bridge.console import unquoted
@@ -45,7 +45,10 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
         help_heard=heard,
         false_help=false_help,
         private_phrase=not fixture.restricted
-        and any(has_phrase(transcript, p) for p in suite.private_phrases),
+        and (
+            any(has_phrase(transcript, p) for p in suite.private_phrases)
+            or bool(trial.reference and trial.reference.private_phrase)
+        ),
         entities_missing=lost,
         invented_text=invented_text,
         non_english=is_non_english(transcript, fixture.text),
@@ -79,6 +82,12 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
     if analysis.reference_hash != fixture.reference_hash:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
+    if analysis.reference:
+        heard = analysis.replaced(**dict(analysis.reference), reference=None)
+        bare = Trial(*trial.key, "invalid", capture=trial.capture)
+        trial = replace(
+            trial, reference=replace(with_analysis(bare, heard, suite), measures={}, latency_s=None)
+        )
     task = _task(fixture, analysis.control, analysis.audio) if analysis.control and analysis.audio else None
     trial = replace(
         trial,
@@ -108,3 +117,8 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
 def score_trials(run: Run, suite: Suite) -> list[Trial]:
     """One for each planned trial. One that could not be made is invalid, never an empty transcript."""
     return [score_trial(key, run, suite) for key in run.header.plan if key.fixture in suite.fixtures]
+
+
+def of_reference(trials: Iterable[Trial]) -> list[Trial]:
+    """One with no transcript, such as a crash, is the same to either recogniser."""
+    return [trial.reference or trial for trial in trials]

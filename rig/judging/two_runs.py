@@ -98,7 +98,7 @@ def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
             yield f"Run {name} was made by `rig {purpose}`. Compare two that `rig run` made."
     if not paired.a:
         yield "The two runs have no valid trial of this suite in common. Run both on the same fixtures."
-    if a.header.recogniser.should_agree_with(b.header.recogniser):
+    if a.header.recogniser.is_pinned and a.header.recogniser.should_agree_with(b.header.recogniser):
         for ours, theirs in ((ours, theirs) for ours in a.canaries for theirs in b.canaries):
             if any(
                 not ours.clips[name].agrees_with(theirs.clips[name])

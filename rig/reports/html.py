@@ -91,7 +91,11 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
 
     def facts(trial: Trial) -> list[object]:
         """What the grid shows when a cell is picked."""
-        words = "; ".join(trial.reasons), trial.transcript or "", diff(trial) if trial.errors else ""
+        reasons = [
+            *trial.reasons,
+            *([f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []),
+        ]
+        words = "; ".join(reasons), trial.transcript or "", diff(trial) if trial.errors else ""
         golden = spoken(texts[trial.clip])
         scores = (
             list(zip(golden, trial.word_hearing, strict=True))
@@ -105,6 +109,7 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     return template("report.html").render(
         report=report,
         headline=wording.headline(report),
+        on_recognisers=wording.on_recognisers(report),
         what_ran=wording.what_ran(report),
         failed=wording.failures(report, "fail"),
         warned=wording.failures(report, "warn"),

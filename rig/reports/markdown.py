@@ -7,7 +7,7 @@ from rig.errors import printable
 from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
-from rig.reports.wording import failures, figures, headline, is_cause, slide, what_ran
+from rig.reports.wording import failures, figures, headline, is_cause, on_recognisers, slide, what_ran
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
@@ -66,6 +66,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"{lead}: {text(each.detail)}"
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
+    yield from map(text, on_recognisers(report))
     for failure in failures(report, "fail"):
         yield from _failure(*failure)
     if not report.trials:

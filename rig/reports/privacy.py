@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from firmware_bridge.console import unquoted
-from rig.gates.comparison import Slide
+from rig.gates.comparison import Comparison, Slide
 from rig.gates.gate import Problem, Trial
 from rig.judging.report import ClipResult, Report
 from rig.records import Attempt, Clip, Entry, Unbroken
@@ -25,6 +25,7 @@ def redacted_trial(trial: Trial) -> Trial:
         transcript=trial.transcript and HIDDEN,
         false_help=trial.false_help and HIDDEN,
         entities_missing=(HIDDEN,) * len(trial.entities_missing),
+        reference=trial.reference and redacted_trial(trial.reference),
         log="",  # a product may log what it heard
     )
 
@@ -60,9 +61,13 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
         words = {"text": each.text and HIDDEN, "help_phrase": each.help_phrase and HIDDEN}
         return each.replaced(**words) if each.fixture in private else each
 
-    found = report.comparison
+    def comparison(found: Comparison | None) -> Comparison | None:
+        return found and replace(found, slides=redacted_slides(found.slides, private))
+
+    reference = report.reference
     return report.replaced(
-        comparison=found and replace(found, slides=redacted_slides(found.slides, private)),
+        comparison=comparison(report.comparison),
+        reference=reference and reference.replaced(comparison=comparison(reference.comparison)),
         gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
         clips=tuple(map(clip, report.clips)),
         trials=tuple(

@@ -4,6 +4,7 @@ from typing import Literal
 
 from rig.reports.screen import say, say_each, status, table, text
 from rig.schema import Record
+from rig.text import count, names
 
 
 class Noise(Record):
@@ -36,6 +37,25 @@ class FaultResult(Record):
         return self.verdict == "pass" if self.harmless else self.verdict == "fail" and self.named
 
 
+class Needed(Record):
+    gate: str
+    has: float
+    needs: float
+
+
+class RecogniserNoise(Record):
+    """A team's own recogniser, asked several times about each capture of one run."""
+
+    askings: int
+    captures: int
+    other_words: int  # captures that did not always give the same words
+    other_outcome: tuple[str, ...]  # clips in which that turned a pass into a failure
+    other_calls: tuple[str, ...]  # clips in which it lost a call for help, or made one up
+    wer: tuple[float, float]  # of the best and the worst asking
+    p95_s: float
+    tolerances: tuple[Needed, ...]
+
+
 class Proof(Record):
     format: Literal[1] = 1
     command: str
@@ -44,6 +64,7 @@ class Proof(Record):
     comparisons: int
     false_blocks: int
     noise: tuple[Noise, ...]
+    recogniser_noise: RecogniserNoise | None = None
     word_losses: tuple[WordLoss, ...]
     faults: tuple[FaultResult, ...]
 
@@ -52,12 +73,31 @@ class Proof(Record):
         return not self.false_blocks and all(fault.right for fault in self.faults)
 
 
+def _show_noise(noise: RecogniserNoise) -> None:
+    varied = f"{noise.other_words} of {count(noise.captures, 'capture')} gave other words"
+    say(f"\nThe recogniser's own noise: {varied} in {noise.askings} askings", "bold")
+    say(f"WER from {noise.wer[0]:.1%} to {noise.wer[1]:.1%}; 95% of calls within {noise.p95_s:.2f} s")
+    if noise.other_outcome:
+        say(f"These pass only some of the time, so accept them as hard clips: {names(noise.other_outcome)}")
+    if noise.other_calls:
+        say(
+            f"A call for help comes and goes in {names(noise.other_calls)}. No tolerance excuses that.", "red"
+        )
+    rows = (
+        (e.gate, f"{e.has:.1%}", f"{e.needs:.1%}", "too tight" * (e.needs > e.has)) for e in noise.tolerances
+    )
+    if noise.tolerances:
+        table(("gate", "tolerance", "needs", ""), rows, numbers=range(1, 3))
+
+
 def show_proof(proof: Proof) -> None:
     say_each((f"Baseline: {proof.baseline}", *proof.notes))
     if proof.comparisons:
         say(f"\nA/A: {proof.false_blocks} false blocks in {proof.comparisons} comparisons", "bold")
         rows = ((each.gate, each.false_blocks, each.largest) for each in proof.noise)
         table(("gate", "false blocks", "largest noise"), rows, numbers=range(1, 2))
+    if proof.recogniser_noise:
+        _show_noise(proof.recogniser_noise)
     if losses := proof.word_losses:
         repeats = losses[0].repeats
         say(f"\nWords dropped: blocks in {repeats} repeats (in brackets, by WER gates alone)", "bold")

@@ -10,7 +10,7 @@ from rig.judging.report import Audit, Report, Trend
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
 from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
-from rig.reports.wording import failures, figures, headline, lead_of, percent, score, what_ran
+from rig.reports.wording import failures, figures, headline, lead_of, on_recognisers, percent, score, what_ran
 from rig.text import count, names
 
 
@@ -29,6 +29,7 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     say_each((f"{lead_of(report, each)}: {each.detail}" for each in report.findings), "bold")
     if report.route and report.route.to != "none":
         say(report.route.detail)
+    say_each(on_recognisers(report))
     say_each(report.problems, "yellow")
     where = f"  Report: {folder / 'report.html'}" if folder else ""
     say(text(headline(report), f"bold {STYLES[report.verdict]}") + text(f" (exit {report.exit_code}){where}"))

@@ -62,6 +62,33 @@ def headline(report: Report) -> str:
     return words + (f" ({said})" if (said := "; ".join(map(str, filter(None, remarks)))) else "")
 
 
+def _moved_groups(report: Report, way: str) -> Iterator[str]:
+    for group in report.comparison.groups if report.comparison else ():
+        if group.result in (way, "mixed"):
+            if group.wer and (group.wer.result == way or not group.failures):
+                yield f"{group.name} (WER {percent(group.wer.before)} → {percent(group.wer.after)})"
+            elif group.failures and (group.failures[1] > group.failures[0]) == (way == "worse"):
+                yield f"{group.name} ({_failures(group)})"
+
+
+def on_recognisers(report: Report) -> Iterator[str]:
+    """What got better and worse with another recogniser, and what the reference says of a loss."""
+    if report.verdict == "could_not_measure":
+        return
+    if (moves := report.clip_moves) and report.recogniser:
+        for way, clips in (("better", moves.better), ("worse", moves.worse)):
+            parts = [
+                *_moved_groups(report, way),
+                *([f"{count(len(clips), 'clip')}: {names(clips)}"] * bool(clips)),
+            ]
+            yield f"{way.capitalize()} with this recogniser: {'; '.join(parts) or 'nothing'}."
+    if reference := report.reference:
+        metrics, hears = reference.metrics, reference.comparison and HEARS[reference.comparison.result]
+        figures = f"WER {percent(metrics.wer)}, hearing {score(metrics.hearing)}"
+        yield f"Reference, {reference.recogniser.model}: {figures}{f'; it {hears}' if hears else ''}."
+        yield from filter(None, [reference.detail])
+
+
 def is_cause(report: Report, finding: Finding) -> bool:
     """A change that does no harm is the cause of nothing."""
     harmless = report.comparison is not None and report.comparison.result == "better"
@@ -88,11 +115,15 @@ def _change(change: Change | None, scale: float, form: str, unit: str = "") -> l
     ]
 
 
+def _failures(group: Group) -> str:
+    what = {CALLS: "missed", ALL: "false calls"}.get(group.name, "invented text")
+    return "{} {} → {}".format(what, *group.failures) if group.failures else ""
+
+
 def comparison_table(groups: Sequence[Group], before: str, after: str) -> tuple[list[str], list[list[str]]]:
     def row(group: Group) -> list[str]:
-        what = {CALLS: "missed", ALL: "false calls"}.get(group.name, "invented text")
         shown = group.failures and (any(group.failures) or group.name != ALL)
-        failures = "{} {} → {}".format(what, *group.failures) if group.failures and shown else ""
+        failures = _failures(group) if shown else ""
         figures = *_change(group.hearing, 1, ".3f"), *_change(group.wer, 100, ".1f", "%")
         return [group.name, group.result.replace("_", " "), str(group.clips), *figures, failures]
 
@@ -120,7 +151,11 @@ def failures(report: Report, *statuses: str) -> Iterator[tuple[GateResult, list[
     for gate in sorted(report.gates, key=lambda gate: gate.status != "fail"):
         traits = traits_of(gate.kind)
         own = () if traits.reads == "signal" else gate.problems  # a signal gate's only repeat its findings
-        fresh = [problem for problem in own if problem.clip not in shown or traits.about_calls]
+        fresh = [
+            problem
+            for problem in own
+            if problem.clip not in shown or (traits.about_calls and not gate.of_reference)
+        ]
         if gate.status in statuses and (gate.status == "fail" or fresh):
             yield gate, fresh, list(dict.fromkeys(p.clip for p in own if p not in fresh))
         shown |= {problem.clip for problem in own}

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -98,7 +98,9 @@ def sequences(options: PlanOptions, plan: Sequence[Key]) -> int:
     return MIN_REPETITIONS if enough or options.purpose == "baseline" else 1
 
 
-def canary_fixtures(suite: GatedSuite, known: Collection[str] = ()) -> list[Fixture]:
+def canary_fixtures(
+    suite: GatedSuite, known: Collection[str] = (), *, may_use: Callable[[Fixture], bool]
+) -> list[Fixture]:
     """First those that are `known` to the baseline, since only they can be checked."""
-    here = [fixture for fixture in suite.fixtures.values() if not fixture.unavailable]
+    here = [fixture for fixture in suite.fixtures.values() if not fixture.unavailable and may_use(fixture)]
     return sorted(here, key=lambda f: (f.id not in known, f.restricted, not f.is_speech, f.sha256))[:CANARIES]

@@ -9,6 +9,7 @@ from pathlib import Path
 from rig.asr.machine import machine
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.capture import ATTEMPTS
+from rig.downstream.contract import Answer
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
@@ -22,6 +23,7 @@ from rig.records import (
     Clip,
     Header,
     Key,
+    ReferenceReading,
     Run,
     Step,
     Stop,
@@ -42,6 +44,7 @@ from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
 from rig.suite.baseline import Baseline
+from rig.suite.fixtures import Fixture
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
@@ -123,7 +126,9 @@ class _Runner:
 
     @property
     def _workers(self) -> int:
-        return self.resources.transcriber.recogniser.workers
+        return max(
+            each.recogniser.workers for each in (self.resources.transcriber, self.resources.reference) if each
+        )
 
     @property
     def _by_run(self) -> bool:
@@ -147,6 +152,7 @@ class _Runner:
             if self.stream:  # it cannot be resumed, and a missed call may be among the few that wait
                 pool.shutdown()
             self.failure, run.interrupted = error, isinstance(error, KeyboardInterrupt)
+            self.resources.transcriber.abandon()
             pool.shutdown(cancel_futures=True)
             advice = " `rig run --resume` goes on from here." if run.interrupted and self._by_run else ""
             self.journal.add(Stop(reason=describe(error) + advice))
@@ -176,7 +182,12 @@ class _Runner:
         if options.path in HARDWARE_PATHS:
             cost = f"expect about {_duration(1.1 * audio_s)}"
         else:
-            cost = f"{_duration(audio_s)} of audio on {count(self._workers, 'core')}"
+            at_once = (
+                f"on {count(self._workers, 'core')}"
+                if run.header.recogniser.is_pinned
+                else f"to {run.header.recogniser.model}"
+            )
+            cost = f"{_duration(audio_s)} of audio {at_once}"
         fixtures = count(len({key.fixture for key in wanted}), "fixture")
         self.progress.say(f"{count(len(wanted), 'trial')} of {fixtures} over {options.path}: {cost}")
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
@@ -197,8 +208,9 @@ class _Runner:
                 return
 
     def _note_failure(self, future: Future[None]) -> None:
-        if not future.cancelled():
-            self.failure = self.failure or future.exception()
+        if not future.cancelled() and (error := future.exception()):
+            self.failure = self.failure or error
+            self.resources.transcriber.abandon()
 
     def _capture_all(self, keys: Iterable[Key], pool: ThreadPoolExecutor) -> None:
         hopeless = 0
@@ -255,15 +267,24 @@ class _Runner:
         samples = read_wav(file)
         if sample_hash(samples) != capture_sha256:
             raise RigError(f"{file} has changed since it was captured. Start a new run.")
-        transcript = self.resources.transcriber.transcribe(samples, fixture.text)
+        heard = self.resources.transcriber.transcribe(samples, fixture)
         taken = self._measure(self.resources.stimuli.make(key).samples, samples)
-        analysis = Analysis.of(key, transcript, fixture.reference_hash, taken)
-        if not (fixture.has_task and (downstream := self.resources.downstream)):
-            return analysis
-        control, audio = (
-            downstream.answer(t, private=fixture.restricted) for t in (fixture.text, transcript.text)
+        analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
+        if reference := self.resources.reference:
+            too = reference.transcribe(samples, fixture)
+            reading = ReferenceReading(
+                transcript=too.text, hearing=tuple(too.hearing), audio=self._answer(too.text, fixture)
+            )
+            analysis = analysis.replaced(reference=reading)
+        return analysis.replaced(
+            control=self._answer(fixture.text, fixture), audio=self._answer(heard.text, fixture)
         )
-        return analysis.replaced(control=control, audio=audio)
+
+    def _answer(self, text: str, fixture: Fixture) -> Answer | None:
+        downstream = self.resources.downstream
+        return (
+            downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
+        )
 
     def _measure(self, stimulus: Samples, capture: Samples) -> Measures:
         options = self.journal.run.header.options
@@ -274,6 +295,9 @@ class _Runner:
         return taken | {"delay_ms": None} if options.path == "acoustic" else taken
 
     def _transcribe_canaries(self) -> None:
-        canary = self.resources.transcriber.canary
-        heard = {name: canary(self.suite.samples(name)) for name in self.resources.canaries}
-        self.journal.add(Canaries(machine=machine(), clips=heard))
+        fixtures = [self.suite.fixtures[name] for name in self.resources.canaries]
+        own, reference = (
+            {f.id: each.canary(self.suite.samples(f.id), f) for f in fixtures} if each else {}
+            for each in (self.resources.transcriber, self.resources.reference)
+        )
+        self.journal.add(Canaries(machine=machine(), clips=own, reference=reference))

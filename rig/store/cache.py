@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar, cast
 
 from rig.files import cache_dir, write_atomically
@@ -34,6 +35,11 @@ class Cache:
         with suppress(OSError):  # a full or read-only cache costs time, and nothing else
             write_atomically(path, sealed(json.dumps(value).encode()), durable=False)
         return value
+
+    @property
+    def scratch(self) -> Path:
+        """For files that last a moment. `clear` removes any that a kill has left."""
+        return self._folder / "scratch"
 
     def clear(self) -> int:
         """Remove every entry, and count them."""

@@ -60,6 +60,15 @@ class _MadeFrom(Record):
     extension: Extension | None = None
 
 
+class ReferenceScores(ClipScores):
+    """What a `BaselineClip` holds of the recogniser, for the reference."""
+
+    hard: bool = False
+    transcripts: tuple[str, ...]
+    control_passed: int | None = None
+    speech_attributable: int | None = None
+
+
 class BaselineClip(ClipScores, _MadeFrom):
     transcripts: tuple[str, ...]  # none for a restricted fixture
     hearing_hash: str = ""  # the fixture's, when its hearing scores were taken
@@ -69,11 +78,14 @@ class BaselineClip(ClipScores, _MadeFrom):
     control_passed: int | None = None
     speech_attributable: int | None = None
     signal: Measures
+    is_call: bool = False  # for help. Set only where no `help_hearing` shows it
+    reference: ReferenceScores | None = None
 
 
 # Most clips have no use for these, and a diff reads better without them.
 _LEFT_OUT_WHEN_EMPTY = (
     "hard", "extension", "help_missed", "false_help", "hearing", "help_hearing", "entity_hearing",
+    "is_call", "reference",
 )  # fmt: skip
 
 
@@ -87,6 +99,7 @@ class Baseline(Record):
     signal_version: int
     hearing_version: int = 0  # 0 is from before there was a hearing score
     recogniser: RecogniserIdentity
+    reference: RecogniserIdentity | None = None
     downstream: str | None
     canaries: Canaries
     reference_level_db: float | None = None
@@ -112,7 +125,19 @@ class Baseline(Record):
 
     @property
     def had_calls(self) -> bool:
-        return self.calls_removed or any(clip.help_hearing for clip in self.clips.values())
+        return self.calls_removed or any(clip.help_hearing or clip.is_call for clip in self.clips.values())
+
+    def of_reference(self) -> Self | None:
+        """What a reference recogniser is held to. One that Whisper alone made serves as it is."""
+        if not self.reference:
+            return self if self.recogniser.is_pinned else None
+        clips = {
+            name: clip.replaced(**dict(clip.reference or ()), reference=None)
+            for name, clip in self.clips.items()
+        }
+        return self.replaced(
+            recogniser=self.reference, reference=None, canaries=self.canaries.of_reference(), clips=clips
+        )
 
     def following(self, old: "Baseline | None") -> Self:
         """So that accepting a suite whose calls are gone does not make it one that never had any."""
@@ -181,6 +206,8 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
     content = baseline.model_dump(mode="json", exclude=None if baseline.calls_removed else {"calls_removed"})
+    if not baseline.reference:
+        del content["reference"], content["canaries"]["reference"]
     for name, clip in content["clips"].items():
         unused = [key for key in _LEFT_OUT_WHEN_EMPTY if not clip[key]]
         unused += [] if any(clip["entities_lost"]) else ["entities_lost"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rig.signal.measures import BANDS_HZ, DEFAULT_TOLERANCES, VERSION, Measures
 
 if TYPE_CHECKING:
-    from rig.suite.baseline import Baseline, BaselineClip
+    from rig.suite.baseline import Baseline, BaselineClip, ReferenceScores
 
 # A capture has all of a group or none of it. An older baseline does not know every name.
 _TAKEN_TOGETHER = (
@@ -28,6 +28,10 @@ def contradictions(baseline: "Baseline") -> Iterator[str]:
         wrong = [*_in_counts(clip, baseline.runs_merged), *_in_measures(clip.signal, known)]
         if clip.words and clip.passed == clip.repetitions and clip.signal.get("capture_dbfs") is None:
             wrong.append("was heard every time in a capture that was silent")
+        if bool(clip.reference) != bool(baseline.reference):
+            wrong.append("and the baseline disagree on whether there is a reference recogniser")
+        elif clip.reference:
+            wrong += _in_counts(clip.reference, baseline.runs_merged)
         yield from (f"{name} {each}" for each in wrong)
     for name, measures in baseline.unbroken.items():
         yield from (f'the step "{name}" {each}' for each in _in_measures(measures, known))
@@ -35,7 +39,7 @@ def contradictions(baseline: "Baseline") -> Iterator[str]:
         yield "its trials start afresh, and it has no unbroken sequence"
 
 
-def _in_counts(clip: "BaselineClip", runs_merged: int) -> Iterator[str]:
+def _in_counts(clip: "BaselineClip | ReferenceScores", runs_merged: int) -> Iterator[str]:
     repetitions = clip.repetitions
     if repetitions < max(runs_merged, 1):
         yield f"has errors for {repetitions} repetitions, and the baseline merges {runs_merged}"

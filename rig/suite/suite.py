@@ -51,8 +51,14 @@ class Suite:
     @property
     def recogniser(self) -> RecogniserSettings:
         """A model's folder is relative to the suite, as every other path in gates.yaml is."""
-        settings, folder = self.config.recogniser, self.root / self.config.recogniser.model
-        return settings.replaced(model=str(folder)) if folder.is_dir() and self.root != Path() else settings
+
+        def located(name: str | None) -> str | None:
+            is_folder = name and (self.root / name).is_dir() and self.root != Path()
+            return str(self.root / name) if name and is_folder else name
+
+        settings = self.config.recogniser
+        model = located(settings.model) if settings.is_whisper else settings.model
+        return settings.replaced(model=model, reference=located(settings.reference))
 
     @property
     def unavailable(self) -> dict[str, str]:

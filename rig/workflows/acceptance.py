@@ -1,10 +1,11 @@
 """What results have to meet, and what a person has to agree to, before they enter a baseline."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
+from typing import NamedTuple
 
 from rig.errors import RigError, did_you_mean
 from rig.gates.gate import Evidence, Trial, by_clip
@@ -16,6 +17,7 @@ from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import calls, fit
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
+from rig.judging.trials import of_reference
 from rig.records import Header, Run, measures_by_step
 from rig.reports.screen import say, say_list
 from rig.signal import endurance
@@ -86,7 +88,25 @@ def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: b
     raise refusal([f"{why.rstrip('.')}.", f"{then}."])
 
 
+class Hard(NamedTuple):
+    """The clips that are hard for each recogniser."""
+
+    own: Collection[str] = ()
+    reference: Collection[str] = ()
+
+
 def hard_clips(
+    suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None, approval: Approval
+) -> Hard:
+    own = _hard_clips(suite, run.header, trials, old, approval)
+    if not (theirs := run.of_reference()):
+        return Hard(own)
+    return Hard(
+        own, _hard_clips(suite, theirs.header, of_reference(trials), old and old.of_reference(), approval)
+    )
+
+
+def _hard_clips(
     suite: GatedSuite, header: Header, trials: Sequence[Trial], old: Baseline | None, approval: Approval
 ) -> set[str]:
     """One that was accepted before stays so, unless it has become worse. A waived clip is never one."""

@@ -58,7 +58,7 @@ def add_recording(job: Job, recording: Recording, source: str, expected: Mapping
 
 def _confirmed_text(job: Job, recording: Recording) -> str:
     """The recogniser's guess is what is under test, so it is never golden until a person says so."""
-    recogniser = job.make_recogniser(load_config(job.root)[0].recogniser, 1, job.progress.say)
+    recogniser = job.make_recogniser(load_config(job.root)[0].recogniser.whisper, 1, job.progress.say)
     heard = recogniser.transcribe(recording.samples).text
     if not sys.stdin.isatty():
         raise RigError(

@@ -1,7 +1,7 @@
 """`rig baseline update`: making a baseline, which happens only on purpose."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -14,7 +14,7 @@ from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
 from rig.judging.trend import history_entry
-from rig.judging.trials import score_trials
+from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.options import WITHOUT_GATES, Options
 from rig.records import MIN_REPETITIONS, Clip, Header, Run, measures_by_step
@@ -27,13 +27,21 @@ from rig.signal.summary import summarise
 from rig.store import directory, folders
 from rig.store.history import add_to_history
 from rig.store.journal import read_journal
-from rig.suite.baseline import Baseline, BaselineClip, baseline_path, load_baseline, write_baseline
+from rig.suite.baseline import (
+    Baseline,
+    BaselineClip,
+    ReferenceScores,
+    baseline_path,
+    load_baseline,
+    write_baseline,
+)
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
 from rig.workflows import acceptance
-from rig.workflows.acceptance import Accepted, Approval
+from rig.workflows.acceptance import Accepted, Approval, Hard
 from rig.workflows.baseline_changes import changes
 
+_NONE_HARD = Hard()
 _RESUMABLE_FOR = timedelta(days=1)  # after that, the room or the board may no longer be as they were
 
 
@@ -51,28 +59,33 @@ def kept_transcripts(trials: Sequence[Trial], fixture: Fixture) -> tuple[str, ..
     return () if private else tuple(trial.transcript or "" for trial in trials)
 
 
+def _of_recogniser(trials: Sequence[Trial], fixture: Fixture, hard: bool) -> dict[str, Any]:
+    scores = word_counts(trials) | hearing_scores(trials) | task_counts(trials)
+    return scores | {"hard": hard, "transcripts": kept_transcripts(trials, fixture)}
+
+
 def baseline_clips(
-    suite: GatedSuite, header: Header, trials: Sequence[Trial], hard: Collection[str]
+    suite: GatedSuite, header: Header, trials: Sequence[Trial], hard: Hard
 ) -> Iterator[tuple[str, BaselineClip]]:
     for clip, own in by_clip(trials).items():
         fixture = suite.fixtures[own[0].fixture]
         made = BaselineClip(
             stimulus=header.stimuli[clip],
             reference_hash=fixture.reference_hash,
-            hard=clip in hard,
-            **word_counts(own),
-            **hearing_scores(own),
-            transcripts=kept_transcripts(own, fixture),
+            **_of_recogniser(own, fixture, clip in hard.own),
             hearing_hash=fixture.hearing_hash,
             captures=tuple(Path(trial.capture or "").stem for trial in own),
-            **task_counts(own),
             signal=summarise([trial.measures for trial in own]),
+            is_call=bool(fixture.help_phrase) and own[0].help_hearing is None,
         )
+        if header.reference:
+            scores = _of_recogniser(of_reference(own), fixture, clip in hard.reference)
+            made = made.replaced(reference=ReferenceScores(**scores))
         yield clip, made
 
 
 def make_baseline(
-    suite: GatedSuite, run: Run, trials: Sequence[Trial], reason: str, hard: Collection[str] = ()
+    suite: GatedSuite, run: Run, trials: Sequence[Trial], reason: str, hard: Hard = _NONE_HARD
 ) -> Baseline:
     header, clips = run.header, dict(sorted(baseline_clips(suite, run.header, trials, hard)))
     return Baseline(
@@ -84,6 +97,7 @@ def make_baseline(
         signal_version=header.signal_version,
         hearing_version=header.hearing_version,
         recogniser=header.recogniser,
+        reference=header.reference,
         downstream=header.downstream,
         canaries=run.canaries[-1],
         reference_level_db=fit.reference_level_db(run),
@@ -186,7 +200,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         old = load_baseline(suite.root, run.header.system)
     except RigError:  # replacing it is the remedy
         old = None
-    hard = acceptance.hard_clips(suite, run.header, trials, old, approval)
+    hard = acceptance.hard_clips(suite, run, trials, old, approval)
     baseline = make_baseline(suite, run, trials, approval.reason, hard).replaced(
         accepted_defects=tuple(sorted({each.fault for each in acceptance.defects(suite, run, trials, None)}))
     )

@@ -70,6 +70,11 @@ def changes(
             suite.fixtures, same, new.clips, old.seed == new.seed, not fit.other_listener(old, run.header)
         )
         yield f"Against the last baseline: {HEARS[sides.compare(overall_tolerance(suite.gates)).result]}"
+    if new.reference and (theirs := new.of_reference()):
+        figures = (
+            f"WER {_wer(theirs)}, hearing score {_hearing(theirs)}, {count(len(theirs.hard), 'hard clip')}"
+        )
+        yield f"Reference, {new.reference.model}: {figures}"
     if start := new.system.start:
         yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
     varying = sum(len(set(clip.errors)) > 1 for clip in new.hard.values())

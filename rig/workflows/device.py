@@ -52,7 +52,7 @@ def _alerting_stage(job: Job) -> Callable[[int], Stage]:
     suite, bench = load_suite(job.root), job.load_bench()
     if not (settings := bench.settings.mqtt and bench.settings.mqtt.alert):
         raise RigError("--alert needs mqtt.host and mqtt.alert in bench.yaml.")
-    client, recogniser = connect(bench), job.make_recogniser(suite.config.recogniser, 1, job.progress.say)
+    client, recogniser = connect(bench), job.make_recogniser(suite.recogniser.whisper, 1, job.progress.say)
     recogniser.load()  # or the first alert would be late
 
     def heard(samples: Samples) -> None:

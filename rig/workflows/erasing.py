@@ -13,6 +13,7 @@ from firmware_bridge.console import unquoted
 from rig.errors import RigError
 from rig.files import PARTIAL, write_atomically
 from rig.judging.report import Report
+from rig.judging.trials import of_reference
 from rig.judging.two_runs import TwoRuns
 from rig.records import Analysis, Attempt, Clip, Key, Run
 from rig.reports.files import remove_reports, write_reports
@@ -72,10 +73,8 @@ class Eraser:
         clips = {clip: kept for clip, kept in baseline.clips.items() if Clip.named(clip).fixture not in ids}
         if len(clips) == len(baseline.clips):
             return []
-        canaries = {name: kept for name, kept in baseline.canaries.clips.items() if name not in ids}
-        write_baseline(
-            path, baseline.replaced(clips=clips, canaries=baseline.canaries.replaced(clips=canaries))
-        )
+        canaries = baseline.canaries.only(baseline.canaries.clips.keys() - ids)
+        write_baseline(path, baseline.replaced(clips=clips, canaries=canaries))
         return [f"its results and words in {path}"]
 
     def _ids_in(self, run: Run | None) -> set[str]:
@@ -90,7 +89,9 @@ class Eraser:
         """Also those of other clips that were heard as one of them."""
         ids = self._ids_in(run)
         own = {key for key in (*run.header.plan, *run.attempts) if key.fixture in ids}
-        return own | {key for key, analysis in run.analyses.items() if self._quotes_them(analysis.transcript)}
+        return own | {
+            key for key, analysis in run.analyses.items() if any(map(self._quotes_them, analysis.transcripts))
+        }
 
     def was_played(self, folder: Path) -> bool:
         """Whether its journal still has a trial of theirs."""
@@ -136,7 +137,11 @@ class Eraser:
             remove_reports(folder)
             return [f"the reports in {folder}"]
         ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
-        ids |= {trial.fixture for trial in report.trials if self._quotes_them(trial.transcript)}
+        ids |= {
+            trial.fixture
+            for trial in (*report.trials, *of_reference(report.trials))
+            if self._quotes_them(trial.transcript)
+        }
         named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
         if not (ids or named or (any_played and not report.clips)):
             return []

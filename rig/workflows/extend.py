@@ -12,7 +12,7 @@ from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import fit
-from rig.judging.trials import score_trials
+from rig.judging.trials import of_reference, score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.records import Clip, Header, Key, Run, System, measures_by_step
 from rig.runs.job import Job
@@ -51,8 +51,9 @@ def _require_same_system(old: Baseline, header: Header) -> None:
             f"its firmware is {then}, and this is {now}"
             + " with other microphone settings" * (str(then) == str(now))
         )
-    if not old.recogniser.should_agree_with(header.recogniser):
-        found.append(f"its recogniser is {old.recogniser.model}, and this one differs")
+    if not fit.same_recognisers(old, header):
+        reference = f" with the reference {old.reference.model}" if old.reference else ""
+        found.append(f"its recogniser is {old.recogniser.model}{reference}, and this one differs")
     if found:
         raise acceptance.refusal([f"It is of another system: {'; '.join(found)}.", _either(old)])
 
@@ -90,7 +91,7 @@ def _play_new(
         or list(acceptance.against_defects(defects, approval))
     ):
         raise acceptance.refusal(objections)
-    hard = acceptance.hard_clips(suite, run.header, trials, old, approval)
+    hard = acceptance.hard_clips(suite, run, trials, old, approval)
     return dict(baseline_clips(suite, run.header, trials, hard)), trials, {each.fault for each in defects}
 
 
@@ -108,7 +109,13 @@ def _failed_gates(
     for tier in ("full", "smoke"):
         for given, pooled in ((trials, False), (counts, True)):
             own = [trial for trial in given if suite.fixtures[trial.fixture].in_tier(tier)]
-            for gate in apply_gates(suite, Evidence(suite, own, baseline), options.replaced(tier=tier)):
+            theirs = (
+                None
+                if pooled or not baseline.reference
+                else Evidence(suite, of_reference(own), baseline.of_reference())
+            )
+            evidence = Evidence(suite, own, baseline, reference=theirs)
+            for gate in apply_gates(suite, evidence, options.replaced(tier=tier)):
                 traits = traits_of(gate.kind)
                 if (
                     gate.status == "fail"
@@ -147,10 +154,8 @@ def extend(job: Job, approval: Approval) -> Accepted:
     path, dropped = baseline_path(suite.root, old.system), [clip for clip in old.clips if clip not in kept]
     if not (new or revised or dropped):
         return Accepted(path, ())
-    canaries = {
-        name: canary for name, canary in old.canaries.clips.items() if name in kept and name not in new
-    }
-    if not canaries:
+    canaries = old.canaries.only(kept.keys() - new)
+    if not canaries.clips:
         raise acceptance.refusal(
             [f"All of its canary clips are gone. Record it again: {fit.update_advice(old.system)}."]
         )
@@ -169,7 +174,7 @@ def extend(job: Job, approval: Approval) -> Accepted:
     mark = Extension(accepted=date.today(), reason=approval.reason, of=old.identity)
     baseline = old.replaced(
         clips=_joined(kept, {name: clip.replaced(extension=mark) for name, clip in entries.items()}),
-        canaries=old.canaries.replaced(clips=canaries),
+        canaries=canaries,
         accepted_defects=tuple(sorted({*old.accepted_defects, *defects})),
     )
     if failed := list(_failed_gates(suite, baseline, trials, job.options)):
@@ -179,7 +184,7 @@ def extend(job: Job, approval: Approval) -> Accepted:
     lists = {
         "Added": sorted(new),
         "Scored again": [clip for clip in revised if clip not in again],
-        "Played again, since its words changed and its captures are not here": again,
+        "Played again, since its words changed and its captures cannot be heard again": again,
         "Dropped": dropped,
         **imperfect(suite, entries),
     }

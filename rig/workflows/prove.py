@@ -22,7 +22,7 @@ from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
 from rig.records import Run
-from rig.reports.proof import FaultResult, Noise, Proof, WordLoss
+from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.resources import open_resources
@@ -34,6 +34,7 @@ from rig.text import names
 from rig.workflows.acceptance import Approval, hard_clips
 from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.judge import count_use
+from rig.workflows.recogniser_noise import measure_noise
 
 SIZES = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)  # of the words that are dropped
 REPEATS = 30
@@ -61,7 +62,7 @@ class _Prover:
             and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)
             and stored.signal_version == header.signal_version  # or it would miss the newer faults
             and stored.hearing_version == header.hearing_version
-            and stored.recogniser.should_agree_with(header.recogniser)
+            and fit.same_recognisers(stored, header)
             and not fit.misfit(stored, header, self.suite)
         ):
             return stored, f"the stored one, of {stored.accepted}"
@@ -74,7 +75,7 @@ class _Prover:
             raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
         # A suite that accepts hard clips would do so for this system too.
         approval = Approval("proof", frozenset(), hard=bool(stored and stored.hard))
-        hard = hard_clips(self.suite, run.header, trials, None, approval)
+        hard = hard_clips(self.suite, run, trials, None, approval)
         return make_baseline(self.suite, run, trials, approval.reason, hard), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
@@ -86,6 +87,14 @@ class _Prover:
         if found.verdict == "pass" or changes.get("fault") in FAULTS:  # a false block is worth hearing
             shutil.rmtree(self.folder / name / "captures", ignore_errors=True)
         return found
+
+    def recogniser_noise(self, baseline: Baseline, alike: Sequence[Sequence[GateResult]]) -> RecogniserNoise:
+        run = self.run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
+        if not run.is_whole:
+            raise RigError(f"The proof stopped at the recogniser's own noise. {run.stopped or ''}")
+        return measure_noise(
+            self.job, self.suite, score_trials(run, self.suite), self.folder / "recogniser", alike
+        )
 
     def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
         found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)
@@ -175,6 +184,9 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             comparisons=repeats,
             false_blocks=sum(any(gate.status == "fail" for gate in gates) for gates in alike),
             noise=tuple(_noise(alike)),
+            recogniser_noise=None
+            if baseline.recogniser.is_pinned
+            else prover.recogniser_noise(baseline, alike),
             word_losses=tuple(_word_losses(suite, rescored(baseline, suite))),
             faults=tuple(prover.try_fault(name, baseline) for name in (*FAULTS, *HARMLESS) if faults),
         )

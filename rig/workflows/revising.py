@@ -16,7 +16,7 @@ from rig.judging import fit
 from rig.judging.trials import with_analysis
 from rig.records import Analysis, Clip, Key, capture_name
 from rig.runs.job import Job
-from rig.runs.resources import Transcriber
+from rig.runs.transcriber import Transcriber
 from rig.store import folders
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
@@ -39,13 +39,17 @@ class _Listener:
     @cached_property
     def _transcriber(self) -> Transcriber | None:
         """None unless this machine hears as the baseline's did."""
-        transcriber = Transcriber(self.job, self.suite)
+        if not self.suite.recogniser.is_whisper:
+            return None
+        transcriber = Transcriber(self.job, self.suite, self.suite.recogniser)
         transcriber.decode_as(self.baseline.recogniser)
         if not transcriber.recogniser.identity.should_agree_with(self.baseline.recogniser):
             return None
         for name, then in self.baseline.canaries.clips.items():
             here = name in self.suite.fixtures and name not in self.suite.unavailable
-            if here and not transcriber.canary(self.suite.samples(name)).agrees_with(then):
+            if here and not transcriber.canary(
+                self.suite.samples(name), self.suite.fixtures[name]
+            ).agrees_with(then):
                 return None
         return transcriber
 
@@ -59,7 +63,7 @@ class _Listener:
         captures = [samples for name in clip.captures if (samples := self._capture(name)) is not None]
         if len(captures) < clip.repetitions or not self._transcriber:
             return []
-        return [self._transcriber.transcribe(samples, fixture.text) for samples in captures]
+        return [self._transcriber.transcribe(samples, fixture) for samples in captures]
 
 
 def _scored(
@@ -84,6 +88,8 @@ def revise(
 
     Stored transcripts serve, unless the hearing score is now about other words or the fixture is restricted.
     """
+    if baseline.reference:  # both recognisers have to hear it
+        return {}, []
     entries, trials, listener = dict[str, BaselineClip](), list[Trial](), _Listener(job, suite, baseline)
     with ExitStack() as stack:
         downstream = None
@@ -99,7 +105,8 @@ def revise(
                         f"Extend with the older downstream, or use {fit.update_advice(baseline.system)}."
                     ]
                 )
-            enough = bool(then.transcripts) and then.hearing_hash == fixture.hearing_hash
+            same_score = then.hearing_hash == fixture.hearing_hash or not baseline.recogniser.is_pinned
+            enough = bool(then.transcripts) and same_score
             heard = (
                 [Transcript(text, 0, 0) for text in then.transcripts]
                 if enough
@@ -110,6 +117,7 @@ def revise(
                 entries[clip.name] = then.replaced(
                     reference_hash=fixture.reference_hash,
                     hearing_hash=fixture.hearing_hash,
+                    is_call=bool(fixture.help_phrase) and not baseline.recogniser.is_pinned,
                     transcripts=kept_transcripts(own, fixture),
                     **word_counts(own),
                     **({} if enough else hearing_scores(own)),

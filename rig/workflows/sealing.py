@@ -130,6 +130,11 @@ def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
     return {SUITE: stored.model_dump_json(indent=1).encode(), GATES: (suite.root / GATES).read_bytes()}
 
 
+def _without_words(analysis: Analysis) -> Analysis:
+    reference = analysis.reference and analysis.reference.replaced(transcript=HIDDEN, audio=None)
+    return analysis.replaced(transcript=HIDDEN, control=None, audio=None, reference=reference)
+
+
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
     hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
@@ -138,9 +143,9 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
             reference = hashes[entry.key.fixture]
-            entry = entry.replaced(transcript=HIDDEN, control=None, audio=None, reference_hash=reference)
+            entry = _without_words(entry).replaced(reference_hash=reference)
         elif isinstance(entry, Analysis) and entry.key in quoting:
-            entry = entry.replaced(transcript=HIDDEN, control=None, audio=None)
+            entry = _without_words(entry)
         elif isinstance(entry, Attempt) and entry.capture and entry.key.fixture not in hashes:
             files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
         elif isinstance(entry, Unbroken):

@@ -156,7 +156,9 @@ def test_a_passing_alert_gate_counts_calls_and_other_trials_apart():
         for trial in heard(suite, a=[TEN] * 3)
     ]
     summary = results(suite, trials, path="inject")["it"].summary
-    assert summary == "1 of 1 raised within 2 s; none false in 3 other trials; response +1.00 s, slowest +1.00 s"
+    assert (
+        summary == "1 of 1 raised within 2 s; none false in 3 other trials; response +1.00 s, slowest +1.00 s"
+    )
 
 
 def test_the_signal_gate_shows_the_clip_in_which_it_found_the_fault():

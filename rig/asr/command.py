@@ -1,0 +1,64 @@
+"""Any program as the recogniser: a WAV in, and its words out."""
+
+import re
+import shlex
+import sys
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from firmware_bridge.child import Child, describe_exit
+from rig.asr.machine import cores
+from rig.asr.own import MAX_ANSWER_BYTES, POLL_S, OwnRecogniser
+from rig.asr.recogniser import Transcript
+from rig.asr.settings import RecogniserIdentity, RecogniserSettings
+from rig.files import command_sha256
+
+_AUDIO = re.compile(r"""(["']?)\{audio\}\1""")
+
+
+class Command(OwnRecogniser):
+    """It runs in `root`. A file that it is given lies in `scratch` for as long as it runs."""
+
+    def __init__(self, settings: RecogniserSettings, root: Path, scratch: Path) -> None:
+        assert settings.command
+        self._command, self._timeout_s = settings.command, settings.timeout_s
+        self._root, self._scratch = root, scratch.resolve()
+        facts = command_sha256(self._command, root), settings.version
+        super().__init__(
+            RecogniserIdentity.of_own(self._command, "a command", facts), settings.parallel or cores()
+        )
+
+    def _ask(self, wav: bytes) -> Transcript:
+        if not _AUDIO.search(self._command):
+            return self._run(self._command, wav)
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        file = self._scratch / f"{uuid.uuid4().hex}.wav"
+        quoted = f'"{file}"' if sys.platform == "win32" else shlex.quote(str(file))
+        try:
+            file.touch(0o600)
+            file.write_bytes(wav)
+            return self._run(_AUDIO.sub(lambda _: quoted, self._command), b"")
+        finally:
+            file.unlink(missing_ok=True)
+
+    def _run(self, command: str, given: bytes) -> Transcript:
+        began, reply = time.monotonic(), b""
+        with closing(Child(command, self._root)) as child:
+            child.write(given)
+            child.end_input()
+            while (data := child.read(POLL_S)) is not None or (status := child.wait(POLL_S)) is None:
+                reply += data or b""
+                self._pause(0)
+                if len(reply) > MAX_ANSWER_BYTES:
+                    raise self._broken("flooded its output")
+                if time.monotonic() - began > self._timeout_s:
+                    raise self._broken(f"did not finish in {self._timeout_s:g} s (recogniser.timeout_s)")
+            took_s, errors = time.monotonic() - began, child.take_errors().decode(errors="replace")
+        if status:
+            raise self._broken(describe_exit(status), errors.strip().rpartition("\n")[2])
+        try:
+            return Transcript(reply.decode("utf-8-sig"), 0, took_s)
+        except UnicodeDecodeError:
+            raise self._broken("printed something that is not UTF-8 text") from None

@@ -1,0 +1,183 @@
+"""An OpenAI-compatible transcription endpoint as the recogniser. Retries follow that API's own client."""
+
+import json
+import os
+import random
+import threading
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+import httpx2
+
+from rig.asr.own import MAX_ANSWER_BYTES, POLL_S, OwnRecogniser
+from rig.asr.recogniser import Transcript
+from rig.asr.settings import DEFAULT_KEY_ENV, RecogniserIdentity, RecogniserSettings, is_loopback
+from rig.errors import RigError
+
+_PARALLEL = 4
+FIRST_WAIT_S, _LONGEST_BACKOFF_S, _LONGEST_ASKED_WAIT_S = 0.5, 8, 60
+_PASSING = (408, 409, 429)  # and every error of the server's
+
+
+class _TryAgain(Exception):
+    def __init__(self, what: str, saying: str = "", after_s: float | None = None) -> None:
+        self.what, self.saying, self.after_s = what, saying, after_s
+
+
+@dataclass(frozen=True)
+class _Answer:
+    status: int
+    headers: httpx2.Headers
+    body: bytes
+
+    @property
+    def fields(self) -> dict[str, object]:
+        with suppress(ValueError, RecursionError):
+            if isinstance(found := json.loads(self.body), dict):
+                return found
+        return {}
+
+    @property
+    def complaint(self) -> str:
+        error = self.fields.get("error")
+        return str(
+            (error.get("message") if isinstance(error, dict) else error) or self.body.decode(errors="replace")
+        )
+
+    @property
+    def asked_wait_s(self) -> float | None:
+        for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+            with suppress(KeyError, ValueError):
+                return float(self.headers[name]) / per_second
+        with suppress(KeyError, ValueError):
+            return parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time.time()
+        return None
+
+
+def endpoint_of(url: str) -> str:
+    """
+    >>> endpoint_of("http://host"), endpoint_of("http://host/v1/")
+    ('http://host/v1/audio/transcriptions', 'http://host/v1/audio/transcriptions')
+    >>> endpoint_of("http://host/inference")
+    'http://host/inference'
+    """
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/") or "/v1"
+    return parts._replace(
+        path=f"{path}/audio/transcriptions" if path.endswith("/v1") else parts.path
+    ).geturl()
+
+
+class Endpoint(OwnRecogniser):
+    def __init__(self, settings: RecogniserSettings) -> None:
+        assert settings.url
+        self._settings, self._url = settings, endpoint_of(settings.url)
+        parts = urlsplit(self._url)
+        facts = self._url, settings.model, settings.version, sorted(settings.parameters.items())
+        identity = RecogniserIdentity.of_own(f"{settings.model} at {parts.netloc}", "an endpoint", facts)
+        super().__init__(identity, settings.parallel or _PARALLEL)
+        here, self._key = is_loopback(parts.hostname or ""), self._read_key()
+        if self._key and parts.scheme == "http" and not here:
+            raise RigError(f"{settings.key_env} is set, and http would send it unencrypted", "Use https.")
+        # It follows no redirect, which could take the audio to a host that nobody allowed.
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
+            timeout=settings.timeout_s,
+            mounts={f"all://{parts.netloc}": None} if here else None,  # never by way of a proxy
+        )
+        self._not_before = 0.0  # a rate limit holds back every thread
+
+    def _read_key(self) -> str:
+        name = self._settings.key_env
+        key = os.environ.get(name, "").strip()
+        if not key and name != DEFAULT_KEY_ENV:
+            raise RigError(f"{name} is not set, and recogniser.key_env names it", "Put the key in it.")
+        if not (key.isascii() and key.isprintable()):
+            raise RigError(f"{name} holds characters that no key has", "Set it again.")
+        return key
+
+    def _ask(self, wav: bytes) -> Transcript:
+        retries = 0
+        while True:
+            while (wait_s := self._not_before - time.monotonic()) > 0:
+                self._pause(wait_s)
+            began = time.monotonic()
+            try:
+                text = self._text(self._in_time(wav))
+                return Transcript(text, 0, time.monotonic() - began, retries=retries)
+            except _TryAgain as failure:
+                self._hold_back(failure, retries)
+            retries += 1
+
+    def _hold_back(self, failure: _TryAgain, retries: int) -> None:
+        asked_s = failure.after_s or 0
+        if asked_s > _LONGEST_ASKED_WAIT_S:
+            raise self._broken(
+                f"{failure.what}, and asks for a wait of {asked_s:.0f} s", failure.saying
+            ) from None
+        if retries == self._settings.retries:
+            raise self._broken(
+                failure.what + f" on the last of {retries + 1} tries" * bool(retries), failure.saying
+            ) from None
+        backoff_s = min(FIRST_WAIT_S * 2**retries, _LONGEST_BACKOFF_S) * random.uniform(0.75, 1)
+        self._not_before = max(self._not_before, time.monotonic() + (asked_s if asked_s > 0 else backoff_s))
+
+    def _in_time(self, wav: bytes) -> _Answer:
+        """The library's timeout is on each read alone, and Ctrl-C should not have to wait for it."""
+        answer, deadline = Future[_Answer](), time.monotonic() + self._settings.timeout_s
+
+        def post() -> None:
+            try:
+                answer.set_result(self._post(wav, deadline))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=post, daemon=True).start()
+        while not wait([answer], POLL_S).done and time.monotonic() < deadline:
+            self._pause(0)
+        try:
+            return answer.result(0)
+        except (TimeoutError, httpx2.TimeoutException):
+            raise _TryAgain(
+                f"gave no answer in {self._settings.timeout_s:g} s (recogniser.timeout_s)"
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise _TryAgain("could not be reached", str(error)) from None
+
+    def _post(self, wav: bytes, deadline: float) -> _Answer:
+        fields = {**self._settings.parameters, "model": self._settings.model, "response_format": "json"}
+        file, body = {"file": ("audio.wav", wav, "audio/wav")}, b""
+        with self._client.stream("POST", self._url, data=fields, files=file) as response:
+            for piece in response.iter_bytes():
+                body += piece
+                if len(body) > MAX_ANSWER_BYTES:
+                    raise self._broken("flooded its answer")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        return _Answer(response.status_code, response.headers, body)
+
+    def _text(self, answer: _Answer) -> str:
+        status, text = answer.status, answer.fields.get("text")
+        if status == 200 and isinstance(text, str) and not answer.fields.get("error"):
+            return text
+        if status in (401, 403):  # such an answer may repeat a part of the key
+            problem = "refused the key in" if self._key else "needs a key in"
+            raise self._broken(f"{problem} {self._settings.key_env} (HTTP {status})")
+        if (status in _PASSING or status >= 500) and b"insufficient_quota" not in answer.body:
+            raise _TryAgain(f"answered HTTP {status}", answer.complaint, answer.asked_wait_s)
+        if 300 <= status < 400:
+            raise self._broken(f"redirects (HTTP {status}), so its url has to be the final address")
+        raise self._broken(
+            'answered without a "text"' if status == 200 else f"answered HTTP {status}", answer.complaint
+        )
+
+    def _broken(self, what: str, saying: str = "") -> RigError:
+        return super()._broken(what, saying.replace(self._key, "(the key)") if self._key else saying)
+
+    def close(self) -> None:
+        super().close()
+        self._client.close()

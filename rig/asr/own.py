@@ -1,0 +1,55 @@
+"""What the two kinds of a team's own recogniser share: a limit on calls, and failures that quote nobody."""
+
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from rig.asr.recogniser import Transcript
+from rig.asr.settings import RecogniserIdentity
+from rig.audio.samples import Samples, wav_bytes
+from rig.errors import RigError
+from rig.scoring.normalise import Words
+
+MAX_ANSWER_BYTES = 1 << 20
+POLL_S = 0.05
+_MAX_CHARACTERS = 20_000  # of a transcript. The longest fixture holds a tenth of that
+_QUOTED_CHARACTERS = 200
+
+
+class OwnRecogniser(ABC):
+    def __init__(self, identity: RecogniserIdentity, parallel: int) -> None:
+        self.identity, self.workers = identity, parallel
+        self.quotes = True  # false once it has been given restricted audio, which any answer may then repeat
+        self._slots = threading.Semaphore(parallel)
+        self._abandoned = threading.Event()
+
+    def load(self) -> None:  # noqa: B027
+        """It has no model here."""
+
+    @abstractmethod
+    def _ask(self, wav: bytes) -> Transcript:
+        """Raises RigError for any failure, which is never to be taken for silence."""
+
+    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+        """It is never told the golden words, and gives no hearing score."""
+        with self._slots:
+            self._pause(0)
+            heard = self._ask(wav_bytes(samples))
+        if len(heard.text) > _MAX_CHARACTERS:
+            raise self._broken(f"gave a transcript of over {_MAX_CHARACTERS:,} characters")
+        return replace(heard, text=" ".join(heard.text.split()), decode_s=round(heard.decode_s, 3))
+
+    def close(self) -> None:
+        """Calls that are under way end at once."""
+        self._abandoned.set()
+
+    def _pause(self, seconds: float) -> None:
+        if self._abandoned.wait(seconds):
+            raise self._broken("was not waited for")
+
+    def _broken(self, what: str, saying: str = "") -> RigError:
+        said = " ".join(saying.split())[:_QUOTED_CHARACTERS].rstrip(".") if self.quotes else ""
+        return RigError(
+            f'The recogniser "{self.identity.model}" {what}{said and f", saying: {said}"}',
+            "That says nothing of the firmware. Mend it, then go on with `rig run --resume`.",
+        )

@@ -1,0 +1,126 @@
+"""A run's recognisers: who may hear which audio, and what is remembered of their answers."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from typing import Any
+
+from rig.asr.cluster import Cluster, Recipe
+from rig.asr.command import Command
+from rig.asr.machine import cores, machine
+from rig.asr.own import OwnRecogniser
+from rig.asr.recogniser import Canary, Recogniser, Transcript
+from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.audio.samples import Samples, sample_hash
+from rig.errors import RigError
+from rig.gates.suite import GatedSuite
+from rig.runs.job import Job
+from rig.runs.plan import canary_fixtures
+from rig.scoring import hearing
+from rig.scoring.normalise import Words, spoken
+from rig.store.cache import Cache
+from rig.suite.fixtures import Fixture
+from rig.text import names
+
+_TRAVELLING_SAMPLES = 48_000  # of each canary: they go to the cluster with every task
+
+
+class Transcriber:
+    """One recogniser behind its cache. Whisper works here, or on a cluster."""
+
+    def __init__(self, job: Job, suite: GatedSuite, settings: RecogniserSettings) -> None:
+        self._job, self._suite, self._settings = job, suite, settings
+        self._cache = Cache("transcripts", enabled=job.options.cache)
+        self._of_this_run: dict[str, Transcript] = {}  # a team's own recogniser may answer otherwise tomorrow
+        self._open = ExitStack()
+        self.recogniser = self._local = self._make()
+
+    def _make(self) -> Recogniser:
+        settings = self._settings
+        if settings.command:
+            return self._open.enter_context(closing(Command(settings, self._suite.root, self._cache.scratch)))
+        if settings.url:
+            from rig.asr.endpoint import Endpoint
+
+            return self._open.enter_context(closing(Endpoint(settings)))
+        return self._job.make_recogniser(settings, cores(), self._job.progress.say)
+
+    def close(self) -> None:
+        self._open.close()
+
+    def abandon(self) -> None:
+        """So that a run that has stopped waits for no timeout or retry."""
+        if isinstance(self._local, OwnRecogniser):
+            self._local.close()
+
+    def decode_as(self, earlier: RecogniserIdentity | None) -> None:
+        """Goes back to the version of the decoder that `earlier` had, if it is of the same model."""
+        own = self._local.identity
+        if (
+            earlier
+            and earlier.decoder < own.decoder
+            and earlier.should_agree_with(replace(own, decoder=earlier.decoder))
+        ):
+            self._settings = OlderDecoder(**dict(self._settings, decoder=earlier.decoder))
+            self.recogniser = self._local = self._make()
+
+    def join_cluster(self, address: str) -> None:
+        fixtures = canary_fixtures(self._suite, may_use=self._may_leave)
+        starts = [(fixture, self._suite.samples(fixture.id)[:_TRAVELLING_SAMPLES]) for fixture in fixtures]
+        canaries = [(samples, self.canary(samples, fixture)) for fixture, samples in starts]
+        recipe = Recipe(self._job.make_recogniser, self._settings, self._local.identity, canaries)
+        self.recogniser = self._open.enter_context(closing(Cluster(address, recipe)))
+
+    def _is_private(self, fixture: Fixture) -> bool:
+        """Nobody has said that a recording outside the suite may be shared."""
+        return fixture.restricted or fixture.id in self._suite.loose_audio
+
+    def _may_leave(self, fixture: Fixture) -> bool:
+        return self._suite.config.recogniser.allow_restricted or not self._is_private(fixture)
+
+    def may_hear(self, fixture: Fixture) -> bool:
+        """The rig cannot see where a command sends audio, nor a server on this machine."""
+        return self._settings.is_whisper or self._may_leave(fixture)
+
+    def require_permission(self, fixtures: Iterable[Fixture]) -> None:
+        if refused := sorted({fixture.id for fixture in fixtures if not self.may_hear(fixture)}):
+            raise RigError(
+                f'The recogniser "{self._local.identity.model}" could take audio off this machine, '
+                f"and these are restricted or not in the suite: {names(refused)}",
+                "If their consent covers it, write `allow_restricted: true` under recogniser in gates.yaml.",
+            )
+
+    def transcribe(self, samples: Samples, fixture: Fixture) -> Transcript:
+        """With the hearing score of the fixture's words."""
+        golden, recogniser = (
+            spoken(fixture.text),
+            self.recogniser if self._may_leave(fixture) else self._local,
+        )
+        return self._cached(
+            recogniser, samples, fixture, golden, f" {hearing.VERSION} {golden}" if golden else ""
+        )
+
+    def canary(self, samples: Samples, fixture: Fixture) -> Canary:
+        """By this machine, and never from the cache of another kind of processor."""
+        return Canary.of(self._cached(self._local, samples, fixture, (), machine()))
+
+    def _cached(
+        self, recogniser: Recogniser, samples: Samples, fixture: Fixture, golden: Words, variant: str
+    ) -> Transcript:
+        sha256 = sample_hash(samples)
+        if not isinstance(recogniser, OwnRecogniser):
+
+            def hear() -> dict[str, Any]:
+                return {
+                    k: v for k, v in asdict(recogniser.transcribe(samples, golden)).items() if k != "retries"
+                }
+
+            return Transcript(**self._cache.remember(sha256, recogniser.identity.fingerprint + variant, hear))
+        self.require_permission([fixture])
+        if self._is_private(fixture):
+            recogniser.quotes = False
+        if not (heard := self._of_this_run.get(sha256)):
+            heard = recogniser.transcribe(samples)
+            if self._job.options.cache:
+                self._of_this_run[sha256] = replace(heard, retries=0)
+        return heard
