@@ -168,7 +168,7 @@ def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
     """Against a baseline with hard clips. The same trials are also judged five runs at a time."""
     first = play(suite, build, seed, runs=5)
     trials = score_trials(first, suite)
-    hard = hard_clips(suite, first.header, trials, None, Approval("benchmark", frozenset(), hard=True))
+    hard = hard_clips(suite, first, trials, None, Approval("benchmark", frozenset(), hard=True))
     baseline = make_baseline(suite, first, trials, "benchmark", hard)
     ones = [score_trials(play(suite, build, seed + step), suite) for step in range(1, ALIKE_RUNS + 1)]
     fives = [[trial for run in ones[at : at + 5] for trial in run] for at in range(0, ALIKE_RUNS, 5)]

@@ -95,12 +95,11 @@ def _whose_loss(
             "recogniser",
             "The recogniser got worse, not the audio: the reference Whisper hears it as before.",
         )
-    what = (
-        "The audio got worse: the reference Whisper hears it worse"
-        + (" too" if own else ", though the recogniser copes")
-        if reference
-        else "The audio changed for the worse: the reference Whisper reads through it, and the recogniser does not"
-    )
+    if reference:
+        what = "The audio got worse: the reference Whisper hears it worse"
+        what += " too" if own else ", though the recogniser copes"
+    else:
+        what = "The audio changed: the reference Whisper reads through that, and the recogniser does not"
     return (
         ("both", f"{what}. The recogniser has changed as well.") if own and changed else ("audio", f"{what}.")
     )
