@@ -20,5 +20,5 @@ def test_the_worked_frame_is_what_both_ends_speak(probe_library):
 
 def test_the_table_of_messages_gives_each_its_type():
     rows = re.findall(r"(?m)^\| `(\w\w)` \| (\w+) \|", PAGE)
-    assert len(rows) == 9
+    assert len(rows) == 11
     assert [int(number, 16) for number, _ in rows] == [getattr(wire, name).TYPE for _, name in rows]

@@ -49,5 +49,11 @@ class Probe:
         self._reset = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _context: reset())
         self._library.rig_bridge_offer_reset(self._bridge, self._reset, None)
 
+    def event(self, label):
+        self._library.rig_bridge_event(self._bridge, label)
+
+    def frame_time(self, busy_us, count):
+        self._library.rig_bridge_frame_time(self._bridge, busy_us, ctypes.c_size_t(count))
+
     def overruns(self, count):
         self._library.rig_bridge_overruns(self._bridge, count)

@@ -13,6 +13,7 @@ from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
 
 from rig.asr.settings import PINNED_REVISIONS
+from support.native import run_tool
 from support.needs import need_program
 from support.running import wait_until
 from support.servers import free_port
@@ -59,7 +60,8 @@ def write_model(name, path):
             shape = (*weights.shape, 1) if "conv" in key and "bias" in key else weights.shape
             file.write(_integers(len(shape), len(key), half, *shape[::-1]) + key.encode())
             file.write(weights.astype(np.float16 if half else np.float32).tobytes())
-    return path
+    run_tool("whisper-quantize", path, small := path.with_suffix(".q8"), "q8_0")  # which is twice as fast
+    return small
 
 
 @contextlib.contextmanager
@@ -83,7 +85,7 @@ def whisper_server(model):
         "-t",
         "2",
     ]
-    words += ["--inference-path", "/v1/audio/transcriptions"]
+    words += ["--no-flash-attn", "--inference-path", "/v1/audio/transcriptions"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             wait_until(listening)

@@ -78,6 +78,14 @@ void microphone_start(void)
 
 void microphone_read(int16_t samples[MICROPHONE_CHUNK_SAMPLES])
 {
+    static FILE *sound; /* the output of a command, if the environment names one */
+    if (getenv("MICROPHONE")) {
+        sound = sound ? sound : popen(getenv("MICROPHONE"), "r");
+        if (fread(samples, sizeof *samples, MICROPHONE_CHUNK_SAMPLES, sound) != MICROPHONE_CHUNK_SAMPLES) {
+            abort();
+        }
+        return;
+    }
     poll(NULL, 0, 2);
     for (int16_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
         samples[i] = i;

@@ -1,0 +1,322 @@
+"""A team's own recogniser: its failures, its key, and what it may hear. test_real_own.py has real ones."""
+
+import itertools
+import json
+import signal
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.endpoint import serving
+from support.running import append, command, edit, files_holding, rig, run, started, wait_until
+from support.servers import free_port
+from support.stand_in import STARTER, hearing
+
+from rig.asr import endpoint
+from rig.asr.command import Command
+from rig.asr.settings import RecogniserSettings
+from rig.errors import RigError
+
+KEY = "sk-zebra-0123456789"
+SILENCE = np.zeros(1600, np.int16)
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr(endpoint, "FIRST_WAIT_S", 0.01)
+    monkeypatch.setenv("RIG_RECOGNISER_KEY", KEY)
+    with serving() as found:
+        yield found
+
+
+def ask(url, **more):
+    with closing(endpoint.Endpoint(RecogniserSettings(url=url, model="ours", **more))) as recogniser:
+        return recogniser.transcribe(SILENCE)
+
+
+def test_a_request_is_as_the_api_describes_and_never_goes_by_a_proxy_to_this_machine(service, monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    service.script = [(200, {"text": " Hello\n there. "}, {})]
+    assert ask(service.url, parameters={"language": "en"}).text == "Hello there."
+    ((path, headers, fields),) = service.requests
+    assert (path, headers["Authorization"], fields.pop("file")[:4]) == (
+        "/v1/audio/transcriptions",
+        f"Bearer {KEY}",
+        b"RIFF",
+    )
+    assert fields == {"model": b"ours", "response_format": b"json", "language": b"en"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "tries", "message"),
+    [
+        (
+            (500, {"error": {"message": f"It broke on {KEY}."}}, {}),
+            3,
+            "last of 3 tries, saying: It broke on (the key)",
+        ),
+        ((429, b"slow down", {}), 3, "HTTP 429"),
+        ((429, {"error": {"code": "insufficient_quota", "message": "Pay"}}, {}), 1, "saying: Pay"),
+        ((429, b"", {"Retry-After": "3600"}), 1, "a wait of 3600 s"),
+        ((503, b"", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), 1, "asks for a wait"),
+        (
+            (401, {"error": {"message": "Wrong key: sk-zebra***"}}, {}),
+            1,
+            "refused the key in RIG_RECOGNISER_KEY",
+        ),
+        ((404, b"<html>Not found</html>", {}), 1, "HTTP 404"),
+        ((307, b"", {"Location": "/elsewhere"}), 1, "redirects"),
+        ((200, {"error": "failed to read audio"}, {}), 1, "failed to read audio"),
+        ((200, {"text": None}, {}), 1, 'without a "text"'),
+        ((200, b"", {}), 1, 'without a "text"'),
+        ((200, b"[" * 100_000, {}), 1, 'without a "text"'),
+        ((200, {"text": "a " * 20_000}, {}), 1, "over 20,000 characters"),
+        ((200, b" " * 2_000_000, {}), 1, "flooded"),
+        ((200, b'{"text": "cut', {"Content-Length": "99"}), 3, "could not be reached"),
+        (lambda _handler: None, 3, "could not be reached"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_failure_is_never_a_transcript_and_only_a_passing_one_is_tried_again(
+    service, answer, tries, message
+):
+    service.script = [answer] * 9
+    with pytest.raises(RigError) as error:
+        ask(service.url, retries=2)
+    assert (message in str(error.value), "zebra" in str(error.value), len(service.requests)) == (
+        True,
+        False,
+        tries,
+    )
+
+
+def test_an_answer_that_trickles_runs_out_of_time(service):
+    def trickle(handler):
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n")
+        while not service.over.wait(0.02):
+            handler.wfile.write(b"x")
+
+    service.script = [trickle]
+    with pytest.raises(RigError, match=r"no answer in 0\.3 s"):
+        ask(service.url, timeout_s=0.3, retries=0)
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(service):
+    times = []
+    service.script = [
+        lambda _: times.append(time.monotonic()) or (429, b"", {"retry-after-ms": "300"}),
+        lambda _: times.append(time.monotonic()) or (200, {"text": ""}, {}),
+    ]
+    heard = ask(service.url)
+    assert (heard.text, heard.retries, times[1] - times[0] >= 0.3) == ("", 1, True)
+
+
+def test_a_key_is_never_sent_unencrypted_to_another_machine(service):
+    with pytest.raises(RigError, match="unencrypted"):  # as it is made, before any request
+        endpoint.Endpoint(RecogniserSettings(url="http://asr.invalid", model="ours"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("no-such-recogniser", "exited with status 127"),
+        ("echo half; echo no model >&2; exit 3", "status 3, saying: no model"),
+        ("kill -SEGV $$", "signal 11"),
+        ("sleep 30", "did not finish in 0.5 s"),
+        ("exec >&-; sleep 30", "did not finish in 0.5 s"),
+        ("head -c 2000000 /dev/zero", "flooded"),
+        ("printf '\\377'", "not UTF-8"),
+    ],
+)
+def test_a_command_that_fails_gives_no_transcript(tmp_path, line, message):
+    timeout_s = 0.5 if "sleep" in line else 60
+    with pytest.raises(RigError, match=message):
+        Command(RecogniserSettings(command=line, timeout_s=timeout_s), tmp_path, tmp_path).transcribe(SILENCE)
+
+
+@pytest.mark.parametrize("line", ["head -c 4", "head -c 4 {audio}", 'head -c 4 "{audio}"'])
+def test_a_command_gets_a_wav_on_its_input_or_as_a_file_that_is_then_removed(tmp_path, line):
+    scratch = tmp_path / "it's $HOME"
+    assert Command(RecogniserSettings(command=line), tmp_path, scratch).transcribe(SILENCE).text == "RIFF"
+    assert list(tmp_path.rglob("*.wav")) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("{url: 'http://127.0.0.1:1'}", 'needs the "model"'),
+        ("{url: 'localhost:8080', model: m}", "whole address"),
+        (f"{{url: 'https://me:{KEY}@127.0.0.1:1', model: m}}", "seems to hold a key"),
+        (f"{{url: 'https://127.0.0.1:1/v1?api-key={KEY}', model: m}}", "seems to hold a key"),
+        (f"{{url: 'https://127.0.0.1:1', model: m, key_env: {KEY}}}", "and not the key"),
+        (f"{{url: 'https://127.0.0.1:1', model: m, api_key: {KEY}}}", 'unknown key "api_key"'),
+        ("{url: 'https://127.0.0.1:1', model: m, key_env: NOT_SET_HERE}", "NOT_SET_HERE is not set"),
+        ("{url: 'https://127.0.0.1:1', model: m, command: cat}", "not both"),
+        ("{command: cat, retries: 2}", 'needs a "url"'),
+        ("{command: cat, window: full}", "is for Whisper alone"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named_without_quoting_a_key(plain_suite, settings, message):
+    append("gates.yaml", f"recogniser: {settings}\n")
+    done = run(code=2)
+    assert (message in done.text, KEY in done.text, files_holding(KEY, "out")) == (True, False, []), done.text
+
+
+def test_an_outage_is_exit_2_and_a_resume_asks_only_for_the_rest(plain_suite, service):
+    service.use(retries=1, parallel=1)
+    service.script = [None] * 6 + [(503, b"", {})] * 2
+    done = run(code=2)
+    assert {trial["outcome"] for trial in done.report["trials"]} == {"pass", "invalid"}
+    service.requests, service.script = [], [(503, b"", {})]
+    done = run("--resume", code=0)
+    assert len(service.requests) == 1 + 3 + 7  # the failure, the canaries, and the trials that were left
+    assert (KEY in done.text, files_holding(KEY, plain_suite.parent)) == (False, [])
+
+
+def test_a_command_that_prints_nothing_does_not_get_the_firmware_blamed(plain_suite):
+    append("gates.yaml", "recogniser: {command: 'true'}\n")
+    assert "gave no word at all" in run("--only", "call", code=2).out
+
+
+def test_requests_run_side_by_side_up_to_the_limit_and_retries_are_shown(plain_suite, service):
+    service.use(parallel=3)
+    together = threading.Barrier(3, timeout=30)
+    service.script = [lambda _: [together.wait(), (500, b"", {})][1]] * 3
+    done = run(code=0)
+    assert service.most_at_once == 3
+    assert "requests to the recogniser failed" in done.out
+
+
+@slow
+def test_ctrl_c_does_not_wait_for_a_service_that_hangs(plain_suite, service):
+    service.use(timeout_s=600)
+    service.script = [lambda _: service.over.wait() and None] * 99
+    with started(command("run", "--out", "out")) as process:
+        wait_until(lambda: service.requests)
+        process.send_signal(signal.SIGINT)
+        out, _ = process.communicate(timeout=60)
+    assert (process.returncode, "Interrupted" in out) == (2, True)
+
+
+def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
+    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--restricted")
+    service.use()
+    rig("fixtures", "add", STARTER / "everyday-09.wav", "--id", "secret", *words, code=0)
+    rig("fixtures", "add", STARTER / "everyday-05.wav", "--id", "guess", *words[2:], code=2)
+    for line in (
+        ["run", "--tier", "full"],
+        ["sweep", "secret"],
+        ["locate", STARTER / "everyday-09.wav", "--text", "Please"],
+        ["soak", "--hours", 0.01, "--background", STARTER / "everyday-09.wav"],
+        ["baseline", "update", "--reason", "r"],
+    ):
+        assert "allow_restricted: true" in rig(*line, code=2).text
+    assert service.requests == []
+    service.use(allow_restricted=True)
+    run("--only", "secret", code=0)
+    service.use(allow_restricted=True, parallel=1)
+    service.script = [None] * 3 + [(400, {"error": "It said: turn the light off"}, {})]
+    assert "the light" not in run("--only", "secret", code=2).text
+
+
+@slow
+def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(suite, service):
+    append("gates.yaml", "  - {name: hearing, kind: hearing, why: Doubt comes first.}\n")
+    service.use()
+    rig("baseline", "update", "--reason", "ours", code=0)
+    done = run(code=0)
+    assert (done.gate("hearing")["status"], done.report["metrics"]["hearing"], done.report["warnings"]) == (
+        "skipped",
+        None,
+        [],
+    )
+    assert "gives no probabilities" in done.gate("hearing")["summary"]
+    service.change = lambda text: text.replace("Susan", "Simon")
+    done = run(code=1)
+    assert "changed behind its name" in done.report["warnings"][0]
+    assert "Worse with this recogniser: family (WER 0.0% → 16.7%); 1 clip: susan." in done.out
+    rig("fixtures", "waive", "call", "--why", "for now", code=0)
+    assert json.loads(Path("baseline/loopback.json").read_text())["clips"]["call"]["is_call"]
+
+
+@slow
+def test_the_reference_tells_a_worse_recogniser_from_worse_audio(suite, service):
+    service.use(reference="whisper")
+    assert run(code=0).report["reference"]["worse"] == "neither"  # Whisper's own baseline serves both
+    rig("baseline", "update", "--reason", "both", code=0)
+    service.change = lambda text: text.replace("help", "kelp")
+    done = run(code=1)
+    assert (done.report["reference"]["worse"], done.gate("help_phrase (reference)")["status"]) == (
+        "recogniser",
+        "pass",
+    )
+    assert all(trial["attempts"] == 1 for trial in done.report["trials"])
+    assert run("--fault", "mute", code=1).report["reference"]["worse"] == "audio"
+    service.change = lambda text: text
+    done = run("--fault", "mute", code=1)
+    assert (
+        "The audio got worse: the reference Whisper hears it worse too." in Path("out/report.md").read_text()
+    )
+    deaf = hearing(lambda text, _: text.replace("help", "kelp"))
+    assert "the canary" in run("--no-cache", code=2, recogniser=hearing(lambda *_: "other")).out
+    done = run("--no-cache", "--only", "call", recogniser=deaf)
+    assert (
+        done.code > 0,
+        done.gate("help_phrase")["status"],
+        done.gate("help_phrase (reference)")["status"],
+    ) == (True, "pass", "fail")
+    service.use(reference="openai/whisper-tiny")
+    assert "no results of the reference recogniser" in run(code=2).out
+
+
+@slow
+def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, service, monkeypatch):
+    marked = hearing(lambda text, _: text.replace("off.", "off, zebrafish."))
+    edit("fixtures/fixtures.yaml", "id: light\n", "id: light\n    max_wer: 0.5\n")
+    service.use(reference="yes", allow_restricted=True)
+    rig("baseline", "update", "--reason", "both", "--no-cache", code=0, recogniser=marked)
+    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
+    rig(
+        "fixtures",
+        "add",
+        STARTER / "everyday-09.wav",
+        "--end",
+        1.9,
+        "--id",
+        "secret",
+        *words,
+        "--restricted",
+        code=0,
+    )
+    edit("fixtures/fixtures.yaml", "go to the toilet.", "go to the toilet")
+    rig("baseline", "extend", "--reason", "more", "--no-cache", code=0, recogniser=marked)
+    clips = json.loads(Path("baseline/loopback.json").read_text())["clips"]
+    assert (clips["secret"]["reference"]["transcripts"], clips["secret"]["reference"]["errors"][0]) == ([], 1)
+    run("--tier", "full", "--no-cache", code=0, recogniser=marked)
+    assert "out/journal.jsonl" in files_holding("zebrafish")
+    for name in ("light", "secret"):
+        rig("fixtures", "withdraw", name, "--why", "asked", code=0)
+    assert files_holding("zebrafish", suite.parent) == []
+
+
+@slow
+def test_a_proof_gives_the_recognisers_own_noise_and_the_tolerance_for_it(suite, service):
+    edit("fixtures/fixtures.yaml", "id: toilet\n", "id: toilet\n    max_wer: 0.5\n")
+    service.use(parallel=1)
+    steady = rig("prove", "--repeats", 1, "--no-faults", "--out", "proof", code=0).out
+    assert "0 of 10 captures gave other words in 5 askings" in steady
+    calls = itertools.count()
+    service.change = lambda text: (
+        text.replace("need", "kneed") if "toilet" in text and next(calls) % 3 else text
+    )
+    done = rig("prove", "--repeats", 1, "--no-faults", "--out", "proof")
+    noise = json.loads(Path("proof/proof.json").read_text())["recogniser_noise"]
+    assert (noise["other_words"], noise["other_calls"], "too tight" in done.out) == (2, [], True)
+    assert noise["tolerances"][0]["needs"] > noise["wer"][1] - noise["wer"][0] > 0

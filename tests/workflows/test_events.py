@@ -1,0 +1,193 @@
+"""The device's own events, frame times and heap, from a C pipeline to a verdict."""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.esp_idf import APP, build_app
+from support.native import DEVICE, build_native
+from support.needs import need_library, need_program
+from support.peer import C_DIR
+from support.running import append, command, edit, files_holding, rig, run
+
+from benchmarks.real_suite import as_a_board, build_front_end
+
+pytestmark = pytest.mark.slow
+EVENT = "gates:\n  - {name: wake, kind: event, label: help, deadline_s: 2, why: It calls the nurse.}\n"
+TIME = "gates:\n  - {name: budget, kind: frame_time, why: A late frame is lost audio.}\n"
+HEAP = "gates:\n  - {name: leak, kind: heap, why: It stays on for months.}\n"
+CALL_ENDS_S = 4.3  # into its stream, give or take the 0.1 s by which repetitions differ
+
+
+@pytest.fixture(scope="module")
+def scripted(tmp_path_factory):
+    program = build_native(tmp_path_factory.mktemp("scripted"), pipeline=C_DIR / "scripted_pipeline.c")
+    return lambda **script: (
+        "--device",
+        shlex.join(["env", *(f"{k}={v}" for k, v in script.items()), str(program)]),
+    )
+
+
+@pytest.fixture(scope="module")
+def spotter(tmp_path_factory):
+    need_library("pocketsphinx")
+    keywords = f"KEYWORDS={DEVICE / 'front_ends/keywords.txt'}"
+    return lambda *more: build_front_end("speex", tmp_path_factory.mktemp("spotter"), keywords, *more)
+
+
+def soak(*through, code, hours=0.02):
+    done = rig("soak", "--hours", hours, "--call-every", 20, "--out", "soak", *through, code=code)
+    return json.loads(Path("soak/soak.json").read_text())["gates"][0], done.out
+
+
+def test_an_event_is_timed_from_the_end_of_the_call_and_its_wait_leaves_the_captures_alone(
+    plain_suite, scripted
+):
+    before = run("--only", "call", *scripted(), code=0).report["trials"]
+    append("gates.yaml", EVENT)
+    done = run("--only", "call", *scripted(EVENTS="6000 HELP 6010 help 6300 help"), code=0)
+    assert done.gate("wake")["figures"]["median_s"] == pytest.approx(6 - CALL_ENDS_S, abs=0.25)
+    assert [len(trial["events"]["raised"]) for trial in done.report["trials"]] == [1, 1]
+    assert [trial["capture"] for trial in done.report["trials"]] == [trial["capture"] for trial in before]
+    edit("gates.yaml", "deadline_s: 2", "deadline_s: 1")
+    assert "past the deadline" in rig("judge", "out", code=1).out
+    edit("gates.yaml", "deadline_s: 1", "deadline_s: 9")
+    assert "not up to this deadline" in rig("judge", "out", code=2).out
+
+
+def test_an_event_from_before_the_call_is_no_answer_to_it(plain_suite, scripted):
+    append("gates.yaml", EVENT + "conditions: [{name: tv, after: television, after_s: 3}]\n")
+    done = run("--only", "call", *scripted(EVENTS="2000 help"), code=1)
+    assert [(p["clip"], p["detail"][:8]) for p in done.gate("wake")["problems"]] == [
+        ("call@tv", "no event"), ("call@tv", "an event"),
+    ]  # fmt: skip
+
+
+def test_a_fixture_can_expect_another_label(plain_suite, scripted):
+    append("gates.yaml", EVENT)
+    Path("more.csv").write_text(
+        "ID;Audio;Text;Speaker;Expected event\nlamp;fixtures/light.wav;Please turn the light off;a;Lights\n"
+    )
+    rig("fixtures", "import", "more.csv", "--consent", "c", code=0)
+    run("--only", "lamp", *scripted(EVENTS="2000 lights"), code=0)
+    assert 'no event "lights"' in run("--only", "lamp", *scripted(), code=1).out
+    assert "nobody called for" in run("--only", "light", *scripted(EVENTS="2000 lights"), code=1).out
+
+
+def test_a_label_that_nobody_listed_is_pointed_out_and_kept_as_private_as_the_log(
+    plain_suite, scripted, monkeypatch
+):
+    append("gates.yaml", EVENT)
+    monkeypatch.setenv("EVENTS", "3000 zebrafish")
+    assert "2 events had another label" in run("--only", "call", *scripted(), code=1).out
+    assert "out/report.html" in files_holding("zebrafish", "out")
+    rig("fixtures", "withdraw", "call", "--why", "asked", code=0)
+    assert files_holding("zebrafish") == []
+
+
+@pytest.mark.parametrize("gates", [EVENT, TIME])
+def test_a_device_that_cannot_report_is_no_pass_and_no_failure(plain_suite, gates):
+    append("gates.yaml", gates)
+    assert "the device reports no" in run("--only", "call", code=2).out
+    assert run("--only", "call", "--path", "direct", code=0).report["gates"][-1]["status"] == "skipped"
+
+
+@pytest.mark.parametrize("how", ["SLEEP_US", "SPIN_US"])
+def test_a_build_that_takes_15_ms_for_each_10_ms_frame_blocks(plain_suite, scripted, how):
+    append("gates.yaml", TIME)
+    done = run("--only", "light", *scripted(SLOW_TO_MS=300, **{how: 15_000}), code=1)
+    assert done.gate("budget")["figures"]["share"] >= 1.5
+    assert "this computer's, not a chip's" in done.out
+    run("--only", "light", *scripted(), code=0)
+
+
+def test_with_no_gate_a_build_that_cannot_keep_up_is_warned_of(plain_suite, scripted):
+    done = run("--only", "light", "--runs", 1, *scripted(SLOW_TO_MS=2500, SLEEP_US=15_000), code=0)
+    assert "could not keep up" in done.report["warnings"][0]
+
+
+def test_a_soak_blocks_on_a_leak_only_with_the_gate(plain_suite, scripted):
+    rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=0)
+    append("gates.yaml", HEAP)
+    gate, _ = soak(*scripted(LEAK_BYTES=24), code=1)
+    assert "falls by 11,5" in gate["summary"]  # 100 times a second, with malloc's own 8 bytes
+    assert soak(*scripted(), code=0)[0]["status"] == "pass"
+    assert soak(code=2, hours=0.005)[0]["summary"] == "the device reports no free heap"
+
+
+def test_a_soak_sees_a_short_stretch_of_slow_frames(plain_suite, scripted):
+    append("gates.yaml", TIME)
+    gate, _ = soak(*scripted(SLOW_FROM_MS=200_000, SLOW_TO_MS=202_000, SPIN_US=9_000), code=1, hours=0.06)
+    assert "in the stretch from" in gate["summary"]
+
+
+def test_a_soak_counts_false_events_for_each_hour(plain_suite, scripted):
+    append("gates.yaml", EVENT)
+    events = " ".join(f"{ms} help" for ms in range(1000, 200_000, 1000))
+    gate, out = soak(*scripted(EVENTS=events), code=1, hours=0.01)
+    assert (gate["events"]["missed"], gate["events"]["false"] > 30) == (0, True)
+    assert gate["events"]["false_per_hour"]["value"] > 3_600
+    assert 'an event "help" that nobody called for' in out
+
+
+def test_a_real_spotter_passes_over_a_port_and_a_sweep_finds_where_it_stops(plain_suite, spotter):
+    append("gates.yaml", EVENT)
+    with as_a_board(program := spotter()) as port:
+        done = run("--path", "inject", "--port", port, "--runs", 1, code=0)
+    assert done.gate("wake")["figures"]["in_time"] == 1
+    done = rig(
+        "sweep",
+        "call",
+        "--vary",
+        "snr",
+        "--values=40,-10",
+        "--runs",
+        1,
+        "--device",
+        program,
+        "--out",
+        "s",
+        code=0,
+    )
+    (edge,) = json.loads(Path("s/sweep.json").read_text())["event_edges"]
+    assert edge["holds_at"] - edge["lost_at"] == 1
+    assert "The device's event survives at" in done.out
+
+
+def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripted):
+    append("gates.yaml", EVENT)
+    assert "First lost at event" in rig("locate", "call", *scripted(), code=1).out
+    assert (
+        "right in 2 of 2 runs over loopback"
+        in rig("locate", "call", *scripted(EVENTS="3000 help"), code=0).out
+    )
+    assert "Not tried: inject, acoustic, event" in rig("locate", "call", code=0).out
+
+
+@pytest.mark.xdist_group("sound")
+def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, sound, tmp_path, monkeypatch):
+    """The CoreS3 app, with a decision one second after the last loud frame."""
+    decision = """
+        static int quiet = 1000;
+        for (size_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
+            quiet = samples[i] > 60 ? 0 : quiet;
+        }
+        if (++quiet == 16000 / MICROPHONE_CHUNK_SAMPLES) {
+            rig_bridge_esp_event("help");
+        }
+    """
+    source = (APP / "main.c").read_text().replace("/* A product's processing goes here. */", decision)
+    (main := tmp_path / "main.c").write_text(source)
+    recorder = "--device=room.monitor --rate=16000 --channels=1 --format=s16le --latency-msec=20"
+    monkeypatch.setenv("MICROPHONE", f"{need_program('parec')} {recorder}")
+    append("gates.yaml", EVENT + TIME.removeprefix("gates:\n"))
+    with as_a_board(build_app(tmp_path, main=main)) as port:
+        Path("bench.yaml").write_text(f"port: {port}\nspeaker: {{device: room_speaker}}\n")
+        words = command("run", "--path", "acoustic", "--only", "call", "--runs", 1, "--out", "out")
+        done = subprocess.run(words, capture_output=True, text=True, timeout=180)
+    assert done.returncode == 0, done.stdout + done.stderr
+    (trial,) = json.loads(Path("out/report.json").read_text())["trials"]
+    assert [event["after_s"] for event in trial["events"]["raised"]] == pytest.approx([1], abs=0.2)
+    assert trial["frame_times"]["audio_s"] > 6
