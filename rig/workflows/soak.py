@@ -107,7 +107,7 @@ class _Tally:
             self.heap.reboot()
             return self._note(trial, trial.reasons[0])
         if trial.free_heap_bytes:
-            self.heap.add(self.played_s / 3600, trial.free_heap_bytes)
+            self.heap.add(trial.began_s / 3600, trial.free_heap_bytes)
         after_s = trial.alert.after_s if trial.alert else None
         if fixture.help_phrase:
             unraised = self.deadline_s is not None and (after_s is None or after_s > self.deadline_s)

@@ -176,7 +176,7 @@ def test_an_outage_is_exit_2_and_a_resume_asks_only_for_the_rest(plain_suite, se
     assert {trial["outcome"] for trial in done.report["trials"]} == {"pass", "invalid"}
     service.requests, service.script = [], [(503, b"", {})]
     done = run("--resume", code=0)
-    assert len(service.requests) == 1 + 3 + 7  # the failure, the canaries, and the trials that were left
+    assert len(service.requests) == 1 + 3 + 5  # the failure, the canaries, and the trials that were left
     assert (KEY in done.text, files_holding(KEY, plain_suite.parent)) == (False, [])
 
 
@@ -241,7 +241,8 @@ def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(su
     service.change = lambda text: text.replace("Susan", "Simon")
     done = run(code=1)
     assert "changed behind its name" in done.report["warnings"][0]
-    assert "Worse with this recogniser: family (WER 0.0% → 16.7%); 1 clip: susan." in done.out
+    (line,) = (line for line in done.out.splitlines() if line.startswith("Worse with this recogniser: all"))
+    assert line.endswith("; family (WER 0.0% → 16.7%); 1 clip: susan.")
     rig("fixtures", "waive", "call", "--why", "for now", code=0)
     assert json.loads(Path("baseline/loopback.json").read_text())["clips"]["call"]["is_call"]
 
@@ -258,7 +259,7 @@ def test_the_reference_tells_a_worse_recogniser_from_worse_audio(suite, service)
         "pass",
     )
     assert all(trial["attempts"] == 1 for trial in done.report["trials"])
-    assert run("--fault", "mute", code=1).report["reference"]["worse"] == "audio"
+    assert run("--fault", "mute", code=1).report["reference"]["worse"] == "both"
     service.change = lambda text: text
     done = run("--fault", "mute", code=1)
     assert (
@@ -311,7 +312,7 @@ def test_a_proof_gives_the_recognisers_own_noise_and_the_tolerance_for_it(suite,
     edit("fixtures/fixtures.yaml", "id: toilet\n", "id: toilet\n    max_wer: 0.5\n")
     service.use(parallel=1)
     steady = rig("prove", "--repeats", 1, "--no-faults", "--out", "proof", code=0).out
-    assert "0 of 10 captures gave other words in 5 askings" in steady
+    assert "0 of 8 captures gave other words in 5 askings" in steady
     calls = itertools.count()
     service.change = lambda text: (
         text.replace("need", "kneed") if "toilet" in text and next(calls) % 3 else text

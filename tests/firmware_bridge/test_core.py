@@ -24,9 +24,8 @@ def audio_in(pcm, first_sample=0):
 
 def test_hello_and_status_carry_what_the_firmware_gave(core):
     project = "a name of more than thirty-two b"
-    hello = wire.Hello(
-        0, 9, 7, 16_000, 2048, wire.Flags.MICROPHONE, 11, -150, 3, bytes(32), project, "", "probe"
-    )
+    flags = wire.Flags.MICROPHONE | wire.Flags.REPORTS
+    hello = wire.Hello(0, 9, 7, 16_000, 2048, flags, 11, -150, 3, bytes(32), project, "", "probe")
     assert core.receive(wire.HelloRequest(5, 9)) == [hello]
     assert core.status().free_heap_bytes == 123_456
 

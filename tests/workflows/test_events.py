@@ -1,6 +1,7 @@
 """The device's own events, frame times and heap, from a C pipeline to a verdict."""
 
 import json
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -111,8 +112,10 @@ def test_with_no_gate_a_build_that_cannot_keep_up_is_warned_of(plain_suite, scri
 def test_a_soak_blocks_on_a_leak_only_with_the_gate(plain_suite, scripted):
     rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=0)
     append("gates.yaml", HEAP)
-    gate, _ = soak(*scripted(LEAK_BYTES=24), code=1)
-    assert "falls by 11,5" in gate["summary"]  # 100 times a second, with malloc's own 8 bytes
+    gate, out = soak(*scripted(LEAK_BYTES=24), code=1)
+    stated = re.search(r"bytes, -([\d,]+) an hour", out), re.search(r"falls by ([\d,]+)", gate["summary"])
+    leak = (24 + 8) * 100 * 3600  # malloc takes 8 bytes of its own
+    assert [int(each[1].replace(",", "")) for each in stated] == pytest.approx([leak, leak], rel=0.1)
     assert soak(*scripted(), code=0)[0]["status"] == "pass"
     assert soak(code=2, hours=0.005)[0]["summary"] == "the device reports no free heap"
 
@@ -163,7 +166,7 @@ def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripte
         "right in 2 of 2 runs over loopback"
         in rig("locate", "call", *scripted(EVENTS="3000 help"), code=0).out
     )
-    assert "Not tried: inject, acoustic, event" in rig("locate", "call", code=0).out
+    assert "Not tried: text, inject, acoustic, event" in rig("locate", "call", code=0).out
 
 
 @pytest.mark.xdist_group("sound")
@@ -172,7 +175,7 @@ def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, soun
     decision = """
         static int quiet = 1000;
         for (size_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
-            quiet = samples[i] > 60 ? 0 : quiet;
+            quiet = samples[i] > 200 ? 0 : quiet;
         }
         if (++quiet == 16000 / MICROPHONE_CHUNK_SAMPLES) {
             rig_bridge_esp_event("help");
@@ -189,5 +192,6 @@ def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, soun
         done = subprocess.run(words, capture_output=True, text=True, timeout=180)
     assert done.returncode == 0, done.stdout + done.stderr
     (trial,) = json.loads(Path("out/report.json").read_text())["trials"]
-    assert [event["after_s"] for event in trial["events"]["raised"]] == pytest.approx([1], abs=0.2)
+    # The call's last word ends 0.4 s before its recording does.
+    assert [event["after_s"] for event in trial["events"]["raised"]] == pytest.approx([0.6], abs=0.1)
     assert trial["frame_times"]["audio_s"] > 6

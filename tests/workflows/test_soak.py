@@ -70,7 +70,9 @@ def test_a_leak_shows_in_the_trend_of_free_heap(plain_suite, monkeypatch):
     monkeypatch.setattr(virtual.VirtualDevice, "_start", leaking)
     done = soak(code=0)
     first, last = done["free_heap_bytes"]
-    assert done["free_heap_bytes_per_hour"] == pytest.approx((last - first) / done["hours"], rel=0.2)
+    began_s = [line["began_s"] for line in journal("soak") if line["type"] == "attempt"]
+    hours = (began_s[-1] - began_s[0]) / 3600  # of all that the device heard, pauses included
+    assert done["free_heap_bytes_per_hour"] == pytest.approx((last - first) / hours, rel=0.2)
     assert last < first
 
 
