@@ -12,6 +12,7 @@ import pytest
 
 from rig import api
 from rig.gates.suite import load_suite
+from rig.gates.verdict import result_names
 from rig.options import Options
 from rig.reports.cases import Case, cases
 from rig.reports.privacy import redacted
@@ -52,10 +53,9 @@ class SuiteFile(pytest.File):
             plan = make_plan(suite, options)
         except api.RigError as error:
             raise self.CollectError(str(error)) from None
-        gates = [gate.name for gate in suite.gates]
         away = [name for name, fixture in suite.fixtures.items() if fixture.unavailable]
         clips = dict.fromkeys([*(key.clip for key in plan), *away])
-        for group, names in (("gate", gates), ("fixture", clips)):
+        for group, names in (("gate", result_names(suite)), ("fixture", clips)):
             yield from (RigItem.from_parent(self, name=f"{group}[{name}]") for name in names)
 
     @cached_property

@@ -22,6 +22,7 @@ MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
 SAMENESS_STEP = "sameness"  # likewise, for the check that it is still the same device
 OTHER_SOUND = "effect of the device on audio"
+OTHER_WORDS = "recogniser's words for the canary clips"
 
 
 class Clip(NamedTuple):
@@ -175,6 +176,11 @@ class Canaries(Record):
     machine: str
     clips: dict[str, Canary]
     reference: dict[str, Canary] = Field(default_factory=dict)  # the same clips
+
+    def mostly_differ_from(self, other: "Canaries") -> bool:
+        """For a team's own recogniser, which may vary a little without having changed."""
+        same = [canary == other.clips[name] for name, canary in self.clips.items() if name in other.clips]
+        return same.count(False) > same.count(True)
 
     def only(self, fixtures: Container[str]) -> Self:
         clips, reference = (

@@ -1,6 +1,7 @@
 """Noticing speech that a transcript leaves out. Whisper skips sentences, and writes a repeated one once."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
 _PAUSE_MS = 300  # a shorter gap may be within a word
 _SHORTEST_SPEECH_MS = 200  # about one "help"
 _TIMING_ERROR_S = 0.25  # of the start of a word
+_LONGEST_WORD_S = 0.8  # on average, even in slow speech
 
 
 class Utterance(NamedTuple):
@@ -33,14 +35,19 @@ def utterances(samples: Samples) -> list[Utterance]:
 
 
 def covers(word_starts_s: Sequence[float], said: Sequence[Utterance]) -> bool:
-    """Whether each utterance has a word, and no word is stretched over a pause to fill what was skipped.
+    """Whether each utterance has enough words, and none is stretched over a pause to fill what was skipped.
+
+    One word alone is never enough: Whisper's timing moves the first of the next sentence into a skipped one.
 
     >>> twice = [Utterance(0.5, 2), Utterance(3, 4.5)]
-    >>> [covers(starts_s, twice) for starts_s in ([0, 1.5, 2.6, 4], [0, 1.5], [0, 1.9], [0, 1, 4])]
+    >>> [covers(starts_s, twice) for starts_s in ([0, 1.5, 2.6, 4], [0, 1.5], [0, 3.1, 4], [0, 1, 3.5, 4])]
     [True, False, False, False]
     """
     ends_s = [each.end_s for each in said[:-1]]  # Whisper may start a word in the pause before it
-    if len({bisect(ends_s, start_s) for start_s in word_starts_s}) < len(said):
+    words = Counter(bisect(ends_s, start_s) for start_s in word_starts_s)
+    if any(
+        words[at] < max(2, (end_s - start_s) / _LONGEST_WORD_S) for at, (start_s, end_s) in enumerate(said)
+    ):
         return False
     return all(
         sum(min(end_s, each.end_s) - max(start_s, each.start_s) > _TIMING_ERROR_S for each in said) < 2

@@ -101,11 +101,11 @@ class Endpoint(OwnRecogniser):
         return key
 
     def _ask(self, wav: bytes) -> Transcript:
-        retries = 0
+        retries, began = 0, None
         while True:
             while (wait_s := self._not_before - time.monotonic()) > 0:
                 self._pause(wait_s)
-            began = time.monotonic()
+            began = began or time.monotonic()  # a resident would wait through the failed tries too
             try:
                 text = self._text(self._in_time(wav))
                 return Transcript(text, 0, time.monotonic() - began, retries=retries)

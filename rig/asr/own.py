@@ -1,5 +1,7 @@
 """What the two kinds of a team's own recogniser share: a limit on calls, and failures that quote nobody."""
 
+import os
+import re
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -14,6 +16,7 @@ MAX_ANSWER_BYTES = 1 << 20
 POLL_S = 0.05
 _MAX_CHARACTERS = 20_000  # of a transcript. The longest fixture holds a tenth of that
 _QUOTED_CHARACTERS = 200
+_SECRET_NAME, _SHORTEST_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE), 6
 
 
 class OwnRecogniser(ABC):
@@ -48,6 +51,9 @@ class OwnRecogniser(ABC):
             raise self._broken("was not waited for")
 
     def _broken(self, what: str, saying: str = "") -> RigError:
+        for name, value in os.environ.items():  # a command may read its key from any of them
+            if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET:
+                saying = saying.replace(value.strip(), "(the key)")
         said = " ".join(saying.split())[:_QUOTED_CHARACTERS].rstrip(".") if self.quotes else ""
         return RigError(
             f'The recogniser "{self.identity.model}" {what}{said and f", saying: {said}"}',

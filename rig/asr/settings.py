@@ -25,6 +25,7 @@ _OF_OWN = ("version", "timeout_s", "parallel")
 _OF_URL = ("retries", "key_env", "parameters")
 _SET_BY_THE_RIG = ("file", "model", "response_format", "stream")
 _SECRET = re.compile(r"(?i)(^|&)[^=&]*(key|token|secret|sig|auth|password|code)[^=&]*=")
+_SECRET_FIELD = re.compile(r"(?i)(.*[_-]|api)?(key|secret|token|password|authorization)")
 
 
 def is_loopback(host: str) -> bool:
@@ -87,6 +88,10 @@ class RecogniserSettings(Section):
             raise ValueError('the recogniser\'s "url" has to be a whole address, such as https://host/v1.')
         if "@" in parts.netloc or _SECRET.search(parts.query):
             raise ValueError(f"the recogniser's url seems to hold a key. Put that in {DEFAULT_KEY_ENV}.")
+        if any(map(_SECRET_FIELD.fullmatch, self.parameters)):
+            raise ValueError(
+                f"the recogniser's parameters seem to hold a key. Put that in {DEFAULT_KEY_ENV}."
+            )
         if "model" not in self.model_fields_set or not self.model:
             raise ValueError('a recogniser with a "url" needs the "model" to ask for.')
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):

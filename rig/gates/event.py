@@ -1,11 +1,12 @@
 """The firmware reports its own decision, such as a wake word, in time where it is due, and nowhere else."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from rig.capture import EventWatch
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Gate, OnPaths, Traits, Trial
+from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits, Trial
 from rig.options import DEVICE_PATHS
 from rig.schema import Label
 from rig.suite.fixtures import Fixture
@@ -46,6 +47,14 @@ class EventGate(DecisionGate, OnPaths):
         if any(trial.capture for trial in trials):
             return f"{CANNOT_REPORT}, and run with the gate in place"
         return f"{count(len(trials), 'trial')} gave no capture"
+
+    def judge(self, evidence: Evidence) -> Outcome:
+        outcome = super().judge(evidence)
+        own = filter(self.selects, evidence.suite.fixtures.values())
+        if outcome.status != "pass" or any(_name(self.label) in self.due(fixture) for fixture in own):
+            return outcome
+        summary = f'{outcome.summary}; none of its fixtures has to raise "{self.label}": that is untested'
+        return replace(outcome, status="warn", summary=summary)
 
     def hint(self, trials: Sequence[Trial]) -> str:
         others = sum(trial.events.others for trial in trials if trial.events)

@@ -10,6 +10,7 @@ from rig.gates.gate import Evidence, OnPaths, Outcome, Traits
 from rig.options import DEVICE_PATHS, PlanOptions
 
 _FEWEST_TRIALS = 16
+_NONE_LEFT = 1  # as a device says it, since 0 is unknown
 
 
 class HeapGate(OnPaths):
@@ -25,6 +26,8 @@ class HeapGate(OnPaths):
         points = [(t.began_s / 3600, t.free_heap_bytes) for t in evidence.trials if t.free_heap_bytes]
         if not points:
             return Outcome("unmeasured", "the device reports no free heap")
+        if min(free for _, free in points) <= _NONE_LEFT:  # it can fall no further
+            return Outcome("fail", "the heap ran out")
         if len(points) < _FEWEST_TRIALS:
             return Outcome("unmeasured", f"it needs a soak of at least {_FEWEST_TRIALS} trials")
         _, *quarters = np.array_split(np.array(points), 4)

@@ -32,12 +32,22 @@ class GateResult:
     of_reference: bool = False  # it was applied to the reference recogniser's words
 
 
+def _of_reference(name: str) -> str:
+    return f"{name} (reference)"
+
+
+def result_names(suite: GatedSuite) -> list[str]:
+    """Of all the results that a run of this suite will have."""
+    again = [gate for gate in suite.gates if gate.TRAITS.reads_words and suite.config.recogniser.reference]
+    return [*(gate.name for gate in suite.gates), *(_of_reference(gate.name) for gate in again)]
+
+
 def apply_gates(suite: GatedSuite, evidence: Evidence, options: Options) -> list[GateResult]:
     """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why."""
     results = [_result(gate, evidence, options) for gate in suite.gates]
     if reference := evidence.reference:
         again = (_result(gate, reference, options) for gate in suite.gates if gate.TRAITS.reads_words)
-        results += [replace(each, name=f"{each.name} (reference)", of_reference=True) for each in again]
+        results += [replace(each, name=_of_reference(each.name), of_reference=True) for each in again]
     return results
 
 

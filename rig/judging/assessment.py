@@ -58,8 +58,9 @@ def assess(
     if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
         needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
-    doubts += _mute_recogniser(suite, run)
+    doubts += mute_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
+    gaps += _missing_canaries(run)
     gaps += calls.problems(suite, run.header.options, stored)
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
@@ -82,11 +83,11 @@ def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tupl
     return list(filter(None, [fit.misfit(stored, run.header, suite)])), fit.doubts(stored, run)
 
 
-def _mute_recogniser(suite: Suite, run: Run) -> Iterator[str]:
+def mute_recogniser(suite: Suite, run: Run, *, gave_words: bool) -> Iterator[str]:
     """A team's own may fail and still exit 0. The canaries never went through the device."""
     canaries = [(name, canary) for each in run.canaries for name, canary in each.clips.items()]
     spoken = any(name in suite.fixtures and suite.fixtures[name].is_speech for name, _ in canaries)
-    mute = all(c.is_empty for _, c in canaries) and not any(a.transcript for a in run.analyses.values())
+    mute = all(c.is_empty for _, c in canaries) and not gave_words
     if spoken and mute and not run.header.recogniser.is_pinned:
         yield (
             f'The recogniser "{run.header.recogniser.model}" gave no word at all, even for fixtures straight '
@@ -172,6 +173,13 @@ def _missing_sequence(run: Run) -> Iterator[str]:
         why = run.stopped or broke or "the run ended first"
         advice = "" if run.stopped else " `rig run --resume` plays it."
         yield f"The unbroken sequence was not played: {why.rstrip('.')}.{advice}"
+
+
+def _missing_canaries(run: Run) -> Iterator[str]:
+    """Only they show whether a team's own recogniser has changed. Where more is missing, that says why."""
+    rest_is_whole = not run.sequences_due and all(map(run.finished, run.header.plan))
+    if rest_is_whole and not (run.canaries or run.header.recogniser.is_pinned):
+        yield run.stopped or "The canary clips were not transcribed. Use `rig run --resume`."
 
 
 def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from rig.schema import Record
 from rig.scoring.statistics import Estimate
 from rig.signal.findings import Finding
 
-Worse = Literal["audio", "recogniser", "both", "neither"]
+Worse = Literal["audio", "recogniser", "both", "neither", "unknown"]
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
 
 

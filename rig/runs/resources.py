@@ -69,8 +69,9 @@ def open_resources(
     plan, stimuli = make_plan(suite, options, clips), Stimuli(suite, options.seed)
     with ExitStack() as stack:
         transcriber, reference = _open_recognisers(job, suite, stack)
-        transcriber.require_permission(suite.fixtures[key.fixture] for key in plan)
         both = list(filter(None, (transcriber, reference)))
+        for each in both:
+            each.plan(plan)
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
         path.watch = suite.event_watch(options)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from rig.options import HARDWARE_PATHS
 from rig.paths.memory import Mishap
 from rig.records import (
     OTHER_SOUND,
+    OTHER_WORDS,
     SAMENESS_STEP,
     Analysis,
     Attempt,
@@ -48,6 +49,7 @@ from rig.suite.fixtures import Fixture
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
+_LAST_ANSWERS_S = 5  # how long an interrupted soak waits for a team's own recogniser
 
 
 class CannotResume(RigError):
@@ -85,7 +87,7 @@ def perform(
     Raises RigError if it cannot start. What stops it later is recorded in the run.
     """
     with open_resources(job, suite, clips, earlier.header if earlier else like) as resources:
-        mishap = _require_unchanged(earlier, resources, folder) if earlier else None
+        mishap = _require_unchanged(earlier, suite, resources, folder) if earlier else None
         on_start(resources.header)
         note_run_folder(suite.root, folder)
         journal = Journal(folder, earlier or Run(resources.header))
@@ -95,16 +97,32 @@ def perform(
     return journal.run
 
 
-def _require_unchanged(earlier: Run, resources: Resources, folder: Path) -> Step | None:
+def _canaries(suite: GatedSuite, resources: Resources) -> Canaries:
+    fixtures = [suite.fixtures[name] for name in resources.canaries]
+    own, reference = (
+        {f.id: each.canary(suite.samples(f.id), f) for f in fixtures} if each else {}
+        for each in (resources.transcriber, resources.reference)
+    )
+    return Canaries(machine=machine(), clips=own, reference=reference)
+
+
+def _require_unchanged(earlier: Run, suite: GatedSuite, resources: Resources, folder: Path) -> Step | None:
     """The step, if any, is a fault of the device's on the way. It fails the run as any other does."""
     header = resources.header
     if changed := earlier.header.differences(header):
         raise CannotResume(folder, changed)
+    may_have_changed = earlier.canaries and not header.recogniser.is_pinned
+    if may_have_changed and earlier.canaries[0].mostly_differ_from(_canaries(suite, resources)):
+        raise CannotResume(folder, [OTHER_WORDS])
+    if not sameness.needs_check(header.options, header.system):
+        return None
+    path, stimuli = resources.path, resources.stimuli
+    gated = any(gate.TRAITS.reads in ("decisions", "time") for gate in suite.gates_for(header.options))
     try:
-        if sameness.needs_check(header.options, header.system) and not sameness.sounds_as_before(
-            resources.path, earlier, resources.stimuli, folder
-        ):
+        if not sameness.sounds_as_before(path, earlier, stimuli, folder):
             raise CannotResume(folder, [OTHER_SOUND])
+        if gated and not sameness.reports_as_before(path, earlier, stimuli):
+            raise CannotResume(folder, ["device's events or frame times"])
     except Mishap as mishap:
         return failed_step(mishap, SAMENESS_STEP)
     return None
@@ -150,7 +168,8 @@ class _Runner:
                 raise self.failure
         except (Exception, KeyboardInterrupt) as error:
             if self.stream:  # it cannot be resumed, and a missed call may be among the few that wait
-                pool.shutdown()
+                pinned = run.header.recogniser.is_pinned
+                wait([each for _, each in self.untaken], None if pinned else _LAST_ANSWERS_S)
             self.failure, run.interrupted = error, isinstance(error, KeyboardInterrupt)
             self.resources.transcriber.abandon()
             pool.shutdown(cancel_futures=True)
@@ -295,9 +314,4 @@ class _Runner:
         return taken | {"delay_ms": None} if options.path == "acoustic" else taken
 
     def _transcribe_canaries(self) -> None:
-        fixtures = [self.suite.fixtures[name] for name in self.resources.canaries]
-        own, reference = (
-            {f.id: each.canary(self.suite.samples(f.id), f) for f in fixtures} if each else {}
-            for each in (self.resources.transcriber, self.resources.reference)
-        )
-        self.journal.add(Canaries(machine=machine(), clips=own, reference=reference))
+        self.journal.add(_canaries(self.suite, self.resources))

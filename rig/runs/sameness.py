@@ -6,19 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from rig.audio.noise import pink
-from rig.audio.samples import RATE_HZ, Samples, gain, read_wav
+from rig.audio.samples import RATE_HZ, gain, read_wav
 from rig.audio.wordless import talk
-from rig.capture import ATTEMPTS, Stimulus
+from rig.capture import ATTEMPTS, Capture, Stimulus
 from rig.options import PathOptions
 from rig.paths.memory import Mishap
 from rig.paths.state import OpenPath
-from rig.records import Run, System, capture_name
+from rig.records import Attempt, Observation, Run, System, capture_name
 from rig.runs.sequence import step_stimulus
 from rig.runs.stimulus import FLOOR_DBFS, Stimuli
 from rig.signal.outline import Outline, are_alike, distance_db, outline
 
 _PROBE_DBFS = (-26, -46, -20, -56, -36)  # so that a threshold or a ceiling anywhere among them shows
 _PROBE_S = 2  # at each level
+_SAME_MOMENT_S = 0.1  # for an event
+_FAR_SLOWER, _SHORT_SHARE = 2, 0.05  # frame times scatter, and short ones most
 
 Passage = list[tuple[Stimulus, Outline]]  # streams with no fresh start between them, and what each gave
 
@@ -28,14 +30,20 @@ def needs_check(options: PathOptions, system: System) -> bool:
     return bool(options.pipeline or options.device) or (system.path == "inject" and system.virtual)
 
 
-def _play(path: OpenPath, stimulus: Stimulus, *, from_start: bool) -> Samples:
+def _play(path: OpenPath, stimulus: Stimulus, *, from_start: bool, watched: bool = False) -> Capture:
     for _ in range(ATTEMPTS):
-        capture = path.capture(stimulus, from_start=from_start, watched=False)
+        capture = path.capture(stimulus, from_start=from_start, watched=watched)
         if capture.status != "invalid":
             break
     if capture.samples is None:
         raise Mishap(capture)
-    return capture.samples
+    return capture
+
+
+def _sound(path: OpenPath, stimulus: Stimulus, *, from_start: bool) -> Outline:
+    samples = _play(path, stimulus, from_start=from_start).samples
+    assert samples is not None
+    return outline(samples)
 
 
 def probe(path: OpenPath) -> tuple[Outline, Outline]:
@@ -47,9 +55,18 @@ def probe(path: OpenPath) -> tuple[Outline, Outline]:
     stimulus = Stimulus(wave + rng.normal(0, gain(FLOOR_DBFS[0]), len(wave)))
     outlines = []
     for _ in range(2):
-        outlines.append(outline(_play(path, stimulus, from_start=False)))
+        outlines.append(_sound(path, stimulus, from_start=False))
         path.device.start_afresh(method)
     return outlines[0], outlines[1]
+
+
+def _one_of_each_clip(earlier: Run) -> list[Attempt]:
+    attempts = filter(None, map(earlier.valid_attempt, earlier.header.plan))
+    first: dict[str, Attempt] = {}
+    for attempt in attempts:
+        if attempt.capture:
+            first.setdefault(attempt.key.clip, attempt)
+    return list(first.values())
 
 
 def _passages(earlier: Run, stimuli: Stimuli, folder: Path) -> Iterator[Passage]:
@@ -58,11 +75,8 @@ def _passages(earlier: Run, stimuli: Stimuli, folder: Path) -> Iterator[Passage]
     def stored(sha256: str) -> Outline:
         return outline(read_wav(folder / capture_name(sha256)))
 
-    seen = set()
-    for key in earlier.header.plan:
-        if key.clip not in seen and (attempt := earlier.valid_attempt(key)) and attempt.capture:
-            seen.add(key.clip)
-            yield [(stimuli.make(key), stored(attempt.capture))]
+    for attempt in _one_of_each_clip(earlier):
+        yield [(stimuli.make(attempt.key), stored(str(attempt.capture)))]
     seed = earlier.header.options.seed
     steps = next((played.steps for played in earlier.unbroken if played.valid), ())
     yield [(step_stimulus(step.name, seed, 1), stored(step.capture)) for step in steps if step.capture]
@@ -72,7 +86,7 @@ def sounds_as_before(path: OpenPath, earlier: Run, stimuli: Stimuli, folder: Pat
     """Plays again what `earlier` has captured into `folder`. Raises Mishap."""
 
     def play(passage: Passage) -> list[Outline]:
-        return [outline(_play(path, each, from_start=not at)) for at, (each, _) in enumerate(passage)]
+        return [_sound(path, each, from_start=not at) for at, (each, _) in enumerate(passage)]
 
     distances, scatter_db = [], 0.0
     for passage in _passages(earlier, stimuli, folder):
@@ -83,3 +97,36 @@ def sounds_as_before(path: OpenPath, earlier: Run, stimuli: Stimuli, folder: Pat
             distances.append([distance_db(then, first), distance_db(then, second)])
             scatter_db = max(scatter_db, distance_db(first, second))
     return all(are_alike(each, scatter_db) for each in distances)
+
+
+def _same_events(then: Observation, now: Observation) -> bool:
+    """As far as both listened."""
+    if not (then.events and now.events):
+        return True
+    both = then.events, now.events
+    labels = set(then.events.labels) & set(now.events.labels)
+    until_s = min(each.listened_s for each in both)
+    before, after = ([e for e in each.raised if e.label in labels and e.after_s <= until_s] for each in both)
+    return len(before) == len(after) and all(
+        a.label == b.label and abs(a.after_s - b.after_s) <= _SAME_MOMENT_S
+        for a, b in zip(before, after, strict=True)
+    )
+
+
+def _as_quick(then: Observation, now: Observation) -> bool:
+    if not (then.frame_times and now.frame_times):
+        return True
+    before, after = (each.busy_s / each.audio_s for each in (then.frame_times, now.frame_times))
+    return after <= _FAR_SLOWER * before + _SHORT_SHARE
+
+
+def reports_as_before(path: OpenPath, earlier: Run, stimuli: Stimuli) -> bool:
+    """A spotter's model can change and leave the audio alone. Each clip has two tries. Raises Mishap."""
+
+    def agrees(then: Attempt) -> bool:
+        now = _play(path, stimuli.make(then.key), from_start=True, watched=True)
+        return _same_events(then, now) and _as_quick(then, now)
+
+    return all(
+        agrees(each) or agrees(each) for each in _one_of_each_clip(earlier) if each.events or each.frame_times
+    )

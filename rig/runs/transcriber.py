@@ -1,8 +1,9 @@
 """A run's recognisers: who may hear which audio, and what is remembered of their answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from rig.asr.cluster import Cluster, Recipe
@@ -11,18 +12,31 @@ from rig.asr.machine import cores, machine
 from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Canary, Recogniser, Transcript
 from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.audio.noise import NOISES
 from rig.audio.samples import Samples, sample_hash
+from rig.audio.wordless import SOUNDS
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
+from rig.records import Key
 from rig.runs.job import Job
 from rig.runs.plan import canary_fixtures
 from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.store.cache import Cache
-from rig.suite.fixtures import Fixture
+from rig.store.folders import RUNS
+from rig.suite.fixtures import Fixture, restricted_folder
+from rig.suite.suite import STATE
 from rig.text import names
 
 _TRAVELLING_SAMPLES = 48_000  # of each canary: they go to the cluster with every task
+
+
+def _is_shared(root: Path, file: Path) -> bool:
+    """Whether it lies in the suite, and not where residents' audio is kept."""
+    private = (restricted_folder(root), root / STATE, root / RUNS)
+    return file.resolve().is_relative_to(root.resolve()) and not any(
+        file.resolve().is_relative_to(folder.resolve()) for folder in private
+    )
 
 
 class Transcriber:
@@ -32,6 +46,7 @@ class Transcriber:
         self._job, self._suite, self._settings = job, suite, settings
         self._cache = Cache("transcripts", enabled=job.options.cache)
         self._of_this_run: dict[str, Transcript] = {}  # a team's own recogniser may answer otherwise tomorrow
+        self._private_sounds: list[str] = []  # that this run's conditions mix in
         self._open = ExitStack()
         self.recogniser = self._local = self._make()
 
@@ -73,7 +88,7 @@ class Transcriber:
 
     def _is_private(self, fixture: Fixture) -> bool:
         """Nobody has said that a recording outside the suite may be shared."""
-        return fixture.restricted or fixture.id in self._suite.loose_audio
+        return fixture.restricted or fixture.id in self._suite.loose_audio or bool(self._private_sounds)
 
     def _may_leave(self, fixture: Fixture) -> bool:
         return self._suite.config.recogniser.allow_restricted or not self._is_private(fixture)
@@ -82,11 +97,21 @@ class Transcriber:
         """The rig cannot see where a command sends audio, nor a server on this machine."""
         return self._settings.is_whisper or self._may_leave(fixture)
 
-    def require_permission(self, fixtures: Iterable[Fixture]) -> None:
+    def plan(self, keys: Sequence[Key]) -> None:
+        """Before any audio is played. Raises RigError if it may not hear all that these trials hold."""
+        root, used = self._suite.root, {key.condition for key in keys}
+        conditions = [each for each in self._suite.config.conditions if each.name in used]
+        sounds = {each.noise for each in conditions} - set(NOISES) | {
+            each.after for each in conditions
+        } - set(SOUNDS)
+        self._private_sounds = sorted(name for name in sounds if name and not _is_shared(root, root / name))
+        self._require_permission(self._suite.fixtures[key.fixture] for key in keys)
+
+    def _require_permission(self, fixtures: Iterable[Fixture]) -> None:
         if refused := sorted({fixture.id for fixture in fixtures if not self.may_hear(fixture)}):
             raise RigError(
                 f'The recogniser "{self._local.identity.model}" could take audio off this machine, '
-                f"and these are restricted or not in the suite: {names(refused)}",
+                f"and these are restricted or not in the suite: {names(self._private_sounds or refused)}",
                 "If their consent covers it, write `allow_restricted: true` under recogniser in gates.yaml.",
             )
 
@@ -102,7 +127,10 @@ class Transcriber:
 
     def canary(self, samples: Samples, fixture: Fixture) -> Canary:
         """By this machine, and never from the cache of another kind of processor."""
-        return Canary.of(self._cached(self._local, samples, fixture, (), machine()))
+        heard = self._cached(self._local, samples, fixture, (), machine())
+        if not self._local.identity.is_pinned:  # a comma that comes and goes is no change
+            heard = replace(heard, text=" ".join(spoken(heard.text)))
+        return Canary.of(heard)
 
     def _cached(
         self, recogniser: Recogniser, samples: Samples, fixture: Fixture, golden: Words, variant: str
@@ -116,7 +144,7 @@ class Transcriber:
                 }
 
             return Transcript(**self._cache.remember(sha256, recogniser.identity.fingerprint + variant, hear))
-        self.require_permission([fixture])
+        self._require_permission([fixture])
         if self._is_private(fixture):
             recogniser.quotes = False
         if not (heard := self._of_this_run.get(sha256)):

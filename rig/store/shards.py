@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.errors import RigError
-from rig.records import Run, Stop
+from rig.records import OTHER_WORDS, Run, Stop
 from rig.store.journal import read_journal, write_journal
 from rig.suite.suite import Suite
 
@@ -22,6 +22,8 @@ def merge(folders: Sequence[Path], suite: Suite) -> Run:
             raise RigError(f"{folder} is a whole run, not a shard. Judge it on its own.")
         changed = first.differences(run.header, shards=True)
         changed += ["number of shards"] if shard[1] != shards else []
+        if not first.recogniser.is_pinned and runs[0].canaries and run.canaries:
+            changed += [OTHER_WORDS] if runs[0].canaries[0].mostly_differ_from(run.canaries[0]) else []
         if changed:
             raise RigError(
                 f"{folder} and {folders[0]} are not shards of one run: they differ in {', '.join(changed)}."

@@ -30,6 +30,7 @@ class Suite:
     source: yamlfile.Source
     loose_audio: dict[str, Samples] = field(default_factory=dict)  # of fixtures that are not on disk
     withdrawn: tuple[Tombstone, ...] = ()
+    other_event_labels: frozenset[str] = frozenset()  # of the fixtures that a search leaves out
 
     def samples(self, fixture_id: str) -> Samples:
         if fixture_id in self.loose_audio:
@@ -78,7 +79,7 @@ class Suite:
 
     @cached_property
     def event_labels(self) -> frozenset[str]:
-        return frozenset(label for fixture in self.fixtures.values() for label in fixture.expected_event)
+        return self.other_event_labels.union(*(fixture.expected_event for fixture in self.fixtures.values()))
 
     @cached_property
     def private_phrases(self) -> tuple[str, ...]:

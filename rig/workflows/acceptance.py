@@ -150,6 +150,12 @@ def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[st
         yield f"Mend the system, or accept {'it' if len(new) == 1 else 'them'} by name: {flags}"
 
 
+def evidence_of(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline) -> Evidence:
+    """Against a baseline that they have just made, and so for its reference too."""
+    theirs = Evidence(suite, of_reference(trials), baseline.of_reference()) if baseline.reference else None
+    return Evidence(suite, trials, baseline, reference=theirs)
+
+
 def against_own_gates(
     suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline
 ) -> Iterator[str]:
@@ -161,7 +167,7 @@ def against_own_gates(
     for number in range(1, baseline.runs_merged + 1):
         for tier in ("full", "smoke"):
             own = [t for t in trials if t.run == number and suite.fixtures[t.fixture].in_tier(tier)]
-            for gate in apply_gates(suite, Evidence(suite, own, baseline), options.replaced(tier=tier)):
+            for gate in apply_gates(suite, evidence_of(suite, own, baseline), options.replaced(tier=tier)):
                 if gate.status == "fail" and not traits_of(gate.kind).needs_all_repetitions:
                     failed.setdefault(gate.name, (f" in run {number} of the {tier} tier", gate))
     yield from against_failed_gates(list(failed.values()))

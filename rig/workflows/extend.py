@@ -1,18 +1,19 @@
 """`rig baseline extend`: bringing a baseline up to date with its suite, by playing only what is new."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
 from rig.errors import RigError
-from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.gate import Trial, by_clip
 from rig.gates.hard import is_hard
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import fit
-from rig.judging.trials import of_reference, score_trials
+from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.records import Clip, Header, Key, Run, System, measures_by_step
 from rig.runs.job import Job
@@ -95,26 +96,34 @@ def _play_new(
     return dict(baseline_clips(suite, run.header, trials, hard)), trials, {each.fault for each in defects}
 
 
+def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
+    """Trials that have nothing but its counts of errors."""
+
+    def trial(name: str, at: int, of: Baseline) -> Trial:
+        clip = of.clips[name]
+        return Trial(
+            *Clip.named(name), at + 1, "pass", transcript="", errors=clip.errors[at], words=clip.words
+        )
+
+    theirs = baseline.of_reference() if baseline.reference else None
+    return [
+        replace(trial(name, at, baseline), reference=trial(name, at, theirs) if theirs else None)
+        for name, clip in baseline.clips.items()
+        if Clip.named(name).fixture in suite.fixtures
+        for at in range(len(clip.errors))
+    ]
+
+
 def _failed_gates(
     suite: GatedSuite, baseline: Baseline, trials: Sequence[Trial], options: Options
 ) -> Iterator[tuple[str, GateResult]]:
     """Gates on single clips get the new trials. A limit on WER is on all clips, so it gets every count."""
-    counts = [
-        Trial(*Clip.named(name), number, "pass", transcript="", errors=errors, words=clip.words)
-        for name, clip in baseline.clips.items()
-        if Clip.named(name).fixture in suite.fixtures
-        for number, errors in enumerate(clip.errors, 1)
-    ]
+    counts = _counts(suite, baseline)
     failed: dict[str, tuple[str, GateResult]] = {}
     for tier in ("full", "smoke"):
         for given, pooled in ((trials, False), (counts, True)):
             own = [trial for trial in given if suite.fixtures[trial.fixture].in_tier(tier)]
-            theirs = (
-                None
-                if pooled or not baseline.reference
-                else Evidence(suite, of_reference(own), baseline.of_reference())
-            )
-            evidence = Evidence(suite, own, baseline, reference=theirs)
+            evidence = acceptance.evidence_of(suite, own, baseline)
             for gate in apply_gates(suite, evidence, options.replaced(tier=tier)):
                 traits = traits_of(gate.kind)
                 if (

@@ -17,6 +17,7 @@ from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging import fit
+from rig.judging.assessment import mute_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
@@ -72,6 +73,7 @@ class _Tally:
     events: list[str] = field(default_factory=list)
     heap: _Heap = field(default_factory=_Heap)
     repeats: Repeats = field(default_factory=Repeats)
+    gave_words: bool = False
     played_s: float = 0
     background_s: float = 0
     watch: SignalWatch | None = None
@@ -87,6 +89,7 @@ class _Tally:
     def take(self, key: Key, run: Run) -> bool:
         """Whether the trial's capture is worth keeping."""
         trial = score_trial(key, run, self.suite)
+        self.gave_words |= bool(trial.transcript)
         self.repeats.add_trial(run.attempts[key])
         damaged = self.watch is not None and self.watch.take(trial)
         wrong = self.device.take(trial) if trial.transcript is not None else None
@@ -185,8 +188,14 @@ def _result(tally: _Tally, run: Run) -> Soak:
             tally.faults[step.fault] += 1
             tally.events.append(f"at {step.began_s / 60:.1f} min, in a check of the signal: {step.problem}")
     severities = {gate.severity for gate in tally.suite.gates if isinstance(gate, SignalGate)}
-    failed = counts["missed"] or counts["false"] or tally.faults or (damage and severities != {"warn"})
-    unmeasured = run.stopped or counts["invalid"] or not counts["calls"] or tally.repeats.problems
+    mute = next(mute_recogniser(tally.suite, run, gave_words=tally.gave_words), None)
+    failed = (
+        (counts["missed"] and not mute)
+        or counts["false"]
+        or tally.faults
+        or (damage and severities != {"warn"})
+    )
+    unmeasured = run.stopped or mute or counts["invalid"] or not counts["calls"] or tally.repeats.problems
     gates = tuple(tally.device.results(run.header.system))
     failed = failed or any(gate.status == "fail" for gate in gates)
     unmeasured = unmeasured or any(gate.status == "unmeasured" for gate in gates)
@@ -215,5 +224,5 @@ def _result(tally: _Tally, run: Run) -> Soak:
         signal_against=watch.against if watch else None,
         signal_damage=damage,
         events=tuple(tally.events),
-        stopped=run.stopped,
+        stopped=run.stopped or mute,
     )

@@ -87,6 +87,10 @@ class DeviceWatch:
         points = [] if system.firmware and system.firmware.board == "virtual" else self._heap
         for heap in self._gates(HeapGate):
             yield _result(heap, heap.judge(Evidence(self.suite, points, None)))
+        for each in self.suite.gates:
+            why_not = each.why_not_applied(self.options)
+            if why_not and isinstance(each, EventGate | FrameTimeGate | HeapGate):
+                yield DeviceResult(name=each.name, kind=each.kind, status="skipped", summary=why_not)
 
     def _of_events(self, gate: EventGate) -> DeviceResult:
         counts, hours = self._responses.get(gate.name, Counter()), self._quiet_s[gate.name] / 3600

@@ -25,7 +25,10 @@ def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
     """The suite's recogniser, quorum, downstream and event gates. Other gates are about the whole suite."""
     config, source = load_config(root)
     gates = tuple(gate.replaced(tiers=()) for gate in event_gates(config.gates))
-    return GatedSuite(root, config.replaced(gates=gates), {f.id: f for f in fixtures}, source)
+    others = load_fixtures(root).values() if gates else ()
+    labels = frozenset(label for fixture in others for label in fixture.expected_event)
+    chosen = {fixture.id: fixture for fixture in fixtures}
+    return GatedSuite(root, config.replaced(gates=gates), chosen, source, other_event_labels=labels)
 
 
 def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:

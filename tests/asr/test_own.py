@@ -11,13 +11,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.endpoint import serving
-from support.running import append, command, edit, files_holding, rig, run, started, wait_until
+from support.running import (
+    append,
+    command,
+    edit,
+    files_holding,
+    journal,
+    pipeline,
+    rig,
+    run,
+    started,
+    wait_until,
+)
 from support.servers import free_port
 from support.stand_in import STARTER, hearing
 
 from rig.asr import endpoint
 from rig.asr.command import Command
 from rig.asr.settings import RecogniserSettings
+from rig.audio.samples import read_wav
 from rig.errors import RigError
 
 KEY = "sk-zebra-0123456789"
@@ -116,6 +128,7 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(service):
     ]
     heard = ask(service.url)
     assert (heard.text, heard.retries, times[1] - times[0] >= 0.3) == ("", 1, True)
+    assert heard.decode_s >= 0.3
 
 
 def test_a_key_is_never_sent_unencrypted_to_another_machine(service):
@@ -128,6 +141,7 @@ def test_a_key_is_never_sent_unencrypted_to_another_machine(service):
     [
         ("no-such-recogniser", "exited with status 127"),
         ("echo half; echo no model >&2; exit 3", "status 3, saying: no model"),
+        ("echo bad $OUR_API_KEY >&2; exit 1", r"saying: bad \(the key\)"),
         ("kill -SEGV $$", "signal 11"),
         ("sleep 30", "did not finish in 0.5 s"),
         ("exec >&-; sleep 30", "did not finish in 0.5 s"),
@@ -135,7 +149,8 @@ def test_a_key_is_never_sent_unencrypted_to_another_machine(service):
         ("printf '\\377'", "not UTF-8"),
     ],
 )
-def test_a_command_that_fails_gives_no_transcript(tmp_path, line, message):
+def test_a_command_that_fails_gives_no_transcript(tmp_path, monkeypatch, line, message):
+    monkeypatch.setenv("OUR_API_KEY", KEY)
     timeout_s = 0.5 if "sleep" in line else 60
     with pytest.raises(RigError, match=message):
         Command(RecogniserSettings(command=line, timeout_s=timeout_s), tmp_path, tmp_path).transcribe(SILENCE)
@@ -157,6 +172,7 @@ def test_a_command_gets_a_wav_on_its_input_or_as_a_file_that_is_then_removed(tmp
         (f"{{url: 'https://127.0.0.1:1/v1?api-key={KEY}', model: m}}", "seems to hold a key"),
         (f"{{url: 'https://127.0.0.1:1', model: m, key_env: {KEY}}}", "and not the key"),
         (f"{{url: 'https://127.0.0.1:1', model: m, api_key: {KEY}}}", 'unknown key "api_key"'),
+        (f"{{url: 'https://127.0.0.1:1', model: m, parameters: {{api_key: {KEY}}}}}", "seem to hold a key"),
         ("{url: 'https://127.0.0.1:1', model: m, key_env: NOT_SET_HERE}", "NOT_SET_HERE is not set"),
         ("{url: 'https://127.0.0.1:1', model: m, command: cat}", "not both"),
         ("{command: cat, retries: 2}", 'needs a "url"'),
@@ -183,6 +199,33 @@ def test_an_outage_is_exit_2_and_a_resume_asks_only_for_the_rest(plain_suite, se
 def test_a_command_that_prints_nothing_does_not_get_the_firmware_blamed(plain_suite):
     append("gates.yaml", "recogniser: {command: 'true'}\n")
     assert "gave no word at all" in run("--only", "call", code=2).out
+    assert "gave no word at all" in rig("soak", "--hours", 0.003, "--call-every", 10, code=2).out
+
+
+def test_a_failure_on_the_canaries_alone_is_exit_2(plain_suite, service):
+    service.use(parallel=2, retries=0)
+
+    def once_the_trial_is_read(_):
+        wait_until(lambda: any(line["type"] == "reading" for line in journal()))
+        return 503, b"", {}
+
+    service.script = [once_the_trial_is_read]
+    assert "HTTP 503" in run("--only", "call", "--runs", 1, code=2).out
+
+
+@slow
+def test_parts_of_a_run_are_not_joined_across_a_change_behind_the_name(plain_suite, service):
+    service.use()
+    run(code=0)
+    run("--shard", "1/2", out="one", code=0)
+    service.change = lambda text: text.lower().replace(".", "!")
+    run("--resume", code=0)
+    service.change = lambda text: f"{text} um"
+    run("--shard", "2/2", out="two")
+    for line in (["run", "--resume", "--out", "out"], ["judge", "one", "two"]):
+        assert "words for the canary clips" in rig(*line, code=2).text
+    service.script = [(401, b"", {})]
+    assert "refused the key" in run("--resume", code=2).text
 
 
 def test_requests_run_side_by_side_up_to_the_limit_and_retries_are_shown(plain_suite, service):
@@ -195,10 +238,11 @@ def test_requests_run_side_by_side_up_to_the_limit_and_retries_are_shown(plain_s
 
 
 @slow
-def test_ctrl_c_does_not_wait_for_a_service_that_hangs(plain_suite, service):
+@pytest.mark.parametrize("line", [["run"], ["soak", "--hours", "1"]])
+def test_ctrl_c_does_not_wait_for_a_service_that_hangs(plain_suite, service, line):
     service.use(timeout_s=600)
     service.script = [lambda _: service.over.wait() and None] * 99
-    with started(command("run", "--out", "out")) as process:
+    with started(command(*line, "--out", "out")) as process:
         wait_until(lambda: service.requests)
         process.send_signal(signal.SIGINT)
         out, _ = process.communicate(timeout=60)
@@ -213,6 +257,8 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
     for line in (
         ["run", "--tier", "full"],
         ["sweep", "secret"],
+        ["sweep", "light", "--vary", "snr", "--noise", "fixtures/restricted/secret.wav"],
+        ["sweep", "light", "--after", STARTER / "everyday-09.wav"],
         ["locate", STARTER / "everyday-09.wav", "--text", "Please"],
         ["soak", "--hours", 0.01, "--background", STARTER / "everyday-09.wav"],
         ["baseline", "update", "--reason", "r"],
@@ -275,6 +321,34 @@ def test_the_reference_tells_a_worse_recogniser_from_worse_audio(suite, service)
     ) == (True, "pass", "fail")
     service.use(reference="openai/whisper-tiny")
     assert "no results of the reference recogniser" in run(code=2).out
+
+
+@slow
+def test_the_recogniser_is_not_blamed_for_captures_that_changed_for_no_known_reason(
+    plain_suite, service, monkeypatch
+):
+    service.use(reference="whisper")
+    through = "--pipeline", pipeline("[s // by for by in [int(__import__('os').environ['BY'])] for s in x]")
+    monkeypatch.setenv("BY", "1")
+    rig("baseline", "update", "--reason", "both", *through, code=0)
+    baseline = json.loads(Path("baseline/loopback.json").read_text())
+    (name,) = baseline["clips"].keys() - baseline["canaries"]["clips"].keys()
+    monkeypatch.setenv("BY", "2")
+    service.change = lambda text: "no" if text in baseline["clips"][name]["transcripts"] else text
+    assert run("--only", name, *through, code=1).report["reference"]["worse"] == "unknown"
+
+
+@slow
+def test_a_limit_on_all_clips_holds_for_the_reference_in_an_extension(plain_suite, service):
+    append("gates.yaml", "gates: [{name: cap, kind: ceiling, max_wer: 1%, why: It adds up.}]\n")
+    service.use(reference="whisper")
+    rig("baseline", "update", "--reason", "both", code=0)
+    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
+    rig("fixtures", "add", STARTER / "everyday-09.wav", "--end", 1.9, "--id", "more", *words, code=0)
+    canary = len(read_wav(Path("fixtures/light.wav")))
+    poor = hearing(lambda text, samples: text if len(samples) == canary else text.replace("light", "night"))
+    done = rig("baseline", "extend", "--reason", "more", "--no-cache", code=2, recogniser=poor)
+    assert 'its own gate "cap (reference)"' in done.text
 
 
 @slow

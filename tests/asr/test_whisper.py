@@ -17,6 +17,7 @@ from benchmarks import coverage
 from rig.asr import decoder, models
 from rig.asr.settings import OlderDecoder, RecogniserSettings
 from rig.asr.whisper import Whisper
+from rig.audio.decode import read_recording
 from rig.audio.samples import read_wav
 from rig.gates.suite import load_suite
 from rig.scoring.align import align
@@ -81,6 +82,20 @@ def test_no_sentence_of_a_long_capture_is_dropped():
     names = [*(f"everyday-{number:02}" for number in range(1, 15)), "quiet_help-03"]
     heard = Whisper(RecogniserSettings(), 1, print).transcribe(in_turn(names, 0.8))
     assert align(" ".join(fixtures[name].text for name in names), heard.text).errors <= 3  # a sentence has 5
+
+
+@pytest.mark.parametrize(
+    ("name", "phrases"),
+    [
+        ("long-capture", {"another blanket for my bed": 1, "any orange juice left": 1, "please help me": 1}),
+        ("thrice", {"turn the light off": 3}),
+    ],
+)
+def test_captures_in_which_whisper_skips_sentences_are_heard_whole(name, phrases):
+    if not (file := need_data().parent / f"cases/files/{name}.flac").exists():
+        pytest.skip(f"RIG_TEST_DATA has no cases/files/{name}.flac beside it")
+    text = Whisper(RecogniserSettings(), 1, print).transcribe(read_recording(file).samples).text.lower()
+    assert {phrase: text.count(phrase) for phrase in phrases} == phrases
 
 
 def test_the_hearing_score_is_of_each_golden_word_and_never_steers_the_transcript():

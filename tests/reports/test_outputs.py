@@ -148,6 +148,14 @@ def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper
     )
 
 
+def test_the_pytest_plugin_has_a_test_for_each_gate_of_the_reference_too(suite):
+    append("gates.yaml", "recogniser: {command: cat, reference: whisper}\n")
+    collected = re.findall(r"gate\[(.*)]", pytest_on_the_suite("--collect-only", "gates.yaml"))
+    assert "quorum (reference)" in collected
+    edit("gates.yaml", "command: cat", "command: echo words")
+    assert collected == [gate["name"] for gate in run("--only", "call", "--runs", 1).report["gates"]]
+
+
 def test_the_pytest_plugin_refuses_to_pass_when_it_collected_no_suite(suite):
     Path("test_other.py").write_text("def test_it(): assert 1")
     words = [sys.executable, "-m", "pytest", "--rig-pipeline", "cat", "test_other.py"]

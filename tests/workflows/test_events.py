@@ -77,6 +77,24 @@ def test_a_fixture_can_expect_another_label(plain_suite, scripted):
     assert "nobody called for" in run("--only", "light", *scripted(EVENTS="2000 lights"), code=1).out
 
 
+def test_locate_knows_the_labels_of_the_fixtures_that_it_leaves_out(plain_suite, scripted):
+    append("gates.yaml", EVENT)
+    edit("fixtures/fixtures.yaml", "id: light\n", "id: light\n    expected_event: lights\n")
+    assert "nobody called for" in rig("locate", "toilet", *scripted(EVENTS="2000 lights"), code=1).out
+
+
+@pytest.mark.parametrize("change", [{"EVENTS": ""}, {"SLOW_TO_MS": "2000", "SPIN_US": "9000"}])
+def test_a_resume_notices_a_change_that_leaves_the_audio_alone(plain_suite, scripted, monkeypatch, change):
+    append("gates.yaml", EVENT + TIME.removeprefix("gates:\n"))
+    monkeypatch.setenv("EVENTS", "3000 help")
+    line = ("--only", "call", "--runs", 1, *scripted())
+    run(*line, code=0)
+    run(*line, "--resume", code=0)
+    for name, value in change.items():
+        monkeypatch.setenv(name, value)
+    assert "events or frame times changed" in run(*line, "--resume", code=2).text
+
+
 def test_a_label_that_nobody_listed_is_pointed_out_and_kept_as_private_as_the_log(
     plain_suite, scripted, monkeypatch
 ):
@@ -118,6 +136,11 @@ def test_a_soak_blocks_on_a_leak_only_with_the_gate(plain_suite, scripted):
     assert [int(each[1].replace(",", "")) for each in stated] == pytest.approx([leak, leak], rel=0.1)
     assert soak(*scripted(), code=0)[0]["status"] == "pass"
     assert soak(code=2, hours=0.005)[0]["summary"] == "the device reports no free heap"
+
+
+def test_a_soak_shows_a_gate_of_another_path_as_skipped(plain_suite):
+    append("gates.yaml", HEAP.replace("kind: heap", "kind: heap, paths: [inject]"))
+    assert soak(code=0, hours=0.005)[0]["status"] == "skipped"
 
 
 def test_a_soak_sees_a_short_stretch_of_slow_frames(plain_suite, scripted):
