@@ -52,7 +52,8 @@ def heard(suite: GatedSuite, settings: tuple[str, ...]) -> list[tuple[bool, bool
         for name, fixture in suite.fixtures.items():
             keywords.write_text(f"{fixture.help_phrase} /1e-20/\n")
             options = Options(tier="full", only=(name,), runs=1, device=device, purpose="sweep")
-            run = perform(Job(suite.root, options), suite, Path(folder) / name)
+            (out := Path(folder) / name).mkdir()
+            run = perform(Job(suite.root, options), suite, out)
             (trial,) = score_trials(run, suite)
             assert run.is_whole, run.stopped
             found.append((bool(trial.help_heard), GATE.wrong(trial, suite) is None))

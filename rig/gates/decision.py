@@ -104,9 +104,8 @@ class DecisionGate(Gate):
             f"{counts['in time']} of {due} raised within {self.deadline_s:g} s" if due else "none was due"
         ]
         parts[0] += "".join(f", {counts[each]} {each}" for each in ("missed", "late") if counts[each])
-        parts.append(
-            f"{counts['false']} false" if counts["false"] else f"none false in {count(others, 'other trial')}"
-        )
+        none = f"none false in {count(others, 'other trial')}" if others else "none false"
+        parts.append(f"{counts['false']} false" if counts["false"] else none)
         figures: dict[str, float] = {"due": due, "in_time": counts["in time"]}
         figures |= {each: counts[each] for each in ("missed", "late", "false")}
         if times_s := [each.after_s for each in responses if each.result in ("in time", "late")]:

@@ -102,12 +102,13 @@ def show_sweep(sweep: Sweep, others: Sequence[Sweep]) -> None:
     for each in (sweep, *others):
         for line in each.conclusion():
             say(f"{each.label}: {line}" if others else line, "bold")
-    for point in sweep.points:
-        if point.condition and point.value in [edge.holds_at for edge in (*sweep.edges, *sweep.event_edges)]:
-            say(
-                "The edge itself is flaky. Back off from it a little, and list it under conditions in "
-                f"gates.yaml: {json.dumps({'name': f'{sweep.axis}_edge', **point.condition})}"
-            )
+    for name, edges in (("edge", sweep.edges), ("event_edge", sweep.event_edges)):
+        for point in sweep.points:
+            if point.condition and point.value in [edge.holds_at for edge in edges]:
+                say(
+                    "The edge itself is flaky. Back off from it a little, and list it under conditions in "
+                    f"gates.yaml: {json.dumps({'name': f'{sweep.axis}_{name}', **point.condition})}"
+                )
 
 
 def plot(sweeps: Sequence[Sweep]) -> bytes:

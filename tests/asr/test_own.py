@@ -332,7 +332,7 @@ def test_the_recogniser_is_not_blamed_for_captures_that_changed_for_no_known_rea
     monkeypatch.setenv("BY", "1")
     rig("baseline", "update", "--reason", "both", *through, code=0)
     baseline = json.loads(Path("baseline/loopback.json").read_text())
-    (name,) = baseline["clips"].keys() - baseline["canaries"]["clips"].keys()
+    name = max(baseline["clips"].keys() - baseline["canaries"]["clips"].keys())
     monkeypatch.setenv("BY", "2")
     service.change = lambda text: "no" if text in baseline["clips"][name]["transcripts"] else text
     assert run("--only", name, *through, code=1).report["reference"]["worse"] == "unknown"
