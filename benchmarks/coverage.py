@@ -30,7 +30,7 @@ class Case:
     samples: Samples
 
 
-def sentences(data: Path, *, repeated: bool, seed: int = 4) -> Iterator[Case]:
+def sentences(data: Path, *, repeated: bool, seed: int = 5) -> Iterator[Case]:
     """One sentence 2 to 4 times, or 3 to 6 sentences. Half are in a noise at 10 to 20 dB SNR."""
     rng = np.random.default_rng([seed, repeated])
     rows, noises, _ = half_of(data, held_out=True)

@@ -13,7 +13,7 @@ from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
 _PAUSE_MS = 300  # a shorter gap may be within a word
 _SHORTEST_SPEECH_MS = 200  # about one "help"
 _TIMING_ERROR_S = 0.25  # of the start of a word
-_LONGEST_WORD_S = 0.8  # on average, even in slow speech
+_LONGEST_WORD_S = 0.8  # on average
 
 
 class Utterance(NamedTuple):
@@ -34,20 +34,31 @@ def utterances(samples: Samples) -> list[Utterance]:
     return [Utterance(each["start"] / RATE_HZ, each["end"] / RATE_HZ) for each in found]
 
 
-def covers(word_starts_s: Sequence[float], said: Sequence[Utterance]) -> bool:
-    """Whether each utterance has enough words, and none is stretched over a pause to fill what was skipped.
+def _words_in(word_starts_s: Sequence[float], said: Sequence[Utterance]) -> list[int]:
+    ends_s = [each.end_s for each in said[:-1]]  # Whisper may start a word in the pause before it
+    counts = Counter(bisect(ends_s, start_s) for start_s in word_starts_s)
+    return [counts[at] for at in range(len(said))]
 
-    One word alone is never enough: Whisper's timing moves the first of the next sentence into a skipped one.
+
+def is_thin(word_starts_s: Sequence[float], said: Sequence[Utterance]) -> bool:
+    """Whether an utterance has one word, or few for its length. That may be only slow speech.
+
+    But Whisper's timing also moves the first word of the next sentence into one that it skipped.
+    """
+    return any(
+        words < max(2, (each.end_s - each.start_s) / _LONGEST_WORD_S)
+        for words, each in zip(_words_in(word_starts_s, said), said, strict=True)
+    )
+
+
+def covers(word_starts_s: Sequence[float], said: Sequence[Utterance]) -> bool:
+    """Whether each utterance has a word, and no word is stretched over a pause to fill what was skipped.
 
     >>> twice = [Utterance(0.5, 2), Utterance(3, 4.5)]
-    >>> [covers(starts_s, twice) for starts_s in ([0, 1.5, 2.6, 4], [0, 1.5], [0, 3.1, 4], [0, 1, 3.5, 4])]
+    >>> [covers(starts_s, twice) for starts_s in ([0, 1.5, 2.6, 4], [0, 1.5], [0, 1.9], [0, 1, 4])]
     [True, False, False, False]
     """
-    ends_s = [each.end_s for each in said[:-1]]  # Whisper may start a word in the pause before it
-    words = Counter(bisect(ends_s, start_s) for start_s in word_starts_s)
-    if any(
-        words[at] < max(2, (end_s - start_s) / _LONGEST_WORD_S) for at, (start_s, end_s) in enumerate(said)
-    ):
+    if not all(_words_in(word_starts_s, said)):
         return False
     return all(
         sum(min(end_s, each.end_s) - max(start_s, each.start_s) > _TIMING_ERROR_S for each in said) < 2

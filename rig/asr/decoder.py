@@ -131,13 +131,18 @@ class Decoder:
         if not self._checks_coverage or whole.encoded is None:
             return whole
         said = coverage.utterances(samples)
-        if len(said) < 2 or (whole.ended and coverage.covers(self._word_starts_s(whole, len(samples)), said)):
+        if len(said) < 2:
+            return whole
+        starts_s = self._word_starts_s(whole, len(samples)) if whole.ended else []
+        covered = coverage.covers(starts_s, said)
+        if covered and not coverage.is_thin(starts_s, said):
             return whole
         sides = [self._covered(side) for side in np.split(samples, [coverage.longest_pause(said)])]
         # Given a cough alone, Whisper makes up words, and is unsure of them.
         sure = [side for side in sides if side.text and side.logprob > NO_SPEECH_LOGPROB]
         text = " ".join(side.text for side in sure)
-        if len(spoken(text)) <= (len(spoken(whole.text)) if whole.ended else 0):
+        gained = len(spoken(text)) - (len(spoken(whole.text)) if whole.ended else 0)
+        if gained < (2 if covered else 1):  # slow speech, cut into single words, often gains a wrong one
             return whole
         return replace(whole, text=text, logprob=fmean(side.logprob for side in sure))
 

@@ -20,6 +20,8 @@ from rig.asr.whisper import Whisper
 from rig.audio.decode import read_recording
 from rig.audio.samples import read_wav
 from rig.gates.suite import load_suite
+from rig.records import Key
+from rig.runs.stimulus import Stimuli
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 
@@ -70,6 +72,14 @@ def test_a_resident_who_calls_three_times_is_heard_three_times(name):
 def test_a_word_that_is_said_again_and_again_does_not_run_on_without_end():
     case = list(coverage.sentences(need_data(), repeated=True, seed=2))[4]  # "five five", three times
     assert align(case.text, Whisper(RecogniserSettings(), 1, print).transcribe(case.samples).text).errors <= 6
+
+
+def test_slow_speech_is_not_cut_up_for_the_sake_of_one_more_word():
+    suite = load_suite(STARTER.parent)
+    now, first = (Whisper(each, 1, print) for each in (RecogniserSettings(), OlderDecoder(decoder=1)))
+    (name,) = (name for name, f in suite.fixtures.items() if f.slice == "slow" and "send the nurse" in f.text)
+    samples = Stimuli(suite, 0).make(Key(name, "", 1)).samples
+    assert now.transcribe(samples).text == first.transcribe(samples).text == "Please send the nurse to me."
 
 
 def test_the_first_decoder_is_kept_as_it_was():
