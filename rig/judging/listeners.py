@@ -75,7 +75,11 @@ def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) ->
     )
     if then != now or run.header.options.fault or any(gate.findings for gate in gates):
         return True
-    return False if any(gate.kind == "signal" and gate.status == "pass" for gate in gates) else None
+    return (
+        False
+        if any(traits_of(gate.kind).reads == "signal" and gate.status == "pass" for gate in gates)
+        else None
+    )
 
 
 def _whose_loss(
