@@ -83,6 +83,8 @@ class Endpoint(OwnRecogniser):
         here, self._key = is_loopback(parts.hostname or ""), self._read_key()
         if self._key and parts.scheme == "http" and not here:
             raise RigError(f"{settings.key_env} is set, and http would send it unencrypted", "Use https.")
+        if self._key:  # however short, and whatever its variable is called
+            self._secrets.insert(0, self._key)
         # It follows no redirect, which could take the audio to a host that nobody allowed.
         self._client = httpx2.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
@@ -174,9 +176,6 @@ class Endpoint(OwnRecogniser):
         raise self._broken(
             'answered without a "text"' if status == 200 else f"answered HTTP {status}", answer.complaint
         )
-
-    def _broken(self, what: str, saying: str = "") -> RigError:
-        return super()._broken(what, saying.replace(self._key, "(the key)") if self._key else saying)
 
     def close(self) -> None:
         super().close()

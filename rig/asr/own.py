@@ -19,10 +19,17 @@ _QUOTED_CHARACTERS = 200
 _SECRET_NAME, _SHORTEST_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE), 6
 
 
+def _secrets_in_environment() -> list[str]:
+    """A command may read its key from any variable."""
+    values = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    return [value for value in values if len(value) >= _SHORTEST_SECRET]
+
+
 class OwnRecogniser(ABC):
     def __init__(self, identity: RecogniserIdentity, parallel: int) -> None:
         self.identity, self.workers = identity, parallel
         self.quotes = True  # false once it has been given restricted audio, which any answer may then repeat
+        self._secrets = _secrets_in_environment()
         self._slots = threading.Semaphore(parallel)
         self._abandoned = threading.Event()
 
@@ -51,9 +58,8 @@ class OwnRecogniser(ABC):
             raise self._broken("was not waited for")
 
     def _broken(self, what: str, saying: str = "") -> RigError:
-        for name, value in os.environ.items():  # a command may read its key from any of them
-            if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET:
-                saying = saying.replace(value.strip(), "(the key)")
+        for secret in self._secrets:
+            saying = saying.replace(secret, "(the key)")
         said = " ".join(saying.split())[:_QUOTED_CHARACTERS].rstrip(".") if self.quotes else ""
         return RigError(
             f'The recogniser "{self.identity.model}" {what}{said and f", saying: {said}"}',

@@ -75,11 +75,8 @@ def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) ->
     )
     if then != now or run.header.options.fault or any(gate.findings for gate in gates):
         return True
-    return (
-        False
-        if any(traits_of(gate.kind).reads == "signal" and gate.status == "pass" for gate in gates)
-        else None
-    )
+    within_tolerance = any(traits_of(g.kind).reads == "signal" and g.status == "pass" for g in gates)
+    return False if within_tolerance else None
 
 
 def _whose_loss(

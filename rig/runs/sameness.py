@@ -20,6 +20,7 @@ from rig.signal.outline import Outline, are_alike, distance_db, outline
 _PROBE_DBFS = (-26, -46, -20, -56, -36)  # so that a threshold or a ceiling anywhere among them shows
 _PROBE_S = 2  # at each level
 _SAME_MOMENT_S = 0.1  # for an event
+_TRIES = 2  # of each clip's events and frame times, since a busy machine can disturb one
 _FAR_SLOWER, _SHORT_SHARE = 2, 0.05  # frame times scatter, and short ones most
 
 Passage = list[tuple[Stimulus, Outline]]  # streams with no fresh start between them, and what each gave
@@ -121,12 +122,11 @@ def _as_quick(then: Observation, now: Observation) -> bool:
 
 
 def reports_as_before(path: OpenPath, earlier: Run, stimuli: Stimuli) -> bool:
-    """A spotter's model can change and leave the audio alone. Each clip has two tries. Raises Mishap."""
+    """A spotter's model can change and leave the audio alone. Raises Mishap."""
 
     def agrees(then: Attempt) -> bool:
         now = _play(path, stimuli.make(then.key), from_start=True, watched=True)
         return _same_events(then, now) and _as_quick(then, now)
 
-    return all(
-        agrees(each) or agrees(each) for each in _one_of_each_clip(earlier) if each.events or each.frame_times
-    )
+    reported = (each for each in _one_of_each_clip(earlier) if each.events or each.frame_times)
+    return all(any(agrees(each) for _ in range(_TRIES)) for each in reported)

@@ -12,9 +12,7 @@ from rig.asr.machine import cores, machine
 from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Canary, Recogniser, Transcript
 from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
-from rig.audio.noise import NOISES
 from rig.audio.samples import Samples, sample_hash
-from rig.audio.wordless import SOUNDS
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.records import Key
@@ -101,10 +99,8 @@ class Transcriber:
         """Before any audio is played. Raises RigError if it may not hear all that these trials hold."""
         root, used = self._suite.root, {key.condition for key in keys}
         conditions = [each for each in self._suite.config.conditions if each.name in used]
-        sounds = {each.noise for each in conditions} - set(NOISES) | {
-            each.after for each in conditions
-        } - set(SOUNDS)
-        self._private_sounds = sorted(name for name in sounds if name and not _is_shared(root, root / name))
+        sounds = {name for each in conditions for name in (each.noise_file, each.after_file) if name}
+        self._private_sounds = sorted(name for name in sounds if not _is_shared(root, root / name))
         self._require_permission(self._suite.fixtures[key.fixture] for key in keys)
 
     def _require_permission(self, fixtures: Iterable[Fixture]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from rig.asr.settings import RecogniserSettings
+from rig.audio.noise import NOISES
 from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
 from rig.schema import Fraction, Name, PathName, Repetitions, Section, Text, Tier
@@ -63,6 +64,14 @@ class Condition(Selection):
     @classmethod
     def _in_any_case(cls, name: str | None) -> str | None:
         return name.lower() if name and name.lower() in SOUNDS else name
+
+    @property
+    def noise_file(self) -> str | None:
+        return None if self.noise in NOISES else self.noise
+
+    @property
+    def after_file(self) -> str | None:
+        return None if self.after in SOUNDS else self.after
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -140,9 +140,13 @@ def condition_mistakes(suite: Suite) -> Iterator[str]:
 
 
 def require_sources(suite: Suite, condition: Condition) -> None:
-    if condition.noise and condition.noise not in NOISES and not (suite.root / condition.noise).is_file():
-        raise RigError(f'the noise "{condition.noise}" is no file. {did_you_mean(condition.noise, NOISES)}')
-    if condition.after and condition.after not in SOUNDS and not (suite.root / condition.after).is_file():
-        raise RigError(f'the sound "{condition.after}" is no file. {did_you_mean(condition.after, SOUNDS)}')
+    if condition.noise_file and not (suite.root / condition.noise_file).is_file():
+        raise RigError(
+            f'the noise "{condition.noise}" is no file. {did_you_mean(condition.noise_file, NOISES)}'
+        )
+    if condition.after_file and not (suite.root / condition.after_file).is_file():
+        raise RigError(
+            f'the sound "{condition.after}" is no file. {did_you_mean(condition.after_file, SOUNDS)}'
+        )
     if condition.impulse_response and not (suite.root / condition.impulse_response).is_file():
         raise RigError(f"the impulse response {condition.impulse_response} does not exist.")
