@@ -21,7 +21,7 @@ from rig.runs.plan import canary_fixtures
 from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.store.cache import Cache
-from rig.store.folders import RUNS
+from rig.store.folders import known_folders
 from rig.suite.fixtures import Fixture, restricted_folder
 from rig.suite.suite import STATE
 from rig.text import names
@@ -31,7 +31,7 @@ _TRAVELLING_SAMPLES = 48_000  # of each canary: they go to the cluster with ever
 
 def _is_shared(root: Path, file: Path) -> bool:
     """Whether it lies in the suite, and not where residents' audio is kept."""
-    private = (restricted_folder(root), root / STATE, root / RUNS)
+    private = (restricted_folder(root), root / STATE, *known_folders(root))
     return file.resolve().is_relative_to(root.resolve()) and not any(
         file.resolve().is_relative_to(folder.resolve()) for folder in private
     )

@@ -270,6 +270,10 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
     service.use(allow_restricted=True, parallel=1)
     service.script = [None] * 3 + [(400, {"error": "It said: turn the light off"}, {})]
     assert "the light" not in run("--only", "secret", code=2).text
+    service.use()
+    service.requests, capture = [], next(Path("out/captures").iterdir())
+    assert "allow_restricted: true" in rig("sweep", "light", "--vary", "snr", "--noise", capture, code=2).text
+    assert service.requests == []
 
 
 @slow
