@@ -56,6 +56,7 @@ def heard(suite: GatedSuite, settings: tuple[str, ...]) -> list[tuple[bool, bool
             run = perform(Job(suite.root, options), suite, out)
             (trial,) = score_trials(run, suite)
             assert run.is_whole, run.stopped
+            assert GATE.made(trial, suite), "a trial that was not watched would count as raised"
             found.append((bool(trial.help_heard), GATE.wrong(trial, suite) is None))
     return found
 
