@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 
-from rig.audio.decode import read_recording
 from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
 from rig.audio.noise import NOISES, noise_at_snr, stretch_of
 from rig.audio.rooms import reverberate, simulated_room
@@ -15,6 +14,7 @@ from rig.audio.wordless import SOUNDS
 from rig.capture import Stimulus
 from rig.errors import RigError
 from rig.records import Key
+from rig.suite.backdrops import read_backdrop
 from rig.suite.config import Condition
 from rig.suite.suite import Suite
 
@@ -45,7 +45,7 @@ class Stimuli:
         self._recording = cache(self._read)
 
     def _read(self, name: str) -> Wave:
-        wave = to_wave(read_recording(self._suite.root / name, max_s=_LONGEST_NOISE_S).samples)
+        wave = to_wave(read_backdrop(self._suite.root, self._suite.root / name, _LONGEST_NOISE_S))
         if not wave.any():
             raise RigError(f"{name} is silent, so it can be neither a noise nor a room.")
         return wave

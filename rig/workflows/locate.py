@@ -21,6 +21,7 @@ from rig.scoring.align import align
 from rig.signal.comparison import compare
 from rig.signal.summary import summarise
 from rig.store import directory
+from rig.suite.backdrops import refuse_if_withdrawn
 from rig.workflows import survival
 from rig.workflows.add import Part
 from rig.workflows.judge import count_use
@@ -138,6 +139,7 @@ def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> G
     if expected["text"] is None:
         raise RigError(f"Say what is said in {what} with --text, or add it first with `rig fixtures add`.")
     recording = part.read(Path(what))
+    refuse_if_withdrawn(job.root, Path(what), recording.samples)
     warn(recording.warnings)
     return survival.suite_of_recording(job.root, recording, **expected)
 

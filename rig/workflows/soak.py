@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.audio.decode import read_recording
 from rig.audio.samples import RATE_HZ
 from rig.errors import RigError
 from rig.files import write_atomically
@@ -30,6 +29,7 @@ from rig.runs.runner import Stream, perform
 from rig.runs.sequence import SequencePlayer
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
+from rig.suite.backdrops import read_backdrop
 from rig.suite.baseline import load_baseline
 from rig.workflows.judge import count_use
 from rig.workflows.soak_device import DeviceWatch
@@ -145,7 +145,7 @@ def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSui
     """Recordings are cut into fixtures for this soak alone. With none, the suite is its own background."""
     pieces = {}
     for number, file in enumerate(files, 1):
-        samples = read_recording(file, max_s=LONGEST_BACKGROUND_S).samples
+        samples = read_backdrop(suite.root, file, LONGEST_BACKGROUND_S)
         for index, piece in enumerate(np.array_split(samples, -(-len(samples) // (PIECE_S * RATE_HZ)))):
             pieces[f"background.{number}.{index}"] = piece
     added = {name: loose_fixture(name, piece) for name, piece in pieces.items()}

@@ -174,5 +174,6 @@ def _beyond_reach(root: Path, family: Collection[str]) -> Iterator[str]:
     bundles = sorted({str(path) for run in folders.stored_runs(root) for path in run.parent.glob("*.zip")})
     yield "sealed bundles" + (f", such as {', '.join(bundles)}" if bundles else "")
     yield "the original recording, backups, CI artifacts and logs, and runs and caches on other machines"
+    yield "captures of other clips, if it was ever their noise or a soak's background"
     if named := [name for name in family if name in (root / GATES).read_text("utf-8-sig")]:
         yield f"{GATES}, which names {', '.join(named)}"

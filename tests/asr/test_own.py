@@ -254,13 +254,14 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
     service.use()
     rig("fixtures", "add", STARTER / "everyday-09.wav", "--id", "secret", *words, code=0)
     rig("fixtures", "add", STARTER / "everyday-05.wav", "--id", "guess", *words[2:], code=2)
+    Path("fixtures/restricted/room.wav").write_bytes((STARTER / "everyday-08.wav").read_bytes())
     for line in (
         ["run", "--tier", "full"],
         ["sweep", "secret"],
-        ["sweep", "light", "--vary", "snr", "--noise", "fixtures/restricted/secret.wav"],
-        ["sweep", "light", "--after", STARTER / "everyday-09.wav"],
+        ["sweep", "light", "--vary", "snr", "--noise", "fixtures/restricted/room.wav"],
+        ["sweep", "light", "--after", STARTER / "everyday-08.wav"],
         ["locate", STARTER / "everyday-09.wav", "--text", "Please"],
-        ["soak", "--hours", 0.01, "--background", STARTER / "everyday-09.wav"],
+        ["soak", "--hours", 0.01, "--background", STARTER / "everyday-08.wav"],
         ["baseline", "update", "--reason", "r"],
     ):
         assert "allow_restricted: true" in rig(*line, code=2).text

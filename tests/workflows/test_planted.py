@@ -145,6 +145,28 @@ def test_a_bundle_leaves_out_a_private_phrase_that_was_heard_in_another_clip(pla
         assert any(WORD.encode() in each for each in files.values() if isinstance(each, bytes)) == shown
 
 
+def test_it_is_never_played_behind_another_clip_nor_at_all_once_withdrawn(planted, tmp_path):
+    original, clean = planted[0], Path("gates.yaml").read_text()
+
+    def refusals():
+        said = [
+            rig("sweep", "light", "--vary", "snr", "--noise", original, "--save-as", "noisy", code=2).text,
+            rig("soak", "--hours", 0.001, "--path", "loopback", "--background", original, code=2).text,
+        ]
+        for key in ("snr_db: 0, noise", "after", "impulse_response"):
+            Path("gates.yaml").write_text(f"{clean}\nconditions: [{{name: ward, {key}: {original}}}]\n")
+            said.append(run(*ONCE, "--only", "light", code=2).text)
+        Path("gates.yaml").write_text(clean)
+        return [" ".join(each.split()) for each in said]
+
+    assert all('is the restricted fixture "r118"' in each for each in refusals())
+    assert len(holding(tmp_path)) == 2
+    rig("fixtures", "withdraw", "r118", "--why", "asked", code=0)
+    assert all("may not be played" in each for each in refusals())
+    assert "withdrawn" in rig("locate", original, "--text", TEXT, code=2).text
+    assert holding(tmp_path) == []
+
+
 def test_outside_ci_a_terminal_says_what_is_wrong_with_the_words(planted):
     edit("fixtures/restricted/r118.yaml", "help_phrase: daughter", "help_phrase: son")
     assert f'"son {WORD}" is not in its text' in rig("fixtures", "verify", code=2).err
