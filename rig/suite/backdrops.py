@@ -15,18 +15,21 @@ def _index(root: Path) -> Index:
     return load_index(root) if (root / INDEX).is_file() else Index(format=1)
 
 
-def refuse_if_withdrawn(root: Path, file: Path, samples: Samples) -> None:
-    sha256 = sample_hash(samples)
-    if gone := next((stone for stone in _index(root).withdrawn if stone.sha256 == sha256), None):
+def _refuse_tombstone(index: Index, file: Path, sha256: str) -> None:
+    if gone := next((stone for stone in index.withdrawn if stone.sha256 == sha256), None):
         raise RigError(f'{file} was withdrawn on {gone.withdrawn} as "{gone.id}", so it may not be played.')
+
+
+def refuse_if_withdrawn(root: Path, file: Path, samples: Samples) -> None:
+    _refuse_tombstone(_index(root), file, sample_hash(samples))
 
 
 def read_backdrop(root: Path, file: Path, max_s: float) -> Samples:
     """Raises RigError if its samples are those of a restricted or withdrawn fixture, whatever its name."""
     samples = read_recording(file, max_s=max_s).samples
-    refuse_if_withdrawn(root, file, samples)
-    sha256 = sample_hash(samples)
-    if private := next((f for f in _index(root).fixtures if f.restricted and f.sha256 == sha256), None):
+    index, sha256 = _index(root), sample_hash(samples)
+    _refuse_tombstone(index, file, sha256)
+    if private := next((f for f in index.fixtures if f.restricted and f.sha256 == sha256), None):
         raise RigError(
             f'{file} is the restricted fixture "{private.id}". As a noise or a background, '
             "it would reach reports and bundles, and a withdrawal would not find it.",
