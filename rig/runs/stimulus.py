@@ -54,8 +54,7 @@ class Stimuli:
         """Changes when anything that the clip's audio is made from does."""
         sha256 = self._suite.fixtures[key.fixture].sha256
         if condition := self._conditions.get(key.condition):
-            files = [n for n in (condition.noise, condition.impulse_response) if n and n not in NOISES]
-            files += [condition.after_file] if condition.after_file else []
+            files = filter(None, (condition.noise_file, condition.impulse_response, condition.after_file))
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
             hashes = [sample_hash(to_samples(self._recording(name))) for name in files]
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()
