@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from firmware_bridge.child import Child, describe_exit
 from firmware_bridge.console import Console, reset_reason_name, saying
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
-from firmware_bridge.protocol import RATE_HZ, Hello
+from firmware_bridge.protocol import RATE_HZ, Hello, is_layout
 from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
 
 _POWER_CYCLE_TIMEOUT_S = 60
@@ -197,4 +197,8 @@ class Board:
                 continue
             if hello.rate_hz != RATE_HZ or not hello.window_samples:
                 raise Unsuitable(f"it runs at {hello.rate_hz} Hz with a window of {hello.window_samples}")
+            if hello.channels and not is_layout(hello.channels):
+                raise Unsuitable(
+                    f"it declares the channels {hello.channels!r}, which is no layout of M, R and N"
+                )
             return hello

@@ -2,8 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,6 +55,8 @@ class Reports:
 class _Stream:
     id: int
     source: Source
+    channels_in: int = 1  # interleaved. The protocol's counters count the samples of them all
+    channels_out: int = 1
     sent: int = 0
     pcm: bytearray = field(default_factory=bytearray)
     received: int = 0
@@ -111,10 +113,15 @@ class Link:
     ) -> Samples:
         """Send `samples` through the device as fast as it gives credit, and return what came out.
 
-        `on_progress` is told how many of them its audio path has taken so far.
+        `samples` is mono, or has a column for each of the hello's `injected_channels`.
+        `on_progress` is told how many of them, or of its rows, the audio path has taken so far.
         """
         assert self._hello, "hello() comes first"
-        pcm, stream = samples.astype("<i2").tobytes(), self._start(source)
+        channels = samples.shape[1] if samples.ndim > 1 else 1
+        if channels not in (1, len(self._hello.injected_channels)):
+            raise ValueError(f"{channels} channels do not fit a device with {self._hello.injected_channels}")
+        samples = samples.reshape(-1)
+        pcm, stream = samples.astype("<i2").tobytes(), self._start(source, channels_in=channels)
         ended = False
         while not self._done(stream):
             credit = stream.status.consumed + self._hello.window_samples if stream.status else 0
@@ -132,28 +139,42 @@ class Link:
                 frames.append(wire.End(stream.id, stream.sent))
             self._write(*frames)
             self._step(stream)
-            on_progress(stream.status.consumed if stream.status else 0)
+            on_progress(stream.status.consumed // channels if stream.status else 0)
         if not ended:
             raise LinkDamage("the device ended the stream early")
         return np.frombuffer(stream.pcm, "<i2")
 
     def listen(self, enough: Callable[[int], bool]) -> Samples:
         """Record the microphone's path until `enough`, given the samples so far, is true."""
-        resets, stream = self._reset_due, self._start(Source.MICROPHONE)
+        resets = self._reset_due
+        return self._record(self._start(Source.MICROPHONE), enough, resets=resets)
+
+    def listen_raw(self, channels: Sequence[int], enough: Callable[[int], bool]) -> Samples:
+        """Likewise, but before the audio path. `channels` are rising places in the hello's layout.
+
+        The result has a column for each.
+        """
+        stream = self._start(Source.RAW, raw_channels=channels)
+        return self._record(stream, enough, resets=False).reshape(-1, len(channels))
+
+    def _record(self, stream: _Stream, enough: Callable[[int], bool], *, resets: bool) -> Samples:
         while not self._done(stream):
             listening = stream.status and (stream.received or not resets)
-            if stream.closing_token is None and listening and enough(stream.received):
+            if stream.closing_token is None and listening and enough(stream.received // stream.channels_out):
                 stream.closing_token = 0
                 self._write(wire.Stop(stream.id))
             self._step(stream)
         return np.frombuffer(stream.pcm, "<i2")
 
-    def _start(self, source: Source) -> _Stream:
+    def _start(self, source: Source, channels_in: int = 1, raw_channels: Sequence[int] = ()) -> _Stream:
         self._stream_id = self._stream_id % 0xFFFF + 1
         self.reports = Reports() if self._hello and self._hello.flags & Flags.REPORTS else None
-        self._write(wire.Start(self._stream_id, source, self._reset_due, self.reports is not None))
+        asked = self._reset_due, self.reports is not None, channels_in > 1
+        self._write(wire.Start(self._stream_id, source, *asked, sum(1 << each for each in raw_channels)))
         self._reset_due = False
-        return _Stream(self._stream_id, source, polled_at=time.monotonic())
+        return _Stream(
+            self._stream_id, source, channels_in, len(raw_channels) or 1, polled_at=time.monotonic()
+        )
 
     def _write(self, *messages: wire.Message) -> None:
         try:
@@ -205,14 +226,17 @@ class Link:
             stream.pcm += event.pcm
             stream.received += len(event.pcm) // 2
             stream.since_progress_s = 0
-            given_s = max(stream.sent / wire.RATE_HZ, time.monotonic() - stream.began)
-            if stream.received / wire.RATE_HZ > _FLOOD_RATIO * given_s + _FLOOD_MARGIN_S:
+            given_s = max(stream.sent / stream.channels_in / wire.RATE_HZ, time.monotonic() - stream.began)
+            if (
+                stream.received / stream.channels_out / wire.RATE_HZ
+                > _FLOOD_RATIO * given_s + _FLOOD_MARGIN_S
+            ):
                 raise DeviceFault(
                     "flood", "the device flooded the link: far more audio came out than went in"
                 )
         elif isinstance(event, wire.DeviceEvent) and event.stream == stream.id and self.reports:
             stream.reports += 1
-            self.reports.events.append(event)
+            self.reports.events.append(replace(event, position=event.position // stream.channels_in))
         elif isinstance(event, wire.FrameTimes) and event.stream == stream.id and self.reports:
             stream.reports += 1
             self.reports.frames += event.frames
@@ -248,7 +272,7 @@ class Link:
             stream.since_progress_s = 0
         if status.state == State.RUNNING and status.token and status.token == stream.closing_token:
             # End or Stop may have vanished whole. Saying it again is harmless.
-            listening = stream.source == Source.MICROPHONE
+            listening = stream.source in (Source.MICROPHONE, Source.RAW)
             self._write(wire.Stop(stream.id) if listening else wire.End(stream.id, stream.sent))
             stream.closing_token = 0
         stream.status = status

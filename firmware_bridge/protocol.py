@@ -1,5 +1,6 @@
 """The wire protocol, with no I/O: messages to bytes, and bytes to events. docs/protocol.md specifies it."""
 
+import re
 import struct
 import zlib
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ VERSION = 1
 RATE_HZ = 16_000
 MAX_FRAME_SAMPLES = 512
 MAX_LABEL_BYTES = 32
+MAX_CHANNELS = 8
 MARKER = b"\xf5"  # never part of UTF-8, so console text cannot open a frame
 MAX_SEGMENT_BYTES = 1_048  # the marker and the COBS form of the longest body, with a little room
 
@@ -23,6 +25,7 @@ class Source(IntEnum):
     MICROPHONE = 0
     INJECT = 1
     ECHO = 2  # injected samples come straight back, past the audio path
+    RAW = 3  # chosen input channels, as the firmware read them and before its audio path
 
 
 class State(IntEnum):
@@ -38,6 +41,16 @@ class Flags(IntFlag):
     MICROPHONE = 2
     RESET = 4  # its audio path can be put as it is at boot
     REPORTS = 8  # it passes on the firmware's events and frame times
+
+
+def is_layout(channels: str) -> bool:
+    """Whether it has a letter for each input channel: M a microphone, R the reference, and N unused.
+
+    >>> is_layout("MRMN"), is_layout("MRR"), is_layout("R")
+    (True, False, False)
+    """
+    letters = re.fullmatch(f"[MRN]{{1,{MAX_CHANNELS}}}", channels)
+    return bool(letters) and "M" in channels and channels.count("R") <= 1
 
 
 def _text(field: bytes) -> str:
@@ -90,19 +103,22 @@ class HelloRequest(Message):
 
 @dataclass(frozen=True)
 class Start(Message):
-    TYPE, LAYOUT = 0x02, "<BB"
+    TYPE, LAYOUT = 0x02, "<BBB"
     source: int
     reset: bool = False  # of the audio path, before the stream's first sample
     reports: bool = False  # events and frame times
+    interleaved: bool = False  # injected audio has every M and R channel, and is not mono
+    raw_channels: int = 0  # a bit for each channel that a RAW stream is to carry
 
     def payload(self) -> bytes:
-        flags = self.reset | self.reports << 1
-        return struct.pack(self.LAYOUT, self.source, flags)[: 1 + bool(flags)]
+        flags = self.reset | self.reports << 1 | self.interleaved << 2
+        whole = struct.pack(self.LAYOUT, self.source, flags, self.raw_channels)
+        return whole[:1] + whole[1:].rstrip(b"\0")
 
     @classmethod
     def parse(cls, stream: int, payload: bytes) -> Self:
-        source, flags = struct.unpack_from(cls.LAYOUT, payload + b"\0")
-        return cls(stream, source, bool(flags & 1), bool(flags & 2))
+        source, flags, raw_channels = struct.unpack_from(cls.LAYOUT, payload + bytes(2))
+        return cls(stream, source, bool(flags & 1), bool(flags & 2), bool(flags & 4), raw_channels)
 
 
 @dataclass(frozen=True)
@@ -131,7 +147,7 @@ class Poll(Message):
 
 @dataclass(frozen=True)
 class Hello(Message):
-    TYPE, LAYOUT = 0x81, "<IIIIBBhB32s32s32s32s"
+    TYPE, LAYOUT = 0x81, f"<IIIIBBhB32s32s32s32s{MAX_CHANNELS}s"
     token: int
     boot_id: int
     rate_hz: int
@@ -144,10 +160,23 @@ class Hello(Message):
     project: str
     version: str
     board: str
+    channels: str = ""  # their layout. Empty from firmware that declares none, which is mono
+
+    def payload(self) -> bytes:
+        return super().payload()[: None if self.channels else -MAX_CHANNELS]
+
+    @classmethod
+    def parse(cls, stream: int, payload: bytes) -> Self:
+        return super().parse(stream, payload + bytes(MAX_CHANNELS))
 
     @staticmethod
     def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*values[:-3], *map(_text, values[-3:]))
+        return (*values[:-4], *map(_text, values[-4:]))
+
+    @property
+    def injected_channels(self) -> str:
+        """The roles of the channels that an interleaved stream carries, in order."""
+        return self.channels.replace("N", "") or "M"
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ class Firmware(Record):
     virtual: bool
     mic_gain_db: float
     mic_mask: int
+    channels: str = ""  # as it declares them, such as MRMN. Empty is mono
 
     def __str__(self) -> str:
         return f"{self.project} {self.version} ({self.elf_sha256[:9]}{', virtual' if self.virtual else ''})"

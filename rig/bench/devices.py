@@ -111,6 +111,7 @@ def firmware_of(hello: Hello) -> Firmware:
         virtual=bool(hello.flags & Flags.VIRTUAL),
         mic_gain_db=hello.mic_gain_centi_db / 100,
         mic_mask=hello.mic_mask,
+        channels=hello.channels,
     )
 
 

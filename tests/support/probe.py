@@ -16,7 +16,7 @@ class Probe:
         self._bridge = ctypes.byref(ctypes.c_char.in_dll(library, "bridge"))
         self.clock_ms = ctypes.c_uint32.in_dll(library, "clock_ms")
         self.clock_ms.value = 2**32 - 1000  # about to wrap
-        self.port_full = False
+        self.port_full, self._channels = False, 1
         library.probe_boot.restype = ctypes.c_bool
         self.booted = library.probe_boot(self._callback, window_samples)
 
@@ -38,8 +38,15 @@ class Probe:
     def status(self):
         return self.receive(wire.Poll(0, 1))[-1]
 
-    def input(self, count):
-        samples = ctypes.create_string_buffer(HEARD * count, 2 * count)
+    def declare(self, layout):
+        self._library.rig_bridge_declare_channels.restype = ctypes.c_bool
+        if taken := self._library.rig_bridge_declare_channels(self._bridge, layout.encode()):
+            self._channels = len(layout)
+        return taken
+
+    def input(self, count, heard=None):
+        heard = heard or HEARD * count * self._channels
+        samples = ctypes.create_string_buffer(heard, len(heard))
         return self._library.rig_bridge_input(self._bridge, samples, ctypes.c_size_t(count)), samples.raw
 
     def output(self, pcm):

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@
 enum { IDLE_CHECK_MS = 100, RESET_POWER_ON = 1 };
 
 static rig_bridge bridge;
-static int16_t window[RIG_BRIDGE_WINDOW_SAMPLES];
+static int16_t window[RIG_BRIDGE_WINDOW_SAMPLES * RIG_BRIDGE_MAX_CHANNELS];
+static char channels[RIG_BRIDGE_MAX_CHANNELS + 1]; /* empty unless the pipeline declares them */
 static void (*reset_of_pipeline)(void);
 static moment resumed;  /* when the pipeline last got the processor from the bridge */
 static int64_t busy_us; /* in this frame, before then */
@@ -116,15 +118,26 @@ void rig_pipeline_offer_reset(void (*reset)(void))
     rig_bridge_offer_reset(&bridge, reset ? reset_audio_path : NULL, NULL);
 }
 
-int main(void)
+void rig_pipeline_declare_channels(const char *layout)
 {
-    setvbuf(stdout, NULL, _IONBF, 0); /* a pipeline's printf() reaches the host's log before any crash */
+    if (rig_bridge_injected_channels(layout) == 0) {
+        fprintf(stderr, "rig-device: the channels are \"%s\". Give up to %d of the capitals M, R and N, "
+                        "with an M and at most one R.\n", layout ? layout : "", RIG_BRIDGE_MAX_CHANNELS);
+        exit(EXIT_FAILURE);
+    }
+    strcpy(channels, layout);
+}
+
+/* After the pipeline's own start, since its channels size the window. */
+static void start_bridge(void)
+{
+    size_t injected = channels[0] ? rig_bridge_injected_channels(channels) : 1;
     rig_bridge_init(&bridge, &(rig_bridge_config){
         .write = write_frame,
         .now_ms = now_ms,
         .free_heap_bytes = free_heap_bytes,
         .window = window,
-        .window_samples = RIG_BRIDGE_WINDOW_SAMPLES,
+        .window_samples = (uint32_t)(RIG_BRIDGE_WINDOW_SAMPLES * injected),
         .identity = {
             .boot_id = random_boot_id(),
             .is_virtual = true,
@@ -135,14 +148,22 @@ int main(void)
             .board = "native",
         },
     });
+    rig_pipeline_offer_reset(reset_of_pipeline);
+    rig_bridge_declare_channels(&bridge, channels); /* it refuses an empty layout, which leaves mono */
+}
 
+int main(void)
+{
+    setvbuf(stdout, NULL, _IONBF, 0); /* a pipeline's printf() reaches the host's log before any crash */
     size_t count = rig_pipeline_init();
     if (count < 1 || count > RIG_BRIDGE_WINDOW_SAMPLES) {
         fprintf(stderr, "rig-device: rig_pipeline_init() returned %zu. Return a chunk size from 1 to %d.\n",
                 count, RIG_BRIDGE_WINDOW_SAMPLES);
         return EXIT_FAILURE;
     }
-    int16_t *chunk = calloc(count, sizeof *chunk); /* exactly sized, so that ASan sees an overrun */
+    start_bridge();
+    /* Exactly sized, so that ASan sees an overrun. */
+    int16_t *chunk = calloc(count * (channels[0] ? strlen(channels) : 1), sizeof *chunk);
     if (!chunk) {
         die("rig-device: calloc");
     }

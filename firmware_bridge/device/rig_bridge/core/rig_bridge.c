@@ -2,13 +2,7 @@
 
 #include <string.h>
 
-enum { HELLO_REQUEST = 0x01, START, AUDIO_IN, END, STOP, POLL };
-enum { HELLO = 0x81, STATUS, AUDIO_OUT, DEVICE_EVENT, FRAME_TIMES };
-enum { MICROPHONE, INJECT, ECHO };
-enum { IDLE, RUNNING, DONE, BROKEN, REFUSED };
-enum { FLAG_VIRTUAL = 1, FLAG_MICROPHONE = 2, FLAG_RESET = 4, FLAG_REPORTS = 8 };
-enum { START_WITH_RESET = 1, START_WITH_REPORTS = 2 };
-enum { FIELD_BYTES = 32, POSITION_BYTES = 4 };
+#include "rig_bridge_messages.h"
 
 static void lock(rig_bridge *bridge)
 {
@@ -29,7 +23,17 @@ static bool is_running(const rig_bridge *bridge, uint8_t source)
     return bridge->stream.state == RUNNING && bridge->stream.source == source;
 }
 
-/* Counters wrap after 74 hours, so they are only ever subtracted or compared for equality. */
+static bool is_listening(uint8_t source)
+{
+    return source == MICROPHONE || source == RAW;
+}
+
+static const char *layout_of(const rig_bridge *bridge)
+{
+    return bridge->channel_count ? bridge->channels : "M";
+}
+
+/* Counters wrap after 74 hours of mono audio, so they are only ever subtracted or compared for equality. */
 static uint32_t buffered_samples(const rig_bridge *bridge)
 {
     return bridge->stream.received - bridge->stream.consumed;
@@ -40,99 +44,6 @@ static int16_t *next_in_window(rig_bridge *bridge, uint32_t *at)
     int16_t *slot = &bridge->config.window[*at];
     *at = *at + 1 == bridge->config.window_samples ? 0 : *at + 1;
     return slot;
-}
-
-/* Device to host */
-
-static void put(rig_bridge *bridge, uint32_t value, size_t width_bytes)
-{
-    rig_bridge_frame_put(&bridge->writer, value, width_bytes);
-}
-
-static void put_text(rig_bridge *bridge, const char *text)
-{
-    for (size_t i = 0; i < FIELD_BYTES; i++) {
-        put(bridge, text && *text ? (uint8_t)*text++ : 0, 1);
-    }
-}
-
-static bool send_frame(rig_bridge *bridge)
-{
-    rig_bridge_frame_close(&bridge->writer);
-    return bridge->config.write(bridge->config.context, bridge->writer.bytes, bridge->writer.size);
-}
-
-static void send_hello(rig_bridge *bridge, uint32_t token)
-{
-    const rig_bridge_identity *identity = &bridge->config.identity;
-    int flags = (identity->is_virtual ? FLAG_VIRTUAL : 0) | (identity->has_microphone ? FLAG_MICROPHONE : 0) |
-                (bridge->reset ? FLAG_RESET : 0) | FLAG_REPORTS;
-
-    rig_bridge_frame_open(&bridge->writer, HELLO, 0);
-    put(bridge, token, 4);
-    put(bridge, identity->boot_id, 4);
-    put(bridge, RIG_BRIDGE_RATE_HZ, 4);
-    put(bridge, bridge->config.window_samples, 4);
-    put(bridge, (uint32_t)flags, 1);
-    put(bridge, identity->reset_reason, 1);
-    put(bridge, (uint16_t)identity->mic_gain_centi_db, 2);
-    put(bridge, identity->mic_mask, 1);
-    for (size_t i = 0; i < FIELD_BYTES; i++) {
-        put(bridge, identity->elf_sha256 ? identity->elf_sha256[i] : 0, 1);
-    }
-    put_text(bridge, identity->project);
-    put_text(bridge, identity->version);
-    put_text(bridge, identity->board);
-    send_frame(bridge);
-}
-
-static void send_status(rig_bridge *bridge, uint32_t token)
-{
-    const rig_bridge_config *config = &bridge->config;
-
-    rig_bridge_frame_open(&bridge->writer, STATUS, bridge->stream.id);
-    put(bridge, token, 4);
-    put(bridge, config->identity.boot_id, 4);
-    put(bridge, bridge->stream.state, 1);
-    put(bridge, bridge->stream.received, 4);
-    put(bridge, bridge->stream.consumed, 4);
-    put(bridge, bridge->stream.produced, 4);
-    put(bridge, bridge->stream.bad_frames, 4);
-    put(bridge, bridge->stream.overruns, 4);
-    put(bridge, config->free_heap_bytes ? config->free_heap_bytes(config->context) : 0, 4);
-    put(bridge, bridge->stream.reports, 4);
-    if (send_frame(bridge)) { /* otherwise the credit is still owed, and is offered again */
-        bridge->stream.reported = bridge->stream.consumed;
-    }
-}
-
-/* `produced` advances even if the frame is then dropped, so that the host sees the gap. */
-static void open_audio_out(rig_bridge *bridge, size_t count)
-{
-    rig_bridge_frame_open(&bridge->writer, AUDIO_OUT, bridge->stream.id);
-    put(bridge, bridge->stream.produced, POSITION_BYTES);
-    bridge->stream.produced += (uint32_t)count;
-}
-
-/* Likewise `reports`. A dropped event must never read as one that the firmware did not raise. */
-static void open_report(rig_bridge *bridge, uint8_t type)
-{
-    rig_bridge_frame_open(&bridge->writer, type, bridge->stream.id);
-    bridge->stream.reports++;
-}
-
-static void send_frame_times(rig_bridge *bridge)
-{
-    if (bridge->stream.timed_frames == 0) {
-        return;
-    }
-    open_report(bridge, FRAME_TIMES);
-    for (size_t i = 0; i < bridge->stream.timed_frames; i++) {
-        put(bridge, bridge->timed_us[i], 4);
-        put(bridge, bridge->timed_samples[i], 2);
-    }
-    bridge->stream.timed_frames = 0;
-    send_frame(bridge);
 }
 
 static void enter(rig_bridge *bridge, uint8_t state)
@@ -164,14 +75,20 @@ static void check_host_timeout(rig_bridge *bridge)
 static void on_start(rig_bridge *bridge, const rig_bridge_frame *frame)
 {
     uint8_t source = frame->payload[0];
-    bool offered = source == MICROPHONE ? bridge->config.identity.has_microphone : source <= ECHO;
     uint8_t flags = frame->payload_bytes >= 2 ? frame->payload[1] : 0;
+    uint8_t raw_channels = frame->payload_bytes >= 3 ? frame->payload[2] : 0;
+    bool offered = is_listening(source) ? bridge->config.identity.has_microphone : source <= ECHO;
+    if (source == RAW && (raw_channels == 0 || raw_channels >> bridge->channel_count != 0)) {
+        offered = false;
+    }
 
     bridge->stream = (rig_bridge_stream){
         .id = frame->stream,
         .source = source,
-        .reset_due = flags & START_WITH_RESET && bridge->reset,
+        .reset_due = flags & START_WITH_RESET && bridge->reset && source != RAW,
         .wants_reports = flags & START_WITH_REPORTS,
+        .interleaved = flags & START_INTERLEAVED,
+        .raw_channels = raw_channels,
     };
     enter(bridge, offered ? RUNNING : REFUSED);
 }
@@ -247,7 +164,7 @@ static void on_frame(rig_bridge *bridge, const rig_bridge_frame *frame)
     bridge->host_heard_ms = bridge->config.now_ms(bridge->config.context);
 
     bool current = frame->stream == bridge->stream.id && bridge->stream.state == RUNNING;
-    bool takes_audio = current && bridge->stream.source != MICROPHONE;
+    bool takes_audio = current && !is_listening(bridge->stream.source);
     if (frame->type == HELLO_REQUEST) {
         send_hello(bridge, word);
     } else if (frame->type == POLL) {
@@ -265,11 +182,31 @@ static void on_frame(rig_bridge *bridge, const rig_bridge_frame *frame)
 
 /* The audio path */
 
+/* Mono audio goes to every microphone, so that a host which knows nothing of channels still works.
+ * `real` samples come from the window, and zeros follow. */
+static void fill_chunk(rig_bridge *bridge, int16_t *samples, size_t count, size_t real)
+{
+    const char *layout = layout_of(bridge);
+    bool interleaved = bridge->stream.interleaved;
+    int16_t sample = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        for (const char *role = layout; *role; role++) {
+            if (interleaved ? *role != 'N' : role == layout) {
+                sample = real > 0 ? *next_in_window(bridge, &bridge->stream.read_at) : 0;
+                real -= real > 0;
+            }
+            *samples++ = *role == 'M' || (*role == 'R' && interleaved) ? sample : 0;
+        }
+    }
+}
+
 static rig_bridge_input_result take_injected(rig_bridge *bridge, int16_t *samples, size_t count)
 {
     size_t buffered = buffered_samples(bridge);
+    size_t wanted = bridge->stream.interleaved ? count * rig_bridge_injected_channels(layout_of(bridge)) : count;
 
-    if (count > bridge->config.window_samples) { /* no amount of waiting would fill the chunk */
+    if (wanted > bridge->config.window_samples) { /* no amount of waiting would fill the chunk */
         enter(bridge, BROKEN);
         return RIG_BRIDGE_USE_MICROPHONE;
     }
@@ -277,16 +214,14 @@ static rig_bridge_input_result take_injected(rig_bridge *bridge, int16_t *sample
         enter(bridge, DONE);
         return RIG_BRIDGE_USE_MICROPHONE;
     }
-    if (!bridge->stream.ended && buffered < count) {
+    if (!bridge->stream.ended && buffered < wanted) {
         if (bridge->stream.consumed != bridge->stream.reported) { /* the host may be waiting for credit */
             send_status(bridge, 0);
         }
         return RIG_BRIDGE_WAIT;
     }
-    size_t real = buffered < count ? buffered : count;
-    for (size_t i = 0; i < count; i++) {
-        samples[i] = i < real ? *next_in_window(bridge, &bridge->stream.read_at) : 0;
-    }
+    size_t real = buffered < wanted ? buffered : wanted;
+    fill_chunk(bridge, samples, count, real);
     consume(bridge, real);
     return RIG_BRIDGE_INJECTED;
 }
@@ -335,6 +270,34 @@ void rig_bridge_offer_reset(rig_bridge *bridge, void (*reset)(void *context), vo
     unlock(bridge);
 }
 
+size_t rig_bridge_injected_channels(const char *layout)
+{
+    size_t microphones = 0, references = 0;
+
+    for (size_t i = 0; layout && layout[i]; i++) {
+        if (i == RIG_BRIDGE_MAX_CHANNELS || (layout[i] != 'M' && layout[i] != 'R' && layout[i] != 'N')) {
+            return 0;
+        }
+        microphones += layout[i] == 'M';
+        references += layout[i] == 'R';
+    }
+    return microphones > 0 && references <= 1 ? microphones + references : 0;
+}
+
+bool rig_bridge_declare_channels(rig_bridge *bridge, const char *layout)
+{
+    if (rig_bridge_injected_channels(layout) == 0) {
+        return false;
+    }
+    lock(bridge);
+    memset(bridge->channels, 0, sizeof bridge->channels);
+    for (bridge->channel_count = 0; *layout; layout++) {
+        bridge->channels[bridge->channel_count++] = *layout;
+    }
+    unlock(bridge);
+    return true;
+}
+
 void rig_bridge_receive(rig_bridge *bridge, const uint8_t *bytes, size_t size)
 {
     lock(bridge);
@@ -360,6 +323,9 @@ rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, s
     if (bridge->stream.reset_due && (result == RIG_BRIDGE_INJECTED || is_running(bridge, MICROPHONE))) {
         reset_audio_path(bridge);
     }
+    if (result == RIG_BRIDGE_USE_MICROPHONE && is_running(bridge, RAW)) {
+        send_raw(bridge, samples, count);
+    }
     unlock(bridge);
     return result;
 }
@@ -382,7 +348,7 @@ void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count)
 void rig_bridge_overruns(rig_bridge *bridge, uint32_t count)
 {
     lock(bridge);
-    if (is_carrying(bridge, MICROPHONE)) {
+    if (is_carrying(bridge, MICROPHONE) || is_running(bridge, RAW)) {
         bridge->stream.overruns += count;
     }
     unlock(bridge);

@@ -3,7 +3,8 @@
  *     bytes from the host  ->  rig_bridge_receive()
  *     microphone  ->  rig_bridge_input()  ->  your audio path  ->  rig_bridge_output()
  *
- * Audio is 16 kHz mono. Given `lock` and `unlock`, each call may come from another task.
+ * Audio is 16 kHz. The output is mono, and so is the input unless rig_bridge_declare_channels() says otherwise.
+ * Given `lock` and `unlock`, each call may come from another task.
  * No call may come from an interrupt handler, or from one of the callbacks. */
 #ifndef RIG_BRIDGE_H
 #define RIG_BRIDGE_H
@@ -15,7 +16,8 @@ extern "C" {
 #endif
 
 #define RIG_BRIDGE_RATE_HZ 16000
-#define RIG_BRIDGE_WINDOW_SAMPLES 2048 /* a good size for the window: 128 ms */
+#define RIG_BRIDGE_WINDOW_SAMPLES 2048 /* a good size for the window, for each channel: 128 ms */
+#define RIG_BRIDGE_MAX_CHANNELS 8
 #define RIG_BRIDGE_HOST_TIMEOUT_MS 5000
 #define RIG_BRIDGE_TIMED_FRAMES 16 /* are sent together */
 
@@ -43,7 +45,7 @@ typedef struct {
     void (*unlock)(void *context);
 
     int16_t *window;         /* holds injected audio until the audio path takes it */
-    uint32_t window_samples; /* at least 512, and at least the count given to rig_bridge_input() */
+    uint32_t window_samples; /* at least 512, and at least one chunk of every M and R channel */
     rig_bridge_identity identity;
 } rig_bridge_config;
 
@@ -58,6 +60,8 @@ typedef struct {
     uint32_t read_at, write_at;
     uint32_t reports; /* events and batches of frame times */
     bool wants_reports;
+    bool interleaved;     /* injected audio has every M and R channel, and is not mono */
+    uint8_t raw_channels; /* a bit for each channel that a RAW stream carries */
     uint8_t timed_frames; /* not sent yet */
 } rig_bridge_stream;
 
@@ -68,6 +72,8 @@ typedef struct {
     uint32_t host_heard_ms;
     void (*reset)(void *context);
     void *reset_context;
+    char channels[RIG_BRIDGE_MAX_CHANNELS + 1];
+    uint8_t channel_count; /* 0 until they are declared */
     rig_bridge_reader reader;
     rig_bridge_writer writer;
     uint32_t timed_us[RIG_BRIDGE_TIMED_FRAMES];
@@ -88,10 +94,19 @@ bool rig_bridge_init(rig_bridge *bridge, const rig_bridge_config *config);
  * rig_bridge_input(), without the lock, just before the trial's first chunk is returned. */
 void rig_bridge_offer_reset(rig_bridge *bridge, void (*reset)(void *context), void *context);
 
+/* Optional, and before the first rig_bridge_receive(). `layout` has a letter for each interleaved channel that
+ * rig_bridge_input() is given: M is a microphone, R the loudspeaker's reference, and N is unused.
+ * Returns false, and changes nothing, unless it has up to 8 of those with an M and at most one R. */
+bool rig_bridge_declare_channels(rig_bridge *bridge, const char *layout);
+
+/* How many of a layout's channels the host injects, which sizes the window. 0 if the layout is not valid. */
+size_t rig_bridge_injected_channels(const char *layout);
+
 /* Take bytes from the host, split in any way. With `size` 0 it only checks the host's timeout. */
 void rig_bridge_receive(rig_bridge *bridge, const uint8_t *bytes, size_t size);
 
-/* Call at the head of the audio path, with each chunk from the microphone. */
+/* Call at the head of the audio path, with each chunk from the microphone.
+ * `count` is for one channel: `samples` holds that many of each declared channel, interleaved. */
 rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, size_t count);
 
 /* Call at the tail of the audio path. It may lag the input, and `count` may be anything. */
