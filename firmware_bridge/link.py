@@ -101,6 +101,11 @@ class Link:
         self._keep_text(self._parser.abandon())
         raise NoAnswer
 
+    def close(self) -> None:
+        """A panic's text may be in a frame that will now never end."""
+        self._keep_text(self._parser.abandon())
+        self.transport.close()
+
     def reset_before_next_stream(self) -> None:
         """For a device whose hello offers a reset of its audio path."""
         self._reset_due = True
