@@ -9,9 +9,12 @@ from firmware_bridge.child import Child, describe_exit
 from firmware_bridge.console import Console, reset_reason_name, saying
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello, is_layout
+from firmware_bridge.startup import diagnose
 from firmware_bridge.transport import DeviceExited, Obstacle, PortLost, Transport
 
 _POWER_CYCLE_TIMEOUT_S = 60
+_STALE_S = 0.25  # what comes this soon after the port first opens may have been waiting in it
+_DROPS_IN_A_LOOP = 2
 
 Opener = Callable[[Callable[[bytes], None]], Transport]  # given where to put console text of its own
 T = TypeVar("T")
@@ -26,8 +29,20 @@ class BoardLost(Exception):
 
 
 class Board:
+    """With `absent_s`, the port may be away for that long at first, and then come and go, as in a boot loop.
+
+    `just_booted` says that no text can be left from before.
+    """
+
     def __init__(
-        self, opener: Opener, *, timeout_s: float = 5, reconnect_s: float = 15, power_cycle: str | None = None
+        self,
+        opener: Opener,
+        *,
+        timeout_s: float = 5,
+        reconnect_s: float = 15,
+        power_cycle: str | None = None,
+        absent_s: float = 0,
+        just_booted: bool = False,
     ) -> None:
         self._opener, self._power_cycle = opener, power_cycle
         self._timeout_s, self._reconnect_s = timeout_s, reconnect_s
@@ -36,8 +51,9 @@ class Board:
         self._faulty_boot: int | None = None
         self._afresh: Literal["reset", "restart"] | None = None
         self._last_exit: DeviceExited | None = None
+        self._may_be_stale = not just_booted
         try:
-            self.hello = self._greet(timeout_s, wait_for_port=False)
+            self.hello = self._meet_first(absent_s)
         except BaseException:
             self.close()
             raise
@@ -53,7 +69,7 @@ class Board:
 
     def close(self) -> None:
         if self._link:
-            self._link.transport.close()
+            self._link.close()
         self._link = None
 
     def start_afresh(self, how: Literal["reset", "restart"]) -> None:
@@ -63,15 +79,13 @@ class Board:
     def run(self, stream: Callable[[Link], T]) -> T:
         """Run one stream, with `console` holding its text. Raises DeviceFault, LinkDamage or BoardLost."""
         afresh, self._afresh = self._afresh, None
-        if self._faulty_boot is not None:
-            self._recover()
-        elif self._link is None:  # the port went away, and the device has not yet said why
-            boot_id = self.hello.boot_id
-            self._recover()
-            if self.hello.boot_id != boot_id:
-                raise self._rebooted()
-        if afresh == "restart":
-            self._restart()
+        try:
+            self._make_ready(restart=afresh == "restart")
+        except BoardLost as lost:
+            if lost.obstacle != "crashing" or self._faulty_boot is not None:
+                raise
+            self._faulty_boot = self.hello.boot_id  # no trial has failed for this yet
+            raise DeviceFault("crash", str(lost)) from None
         assert self._link
         self.console = Console()
         if afresh == "reset":
@@ -90,6 +104,17 @@ class Board:
         if self.console.complaint:  # the task watchdog, for one, complains and carries on
             raise self._blame(DeviceFault("crash", "the device reported a fault"))
         return result
+
+    def _make_ready(self, *, restart: bool) -> None:
+        if self._faulty_boot is not None:
+            self._recover()
+        elif self._link is None:  # the port went away, and the device has not yet said why
+            boot_id = self.hello.boot_id
+            self._recover()
+            if self.hello.boot_id != boot_id:
+                raise self._rebooted()
+        if restart:
+            self._restart()
 
     def _blame(self, fault: DeviceFault) -> DeviceFault:
         kind, detail = fault.kind, str(fault)
@@ -137,7 +162,7 @@ class Board:
                 break
         if trouble:
             tried = "a reset and a power cycle" if self._power_cycle else "a reset"
-            raise BoardLost(f"{trouble}, even after {tried}")
+            raise BoardLost(f"{trouble}, even after {tried}", trouble.obstacle)
         self._faulty_boot = None
 
     def _restart(self) -> None:
@@ -146,9 +171,11 @@ class Board:
         assert self._link
         self._link = Link(self._link.transport, lambda: self.console, self._timeout_s)
         self._last_exit = None
+        self.console = Console()
         self._meet_again(self._reconnect_s)
         if self._last_exit:
-            raise DeviceFault("crash", f"{self._last_exit} as it started")
+            words = saying(self.console.complaint.words) if self.console.complaint else ""
+            raise DeviceFault("crash", f"{self._last_exit} as it started{words}")
 
     def _reset(self) -> None:
         if self._link:
@@ -173,32 +200,63 @@ class Board:
         self.hello = hello
         return hello
 
-    def _greet(self, patience_s: float, *, wait_for_port: bool = True) -> Hello:
-        deadline = time.monotonic() + patience_s
+    def _meet_first(self, absent_s: float) -> Hello:
+        try:
+            return self._greet(self._timeout_s, absent_s)
+        except BoardLost as lost:
+            if lost.obstacle != "crashed_earlier":
+                raise
+        self._reset()  # only a new boot shows whether that crash was of this firmware
+        return self._greet(self._timeout_s, absent_s)
+
+    def _greet(self, patience_s: float, absent_s: float | None = None) -> Hello:
+        began, drops, fresh = time.monotonic(), 0, self.console.from_now()
         while True:
             try:
                 if not self._link:
                     transport = self._opener(lambda text: self.console.add(text))
                     self._link = Link(transport, lambda: self.console, self._timeout_s)
-                hello = self._link.hello(max(deadline - time.monotonic(), 0.5))
+                if self._may_be_stale:
+                    try:
+                        with suppress(NoAnswer):
+                            return _usable(self._link.hello(_STALE_S))
+                    finally:
+                        self._may_be_stale, fresh = False, self.console.from_now()
+                return _usable(self._link.hello(max(began + patience_s - time.monotonic(), 0.5)))
             except NoAnswer:
-                last = self.console.text.strip().splitlines()[-1:]
-                raise BoardLost(
-                    "no answer to hello" + saying("".join(last)[:120]),
-                    "download_mode" if self.console.in_download_mode else "silent",
-                ) from None
+                raise BoardLost(*(diagnose(fresh) or self._silence(fresh))) from None
             except (PortLost, DeviceExited) as lost:
+                drops += self._link is not None
                 self.close()
                 self._last_exit = lost if isinstance(lost, DeviceExited) else self._last_exit
-                if not wait_for_port or time.monotonic() > deadline:
-                    obstacle = lost.obstacle if isinstance(lost, PortLost) else "unknown"
-                    raise BoardLost(f"{lost}{saying(self.console.text[-300:])}", obstacle) from None
+                wait_s = patience_s if absent_s is None or (absent_s and drops) else absent_s
+                if time.monotonic() >= began + wait_s:
+                    raise BoardLost(*self._loss(lost, fresh, drops)) from None
                 time.sleep(0.1)
-                continue
-            if hello.rate_hz != RATE_HZ or not hello.window_samples:
-                raise Unsuitable(f"it runs at {hello.rate_hz} Hz with a window of {hello.window_samples}")
-            if hello.channels and not is_layout(hello.channels):
-                raise Unsuitable(
-                    f"it declares the channels {hello.channels!r}, which is no layout of M, R and N"
-                )
-            return hello
+
+    def _silence(self, fresh: Console) -> tuple[str, Obstacle]:
+        console = self.console
+        if console.complaint and "rst:0x" not in fresh.text and not console.in_download_mode:
+            return "no answer to hello since it crashed" + saying(console.complaint.words), "crashed_earlier"
+        last = "".join(console.text.strip().splitlines()[-1:])[:120]
+        return "no answer to hello" + saying(last), "download_mode" if console.in_download_mode else "silent"
+
+    def _loss(self, lost: PortLost | DeviceExited, fresh: Console, drops: int) -> tuple[str, Obstacle]:
+        complaint = self.console.complaint
+        words = saying(complaint.words if complaint else self.console.text[-300:])
+        if isinstance(lost, DeviceExited):
+            crashed = lost.crashed or fresh.complaint
+            return f"{lost} as it started{words}", "crashing" if crashed else "unknown"
+        if found := diagnose(fresh):
+            return found
+        if drops >= _DROPS_IN_A_LOOP:
+            return f"the port keeps going away ({lost}){words}", "dropping"
+        return f"{lost}{words}", lost.obstacle
+
+
+def _usable(hello: Hello) -> Hello:
+    if hello.rate_hz != RATE_HZ or not hello.window_samples:
+        raise Unsuitable(f"it runs at {hello.rate_hz} Hz with a window of {hello.window_samples}")
+    if hello.channels and not is_layout(hello.channels):
+        raise Unsuitable(f"it declares the channels {hello.channels!r}, which is no layout of M, R and N")
+    return hello

@@ -1,24 +1,25 @@
 """The device's console: kept with each trial, and read for signs of a crash."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+
+from firmware_bridge.complaints import (
+    ANY_SIGN,
+    PIPELINE_FAILED,
+    PIPELINE_HUNG,
+    Complaint,
+    Failure,
+    find_complaint,
+)
+
+__all__ = [
+    "PIPELINE_FAILED", "PIPELINE_HUNG", "Complaint", "Console", "Failure", "reset_reason_name", "saying",
+    "unquoted",
+]  # fmt: skip
 
 _KEPT_BYTES = 16_384  # of each end; a device that babbles loses its middle
-Failure = Literal["crash", "hang", "reboot", "overrun", "flood"]
+_BEFORE_SIGN_BYTES = 600  # the reason for an abort comes before its sign
+_EXCERPT_BYTES = 8_192  # reaches the next crash of a boot loop
 
-# The virtual device prints these for a pipeline. Its console is all that protocol version 1 can tell them by.
-PIPELINE_FAILED = "Pipeline failed:"
-PIPELINE_HUNG = f"{PIPELINE_FAILED} it hung:"
-
-_CRASH_SIGNS = (
-    "Guru Meditation Error", "abort() was called", "assert failed:", "Backtrace:", "Rebooting...",
-    "A stack overflow in task", "Stack canary watchpoint", "CORRUPT HEAP", "Interrupt wdt timeout",
-    "Task watchdog got triggered", "Brownout detector was triggered", PIPELINE_FAILED,
-    "ERROR: AddressSanitizer", "runtime error:",
-)  # fmt: skip
-_SIGNS: dict[str, Failure] = {PIPELINE_HUNG: "hang", **dict.fromkeys(_CRASH_SIGNS, "crash")}
-_ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)).encode())
 _REST = " (the rest is in its log)"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PRINTABLE_RUN = re.compile(rb"[ -~\r\n\t]{24,}")
@@ -49,8 +50,8 @@ def unquoted(message: str) -> str:
     def sign_alone(quote: re.Match[str]) -> str:
         if quote[1].startswith(PIPELINE_FAILED):  # the virtual device's own words
             return quote[0]
-        sign = _ANY_SIGN.search(quote[1].encode())
-        return saying(f"{sign[0].decode() if sign else ''} ...") + _REST
+        sign = ANY_SIGN.search(quote[1])
+        return saying(f"{sign[0] if sign else ''} ...") + _REST
 
     return re.sub(rf', saying "(.*)"(?:{re.escape(_REST)})?', sign_alone, message)
 
@@ -59,26 +60,27 @@ def _text(data: bytes) -> str:
     return _COLOUR.sub("", data.decode(errors="replace")).replace("\r", "")
 
 
-@dataclass(frozen=True)
-class Complaint:
-    kind: Failure
-    words: str  # the device's own
-
-
 class Console:
     def __init__(self) -> None:
         self._head = self._tail = b""
         self._cut = False
-        self._complaint: bytes | None = None
+        self._excerpt = b""  # around the first sign of a crash
+        self._follower: Console | None = None
+
+    def from_now(self) -> "Console":
+        """Another console, which gets all that this one does until the next call."""
+        self._follower = Console()
+        return self._follower
 
     def add(self, data: bytes) -> None:
-        if self._complaint is None:
-            recent = (self._head + self._tail)[-200:] + data
-            if found := _ANY_SIGN.search(recent):
-                line_start = max(recent.rfind(b"\n", 0, found.start()) + 1, found.start() - 80)
-                self._complaint = recent[line_start:][:300]
+        if self._follower:
+            self._follower.add(data)
+        if self._excerpt:
+            self._excerpt = (self._excerpt + data)[:_EXCERPT_BYTES]
         else:
-            self._complaint = (self._complaint + data)[:300]  # the rest of the line may come later
+            recent = (self._head + self._tail)[-_BEFORE_SIGN_BYTES:] + data
+            if found := ANY_SIGN.search(recent.decode("latin-1")):  # a character for each byte
+                self._excerpt = recent[max(found.start() - _BEFORE_SIGN_BYTES, 0) :][:_EXCERPT_BYTES]
         room = _KEPT_BYTES - len(self._head)
         self._head += data[:room]
         tail = self._tail + data[room:]
@@ -92,10 +94,7 @@ class Console:
 
     @property
     def complaint(self) -> Complaint | None:
-        """The first line that tells of a failure."""
-        if not (sign := _ANY_SIGN.search(self._complaint or b"")):
-            return None
-        return Complaint(_SIGNS[sign[0].decode()], _text(sign.string).splitlines()[0].strip())
+        return find_complaint(_text(self._excerpt))
 
     @property
     def in_download_mode(self) -> bool:

@@ -2,6 +2,7 @@
 
 import errno
 import select
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,8 +19,12 @@ from firmware_bridge.virtual import RESET_USB, VirtualDevice
 USB_ID = (0x303A, 0x1001)  # the ESP32-S3's USB Serial/JTAG
 _READ_TIMEOUT_S = 0.02
 _READ_BYTES = 65_536
+_CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE)
 
-Obstacle = Literal["no_permission", "in_use", "download_mode", "silent", "unknown"]
+Obstacle = Literal[
+    "no_permission", "in_use", "download_mode", "silent", "dropping", "no_firmware", "brownout",
+    "crashing", "crashed_earlier", "unknown",
+]  # fmt: skip
 _OBSTACLES: dict[int, Obstacle] = {
     errno.EACCES: "no_permission",
     errno.EAGAIN: "in_use",
@@ -41,6 +46,11 @@ class WriteStalled(Exception):
 
 class DeviceExited(Exception):
     """A device that runs as a process has died."""
+
+    def __init__(self, detail: str, status: int | None = None) -> None:
+        super().__init__(detail)
+        # As Python and as a shell report a signal. Another may come from outside, and blames no firmware.
+        self.crashed = any(status in (-number, 128 + number) for number in _CRASH_SIGNALS)
 
 
 class Transport(Protocol):
@@ -148,7 +158,7 @@ class ProcessTransport:
         if never_started(status):
             raise PortLost(errors.decode(errors="replace").strip())
         if data is None:
-            raise DeviceExited(f"the device program {describe_exit(status)}")
+            raise DeviceExited(f"the device program {describe_exit(status)}", status)
         return data
 
     def reset(self) -> None:
