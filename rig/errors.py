@@ -23,6 +23,10 @@ class RigError(Exception):
         self.cause, self.remedy = cause, remedy
 
 
+class FirmwareCrash(RigError):
+    """The firmware crashes before it answers. No trial can be made, and yet it is exit 1."""
+
+
 class PrivateError(RigError):
     """Its text leaves out the `detail`, which may quote a resident. Only a person's terminal shows that."""
 

@@ -70,7 +70,8 @@ class RigItem(pytest.Item):
 
     def _case(self, name: str) -> Case:
         assert isinstance(self.parent, SuiteFile)
-        return self.parent.results[name]
+        # A device that crashes as it starts leaves a verdict, and no other result.
+        return self.parent.results.get(name) or Case("gate", name, "skipped", "the run did not start")
 
     def setup(self) -> None:
         for name in ("run[measured]", self.name):

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from firmware_bridge.board import Board
+from firmware_bridge.console import saying
 from firmware_bridge.protocol import Flags, Source
 from firmware_bridge.transport import PortLost, find_board
 from rig.audio.samples import FULL_SCALE, RATE_HZ, level_dbfs, to_wave
@@ -18,7 +19,7 @@ from rig.bench.calibration import calibration_noise
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.room import Room
 from rig.capture import Capture, Stimulus
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.schema import Record
 from rig.signal.examination import measure
 from rig.text import Say
@@ -59,8 +60,8 @@ def _firmware_fails(name: str, detail: str, remedy: str) -> Check:
 def _broken(name: str, capture: Capture, remedy: str = "Try another cable, and no hub.") -> Check:
     """`remedy` is for a capture that was lost with no fault of the device."""
     if capture.fault:
-        log = capture.log[-300:].strip()
-        return _firmware_fails(name, str(capture.problem), f"The firmware failed. Its log ends: {log}")
+        ending = saying(capture.log[-300:])
+        return _firmware_fails(name, str(capture.problem), f"The firmware failed. Its log ends{ending}.")
     return _check(name, False, str(capture.problem), remedy)
 
 
@@ -83,6 +84,9 @@ def examine(bench: Bench, port: str | None, path: str | None, say: Say) -> Itera
             yield _check("permissions", allowed, detail, remedy)
         try:
             board = connect_board(port, bench.settings)
+        except FirmwareCrash as crash:
+            yield _firmware_fails("hello", crash.cause, crash.remedy)
+            return
         except RigError as error:
             yield _check("hello", False, error.cause, error.remedy)
             return

@@ -8,7 +8,7 @@ from firmware_bridge import flash as flasher
 from firmware_bridge.transport import PortLost, find_board
 from rig.bench.bench import Bench
 from rig.bench.devices import connect_board, firmware_of
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.records import Firmware
 from rig.text import Say
 
@@ -43,8 +43,10 @@ def _once_booted(bench: Bench, port: str | None) -> Firmware:
     deadline = time.monotonic() + bench.settings.reconnect_s
     while True:
         try:
-            with closing(connect_board(port, bench.settings)) as board:
+            with closing(connect_board(port, bench.settings, just_booted=True)) as board:
                 return firmware_of(board.hello)
+        except FirmwareCrash as crash:
+            raise FirmwareCrash(f"The image was written and verified. {crash.cause}", crash.remedy) from None
         except RigError as error:
             if time.monotonic() > deadline:
                 raise RigError(

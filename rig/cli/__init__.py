@@ -12,7 +12,7 @@ import typer
 from rig.cli import baseline, bench, field, fixtures, release, results, running
 from rig.cli.flags import group
 from rig.cli.stale import clear_out
-from rig.errors import PrivateError, RigError, describe, printable
+from rig.errors import FirmwareCrash, PrivateError, RigError, describe, printable
 from rig.stopping import interruptible
 
 if TYPE_CHECKING:
@@ -85,4 +85,4 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
     except Exception as error:
         private = error.detail if isinstance(error, PrivateError) and not os.environ.get("CI") else None
         print(printable(private or describe(error)), file=sys.stderr)
-        sys.exit(125 if bisecting else 2)
+        sys.exit(1 if isinstance(error, FirmwareCrash) else 125 if bisecting else 2)

@@ -8,7 +8,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
+from rig.errors import FirmwareCrash, describe
 from rig.gates.comparison import Comparison
+from rig.gates.device import DeviceGate
 from rig.gates.gate import Trial
 from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.options import Options
@@ -170,3 +172,13 @@ class Report(Record):
     @classmethod
     def unmeasured(cls, options: Options, problem: str) -> "Report":
         return cls.of_procedure(options, "", "could_not_measure", [problem], [])
+
+    @classmethod
+    def stopped_by(cls, options: Options, error: BaseException) -> "Report":
+        """For a command that ended with no trials to judge."""
+        report = cls.unmeasured(options, describe(error))
+        if not isinstance(error, FirmwareCrash):
+            return report
+        why, again = DeviceGate.TRAITS.standing_why or "", options.command()
+        gate = GateResult("device", "device", "block", "fail", why, error.cause, reproduce=again)
+        return report.replaced(verdict="fail", gates=(gate,))

@@ -10,7 +10,6 @@ from paho.mqtt.client import Client
 
 from rig.bench.bench import Bench
 from rig.bench.broker import BrokerError, connect, deliver, disconnect
-from rig.errors import describe
 from rig.judging.report import Report
 from rig.options import Options
 from rig.runs.job import Progress
@@ -98,7 +97,7 @@ class Publisher(Progress):
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         if error and not self._published:
-            self.publish(Report.unmeasured(self._options, describe(error)))
+            self.publish(Report.stopped_by(self._options, error))
         if self._client:
             if self._started and not self._trouble:
                 deliver(self._client, f"{self._topic}/state", _payload(state="idle"), retain=True)

@@ -50,7 +50,7 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
                 examples = choose_examples(judged.suite, judged.run, judged.report, folder)
                 done = Finished(judged.report, folder, judged, examples, judged.run.interrupted)
             except (Exception, KeyboardInterrupt) as error:
-                report = Report.unmeasured(job.options, describe(error))
+                report = Report.stopped_by(job.options, error)
                 done = Finished(report, folder, interrupted=isinstance(error, KeyboardInterrupt))
                 directory.set_aside(folder, only_reports=True)
             write_reports(folder, done.report, done.examples, show_restricted=job.show_restricted)

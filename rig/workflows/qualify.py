@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from firmware_bridge.console import unquoted
 from firmware_bridge.flash import FirmwareImage
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
 from rig.bench.flashing import flash_and_confirm, read_image
-from rig.errors import RigError, describe
+from rig.errors import FirmwareCrash, RigError, describe
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
 from rig.judging.assessment import Assessment
@@ -84,6 +85,11 @@ class _Procedure:
     def note(self, **facts: object) -> None:
         self.record = self.record.replaced(**facts)
 
+    def public(self, message: str) -> str:
+        """For the bundle. A device that has heard a restricted fixture may print its words."""
+        private = any(fixture.restricted for fixture in self.suite.fixtures.values())
+        return unquoted(message) if private and not self.job.show_restricted else message
+
     def follow(self, image: FirmwareImage) -> None:
         firmware = flash_and_confirm(image, self.bench, self.job.options.port, self.job.progress.say)
         self.note(firmware=firmware)
@@ -98,7 +104,8 @@ class _Procedure:
             self.self_test()
 
     def self_test(self) -> bool:
-        checks = tuple(doctor.examine(self.bench, self.job.options.port, "acoustic", self.job.progress.say))
+        made = doctor.examine(self.bench, self.job.options.port, "acoustic", self.job.progress.say)
+        checks = tuple(c.replaced(detail=self.public(c.detail), remedy=self.public(c.remedy)) for c in made)
         self.note(self_tests=(*self.record.self_tests, checks))
         self.job.progress.say("Self-test: " + ", ".join(f"{check.name} {check.status}" for check in checks))
         return not doctor.exit_code(checks)
@@ -108,7 +115,7 @@ class _Procedure:
         self.results.append(done := execute(replace(self.job.with_options(path=path), out=folder)))
         report, judged = done.report, done.judged
         if not judged or not report.trials:
-            raise RigError(f"{path}: {report.problems[0]}")
+            raise (FirmwareCrash if report.verdict == "fail" else RigError)(f"{path}: {report.problems[0]}")
         if (judged.suite.config, judged.suite.fixtures) != (suite.config, suite.fixtures):
             raise RigError(
                 f"{path}: the suite changed, so this run is not of the suite in the bundle. Qualify again."
@@ -162,8 +169,10 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
             if not record.waived_calls:  # or else no result could qualify it, and the bench is spared
                 with bench.lock(f"rig qualify {firmware}", job.progress.say):
                     steps.follow(image)
+        except FirmwareCrash as crash:
+            steps.note(crashed=steps.public(str(crash)))
         except (RigError, KeyboardInterrupt) as error:
-            steps.note(stopped=describe(error))
+            steps.note(stopped=steps.public(describe(error)))
         conclusion = conclude(steps.record, suite, steps.runs)
         steps.note(verdict=conclusion.verdict)
         steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()

@@ -50,6 +50,7 @@ class Qualification(Record):
     model_sha256: str | None = None
     self_tests: tuple[tuple[doctor.Check, ...], ...] = ()  # before and after
     stopped: str | None = None
+    crashed: str | None = None  # as it started, so that nothing could be run
 
 
 class StoredSuite(Record):
@@ -83,6 +84,7 @@ def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion
         f"The call for help {name} is waived, so nothing shows that it is heard. Lift the waiver."
         for name in record.waived_calls
     ]
+    failures += [record.crashed] if record.crashed else []
     doubts = [record.stopped] if record.stopped else []
     for when, checks in zip(("before", "after"), record.self_tests, strict=False):
         failed = [f"self-test {when}: {c.name}: {c.detail}. {c.remedy}" for c in checks if c.status == "fail"]

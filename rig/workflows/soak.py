@@ -169,7 +169,7 @@ def soak(
             stream = Stream(partial(tally.around, keys()), sum(1 for _ in keys()), tally.take)
             run = perform(job, suite, folder, stream=stream, on_start=tally.begin)
         except RigError as error:
-            write_reports(folder, Report.unmeasured(options, str(error)))
+            write_reports(folder, Report.stopped_by(options, error))
             raise
         result = _result(tally, run)
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
