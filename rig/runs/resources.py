@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from threadpoolctl import threadpool_limits
 
+from rig.bench.devices import unquoting
 from rig.downstream.asking import Downstream
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
@@ -73,9 +74,11 @@ def open_resources(
         for each in both:
             each.plan(plan)
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
-        path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
+        private = any(suite.fixtures[key.fixture].restricted for key in plan)
+        with unquoting(when=private):
+            path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
         path.watch = suite.event_watch(options)
-        path.private = any(suite.fixtures[key.fixture].restricted for key in plan)
+        path.private = private
         baseline = held_to(job, path.system)
         if earlier := like or (baseline if options.purpose not in WITHOUT_GATES else None):
             transcriber.decode_as(earlier.recogniser)
