@@ -1,6 +1,7 @@
 """Byte streams to a device: a serial port, a child process, or the virtual device in this process."""
 
 import errno
+import os
 import select
 import signal
 import sys
@@ -17,13 +18,14 @@ from firmware_bridge.child import Child, describe_exit, never_started
 from firmware_bridge.virtual import RESET_USB, VirtualDevice
 
 USB_ID = (0x303A, 0x1001)  # the ESP32-S3's USB Serial/JTAG
+DEFAULT_BAUD = 115_200  # only a UART takes any notice
 _READ_TIMEOUT_S = 0.02
 _READ_BYTES = 65_536
 _CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE)
 
 Obstacle = Literal[
-    "no_permission", "in_use", "download_mode", "silent", "dropping", "no_firmware", "brownout",
-    "crashing", "crashed_earlier", "unknown",
+    "absent", "several", "other_usb", "no_permission", "in_use", "download_mode", "silent", "dropping",
+    "no_firmware", "brownout", "crashing", "crashed_earlier", "unknown",
 ]  # fmt: skip
 _OBSTACLES: dict[int, Obstacle] = {
     errno.EACCES: "no_permission",
@@ -75,9 +77,26 @@ def find_board(serial_number: str | None = None) -> str:
         return wanted[0].device
     seen = ", ".join(f"{board.serial_number} on {board.device}" for board in boards)
     if wanted:
-        raise PortLost(f"several boards are attached ({seen}); set serial_number in bench.yaml")
+        raise PortLost(f"several boards are attached ({seen})", "several")
     which = f"with serial number {serial_number}" if serial_number else "with USB id 303a:1001"
-    raise PortLost(f"no board {which} is attached" + (f" (found {seen})" if seen else ""))
+    missing = f"no board {which} is attached" + (f" (found {seen})" if seen else "")
+    if other := other_usb_firmware():
+        raise PortLost(f"{missing}, but {other}", "other_usb")
+    raise PortLost(missing, "absent")
+
+
+def other_usb_firmware(port: str | None = None) -> str:
+    """Describes the Espressif devices with another product id, or only `port` if it is one. Else empty.
+
+    Firmware that uses TinyUSB takes the USB pins from the Serial/JTAG port.
+    """
+    return ", ".join(
+        f"{each.device} has USB id {each.vid:04x}:{each.pid:04x}"
+        for each in list_ports.comports()
+        if each.vid == USB_ID[0]
+        and each.pid != USB_ID[1]
+        and (not port or os.path.realpath(port) == os.path.realpath(each.device))
+    )
 
 
 @contextmanager
@@ -93,11 +112,9 @@ def _port_errors() -> Iterator[None]:
 class SerialTransport:
     """Any port or URL that pyserial takes. Opening it does not reset the chip."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, baud: int = DEFAULT_BAUD) -> None:
         with _port_errors():
-            self._port = serial.serial_for_url(
-                url, baudrate=115_200, timeout=_READ_TIMEOUT_S, do_not_open=True
-            )
+            self._port = serial.serial_for_url(url, baudrate=baud, timeout=_READ_TIMEOUT_S, do_not_open=True)
             self._port.exclusive = True
             if isinstance(self._port, protocol_socket.Serial):
                 self._port.timeout = 0

@@ -5,6 +5,7 @@ name: bench-1  # names its baselines, its calibration and its lock
 
 serial_number: "F4:12:FA:00:00:01"  # the board's MAC; needed only where several are attached
 # port: rfc2217://bench-1.local:4000  # in place of finding the board by its USB id
+# baud: 921600  # for a bridge on a UART, which port names; the USB port ignores it
 # power_cycle: uhubctl -l 1-1 -p 2 -a cycle  # tried when a reset does not bring the board back
 
 speaker:

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -12,8 +13,9 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from filelock import FileLock, Timeout
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from firmware_bridge.transport import DEFAULT_BAUD
 from rig import yamlfile
 from rig.errors import RigError
 from rig.schema import Name, Section, Text
@@ -21,6 +23,17 @@ from rig.text import Say
 
 Seconds = Annotated[float, Field(gt=0)]
 Channel = Annotated[int, Field(ge=1, le=64)]
+
+
+def _without_separators(value: object) -> object:
+    """As in 921,600 and 2 000 000. A baud rate has no fraction, so neither can mean anything else."""
+    if isinstance(value, str) and re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", value.strip()):
+        return re.sub(r"\D", "", value)
+    return value
+
+
+# The ESP32-S3's UART goes up to 5 Mbit/s.
+Baud = Annotated[int, BeforeValidator(_without_separators), Field(ge=9_600, le=5_000_000)]
 
 
 class SpeakerSettings(Section):
@@ -65,6 +78,7 @@ class BenchSettings(Section):
     name: Name = "default"
     port: Text | None = None
     serial_number: Text | None = None
+    baud: Baud = DEFAULT_BAUD
     power_cycle: Text | None = None
     timeout_s: Seconds = 5
     reconnect_s: Seconds = 15

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from firmware_bridge.board import Board, BoardLost, Opener
+from firmware_bridge.board import Board, BoardLost
 from firmware_bridge.console import unquoted
 from firmware_bridge.faults import Fault, parse_faults
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, Unsuitable
@@ -24,27 +24,13 @@ from firmware_bridge.transport import (
 )
 from firmware_bridge.virtual import Build, StageMaker, VirtualDevice
 from rig.audio.samples import RATE_HZ, Samples
+from rig.bench import ports
 from rig.bench.bench import BenchSettings
 from rig.capture import Capture
 from rig.errors import FirmwareCrash, RigError
 from rig.files import command_sha256
 from rig.options import PathOptions
 from rig.records import Firmware, FrameTimes
-
-ABSENT_S = 1.5  # a board in a boot loop is off the bus for part of the time
-
-_REMEDIES: dict[Obstacle, str] = {
-    "no_permission": "Join the port's group (dialout), or install host/70-cores3-rig.rules.",
-    "in_use": "Close the serial monitor, or whatever else has the port open.",
-    "download_mode": "The chip is in download mode: press RST, or run `rig flash`.",
-    "silent": "Check that its firmware has the rig bridge compiled in, or run `rig flash`.",
-    "dropping": "It could be the cable, the supply, or firmware that reboots in silence. Try another cable.",
-    "no_firmware": "Run `rig flash` with the whole build directory.",
-    "brownout": "Check the supply: use a short cable, and a powered hub or none.",
-    "crashing": "Mend the firmware. Its console has the rest: `idf.py monitor` decodes a board's backtrace.",
-    "crashed_earlier": "That text may be old. Press RST and try again, or run `rig flash`.",
-    "unknown": "Check the cable and the port (--port, or bench.yaml). `rig doctor` checks each step.",
-}
 
 
 def read_faults(text: str | None) -> list[Fault]:
@@ -84,43 +70,29 @@ def _unsuitable(where: str, error: Unsuitable) -> RigError:
     return RigError(f"Cannot use {where}: {error}{'' if error.remedy else '.'}", error.remedy)
 
 
-def _connect(
-    opener: Opener,
-    bench: BenchSettings,
-    where: str,
-    remedy: str | None = None,
-    *,
-    absent_s: float = 0,
-    just_booted: bool,
-) -> Board:
+def _connect(connect: Callable[[], Board], where: str, remedy: Callable[[Obstacle], str]) -> Board:
     try:
-        return Board(
-            opener,
-            timeout_s=bench.timeout_s,
-            reconnect_s=bench.reconnect_s,
-            power_cycle=bench.power_cycle,
-            absent_s=absent_s,
-            just_booted=just_booted,
-        )
+        return connect()
     except BoardLost as lost:
         if lost.obstacle == "crashing":
-            mend = "Mend that, and build it again." if remedy else _REMEDIES["crashing"]
-            raise FirmwareCrash(f"No answer from {where}: {lost}", mend) from None
-        raise RigError(f"Could not reach {where}: {lost}", remedy or _REMEDIES[lost.obstacle]) from None
+            raise FirmwareCrash(f"No answer from {where}: {lost}", remedy(lost.obstacle)) from None
+        raise RigError(f"Could not reach {where}: {lost}", remedy(lost.obstacle)) from None
     except Unsuitable as error:
         raise _unsuitable(where, error) from None
 
 
+def _program_remedy(obstacle: Obstacle) -> str:
+    if obstacle == "crashing":
+        return "Mend that, and build it again."
+    return "--device takes a program that speaks the rig's protocol, such as the native build."
+
+
 def connect_software(options: PathOptions) -> Board:
     if command := options.device:
-        remedy = "--device takes a program that speaks the rig's protocol, such as the native build."
-        where = f'the device program "{command}"'
         return _connect(
-            lambda console: ProcessTransport(command, console),
-            BenchSettings(),
-            where,
-            remedy,
-            just_booted=True,
+            lambda: Board(lambda console: ProcessTransport(command, console), just_booted=True),
+            f'the device program "{command}"',
+            _program_remedy,
         )
     device = virtual_device(options.pipeline, options.fault)
     return Board(lambda _: LoopbackTransport(device), timeout_s=1)
@@ -129,14 +101,19 @@ def connect_software(options: PathOptions) -> Board:
 def connect_board(port: str | None, bench: BenchSettings, *, just_booted: bool = False) -> Board:
     """The port is looked for again on every reconnection, since a reset can renumber it."""
     port = port or bench.port
+
+    def connect() -> Board:
+        return Board(
+            lambda _: SerialTransport(port or find_board(bench.serial_number), bench.baud),
+            timeout_s=bench.timeout_s,
+            reconnect_s=bench.reconnect_s,
+            power_cycle=bench.power_cycle,
+            absent_s=ports.absent_s(bench),
+            just_booted=just_booted,
+        )
+
     where = f"the device on {port}" if port else "the board"
-    return _connect(
-        lambda _: SerialTransport(port or find_board(bench.serial_number)),
-        bench,
-        where,
-        absent_s=min(ABSENT_S, bench.reconnect_s),
-        just_booted=just_booted,
-    )
+    return _connect(connect, where, lambda obstacle: ports.remedy(obstacle, port, bench))
 
 
 @contextmanager
@@ -171,8 +148,8 @@ def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:
     except LinkDamage as damage:
         return Capture("invalid", problem=str(damage), log=board.console.text)
     except BoardLost as lost:
-        if lost.obstacle == "crashing":
-            raise RigError(f"The device does not come back: {lost}", _REMEDIES["crashing"]) from None
+        if lost.obstacle in ("crashing", "brownout", "other_usb", "no_permission"):
+            raise RigError(f"The device does not come back: {lost}", ports.REMEDIES[lost.obstacle]) from None
         raise RigError(
             f"The device is gone: {lost}", "Reconnect it, then go on with `rig run --resume`."
         ) from None

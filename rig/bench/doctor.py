@@ -1,6 +1,5 @@
 """The bench's self-test, from the port to the loudspeaker. Each check that fails gives its remedy."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -12,8 +11,9 @@ import numpy as np
 from firmware_bridge.board import Board
 from firmware_bridge.console import saying
 from firmware_bridge.protocol import Flags, Source
-from firmware_bridge.transport import PortLost, find_board
+from firmware_bridge.transport import PortLost
 from rig.audio.samples import FULL_SCALE, RATE_HZ, level_dbfs, to_wave
+from rig.bench import ports
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_noise
 from rig.bench.devices import capture_stream, connect_board, firmware_of
@@ -69,19 +69,17 @@ def examine(bench: Bench, port: str | None, path: str | None, say: Say) -> Itera
     """`path` is what the bench has to be fit for. With none, whatever it has is checked."""
     with bench.lock("rig doctor", say):
         try:
-            port = port or bench.settings.port or find_board(bench.settings.serial_number)
-            if not ("://" in port or port.upper().startswith("COM") or Path(port).exists()):
-                raise PortLost(f"{port} does not exist")
+            found = ports.find_port(port, bench.settings)
         except PortLost as lost:
-            remedy = "Use a cable that carries data, or give --port. `rig device` stands in for a board."
-            yield _check("port", False, str(lost), remedy)
+            yield _check("port", False, str(lost), ports.remedy(lost.obstacle, port, bench.settings))
             return
-        yield _check("port", True, port)
-        if Path(port).exists():
-            allowed = os.access(port, os.R_OK | os.W_OK)
-            remedy = "Join the dialout group, or install 70-cores3-rig.rules (`rig export host DIR`)."
+        yield _check("port", True, found)
+        if Path(found).exists():
+            allowed = ports.may_use(found)
             detail = f"this user {'may' if allowed else 'may not'} use it"
-            yield _check("permissions", allowed, detail, remedy)
+            yield _check("permissions", allowed, detail, ports.REMEDIES["no_permission"])
+            if not allowed:
+                return
         try:
             board = connect_board(port, bench.settings)
         except FirmwareCrash as crash:
@@ -112,7 +110,10 @@ def _link(board: Board) -> Iterator[Check]:
     detail = f"{len(sent):,} samples came back {'bit for bit' if exact else 'changed'}"
     yield _check("echo", exact, detail, "The bridge itself alters audio. Build it from this rig's sources.")
     detail = f"{speed * RATE_HZ * 2 / 1000:,.0f} kB/s each way, {speed:.1f} times real time"
-    remedy = "Plug the board in directly, and lower the firmware's log level."
+    remedy = (
+        "Plug the board in directly, and lower the firmware's log level. "
+        "A UART needs 460800 baud or more, in the firmware and in bench.yaml."
+    )
     yield _check("throughput", speed >= NEEDED_SPEED, detail, remedy)
 
 

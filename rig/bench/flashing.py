@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from firmware_bridge import flash as flasher
-from firmware_bridge.transport import PortLost, find_board
+from firmware_bridge.transport import PortLost
+from rig.bench import ports
 from rig.bench.bench import Bench
 from rig.bench.devices import connect_board, firmware_of
 from rig.errors import FirmwareCrash, RigError
@@ -23,11 +24,12 @@ def read_image(path: Path) -> flasher.FirmwareImage:
 def flash_and_confirm(image: flasher.FirmwareImage, bench: Bench, port: str | None, say: Say) -> Firmware:
     with bench.lock("rig flash", say):
         try:
-            flasher.flash(image, port or bench.settings.port or find_board(bench.settings.serial_number), say)
-        except flasher.FlashError as error:
-            raise RigError(str(error)) from None
+            flasher.flash(image, found := ports.find_port(port, bench.settings), say)
         except PortLost as lost:
-            raise RigError(f"Nothing was flashed: {lost}. Check the cable, or give --port.") from None
+            remedy = ports.remedy(lost.obstacle, port, bench.settings)
+            raise RigError(f"Nothing was flashed: {lost}", remedy) from None
+        except flasher.FlashError as error:
+            raise RigError(f"{error}\n{_port_advice(found)}".strip()) from None
         running = _once_booted(bench, port)
     if running.elf_sha256 != image.elf_sha256:
         raise RigError(
@@ -36,6 +38,11 @@ def flash_and_confirm(image: flasher.FirmwareImage, bench: Bench, port: str | No
             f"{running}. It may have booted another partition: flash the whole build directory."
         )
     return running
+
+
+def _port_advice(port: str) -> str:
+    """What esptool cannot know."""
+    return ports.tinyusb_advice(port) if ports.may_use(port) else ports.REMEDIES["no_permission"]
 
 
 def _once_booted(bench: Bench, port: str | None) -> Firmware:
@@ -50,6 +57,7 @@ def _once_booted(bench: Bench, port: str | None) -> Firmware:
         except RigError as error:
             if time.monotonic() > deadline:
                 raise RigError(
-                    f"The image was written and verified, but its identity is unconfirmed. {error}"
+                    f"The image was written and verified, but its identity is unconfirmed. {error} "
+                    "If you entered download mode by hand, press RST once, then run `rig doctor`."
                 ) from None
             time.sleep(0.2)

@@ -52,6 +52,7 @@ def test_a_boot_loop_fails_the_doctor_and_a_run_in_the_devices_own_words(drops):
 
 def flashed_into(text, *command):
     def application(connection, _flash):
+        connection.recv(65_536)  # opening a port discards what has come so far
         connection.sendall(text.encode())
         while connection.recv(65_536):  # it has halted
             pass
@@ -99,6 +100,7 @@ def test_a_run_with_a_restricted_fixture_keeps_the_devices_words_to_itself():
 
 def test_old_crash_text_does_not_blame_firmware_that_answers():
     def slow_to_answer(connection):
+        connection.recv(65_536)
         connection.sendall(3 * LOOP.encode())
         time.sleep(0.4)
         serve(connection)

@@ -33,11 +33,11 @@ ERROR_CHECK = (
 def print_for_ever(connection, text, *, drops=False):
     """With `drops`, each reboot takes the port away."""
     with suppress(OSError):
+        connection.recv(65_536)  # opening a port discards what has come so far
         while True:
             connection.sendall(text.encode())
             time.sleep(0.05)
             if drops:
-                connection.recv(65_536)  # or the close would discard the text
                 return
 
 
