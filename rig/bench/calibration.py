@@ -2,7 +2,7 @@
 
 import re
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ from rig.audio.effects import band_pass
 from rig.audio.noise import pink
 from rig.audio.samples import RATE_HZ, Wave, gain, level_dbfs
 from rig.bench.bench import Bench
+from rig.bench.cards import Card
 from rig.bench.soundcard import Speaker
 from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
@@ -34,6 +35,8 @@ class Calibration(Record):
     channel: int
     measured: date
     expires: date
+    hardware: str | None = None  # of the card, where the system says
+    rate_hz: int | None = None  # at which the card played
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class PlaybackLevel:
     gain_db: float | None  # for every stimulus; None when none is known
     description: str  # what reports say of it
     calibrated: bool = False
+    rate_hz: int | None = None  # at which the card plays now
+    doubt: str = ""  # of a calibration that is used all the same
 
 
 def calibration_noise(seconds: float) -> Wave:
@@ -53,8 +58,13 @@ def calibration_path(bench: Bench) -> Path:
     return bench.folder / f"calibration-{bench.settings.name}.json"
 
 
-def playback_level(bench: Bench, device: str, today: date) -> PlaybackLevel:
+def playback_level(bench: Bench, device: Card | str, today: date) -> PlaybackLevel:
     """One gain serves all fixtures, so a quiet call for help stays quiet."""
+    card = Card(device) if isinstance(device, str) else device
+    return replace(_level(bench, card, today), rate_hz=card.rate_hz)
+
+
+def _level(bench: Bench, card: Card, today: date) -> PlaybackLevel:
     try:
         stored = Calibration.model_validate_json(calibration_path(bench).read_bytes())
     except FileNotFoundError:
@@ -65,14 +75,24 @@ def playback_level(bench: Bench, device: str, today: date) -> PlaybackLevel:
             f"{calibration_path(bench)} is not a calibration that this rig reads", "Run `rig calibrate`."
         ) from None
     speaker = bench.settings.speaker
-    if (stored.device, stored.channel) != (device, speaker.channel):
-        other = f'"{stored.device}", channel {stored.channel}'
+    if stored.channel != speaker.channel or not card.is_the_one(stored.device, stored.hardware):
+        other = ", ".join(filter(None, (f'"{stored.device}"', stored.hardware, f"channel {stored.channel}")))
         return PlaybackLevel(None, f"uncalibrated (the calibration is of {other})")
     gain_db = speaker.speech_db_spl - stored.db_spl
     if today > stored.expires:  # the gain stays, so that the level still matches the baseline's
         return PlaybackLevel(gain_db, f"uncalibrated (the calibration expired on {stored.expires})")
     level = f"{speaker.speech_db_spl:g} dB({stored.weighting}) SPL at {stored.distance_m:g} m"
-    return PlaybackLevel(gain_db, f"{level}, calibrated on {stored.measured}", calibrated=True)
+    return PlaybackLevel(
+        gain_db, f"{level}, calibrated on {stored.measured}", True, doubt=_doubt(stored, card)
+    )
+
+
+def _doubt(stored: Calibration, card: Card) -> str:
+    if card.has_namesake and not (stored.hardware and card.hardware):
+        return "another card has the same name, and only their numbers tell the two apart"
+    if stored.rate_hz and card.rate_hz and stored.rate_hz != card.rate_hz:
+        return f"the card played at {stored.rate_hz:,} Hz when it was calibrated"
+    return ""
 
 
 def _ask(weighting: str) -> str:
@@ -107,9 +127,11 @@ def calibrate(
             f"Leave the volume as it is from now on."
         )
         db_spl, today = _reading(reading or _ask(weighting)), date.today()
+        card = speaker.card
     stored = Calibration(
-        db_spl=db_spl, weighting=weighting, distance_m=distance_m, device=speaker.name,
+        db_spl=db_spl, weighting=weighting, distance_m=distance_m, device=card.name,
         channel=bench.settings.speaker.channel, measured=today, expires=today + timedelta(days),
+        hardware=card.hardware, rate_hz=card.rate_hz,
     )  # fmt: skip
     if (short_db := bench.settings.speaker.speech_db_spl - db_spl) > _HEADROOM_DB:
         raise RigError(
@@ -118,8 +140,10 @@ def calibrate(
             "Turn the amplifier up, and calibrate again. Nothing was stored."
         )
     write_atomically(calibration_path(bench), stored.model_dump_json(indent=2).encode() + b"\n")
-    level = playback_level(bench, speaker.name, today)
+    level = playback_level(bench, card, today)
     return [
         f"Speech will play at {level.description} (a gain of {level.gain_db or 0:+.1f} dB).",
+        f"The card played at {card.rate_hz:,} Hz."
+        + (f" It is known as {card.hardware}, so leave it there." if card.hardware else ""),
         f"Wrote {calibration_path(bench)}, good until {stored.expires}.",
     ]

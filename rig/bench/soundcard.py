@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples
 from rig.bench.bench import SpeakerSettings
+from rig.bench.cards import Card, identify
 from rig.errors import RigError
 
 _LATENCY_S = 0.1  # what the stream's thread may be held up by, with the recogniser on every core
@@ -71,6 +72,11 @@ class Speaker:
         self.underran = False
         channels = max(settings.channel, settings.noise_channel or 0)
         self._stream, self.name = _open("output", settings.device, channels, self._fill)
+
+    @property
+    def card(self) -> Card:
+        outputs = (each["name"] for each in _portaudio().query_devices() if each["max_output_channels"])
+        return identify(self.name, round(self._stream.samplerate), outputs)
 
     def _fill(self, out: NDArray[np.float32], frames: int, _time: Any, status: Any) -> None:
         out.fill(0)
