@@ -98,6 +98,7 @@ class System(Record):
     firmware: Firmware | None = None
     calibration: str | None = None  # of the loudspeaker, on the acoustic path
     speech_db_spl: float | None = None  # what the playback gain aimed at; None when none was applied
+    playback_rate_hz: int | None = None  # of the sound card
     reference_microphone: bool = False
     start: Start | None = None  # None with no device, and where each trial follows on from the one before
 

@@ -188,5 +188,6 @@ def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]
             "A reference_microphone in bench.yaml tells which."
         )
         yield _check("speaker", False, "the device does not hear it", remedy)
-    remedy = "Run `rig calibrate` with a sound meter."
-    yield _check("calibration", room.level.calibrated, room.level.description, remedy, "warn")
+    level, remedy = room.level, "Run `rig calibrate` with a sound meter."
+    detail = "; ".join(filter(None, (level.description, f"playing at {level.rate_hz:,} Hz", level.doubt)))
+    yield _check("calibration", level.calibrated and not level.doubt, detail, remedy, "warn")

@@ -35,7 +35,7 @@ class Room:
             if name := bench.settings.reference_microphone:
                 self._reference = Microphone(name)
                 stack.callback(self._reference.close)
-            self.level = playback_level(bench, self._speaker.name, date.today())
+            self.level = playback_level(bench, self._speaker.card, date.today())
             self._open = stack.pop_all()
         self._gain = gain(self.level.gain_db or 0)
 

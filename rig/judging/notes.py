@@ -36,6 +36,10 @@ def notes(
         yield f"The recogniser {header.recogniser} gives no probabilities, so it has no hearing score."
     if system.calibration:
         yield f"Loudspeaker level: {system.calibration}."
+    if rate_hz := system.playback_rate_hz:
+        then_hz = baseline and baseline.system.playback_rate_hz
+        then = f", and at {then_hz:,} Hz for the baseline" if then_hz and then_hz != rate_hz else ""
+        yield f"The sound card played at {rate_hz:,} Hz{then}."
     failed = any(gate.status == "fail" and traits_of(gate.kind).reads != "device" for gate in gates)
     if system.path == "acoustic" and failed and not system.reference_microphone:
         yield (

@@ -55,6 +55,9 @@ def test_a_clip_is_heard_aligned_and_at_the_calibrated_level(plain_suite, sound)
             code=0,
         )
     assert "60 dB(A) SPL at 2 m" in out
+    rate_hz = json.loads(Path("calibration-default.json").read_text())["rate_hz"]
+    assert json.loads(Path("out/report.json").read_text())["system"]["playback_rate_hz"] == rate_hz
+    assert f"The sound card played at {rate_hz:,} Hz." in out
     assert quieter["measures"]["level_db"] - plain["measures"]["level_db"] == pytest.approx(-6, abs=0.2)
     assert plain["measures"]["cut_start_ms"] == plain["measures"]["cut_end_ms"] == 0
     assert load_fixtures(plain_suite)["room"].duration_s == 0.5
