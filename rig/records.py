@@ -198,6 +198,7 @@ class Alert(Record):
     """What the product itself raised during a trial."""
 
     after_s: float | None = None  # from the end of the speech; None when it raised nothing
+    reception_proven: bool = True  # by then, something on the alert's topic had reached the rig
 
 
 class Event(Record):

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Traits, Trial
+from rig.gates.gate import Evidence, Outcome, Traits, Trial
 from rig.options import HARDWARE_PATHS
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
+
+UNPROVEN = (
+    "no alert came, nor anything else on its topic, so the broker's rules may be keeping them from the rig. "
+    "`rig doctor` says how to prove reception"
+)
 
 
 class AlertGate(DecisionGate):
@@ -18,6 +23,11 @@ class AlertGate(DecisionGate):
     @property
     def alert_deadline_s(self) -> float:
         return self.deadline_s
+
+    def judge(self, evidence: Evidence) -> Outcome:
+        outcome = super().judge(evidence)
+        proven = any(trial.alert and trial.alert.reception_proven for trial in evidence.trials)
+        return Outcome("unmeasured", UNPROVEN) if outcome.status == "fail" and not proven else outcome
 
     def due(self, fixture: Fixture) -> Sequence[str]:
         return ["alert"] if fixture.help_phrase else []
