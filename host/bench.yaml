@@ -24,3 +24,4 @@ speaker:
 #     topic: care/bench-1/events
 #     match: [event=help]
 #     id_key: id
+#     probe: false  # if anything takes every message on this topic for an alert

@@ -9,7 +9,9 @@ import paho.mqtt.client as mqtt
 
 from rig.bench.bench import AlertSettings, Bench
 from rig.bench.broker import TIMEOUT_S, BrokerError, connect, disconnect
+from rig.bench.probe import new_probe, send_probe
 
+PROBE_WAIT_S = 5
 _REMEMBERED = 10_000
 
 
@@ -38,6 +40,10 @@ class Watcher:
         self.settings = bench.settings.mqtt.alert
         self.arrivals: deque[float] = deque(maxlen=_REMEMBERED)
         self.losses = 0
+        self.has_received = False  # anything at all on the topic
+        self.probe_came_back = False
+        self._bench, self._may_probe = bench, self.settings.probe
+        self._probe, self._probe_arrived = b"", threading.Event()
         self._ids: deque[str] = deque(maxlen=_REMEMBERED)
         self._granted = threading.Event()
         self._client = connect(bench, self._prepare)
@@ -55,6 +61,9 @@ class Watcher:
         )
 
     def _take(self, message: mqtt.MQTTMessage) -> None:
+        self.has_received = True
+        if message.payload == self._probe:
+            self._probe_arrived.set()
         payload = message.payload.decode(errors="replace")
         if message.retain or not matches(payload, self.settings):
             return
@@ -73,6 +82,29 @@ class Watcher:
             if self._granted.wait(1):
                 return True
         return False
+
+    def is_deaf(self) -> bool:
+        """Whether a probe shows that nothing reaches the rig. Mosquitto grants what it then withholds."""
+        if not self._may_probe:
+            return False
+        losses, probe = self.losses, new_probe()
+        self._probe, self._probe_arrived = probe.encode(), threading.Event()
+        answer = send_probe(self._bench, self.settings.topic, probe)
+        if answer != "refused" and self._probe_arrived.wait(PROBE_WAIT_S):
+            self.probe_came_back = True
+            return False
+        if self.probe_came_back or (answer == "accepted" and self.losses == losses):
+            return True
+        self._may_probe = False  # the account may be read-only, and then only the product can prove it
+        return False
+
+    def require_reception(self) -> None:
+        self.subscribed()  # a retained message comes before the answer, and spares the topic a probe
+        if not self.has_received and self.is_deaf():
+            raise BrokerError(
+                f'The broker grants a subscription to "{self.settings.topic}", and delivers nothing on it',
+                "In its rules, let the account in RIG_MQTT_USERNAME read that topic.",
+            )
 
     def close(self) -> None:
         disconnect(self._client)

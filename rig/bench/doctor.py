@@ -1,28 +1,29 @@
 """The bench's self-test, from the port to the loudspeaker. Each check that fails gives its remedy."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from firmware_bridge.board import Board
-from firmware_bridge.console import saying
 from firmware_bridge.protocol import Flags, Source
 from firmware_bridge.transport import PortLost
 from rig.audio.samples import FULL_SCALE, RATE_HZ, level_dbfs, to_wave
 from rig.bench import ports
+from rig.bench.alerts import Watcher
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_noise
+from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmware_fails
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.room import Room
-from rig.capture import Capture, Stimulus
+from rig.capture import Stimulus
 from rig.errors import FirmwareCrash, RigError
-from rig.schema import Record
 from rig.signal.examination import measure
 from rig.text import Say
+
+__all__ = ["Check", "examine", "exit_code"]
 
 ECHO_S, LISTEN_S, NOISE_S = 3, 4, 1.5
 NEEDED_SPEED = 1.2  # times real time, each way
@@ -30,72 +31,67 @@ RATE_TOLERANCE = 0.03  # by the host's clock, over a few seconds
 LOUDEST_FLOOR_DBFS = -45
 CLIPPED_SHARE = 0.001
 
-CheckStatus = Literal["pass", "warn", "fail", "not checked"]
 
+def examine(
+    bench: Bench, port: str | None, path: str | None, say: Say, *, alerts_gated: bool = False
+) -> Iterator[Check]:
+    """`path` is what the bench has to be fit for. With none, whatever it has is checked.
 
-class Check(Record):
-    name: str
-    status: CheckStatus
-    detail: str
-    remedy: str = ""
-    firmware_at_fault: bool = False
-
-
-def exit_code(checks: Sequence[Check]) -> int:
-    """1 only where the bench is known to be sound, and the firmware is not."""
-    failed = [check for check in checks if check.status == "fail"]
-    return 0 if not failed else 1 if any(check.firmware_at_fault for check in failed) else 2
-
-
-def _check(name: str, good: object, detail: str, remedy: str = "", otherwise: CheckStatus = "fail") -> Check:
-    return Check(
-        name=name, status="pass" if good else otherwise, detail=detail, remedy="" if good else remedy
-    )
-
-
-def _firmware_fails(name: str, detail: str, remedy: str) -> Check:
-    return Check(name=name, status="fail", detail=detail, remedy=remedy, firmware_at_fault=True)
-
-
-def _broken(name: str, capture: Capture, remedy: str = "Try another cable, and no hub.") -> Check:
-    """`remedy` is for a capture that was lost with no fault of the device."""
-    if capture.fault:
-        ending = saying(capture.log[-300:])
-        return _firmware_fails(name, str(capture.problem), f"The firmware failed. Its log ends{ending}.")
-    return _check(name, False, str(capture.problem), remedy)
-
-
-def examine(bench: Bench, port: str | None, path: str | None, say: Say) -> Iterator[Check]:
-    """`path` is what the bench has to be fit for. With none, whatever it has is checked."""
+    Trouble with the broker only warns, unless a gate needs the product's alerts.
+    """
     with bench.lock("rig doctor", say):
-        try:
-            found = ports.find_port(port, bench.settings)
-        except PortLost as lost:
-            yield _check("port", False, str(lost), ports.remedy(lost.obstacle, port, bench.settings))
+        yield from _device(bench, port, path)
+        if bench.settings.mqtt and bench.settings.mqtt.alert:
+            yield _alerts(bench, "fail" if alerts_gated else "warn")
+
+
+def _device(bench: Bench, port: str | None, path: str | None) -> Iterator[Check]:
+    try:
+        found = ports.find_port(port, bench.settings)
+    except PortLost as lost:
+        yield check("port", False, str(lost), ports.remedy(lost.obstacle, port, bench.settings))
+        return
+    yield check("port", True, found)
+    if Path(found).exists():
+        allowed = ports.may_use(found)
+        detail = f"this user {'may' if allowed else 'may not'} use it"
+        yield check("permissions", allowed, detail, ports.REMEDIES["no_permission"])
+        if not allowed:
             return
-        yield _check("port", True, found)
-        if Path(found).exists():
-            allowed = ports.may_use(found)
-            detail = f"this user {'may' if allowed else 'may not'} use it"
-            yield _check("permissions", allowed, detail, ports.REMEDIES["no_permission"])
-            if not allowed:
-                return
-        try:
-            board = connect_board(port, bench.settings)
-        except FirmwareCrash as crash:
-            yield _firmware_fails("hello", crash.cause, crash.remedy)
-            return
-        except RigError as error:
-            yield _check("hello", False, error.cause, error.remedy)
-            return
-        with closing(board):
-            firmware = firmware_of(board.hello)
-            detail = f"{firmware} on {firmware.board}, microphone gain {firmware.mic_gain_db:g} dB"
-            yield _check("hello", True, detail)
-            yield from _link(board)
-            if path != "inject":
-                needed = path == "acoustic" or bench.settings.speaker.device is not None
-                yield from _sound(board, bench, absent="fail" if needed else "not checked")
+    try:
+        board = connect_board(port, bench.settings)
+    except FirmwareCrash as crash:
+        yield firmware_fails("hello", crash.cause, crash.remedy)
+        return
+    except RigError as error:
+        yield check("hello", False, error.cause, error.remedy)
+        return
+    with closing(board):
+        firmware = firmware_of(board.hello)
+        detail = f"{firmware} on {firmware.board}, microphone gain {firmware.mic_gain_db:g} dB"
+        yield check("hello", True, detail)
+        yield from _link(board)
+        if path != "inject":
+            needed = path == "acoustic" or bench.settings.speaker.device is not None
+            yield from _sound(board, bench, absent="fail" if needed else "not checked")
+
+
+def _alerts(bench: Bench, unusable: CheckStatus) -> Check:
+    try:
+        with closing(Watcher(bench)) as watcher:
+            watcher.require_reception()
+    except RigError as error:
+        return check("alerts", False, error.cause, error.remedy, unusable)
+    topic = f'"{watcher.settings.topic}"'
+    if watcher.has_received:
+        proof = "a probe came back" if watcher.probe_came_back else "a message came"
+        return check("alerts", True, f"{proof} on {topic}")
+    why = "the broker took no probe" if watcher.settings.probe else "the probe is off"
+    remedy = (
+        "Until a message comes, a run cannot hold a missing alert against the firmware, and exits 2 for it. "
+        "Let this account read and write the topic, or keep a retained message on it."
+    )
+    return check("alerts", False, f"nothing shows that {topic} reaches the rig: {why}", remedy, "warn")
 
 
 def _link(board: Board) -> Iterator[Check]:
@@ -104,24 +100,24 @@ def _link(board: Board) -> Iterator[Check]:
     capture = capture_stream(board, lambda link: link.inject(sent, Source.ECHO))
     speed = ECHO_S / (time.monotonic() - began)
     if capture.samples is None:
-        yield _broken("echo", capture)
+        yield broken("echo", capture)
         return
     exact = np.array_equal(capture.samples, sent)
     detail = f"{len(sent):,} samples came back {'bit for bit' if exact else 'changed'}"
-    yield _check("echo", exact, detail, "The bridge itself alters audio. Build it from this rig's sources.")
+    yield check("echo", exact, detail, "The bridge itself alters audio. Build it from this rig's sources.")
     detail = f"{speed * RATE_HZ * 2 / 1000:,.0f} kB/s each way, {speed:.1f} times real time"
     remedy = (
         "Plug the board in directly, and lower the firmware's log level. "
         "A UART needs 460800 baud or more, in the firmware and in bench.yaml."
     )
-    yield _check("throughput", speed >= NEEDED_SPEED, detail, remedy)
+    yield check("throughput", speed >= NEEDED_SPEED, detail, remedy)
 
 
 def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
     """`absent` is the status of a part that the bench lacks."""
     if not board.hello.flags & Flags.MICROPHONE:
         remedy = "Only --path inject will work. See `rig device --mic`."
-        yield _check("microphone", False, "the device has none", remedy, absent)
+        yield check("microphone", False, "the device has none", remedy, absent)
         return
     counts: list[tuple[float, int]] = []
 
@@ -131,35 +127,33 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
 
     quiet = capture_stream(board, lambda link: link.listen(enough))
     if quiet.samples is None:
-        yield _broken("microphone", quiet)
+        yield broken("microphone", quiet)
         return
     times, received = np.array(counts[len(counts) // 8 :]).T
     rate_hz = float(np.polyfit(times - times[0], received, 1)[0])
     remedy = "Check the I2S clock and slot settings: stereo read as mono doubles the rate."
     detail = f"{rate_hz:,.0f} Hz by this computer's clock"
-    yield _check("sample rate", abs(rate_hz / RATE_HZ - 1) <= RATE_TOLERANCE, detail, remedy)
+    yield check("sample rate", abs(rate_hz / RATE_HZ - 1) <= RATE_TOLERANCE, detail, remedy)
     speaker = list(_speaker(board, bench, absent))
     wave = to_wave(quiet.samples)
     if len(wave) and np.ptp(wave):
         floor_dbfs, clipped = level_dbfs(wave - wave.mean()), float(np.mean(np.abs(wave) > 0.999))
-        yield _check("microphone", True, "its samples move")
+        yield check("microphone", True, "its samples move")
         remedy = "Quieten the room, move fans and power supplies away, or lower the gain."
         quiet_enough = floor_dbfs <= LOUDEST_FLOOR_DBFS
-        yield _check("noise floor", quiet_enough, f"{floor_dbfs:.0f} dBFS", remedy, "warn")
+        yield check("noise floor", quiet_enough, f"{floor_dbfs:.0f} dBFS", remedy, "warn")
         yield _clipping(clipped, "in quiet", "Lower the microphone's gain.")
     elif speaker[0].status == "pass":
         detail = "digital silence in quiet, yet it hears the loudspeaker"
-        yield _check(
-            "microphone", False, detail, "Expected only of a noise gate or a virtual device.", "warn"
-        )
+        yield check("microphone", False, detail, "Expected only of a noise gate or a virtual device.", "warn")
     else:
         detail = f"stuck at {quiet.samples[0]}" if wave.any() else "silent: every sample is zero"
-        yield _check("microphone", False, detail, "Check the ES7210's power rail, its gain and the I2S pins.")
+        yield check("microphone", False, detail, "Check the ES7210's power rail, its gain and the I2S pins.")
     yield from speaker
 
 
 def _clipping(share: float, when: str, remedy: str) -> Check:
-    return _check("clipping", share <= CLIPPED_SHARE, f"{share:.1%} of samples, {when}", remedy)
+    return check("clipping", share <= CLIPPED_SHARE, f"{share:.1%} of samples, {when}", remedy)
 
 
 def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
@@ -168,26 +162,26 @@ def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]
         with closing(Room(board, bench)) as room:
             capture, lag = room.play(stimulus)
     except RigError as error:
-        yield _check("speaker", False, error.cause, error.remedy, absent)
+        yield check("speaker", False, error.cause, error.remedy, absent)
         return
     if capture.samples is None:
-        yield _broken("speaker", capture, "The bench is at fault, not the firmware.")
+        yield broken("speaker", capture, "The bench is at fault, not the firmware.")
     elif lag is not None:
         heard = measure(stimulus.samples, capture.samples)
-        yield _check(
+        yield check(
             "speaker", True, f"the device hears it, {heard['level_db'] or 0:+.1f} dB from the level sent"
         )
         remedy = "Turn the loudspeaker down, or lower the microphone's gain."
         yield _clipping((heard["clipped_percent"] or 0) / 100, "at the level of speech", remedy)
     elif capture.reference_level_db is not None:
         detail = "the reference microphone hears it, and the device does not"
-        yield _firmware_fails("speaker", detail, "The firmware is deaf.")
+        yield firmware_fails("speaker", detail, "The firmware is deaf.")
     else:
         remedy = (
             "It could be either a dead loudspeaker or deaf firmware. "
             "A reference_microphone in bench.yaml tells which."
         )
-        yield _check("speaker", False, "the device does not hear it", remedy)
+        yield check("speaker", False, "the device does not hear it", remedy)
     level, remedy = room.level, "Run `rig calibrate` with a sound meter."
     detail = "; ".join(filter(None, (level.description, f"playing at {level.rate_hz:,} Hz", level.doubt)))
-    yield _check("calibration", level.calibrated and not level.doubt, detail, remedy, "warn")
+    yield check("calibration", level.calibrated and not level.doubt, detail, remedy, "warn")

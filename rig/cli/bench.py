@@ -18,17 +18,17 @@ def doctor(
     given: Given,
     path: Literal["inject", "acoustic"] | None = option("Check for this path. Default: all there is."),
 ) -> None:
-    """Check the port, the link, the microphone and the loudspeaker.
+    """Check the port, the link, each microphone, the loudspeaker and the broker.
 
     \b
     Example:
       rig doctor --port /dev/ttyACM0
     """
-    from rig.bench.doctor import examine
     from rig.reports.bench import show_checks
+    from rig.workflows.doctor import self_test
 
     job = given.job()
-    raise typer.Exit(show_checks(examine(job.load_bench(), job.options.port, path, job.progress.say)))
+    raise typer.Exit(show_checks(self_test(job, job.load_bench(), path)))
 
 
 @app.command()

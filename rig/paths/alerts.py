@@ -17,6 +17,11 @@ class AlertPath:
     def __init__(self, path: AudioPath, bench: Bench, deadline_s: float) -> None:
         self._path, self._deadline_s = path, deadline_s
         self._watcher = Watcher(bench)
+        try:
+            self._watcher.require_reception()
+        except BaseException:
+            self.close()
+            raise
         self._owed = False  # a call has had no alert, and it may yet come
 
     def capture(self, stimulus: Stimulus) -> Capture:
@@ -39,11 +44,13 @@ class AlertPath:
             return capture
         if not watcher.subscribed() or watcher.losses != losses:
             return Capture("invalid", problem="the MQTT broker was lost", log=capture.log)
+        if stimulus.calls_for_help and first is None and watcher.is_deaf():
+            return Capture("invalid", problem="the MQTT broker stopped delivering alerts", log=capture.log)
         if doubtful:
             problem = "an alert came that may be the late one for an earlier call"
             return Capture("invalid", problem=problem, log=capture.log)
         after_s = None if first is None else round(first - (capture.spoken_at or ended), 3)
-        return replace(capture, alert=Alert(after_s=after_s))
+        return replace(capture, alert=Alert(after_s=after_s, reception_proven=watcher.has_received))
 
     def _wait(self, began: float, ended: float, calls_for_help: bool) -> None:
         """To the deadline, and past a late alert or the copies of one. A flood cannot hold it for ever."""

@@ -36,6 +36,7 @@ class Publisher(Progress):
         self._trouble: str | None = None
         self._started, self._total, self._done, self._told_at = False, 0, 0, 0.0
         self._lock = threading.Lock()
+        self._running = False
 
     def _connected(self) -> Client | None:
         def leave_will(client: Client) -> None:
@@ -45,10 +46,16 @@ class Publisher(Progress):
 
         if self._topic and not self._client and not self._trouble:
             try:
-                self._client = connect(self._bench, leave_will)
+                self._client = connect(self._bench, leave_will, on_reconnect=self._restate)
             except BrokerError as error:
                 self._trouble = f"{error} Nothing was published."
         return self._client
+
+    def _restate(self, client: Client) -> None:
+        """The broker has published the last will, and retains it. This thread may not wait for an answer."""
+        with self._lock:
+            if self._running:
+                client.publish(f"{self._topic}/state", _payload(state="running", **self._job), 1, retain=True)
 
     def say(self, line: str) -> None:
         self._inner.say(line)
@@ -59,6 +66,7 @@ class Publisher(Progress):
     def start(self, total: int, done: int) -> None:
         self._inner.start(total, done)
         self._started, self._total, self._done = True, total, done
+        self._running = True
         if client := self._connected():
             deliver(client, f"{self._topic}/state", _payload(state="running", **self._job), retain=True)
 
@@ -98,7 +106,9 @@ class Publisher(Progress):
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         if error and not self._published:
             self.publish(Report.stopped_by(self._options, error))
+        with self._lock:
+            self._running = False
         if self._client:
-            if self._started and not self._trouble:
+            if self._started:
                 deliver(self._client, f"{self._topic}/state", _payload(state="idle"), retain=True)
             disconnect(self._client)

@@ -30,6 +30,7 @@ from rig.store import bundle, directory
 from rig.suite.baseline import load_baseline
 from rig.suite.suite import GATES
 from rig.text import names
+from rig.workflows.doctor import self_test
 from rig.workflows.judge import Finished
 from rig.workflows.run import execute
 from rig.workflows.sealing import RECORD, Conclusion, Qualification, conclude, run_files, suite_files
@@ -104,7 +105,7 @@ class _Procedure:
             self.self_test()
 
     def self_test(self) -> bool:
-        made = doctor.examine(self.bench, self.job.options.port, "acoustic", self.job.progress.say)
+        made = self_test(self.job, self.bench, "acoustic")
         checks = tuple(c.replaced(detail=self.public(c.detail), remedy=self.public(c.remedy)) for c in made)
         self.note(self_tests=(*self.record.self_tests, checks))
         self.job.progress.say("Self-test: " + ", ".join(f"{check.name} {check.status}" for check in checks))

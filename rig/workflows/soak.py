@@ -12,6 +12,7 @@ import numpy as np
 from rig.audio.samples import RATE_HZ
 from rig.errors import RigError
 from rig.files import write_atomically
+from rig.gates.alert import UNPROVEN
 from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.suite import GatedSuite
@@ -112,6 +113,11 @@ class _Tally:
         if trial.free_heap_bytes:
             self.heap.add(trial.began_s / 3600, trial.free_heap_bytes)
         after_s = trial.alert.after_s if trial.alert else None
+        if trial.alert and trial.alert.reception_proven:  # so those that did not come were missed
+            self.counts["missed"] += self.counts.pop("in doubt", 0)
+        elif trial.alert and fixture.help_phrase and trial.help_heard:
+            self.counts["in doubt"] += 1
+            return self._note(trial, "no alert, and no proof yet that one could reach the rig")
         if fixture.help_phrase:
             unraised = self.deadline_s is not None and (after_s is None or after_s > self.deadline_s)
             kind = "missed" if unraised or not trial.help_heard else None
@@ -195,7 +201,8 @@ def _result(tally: _Tally, run: Run) -> Soak:
         or tally.faults
         or (damage and severities != {"warn"})
     )
-    unmeasured = run.stopped or mute or counts["invalid"] or not counts["calls"] or tally.repeats.problems
+    stopped = run.stopped or mute or (f"Alerts: {UNPROVEN}." if counts["in doubt"] else None)
+    unmeasured = stopped or counts["invalid"] or not counts["calls"] or tally.repeats.problems
     gates = tuple(tally.device.results(run.header.system))
     failed = failed or any(gate.status == "fail" for gate in gates)
     unmeasured = unmeasured or any(gate.status == "unmeasured" for gate in gates)
@@ -224,5 +231,5 @@ def _result(tally: _Tally, run: Run) -> Soak:
         signal_against=watch.against if watch else None,
         signal_damage=damage,
         events=tuple(tally.events),
-        stopped=run.stopped or mute,
+        stopped=stopped,
     )
