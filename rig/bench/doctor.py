@@ -10,13 +10,14 @@ import numpy as np
 from firmware_bridge.board import Board
 from firmware_bridge.protocol import Flags, Source
 from firmware_bridge.transport import PortLost
-from rig.audio.samples import FULL_SCALE, RATE_HZ, level_dbfs, to_wave
+from rig.audio.samples import FULL_SCALE, RATE_HZ, Wave, gain, level_dbfs, to_samples, to_wave
 from rig.bench import ports
 from rig.bench.alerts import Watcher
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_noise
 from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmware_fails
 from rig.bench.devices import capture_stream, connect_board, firmware_of
+from rig.bench.microphones import describe_layout, examine_channels
 from rig.bench.room import Room
 from rig.capture import Stimulus
 from rig.errors import FirmwareCrash, RigError
@@ -26,6 +27,7 @@ from rig.text import Say
 __all__ = ["Check", "examine", "exit_code"]
 
 ECHO_S, LISTEN_S, NOISE_S = 3, 4, 1.5
+INJECTED_S, INJECTED_DBFS = 2, -50
 NEEDED_SPEED = 1.2  # times real time, each way
 RATE_TOLERANCE = 0.03  # by the host's clock, over a few seconds
 LOUDEST_FLOOR_DBFS = -45
@@ -40,7 +42,10 @@ def examine(
     Trouble with the broker only warns, unless a gate needs the product's alerts.
     """
     with bench.lock("rig doctor", say):
-        yield from _device(bench, port, path)
+        try:
+            yield from _device(bench, port, path)
+        except RigError as error:  # it has gone, perhaps for a crash that a check has already shown
+            yield check("device", False, error.cause, error.remedy)
         if bench.settings.mqtt and bench.settings.mqtt.alert:
             yield _alerts(bench, "fail" if alerts_gated else "warn")
 
@@ -70,6 +75,8 @@ def _device(bench: Bench, port: str | None, path: str | None) -> Iterator[Check]
         firmware = firmware_of(board.hello)
         detail = f"{firmware} on {firmware.board}, microphone gain {firmware.mic_gain_db:g} dB"
         yield check("hello", True, detail)
+        if len(firmware.channels) > 1:
+            yield check("channels", True, describe_layout(firmware.channels))
         yield from _link(board)
         if path != "inject":
             needed = path == "acoustic" or bench.settings.speaker.device is not None
@@ -111,6 +118,22 @@ def _link(board: Board) -> Iterator[Check]:
         "A UART needs 460800 baud or more, in the firmware and in bench.yaml."
     )
     yield check("throughput", speed >= NEEDED_SPEED, detail, remedy)
+    if len(board.hello.injected_channels) > 1:
+        yield _interleaved(board, len(board.hello.injected_channels))
+
+
+def _interleaved(board: Board, channels: int) -> Check:
+    """Through the audio path, as a run injects. The device waits for it, so a slow link loses nothing."""
+    noise = np.random.default_rng(0).normal(0, gain(INJECTED_DBFS), (INJECTED_S * RATE_HZ, channels))
+    began = time.monotonic()
+    capture = capture_stream(board, lambda link: link.inject(to_samples(noise)))
+    speed = INJECTED_S / (time.monotonic() - began)
+    if capture.samples is None:
+        return broken("throughput", capture)
+    kb_per_s = speed * channels * RATE_HZ * 2 / 1000
+    detail = f"{channels} channels are injected at {speed:.2f} times real time ({kb_per_s:,.0f} kB/s)"
+    remedy = "Inject runs lose nothing, but take longer than their audio. The link or the audio path is slow."
+    return check("throughput", speed >= 1, detail, remedy, "warn")
 
 
 def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
@@ -150,6 +173,14 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
         detail = f"stuck at {quiet.samples[0]}" if wave.any() else "silent: every sample is zero"
         yield check("microphone", False, detail, "Check the ES7210's power rail, its gain and the I2S pins.")
     yield from speaker
+    if len(board.hello.channels) > 1:
+        played = speaker[-1].name == "calibration"  # the last check of a loudspeaker that could be used
+        sound = _test_sound() if played else None
+        yield from examine_channels(board, bench, sound, audible=speaker[0].status == "pass")
+
+
+def _test_sound() -> Wave:
+    return np.pad(calibration_noise(NOISE_S), RATE_HZ // 4)
 
 
 def _clipping(share: float, when: str, remedy: str) -> Check:
@@ -157,7 +188,7 @@ def _clipping(share: float, when: str, remedy: str) -> Check:
 
 
 def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
-    stimulus = Stimulus(np.pad(calibration_noise(NOISE_S), RATE_HZ // 4))
+    stimulus = Stimulus(_test_sound())
     try:
         with closing(Room(board, bench)) as room:
             capture, lag = room.play(stimulus)

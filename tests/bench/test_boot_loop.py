@@ -194,22 +194,36 @@ def test_a_device_program_that_crashes_at_once_fails_and_one_that_only_exits_doe
     assert said in run("--device", program, "--only", "hum", code=code).out
 
 
+class Doomed(VirtualDevice):
+    """It crashes after so many streams, and from then on at every boot."""
+
+    def __init__(self, streams):
+        self.streams, self.broken = streams, False
+        super().__init__(microphone=lambda: np.zeros(0, np.int16))
+
+    def _start(self, start):
+        if self._streams_since_boot == self.streams:
+            self.broken = True
+            raise DeviceCrash(aborting("flash is full"))
+        super()._start(start)
+
+    def boot(self, reason):
+        super().boot(reason)
+        self._hung = self.broken
+
+    def transmit(self):
+        return super().transmit() + LOOP.encode() * self.broken
+
+
+def test_a_boot_loop_that_begins_under_the_doctor_is_still_the_firmwares():
+    with board_on_socket(lambda connection: serve(connection, Doomed(0))) as port:
+        said = rig("doctor", "--port", port, code=1).out
+    assert "flash is full" in said
+    assert "does not come back" in said
+
+
 def test_a_boot_loop_that_begins_in_mid_run_is_quoted_and_not_called_a_lost_cable():
-    class Fatal(VirtualDevice):
-        def _start(self, start):
-            if self._streams_since_boot == 5:  # four measure its memory
-                raise DeviceCrash(aborting("flash is full"))
-            super()._start(start)
-
-        def boot(self, reason):
-            self.broken = hasattr(self, "broken")
-            super().boot(reason)
-            self._hung = self.broken
-
-        def transmit(self):
-            return super().transmit() + LOOP.encode() * self.broken
-
-    with board_on_socket(lambda connection: serve(connection, Fatal())) as port:
+    with board_on_socket(lambda connection: serve(connection, Doomed(5))) as port:  # 4 measure its memory
         done = run("--path", "inject", "--port", port, code=1)
     assert 'saying "flash is full"' in done.gate("device")["problems"][0]["detail"]
     assert REASON in " ".join(done.report["problems"])

@@ -1,0 +1,138 @@
+"""The doctor on firmware that declares channels: the real C core, behind a simulated codec."""
+
+import os
+import subprocess
+import tty
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import pytest
+from support.needs import need_program
+from support.peer import C_DIR, compile_with_core
+from support.running import command, rig
+
+from firmware_bridge.board import Board
+from firmware_bridge.link import Link
+from firmware_bridge.transport import ProcessTransport
+from rig.bench.bench import load_bench
+from rig.bench.checks import exit_code
+from rig.bench.microphones import examine_channels
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_with_core(tmp_path_factory.mktemp("wired") / "board", C_DIR / "wired_board.c")
+
+
+@pytest.fixture
+def in_quiet(program, tmp_path):
+    def examine(arguments):
+        with closing(Board(lambda log: ProcessTransport(f"{program} {arguments}", log))) as board:
+            return list(examine_channels(board, load_bench(tmp_path), None, audible=False))
+
+    return examine
+
+
+@pytest.fixture
+def on_a_port(program, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    @contextmanager
+    def serve(arguments, *, in_room=False):
+        with ExitStack() as stack:
+            ends, room = os.openpty(), {}
+            for end in ends:
+                stack.callback(os.close, end)
+            tty.setraw(ends[1])
+            if in_room:
+                words = "-d room.monitor --raw --format=s16le --rate=16000 --channels=1 --latency-msec=20"
+                air = subprocess.Popen([need_program("parec"), *words.split()], stdout=subprocess.PIPE)
+                stack.enter_context(air)
+                stack.callback(air.kill)
+                room = {"pass_fds": [fd := air.stdout.fileno()], "env": {"ROOM": f"/dev/fd/{fd}"}}
+            board = subprocess.Popen([program, *arguments.split()], stdin=ends[0], stdout=ends[0], **room)
+            stack.enter_context(board)
+            stack.callback(board.kill)
+            yield os.ttyname(ends[1])
+
+    return serve
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "remarks"),
+    [
+        ("MM mm", 0, []),
+        ("MRMN m0m0", 0, []),
+        ("MRMN m000", 2, ["fail channel 3: this microphone is dead: every sample is zero"]),
+        ("MM sm", 2, ["fail channel 1: this microphone is stuck at -1"]),
+        ("MM mq", 0, ["warn channel 2: this microphone is 21 dB quieter than channel 1, in quiet"]),
+        ("MMM mmc", 1, ["fail copies: channels 1 and 3 are the same, bit for bit"]),
+        ("MM mm narrow", 0, ["warn copies: not looked for: the link lost two channels at once"]),
+        ("MM 00", 2, [f"fail channel {n}: this microphone is dead: every sample is zero" for n in (1, 2)]),
+    ],
+)
+def test_without_a_loudspeaker_each_fault_is_named_and_the_order_is_not_vouched_for(
+    in_quiet, arguments, code, remarks
+):
+    *checks, order = in_quiet(arguments)
+    assert [f"{c.status} {c.name}: {c.detail}" for c in checks if c.status != "pass"] == remarks
+    assert (exit_code(checks), order.name, order.status) == (code, "order", "not checked")
+
+
+def test_no_more_than_two_channels_are_asked_for_at_once(in_quiet, monkeypatch):
+    asked, listen = [], Link.listen_raw
+    monkeypatch.setattr(Link, "listen_raw", lambda *given: asked.append(given[1]) or listen(*given))
+    in_quiet("MRMM m0mm")
+    assert asked == [(0, 2), (0, 3), (2, 3)]
+
+
+def lines(out):
+    return [" ".join(line.split()) for line in out.splitlines()]
+
+
+@pytest.mark.slow
+def test_the_layout_is_shown_and_slow_interleaved_injection_only_warns(on_a_port):
+    with on_a_port("MRMN m0m0 slow") as port:
+        shown = lines(rig("doctor", "--path", "inject", "--port", port, code=0).out)
+    assert "pass channels MRMN: 1 microphone, 2 reference, 3 microphone, 4 unused" in shown
+    assert any(line.startswith("warn throughput 3 channels are injected at 0.") for line in shown)
+
+
+@pytest.mark.parametrize("layout", ["-", "M"])  # the core refuses the first, which leaves none declared
+def test_mono_firmware_gets_no_new_check(on_a_port, layout):
+    with on_a_port(f"{layout} m") as port:
+        shown = lines(rig("doctor", "--path", "inject", "--port", port, code=0).out)
+    assert [line.split()[1] for line in shown[:-1]] == ["port", "permissions", "hello", "echo", "throughput"]
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("sound")
+@pytest.mark.parametrize(
+    ("arguments", "speaker", "code", "said"),
+    [
+        (
+            "MRMN mxm0",
+            "room",
+            0,
+            ["pass order the loudspeaker is on channel 1 and 3", "pass throughput 3 ch"],
+        ),
+        (
+            "MMRN mnm0",
+            "room",
+            1,
+            ["fail channel 2 this microphone does not hear", "3 is declared as the ref"],
+        ),
+        ("MM mn", "room", 2, ["fail channel 2 this microphone does not hear", "pass speaker"]),
+        ("MM qm", "room", 2, ["fail channel 1 this microphone is 20 dB quieter than channel 2"]),
+        ("MR m0", "dead", 2, ["pass channel 1 its samples move", "not checked order", "fail speaker"]),
+    ],
+)
+def test_a_loudspeaker_shows_the_real_order_and_a_deaf_microphone(
+    on_a_port, sound, arguments, speaker, code, said
+):
+    Path("bench.yaml").write_text(f"speaker: {{device: {speaker}_speaker}}\n")
+    with on_a_port(arguments, in_room=True) as port:  # PortAudio lists its devices once in a process
+        done = subprocess.run(command("doctor", "--port", port), capture_output=True, text=True, timeout=120)
+    print(done.stdout)
+    assert done.returncode == code, done.stderr
+    assert [each for each in said if each not in "\n".join(lines(done.stdout))] == []
