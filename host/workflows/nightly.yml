@@ -13,12 +13,16 @@ env:
 jobs:
   firmware:
     runs-on: ubuntu-latest
-    container: espressif/idf:v5.5
+    container: espressif/idf:v5.5.5  # name the patch: the tag v5.5 stays at 5.5.0
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the firmware's version comes from `git describe`, which needs the tags
       - name: Build the firmware
         shell: bash
         run: |
+          # The checkout is not the container user's, so git would refuse it, and the version would be "1".
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
           # shellcheck disable=SC1091
           . "$IDF_PATH/export.sh"
           idf.py -C "$FIRMWARE" -B "$PWD/build" build
@@ -29,16 +33,12 @@ jobs:
             build/**/*.bin
             build/flasher_args.json
 
-  bench:
-    strategy:
-      fail-fast: false
-      max-parallel: 1
-      matrix:
-        path: [inject, acoustic]
+  bench:  # one job for both paths, since a second job's checkout would erase the first one's results
     needs: firmware
     runs-on: [self-hosted, linux]  # add the label of the bench's runner
-    timeout-minutes: 180
-    concurrency: bench
+    timeout-minutes: 360
+    # Give each bench one runner, and its jobs wait their turn. In a concurrency group, a newly queued job
+    # would cancel the one that waits.
     # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
     # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:
@@ -52,29 +52,35 @@ jobs:
       - run: make setup
       - name: Flash, self-test and run the full tier
         id: rig
-        env:
-          RIG_PATH: ${{ matrix.path }}
         run: |
           export PATH="$PWD/.venv/bin:$PATH"
           export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$GITHUB_REPOSITORY}"
           code=0
-          rig flash build && rig doctor --path "$RIG_PATH" &&
-            rig run --tier full --no-cache --path "$RIG_PATH" --out out || code=$?
+          if rig flash build; then
+            for path in inject acoustic; do
+              # Exit 1 stands, whatever the other path gives.
+              rig doctor --path "$path" && rig run --tier full --no-cache --path "$path" --out "out/$path" ||
+                code=$((code == 1 ? 1 : $?))
+            done
+          else
+            code=$?
+          fi
           echo "code=$code" >> "$GITHUB_OUTPUT"
-      # The other files of a run hold the audio and words of restricted fixtures, so they stay on the bench.
+      # The other files of a run hold the audio and words of restricted fixtures, so they stay on the bench,
+      # until its next job.
       - uses: actions/upload-artifact@v4
         with:
-          name: report-${{ matrix.path }}
+          name: reports
           path: |
-            out/report.md
-            out/junit.xml
+            out/*/report.md
+            out/*/junit.xml
       - name: Could not measure (the rig or bench is at fault)
         if: steps.rig.outputs.code != '0' && steps.rig.outputs.code != '1'
         run: |
-          echo "::error title=Could not measure::This says nothing about the firmware. The summary gives the cause."
+          echo "::error title=Could not measure::This says nothing about the firmware. The summary or the log gives the cause."
           exit 2
-      - name: The firmware hears worse
+      - name: The firmware crashes or hears worse
         if: steps.rig.outputs.code == '1'
         run: |
-          echo "::error title=The firmware hears worse::The summary names the gate and the command that reproduces it."
+          echo "::error title=The firmware crashes or hears worse::The summary names the gate. If no run began, see the log."
           exit 1

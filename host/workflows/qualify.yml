@@ -11,12 +11,16 @@ env:
 jobs:
   firmware:
     runs-on: ubuntu-latest
-    container: espressif/idf:v5.5
+    container: espressif/idf:v5.5.5  # name the patch: the tag v5.5 stays at 5.5.0
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the firmware's version comes from `git describe`, which needs the tags
       - name: Build the firmware
         shell: bash
         run: |
+          # The checkout is not the container user's, so git would refuse it, and the version would be "1".
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
           # shellcheck disable=SC1091
           . "$IDF_PATH/export.sh"
           idf.py -C "$FIRMWARE" -B "$PWD/build" build
@@ -31,7 +35,8 @@ jobs:
     needs: firmware
     runs-on: [self-hosted, linux]  # add the label of the bench's runner
     timeout-minutes: 300
-    concurrency: bench
+    # Give each bench one runner, and its jobs wait their turn. In a concurrency group, a newly queued job
+    # would cancel the one that waits.
     # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
     # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:

@@ -9,12 +9,16 @@ env:
 jobs:
   firmware:
     runs-on: ubuntu-latest
-    container: espressif/idf:v5.5
+    container: espressif/idf:v5.5.5  # name the patch: the tag v5.5 stays at 5.5.0
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the firmware's version comes from `git describe`, which needs the tags
       - name: Build the firmware
         shell: bash
         run: |
+          # The checkout is not the container user's, so git would refuse it, and the version would be "1".
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
           # shellcheck disable=SC1091
           . "$IDF_PATH/export.sh"
           idf.py -C "$FIRMWARE" -B "$PWD/build" build

@@ -1,0 +1,73 @@
+"""The scripts in host/workflows, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from support.needs import need_program
+from support.running import REPOSITORY
+
+WORKFLOWS = {
+    file.stem: YAML(typ="safe").load(file) for file in sorted((REPOSITORY / "host/workflows").iterdir())
+}
+
+
+def perform(job, step_named, workspace, **variables):
+    [step] = [step for step in job["steps"] if step.get("name", "").startswith(step_named)]
+    given = {"PATH": os.environ["PATH"], "HOME": workspace.parent, "GITHUB_WORKSPACE": workspace, **variables}
+    words = ["bash", "-e", "-o", "pipefail", "-c", step["run"]]
+    return subprocess.run(words, cwd=workspace, env=given, capture_output=True, text=True, check=True).stdout
+
+
+def stand_in(file, script):
+    file.parent.mkdir(parents=True)
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_the_build_can_describe_a_checkout_that_another_user_owns(name, tmp_path):
+    job, workspace = WORKFLOWS[name]["jobs"]["firmware"], tmp_path / "work"
+    git = [need_program("git"), "-C", workspace, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    workspace.mkdir()
+    for words in ("init -q", "commit -q --allow-empty -m first", "tag v2.4"):
+        subprocess.run([*git, *words.split()], check=True)
+    stand_in(tmp_path / "idf/idf.py", "git describe --always --tags --dirty")  # as ESP-IDF asks
+    (tmp_path / "idf/export.sh").write_text('PATH="$IDF_PATH:$PATH"\n')
+    variables = {
+        "IDF_PATH": tmp_path / "idf",
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+    assert perform(job, "Build", workspace, **variables) == "v2.4\n"
+    assert job["steps"][0]["with"]["fetch-depth"] == 0  # or there is no tag to find
+    assert job["container"].count(".") == 2  # v5.5 is 5.5.0, and not the latest 5.5
+
+
+def test_no_job_waits_in_a_concurrency_group_where_the_next_would_cancel_it():
+    parts = [part for each in WORKFLOWS.values() for part in (each, *each["jobs"].values())]
+    assert [part for part in parts if "concurrency" in part] == []
+
+
+@pytest.mark.parametrize(
+    ("exits", "code", "runs"),
+    [
+        ({}, 0, ["acoustic", "inject"]),
+        ({"run*inject": 1, "run*acoustic": 2}, 1, ["acoustic", "inject"]),
+        ({"run*inject": 2, "run*acoustic": 1}, 1, ["acoustic", "inject"]),
+        ({"run*inject": 137}, 137, ["acoustic", "inject"]),
+        ({"doctor*acoustic": 2}, 2, ["inject"]),
+        ({"flash": 1}, 1, []),
+    ],
+)
+def test_a_night_keeps_both_paths_results_and_gives_the_graver_exit(tmp_path, exits, code, runs):
+    [job] = [job for job in WORKFLOWS["nightly"]["jobs"].values() if "self-hosted" in job["runs-on"]]
+    assert "strategy" not in job  # each job's checkout would erase what the one before left
+    cases = "".join(f"{pattern}*) exit {status};; " for pattern, status in exits.items())
+    script = f'for last; do :; done; [ "$1" != run ] || mkdir -p "$last"\ncase "$*" in {cases}esac'
+    stand_in(tmp_path / "work/.venv/bin/rig", script)
+    perform(job, "Flash", tmp_path / "work", GITHUB_OUTPUT=tmp_path / "output")
+    assert (tmp_path / "output").read_text() == f"code={code}\n"
+    assert sorted(each.name for each in Path(tmp_path, "work").glob("out/*")) == runs
