@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -71,7 +72,10 @@ def test_one_crash_after_flashing_is_the_new_firmwares():
 
 @pytest.mark.slow
 def test_firmware_that_crashes_as_it_starts_is_not_qualified_and_its_bundle_says_so():
-    assert REASON in flashed_into(LOOP, "qualify", "--rehearsal", "--out", "q").text
+    add_restricted_fixture()
+    said = flashed_into(BOOT + aborting("assert failed: Ashby"), "qualify", "--rehearsal", "--out", "q").text
+    assert "assert failed: ..." in said
+    assert b"Ashby" not in zipfile.ZipFile("q/rehearsal.zip").read("qualification.json")
     assert json.loads(Path("q/report.json").read_text())["verdict"] == "fail"
     assert "Its verdict: fail" in rig("verify", "q/rehearsal.zip").text
 
@@ -88,9 +92,13 @@ def test_it_fails_a_soak_and_a_pytest_session_too():
     assert "KeyError" not in session.stdout
 
 
-def test_a_run_with_a_restricted_fixture_keeps_the_devices_words_to_itself():
+def add_restricted_fixture():
     words = ["--id", "private", "--text", "Good morning", "--speaker", "s", "--consent", "c", "--restricted"]
     rig("fixtures", "add", STARTER / "everyday-01.wav", *words, code=0)
+
+
+def test_a_run_with_a_restricted_fixture_keeps_the_devices_words_to_itself():
+    add_restricted_fixture()
     with looping(BOOT + aborting("assert failed: heard Ashby")) as port:
         done = run("--path", "inject", "--port", port, "--only", "private", code=1)
     assert "assert failed: ..." in done.out

@@ -110,10 +110,8 @@ def test_a_missing_alert_is_the_firmwares_where_reception_is_proven(ruled, port)
         assert calls(port, 1).gate("raised")["status"] == "fail"
 
 
-@pytest.mark.parametrize(("answered", "code"), [((True, True), 0), ((False, True), 1)])
-def test_on_a_read_only_account_the_products_own_alerts_prove_reception(
-    ruled, port, monkeypatch, answered, code
-):
+def answer_calls(monkeypatch, product, answered):
+    """The product raises its alert for those of the first calls that `answered` says, and all later ones."""
     capture, answers = InjectionPath.capture, list(answered)
 
     def alerting(path, stimulus):
@@ -122,7 +120,22 @@ def test_on_a_read_only_account_the_products_own_alerts_prove_reception(
         return capture(path, stimulus)
 
     monkeypatch.setattr(InjectionPath, "capture", alerting)
+
+
+@pytest.mark.slow
+def test_a_soak_counts_an_early_miss_once_a_later_alert_proves_reception(ruled, port, monkeypatch):
+    words = ["--hours", 0.005, "--call-every", 1, "--path", "inject", "--port", port]
     with ruled("read") as broker, broker.client() as (product, _):
+        answer_calls(monkeypatch, product, [False])
+        assert "Missed calls: 1 of" in rig("soak", *words, code=1).out
+
+
+@pytest.mark.parametrize(("answered", "code"), [((True, True), 0), ((False, True), 1)])
+def test_on_a_read_only_account_the_products_own_alerts_prove_reception(
+    ruled, port, monkeypatch, answered, code
+):
+    with ruled("read") as broker, broker.client() as (product, _):
+        answer_calls(monkeypatch, product, answered)
         assert "warn alerts" in doctor(port, 0)
         gate = calls(port, code, "--help-runs", 2).gate("raised")
     assert gate["figures"]["missed"] == answered.count(False)
