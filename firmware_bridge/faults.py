@@ -112,7 +112,25 @@ _HARMLESS_KINDS = (
 # Changes that the gates must let through.
 HARMLESS: dict[str, Fault] = {kind.name: Fault(kind.name, kind.default) for kind in _HARMLESS_KINDS}
 
-_KINDS = FAULTS | {kind.name: kind for kind in _HARMLESS_KINDS}
+
+def _unchanged(_size: float) -> Stage:
+    return damage.Map(lambda wave, _: wave)
+
+
+# For firmware that declares input channels. The host puts these in before the audio path, and not after it.
+CHANNEL_FAULTS: dict[str, FaultKind] = {
+    kind.name: kind
+    for kind in (
+        _kind("dead_microphone", "only zeros from microphone SIZE", "number", 2, 1, 8, _unchanged),
+        _kind("dead_reference", "only zeros on the echo reference", "", 0, 0, 0, _unchanged),
+        _kind("late_reference", "the echo reference comes SIZE late", "ms", 60, 0, 1000, _unchanged),
+        _kind(
+            "swapped_reference", "microphone SIZE and the reference exchanged", "number", 1, 1, 8, _unchanged
+        ),
+    )
+}
+
+_KINDS = FAULTS | CHANNEL_FAULTS | {kind.name: kind for kind in _HARMLESS_KINDS}
 
 
 def parse_fault(text: str) -> Fault:

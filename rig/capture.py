@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from firmware_bridge.protocol import DeviceEvent
+from rig.audio.microphones import NOISE_DEGREES, TALKER_DEGREES
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples
 from rig.records import AttemptStatus, Observation
 
@@ -21,8 +22,18 @@ class EventWatch:
 
 
 @dataclass(frozen=True)
+class Playback:
+    """What the device itself plays, from the start of a stimulus's `before` to the end of its `speech`."""
+
+    name: str
+    sound: Wave
+    rt60_s: float | None = None  # of the room, if the condition has one
+    reference: Wave | None = None  # what the reference channel gets, if not `sound`
+
+
+@dataclass(frozen=True)
 class Stimulus:
-    """Background noise is kept apart, so that a second loudspeaker can play it."""
+    """Its parts are kept apart, so that each can come from its own loudspeaker, or its own direction."""
 
     speech: Wave
     noise: Wave | None = None
@@ -31,6 +42,11 @@ class Stimulus:
     tail_samples: int = 0  # of `speech`, after the recording has fallen silent
     head_samples: int = 0  # of `speech`, before the recording begins
     watch: EventWatch | None = None
+    playback: Playback | None = None
+    diffuse: Wave | None = None  # the part of `speech` that comes from all round: hiss, and a room's tail
+    talker_degrees: float = TALKER_DEGREES
+    noise_degrees: float = NOISE_DEGREES
+    only_channel: int | None = None  # the one injected channel that gets `speech`
 
     def further_samples(self, lag_s: float) -> int:
         """How much longer than its usual `lag_s` a path has to listen, for the device's events."""
@@ -39,6 +55,7 @@ class Stimulus:
 
     @property
     def samples(self) -> Samples:
+        """What a perfect device would give back, and so without its own playback."""
         return to_samples(self.speech if self.noise is None else self.speech + self.noise)
 
 

@@ -14,6 +14,7 @@ from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
 from rig.options import PLAN_FLAGS, WITHOUT_GATES, Options
 from rig.schema import PathName, Probability, Record
+from rig.signal import wiring
 from rig.signal.measures import Measures
 from rig.signal.outline import Outline, are_alike, distance_db
 
@@ -100,6 +101,12 @@ class System(Record):
     speech_db_spl: float | None = None  # what the playback gain aimed at; None when none was applied
     reference_microphone: bool = False
     start: Start | None = None  # None with no device, and where each trial follows on from the one before
+    microphone_spacing_m: float | None = None  # that the audio was rendered for, if for several microphones
+
+    @property
+    def injected_channels(self) -> str:
+        """The role of each channel that the rig feeds, such as MRM. Over the air it feeds none."""
+        return "" if self.room or not self.firmware else self.firmware.channels.replace("N", "")
 
     @property
     def virtual(self) -> bool:
@@ -152,6 +159,7 @@ class Header(Record):
                 ),
                 "firmware": firmware and firmware.model_dump(exclude=unsaid),
                 "bench": (system.bench, system.calibration, system.reference_microphone),
+                "spacing of the microphones": system.microphone_spacing_m,
                 "start of each trial": system.start and system.start.afresh,
                 "downstream": header.downstream,
                 "version of the rig": (header.signal_version, header.hearing_version) if shards else None,
@@ -223,6 +231,14 @@ class FrameTimes(Record):
     audio_s: Annotated[float, Field(gt=0)]
 
 
+class PromptCheck(Record):
+    """A trial's twin, with the device's own playback and a wordless talker. Nothing in it is a call."""
+
+    capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    events: Events | None = None
+    alert: Alert | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Observation:
     """What a trial observes besides its audio.
@@ -238,6 +254,7 @@ class Observation:
     events: Events | None = None  # None when they were not watched, or the device cannot report them
     frame_times: FrameTimes | None = None
     began_s: float = 0  # how much audio this run had played into the device by then
+    prompt_check: PromptCheck | None = None
 
 
 def observed(record: Observation) -> dict[str, Any]:
@@ -258,6 +275,12 @@ class Attempt(Observation, _AttemptHead):
     problem: str | None = None
     capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # the hash of its samples
 
+    @property
+    def captures(self) -> list[str]:
+        return [
+            sha256 for sha256 in (self.capture, self.prompt_check and self.prompt_check.capture) if sha256
+        ]
+
 
 class ReferenceReading(Record):
     """What the reference recogniser made of a capture."""
@@ -265,6 +288,7 @@ class ReferenceReading(Record):
     transcript: str
     hearing: tuple[Probability, ...] = ()
     audio: Answer | None = None
+    prompt_transcript: str | None = None
 
 
 class Analysis(Record):
@@ -281,10 +305,13 @@ class Analysis(Record):
     audio: Answer | None = None
     retries: int = 0  # of the request to a team's own recogniser
     reference: ReferenceReading | None = None
+    prompt_transcript: str | None = None  # of its prompt check
 
     @property
     def transcripts(self) -> list[str]:
-        return [self.transcript, *([self.reference.transcript] if self.reference else [])]
+        readings: tuple[Analysis | ReferenceReading | None, ...] = (self, self.reference)
+        texts = (text for each in readings if each for text in (each.transcript, each.prompt_transcript))
+        return [text for text in texts if text is not None]
 
     @classmethod
     def of(cls, key: Key, heard: Transcript, reference_hash: str, measures: Measures) -> "Analysis":
@@ -311,7 +338,10 @@ class Step(Observation):
 
 
 class Unbroken(Record):
-    """Steps that were played with no reset between them, up to the first that gave no capture."""
+    """Steps that were played with no reset between them, and then any of the channel check.
+
+    They end with the first that gave no capture.
+    """
 
     type: Literal["unbroken"] = "unbroken"
     steps: tuple[Step, ...]
@@ -323,7 +353,11 @@ class Unbroken(Record):
 
 
 def measures_by_step(steps: Iterable[Step]) -> dict[str, list[Measures]]:
-    """Of those that gave a capture."""
+    """Of those in the unbroken sequence that gave a capture."""
+    return _by_name(step for step in steps if not step.name.startswith(wiring.PREFIX))
+
+
+def _by_name(steps: Iterable[Step]) -> dict[str, list[Measures]]:
     found = defaultdict(list)
     for step in steps:
         if step.measures:
@@ -382,15 +416,24 @@ class Run:
     def steps(self) -> list[Step]:
         return [step for played in self.unbroken if played.valid for step in played.steps]
 
+    @property
+    def channel_check(self) -> dict[str, float] | None:
+        """By step. Empty for mono firmware, and None if the run cannot say how the channels are wired."""
+        system = self.header.system
+        played = _by_name(step for step in self.steps if step.name.startswith(wiring.PREFIX))
+        levels = wiring.levels_of({name.removeprefix(wiring.PREFIX): own for name, own in played.items()})
+        whole = set(levels) == set(wiring.steps(system.injected_channels))
+        return levels if whole and system.firmware and not system.room else None
+
     def steps_played(self, *, spare: bool) -> list[Step]:
         return [step for each in self.unbroken if each.valid and each.spare == spare for step in each.steps]
 
     @property
     def sequences_due(self) -> int:
         """How often the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
-        start, purpose = self.header.system.start, self.header.options.purpose
+        system, purpose = self.header.system, self.header.options.purpose
         if (
-            not (start and start.forgets)
+            not ((system.start and system.start.forgets) or len(system.injected_channels) > 1)
             or purpose in WITHOUT_GATES
             or any(step.fault for step in self.steps)
         ):
@@ -411,7 +454,9 @@ class Run:
     def capture_names(self) -> set[str]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)
         steps = (step for played in self.unbroken for step in played.steps)
-        hashes = [attempt.capture for attempt in attempts] + [step.capture for step in steps]
+        hashes = [each for attempt in attempts for each in attempt.captures] + [
+            step.capture for step in steps
+        ]
         return {capture_name(sha256) for sha256 in hashes if sha256}
 
     def entries(self) -> list[Entry]:

@@ -36,6 +36,13 @@ class SpeakerSettings(Section):
         return self
 
 
+class PlaybackSettings(Section):
+    """Commands that make the product itself play, for a condition with `playback`."""
+
+    command: Text
+    stop: Text | None = None  # for playback that does not end when `command` is ended
+
+
 class AlertSettings(Section):
     """How the product's own help alert looks on the broker."""
 
@@ -72,6 +79,7 @@ class BenchSettings(Section):
     lock_wait_s: Annotated[float, Field(ge=0)] = 600
     speaker: SpeakerSettings = SpeakerSettings()
     reference_microphone: Text | None = None
+    playback: PlaybackSettings | None = None
     mqtt: BrokerSettings | None = None
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from firmware_bridge.board import Board, BoardLost, Opener
-from firmware_bridge.faults import Fault, parse_faults
+from firmware_bridge.faults import CHANNEL_FAULTS, Fault, parse_faults
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, Unsuitable
 from firmware_bridge.pipeline import Pipeline, PipelineNotFound
 from firmware_bridge.protocol import Flags, Hello
@@ -62,6 +62,8 @@ def virtual_device(
         labels.append("pipeline")
         identity.update(command_sha256(pipeline, Path()).encode())
     for parsed in read_faults(fault):
+        if parsed.name in CHANNEL_FAULTS:
+            raise RigError(f'The fault "{parsed.name}" needs a --device that declares input channels.')
         stages.append(parsed.stage)
         labels.append(f"fault:{parsed.name}")
         identity.update(f"{parsed.name}:{parsed.size}".encode())

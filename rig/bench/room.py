@@ -1,6 +1,7 @@
 """The air between the bench's loudspeaker and the device's microphone."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
@@ -39,12 +40,19 @@ class Room:
             self._open = stack.pop_all()
         self._gain = gain(self.level.gain_db or 0)
 
-    def play(self, stimulus: Stimulus) -> tuple[Capture, int | None]:
-        """What the device heard, and how many samples into that the stimulus starts, if it is there."""
+    def play(
+        self, stimulus: Stimulus, on_start: Callable[[], None] = lambda: None
+    ) -> tuple[Capture, int | None]:
+        """What the device heard, and how many samples into that the stimulus starts, if it is there.
+
+        `on_start` is called once the device is listening.
+        """
         if self._reference:
             self._reference.take()
         try:
-            capture = capture_stream(self._board, lambda link: self._play_and_listen(link, stimulus))
+            capture = capture_stream(
+                self._board, lambda link: self._play_and_listen(link, stimulus, on_start)
+            )
         finally:
             self._speaker.hush()
         if capture.samples is None:
@@ -70,12 +78,13 @@ class Room:
                 return Capture("invalid", problem=problem, log=capture.log), None
         return replace(capture, reference_level_db=level_db, spoken_at=spoken_at), lag
 
-    def _play_and_listen(self, link: Link, stimulus: Stimulus) -> Samples:
+    def _play_and_listen(self, link: Link, stimulus: Stimulus, on_start: Callable[[], None]) -> Samples:
         playing, further_s = False, stimulus.further_samples(self._lag_s) / RATE_HZ
 
         def enough(_samples: int) -> bool:
             nonlocal playing
             if not playing:  # first called once the device is listening
+                on_start()
                 before, noise = stimulus.before, stimulus.noise
                 self._speaker.play(
                     np.concatenate([before, stimulus.speech]) * self._gain,
@@ -85,6 +94,21 @@ class Room:
             return self._speaker.silent_for_s() >= self._lag_s + further_s
 
         return link.listen(enough)
+
+    @property
+    def can_overhear(self) -> bool:
+        return bool(self._reference or self._board.hello.channels)
+
+    def overhear(self, seconds: float) -> Capture:
+        """The room, with no echo canceller in the way: by the reference microphone, or a raw stream."""
+        if self._reference:
+            self._reference.take()
+            time.sleep(seconds)
+            return Capture("captured", self._reference.take())
+        first, wanted = self._board.hello.channels.index("M"), seconds * RATE_HZ
+        return capture_stream(
+            self._board, lambda link: link.listen_raw([first], lambda got: got >= wanted)[:, 0]
+        )
 
     def close(self) -> None:
         self._open.close()

@@ -45,14 +45,15 @@ def sweep(
     fixtures: Annotated[
         list[str], typer.Argument(metavar="FIXTURE...", help="Ids or globs. Their trials are pooled.")
     ],
-    vary: Literal["level", "snr", "room", "speed", "telephone", "history", "pause"] = option(
-        "Default: level. history is the level of what is heard first.", default="level"
+    vary: Literal["level", "snr", "room", "speed", "telephone", "history", "pause", "playback"] = option(
+        "Default: level. history is the level of what is heard first, and playback that of the device's own.",
+        default="level",
     ),
     values: str = option(
         "Points, with commas between. For room: RT60s or impulse responses.", "LIST", default=""
     ),
     nominal: float | None = option(
-        "What the margin is from. Default: 0 dB, 15 dB SNR, 0.4 s, 1, -26 dBFS, 0 s.", "X"
+        "What the margin is from. Default: 0 dB, 15 dB SNR, 0.4 s, 1, -26 dBFS, 0 s, -20 dBFS.", "X"
     ),
     level: float | None = option("Hold the level at this gain.", "DB"),
     noise: str | None = option("white, pink (default), room_tone, clatter, music, or a file.", "NOISE"),
@@ -63,6 +64,10 @@ def sweep(
     after: str | None = option("What is heard first: television, speech, a noise, or a file.", "SOUND"),
     after_level: float | None = option("Hold that sound at this level. Default: -16.", "DBFS"),
     pause: float | None = option("Hold the silence before the clip at this length.", "SECONDS"),
+    playback: str | None = option(
+        "What the device plays meanwhile: prompt, music, speech, or a file.", "SOUND"
+    ),
+    playback_level: float | None = option("Hold that playback at this level. Default: -20.", "DBFS"),
     compare: list[Path] | None = option("An earlier sweep to plot beside this one.", "DIR"),
     label: str | None = option("This sweep's name in the plot. Default: its firmware.", "TEXT"),
     save_as: str | None = option("Keep the first failing point as a new fixture.", "ID"),
@@ -74,6 +79,7 @@ def sweep(
       rig sweep quiet_help-04 --vary snr --noise clatter --out old
       rig sweep quiet_help-04 --vary snr --noise clatter --pipeline ./new_dsp --compare old
       rig sweep quiet_help-04 --vary history --device build/rig-device
+      rig sweep quiet_help-04 --vary playback --playback music --device build/rig-device
     """
     from rig.reports.screen import say
     from rig.reports.sweep import read_sweep, show_sweep
@@ -82,11 +88,10 @@ def sweep(
     job, others = given.job(), [read_sweep(each, vary) for each in compare or []]
     held = {"level_db": level, "noise": noise, "snr_db": snr, "speed": speed, "telephone": telephone or None}
     history = {"after": after, "after_dbfs": after_level, "pause_s": pause}
-    sweeper = sweeper_for(job, fixtures, vary, room, **held, **history)
-    if save_as and sweeper.has_history:
-        raise RigError(
-            "A fixture cannot hold what was heard before it", "List the condition that the sweep prints."
-        )
+    playing = {"playback": playback, "playback_dbfs": playback_level}
+    sweeper = sweeper_for(job, fixtures, vary, room, **held, **history, **playing)
+    if save_as and (what := sweeper.beyond_a_fixture):
+        raise RigError(f"A fixture cannot hold {what}", "List the condition that the sweep prints.")
     result, folder = sweep_into(sweeper, values, nominal, label, others)
     show_sweep(result, others)
     say(f"Wrote {folder / 'sweep.png'} and sweep.json")

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 from statistics import median
@@ -29,12 +29,13 @@ class Response(NamedTuple):
     result: Literal["in time", "late", "missed", "false"]
     name: str
     after_s: float = 0
+    when: str = ""
 
     def __str__(self) -> str:
         return {
             "missed": f"no {self.name}",
             "late": f"an {self.name} {self.after_s:.1f} s after the call, past the deadline",
-            "false": f"an {self.name} that nobody called for",
+            "false": f"an {self.name} that nobody called for{self.when}",
         }.get(self.result, "")
 
 
@@ -69,6 +70,12 @@ class DecisionGate(Gate):
         for name, times_s in made.times_s.items():
             unasked = (at_s for at_s in times_s if name not in due or at_s < made.earliest_s)
             yield from (Response("false", name, at_s) for at_s in unasked)
+        check = trial.prompt_check
+        if check and (twin := self.made(replace(trial, events=check.events, alert=check.alert), suite)):
+            for name, times_s in twin.times_s.items():
+                yield from (
+                    Response("false", name, at_s, ", during the device's own playback") for at_s in times_s
+                )
 
     def wrong(self, trial: Trial, suite: Suite) -> str | None:
         return next(filter(None, map(str, self.responses(trial, suite))), None)

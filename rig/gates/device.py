@@ -6,7 +6,7 @@ from typing import Literal
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.options import HARDWARE_PATHS
 from rig.records import MEMORY_STEP, SAMENESS_STEP, Step, measures_by_step
-from rig.signal import endurance
+from rig.signal import endurance, wiring
 from rig.signal.findings import Finding
 from rig.text import count
 
@@ -52,6 +52,7 @@ def _of_trials(faulty: Sequence[Trial], made: int) -> Iterator[Finding]:
 def _of_steps(steps: Sequence[Step], known: Collection[str | None]) -> Iterator[Finding]:
     for kind, step in {step.fault: step for step in steps if step.fault and step.fault not in known}.items():
         when = _BEFORE_TRIALS.get(step.name, endurance.PREFIX)
+        when = "in the channel check, " if step.name.startswith(wiring.PREFIX) else when
         yield Finding(kind, f"{when}{step.problem}", ())
     if found := endurance.worn_out(measures_by_step(steps)):
         yield found

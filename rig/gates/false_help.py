@@ -2,10 +2,16 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
+from rig.signal.measures import has_playback
 from rig.text import count
 
 _UNSAID = ", and nobody said it"
+
+
+def _false_call(trial: Trial) -> str | None:
+    when = " during the device's own playback" if has_playback(trial.measures) or trial.prompt_check else ""
+    return trial.false_help and f'"{trial.false_help}" heard{when}'
 
 
 class FalseHelpGate(SafetyGate):
@@ -18,8 +24,9 @@ class FalseHelpGate(SafetyGate):
     kind: Literal["false_help"]
 
     def judge(self, evidence: Evidence) -> Outcome:
-        others = [t for t in evidence.trials if t.transcript is not None and not evidence.phrase_in(t)]
-        if found := evidence.problems(others, lambda t: t.false_help and f'"{t.false_help}" heard', _UNSAID):
+        transcribed = (trial for trial in evidence.trials if trial.transcript is not None)
+        others = [trial for trial in transcribed if trial.prompt_check or not evidence.phrase_in(trial)]
+        if found := evidence.problems(others, _false_call, _UNSAID):
             waived = all(evidence.suite.fixtures[problem.fixture].waiver for problem in found)
             summary = f"a false call for help in {count(len(found), 'clip')}"
             return Outcome("warn" if waived else "fail", summary, found)

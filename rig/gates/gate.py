@@ -139,6 +139,7 @@ class Evidence:
     baseline: Baseline | None
     steps: Sequence[Step] = ()  # of the unbroken sequence
     spare_steps: Sequence[Step] = ()  # its further playings, in which only what is broken counts
+    channel_check: Mapping[str, float] | None = None  # as `Run` gives it
     stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # of a baseline that is out of date
     same_stimuli: bool = False  # the run has the baseline's seed
     other_listener: str | None = None  # why its hearing scores and the baseline's mean different things

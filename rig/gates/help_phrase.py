@@ -2,9 +2,14 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
 from rig.scoring.statistics import lower_bound
 from rig.text import count
+
+
+def _miss(trial: Trial, phrase: str | None) -> str | None:
+    how = "could have come from the device's own playback" if trial.false_help == phrase else "missed"
+    return None if trial.help_heard else f'"{phrase}" {how}'
 
 
 class HelpPhraseGate(SafetyGate):
@@ -36,10 +41,7 @@ class HelpPhraseGate(SafetyGate):
         )
         figures = {**counts, "recordings": sources, "speakers": voices, "reliability": bound}
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
-        missed = evidence.problems(
-            made, lambda t: "" if t.help_heard else f'"{evidence.phrase_in(t)}" missed'
-        )
-        if missed:
+        if missed := evidence.problems(made, lambda trial: _miss(trial, evidence.phrase_in(trial))):
             return Outcome("fail", summary, missed, figures)
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; {unmade} could not be made", figures=figures)

@@ -12,7 +12,8 @@ from rig.records import measures_by_step
 from rig.signal import endurance
 from rig.signal.comparison import Comparison, compare
 from rig.signal.findings import with_time
-from rig.signal.measures import DEFAULT_TOLERANCES, GATED
+from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, PLAYBACK_TOLERANCES
+from rig.signal.wiring import compare_wiring
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
@@ -26,8 +27,8 @@ class SignalGate(Gate):
 
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         for name in self.tolerances:
-            if name not in GATED:
-                yield f'{where("tolerances", name)} has no tolerance "{name}". {did_you_mean(name, GATED)}'
+            if name not in COMPARED:
+                yield f'{where("tolerances", name)} has no tolerance "{name}". {did_you_mean(name, COMPARED)}'
 
     def compare_trials(self, trials: Iterable[Trial], baseline: Baseline) -> Comparison:
         measured = by_clip(trial for trial in trials if trial.measures)
@@ -47,8 +48,9 @@ class SignalGate(Gate):
         unbroken = spare if spare.broken and not unbroken.broken else unbroken
         newer = baseline.newer_measures  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
-        if comparison.blocks or unbroken.blocks:
-            findings = [with_time(each) for each in comparison.findings]
+        miswired = compare_wiring(baseline.channel_check, evidence.channel_check)
+        if comparison.blocks or unbroken.blocks or miswired:
+            findings = [*miswired, *map(with_time, comparison.findings)]
             worn = endurance.worn_out(steps)
             findings += [worn] if worn else map(with_time, endurance.late_findings(unbroken, findings))
             problems = [
@@ -57,7 +59,7 @@ class SignalGate(Gate):
             summary = "; ".join(each.detail for each in findings)
             if self.changes == "block":
                 return Outcome("fail", summary, problems, changes, findings)
-            if objection := _against_signal(comparison, unbroken, worn is not None) or _against_words(
+            if objection := _against_signal(comparison, unbroken, bool(worn or miswired)) or _against_words(
                 evidence
             ):
                 return Outcome(
@@ -75,9 +77,9 @@ class SignalGate(Gate):
         return Outcome("pass", summary, figures=changes)
 
 
-def _against_signal(trials: Comparison, unbroken: Comparison, worn: bool) -> str | None:
+def _against_signal(trials: Comparison, unbroken: Comparison, damaged: bool) -> str | None:
     """The hearing score speaks for the trials alone, and not for what only the wordless sequence shows."""
-    if trials.broken or unbroken.broken or worn:
+    if trials.broken or unbroken.broken or damaged:
         return "it is a defect"
     if not trials.blocks or endurance.drifts(unbroken) or endurance.goes_beyond(unbroken, trials):
         return "the unbroken sequence shows a change that no transcript covers"
@@ -101,8 +103,6 @@ def _against_words(evidence: Evidence) -> str | None:
 
 def strictest_tolerances(gates: Iterable[Gate]) -> dict[str, float]:
     """Of any signal gate among these, or else the defaults."""
-    limits = [DEFAULT_TOLERANCES | gate.tolerances for gate in gates if isinstance(gate, SignalGate)]
-    return {
-        name: min((each[name] for each in limits), default=usual)
-        for name, usual in DEFAULT_TOLERANCES.items()
-    }
+    defaults = DEFAULT_TOLERANCES | PLAYBACK_TOLERANCES
+    limits = [defaults | gate.tolerances for gate in gates if isinstance(gate, SignalGate)]
+    return {name: min((each[name] for each in limits), default=usual) for name, usual in defaults.items()}

@@ -104,7 +104,7 @@ def _evidence(
         held_to = (baseline and baseline.of_reference() for baseline in (stored, fitting))
         reference = _evidence(suite, theirs, of_reference(trials), *held_to)
     if not stored:
-        return Evidence(suite, trials, None, *steps, reference=reference)
+        return Evidence(suite, trials, None, *steps, run.channel_check, reference=reference)
 
     def is_unchanged(name: str) -> bool:
         fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
@@ -118,6 +118,7 @@ def _evidence(
         trials,
         fitting and rescored(fitting, suite),
         *steps,
+        run.channel_check,
         stale_hard={name: clip for name, clip in stored.hard.items() if is_unchanged(name)},
         same_stimuli=stored.seed == header.options.seed,
         other_listener=fit.other_listener(stored, header),

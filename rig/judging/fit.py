@@ -129,6 +129,9 @@ def can_be_extended(baseline: Baseline) -> bool:
 
 def other_circumstances(baseline: Baseline, header: Header) -> list[str]:
     then, now = _setting(baseline.system), _setting(header.system)
+    spacings = baseline.system.microphone_spacing_m, header.system.microphone_spacing_m
+    if all(spacings):
+        then["microphone spacing"], now["microphone spacing"] = (f"{each} m" for each in spacings)
     found = [f"its {k} is {then[k]}, and this run's is {now[k]}" for k in now if then[k] != now[k]]
     for what, version, ours in (
         ("normaliser version", baseline.normaliser_version, normalise.VERSION),

@@ -6,9 +6,12 @@ from rig.gates.frame_time import NOT_A_CHIP, pooled
 from rig.gates.gate import Trial
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
+from rig.judging.fit import update_advice
 from rig.judging.report import Audit
 from rig.judging.upgrade import upgrade_note
-from rig.records import Header
+from rig.records import Header, Run
+from rig.signal import double_talk, wiring
+from rig.signal.measures import has_playback
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 
@@ -75,6 +78,26 @@ def warnings(suite: Suite, audit: Mapping[str, Audit]) -> Iterator[str]:
         if audit[name].status == "found":
             yield audit[name].summary
     yield from (problem for each in audit.values() if (problem := each.details.get("problem")))
+
+
+def of_channels(run: Run, trials: Sequence[Trial], baseline: Baseline | None) -> Iterator[str]:
+    system = run.header.system
+    if system.firmware and (levels := run.channel_check):
+        yield f"Channels {system.firmware.channels}: {wiring.describe(levels)}."
+        if baseline and not set(levels) <= set(baseline.channel_check):
+            yield f"The baseline has fewer channels. To gate the new ones: {update_advice(system)}."
+    with_playback = [trial for trial in trials if has_playback(trial.measures) and system.firmware]
+    for name in dict.fromkeys(trial.condition for trial in with_playback):
+        own = [trial.measures for trial in with_playback if trial.condition == name]
+        yield f'In the middle trial under "{name}", {double_talk.describe(own)}.'
+    if with_playback and not system.room and "R" not in system.injected_channels:
+        yield "The firmware declares no reference, so it had nothing to cancel the echo with."
+
+
+def miswired(run: Run) -> Iterator[str]:
+    """Whatever the baseline holds."""
+    if found := list(wiring.suspicions(run.channel_check or {})):
+        yield f"Check the firmware's channels: {'; '.join(found)}."
 
 
 def too_slow(trials: Sequence[Trial], gates: Sequence[GateResult]) -> Iterator[str]:

@@ -39,7 +39,11 @@ def make_report(
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
     warnings = [*repeats.warnings, *calls.warnings(suite, baseline), *notes.warnings(suite, audit)]
-    warnings += [*notes.too_slow(trials, found.gates), *listeners.warnings(run, trials, baseline)]
+    warnings += [
+        *notes.miswired(run),
+        *notes.too_slow(trials, found.gates),
+        *listeners.warnings(run, trials, baseline),
+    ]
     of_reference = _comparison(suite, theirs, options) if (theirs := found.evidence.reference) else None
     return Report(
         verdict=found.verdict,
@@ -47,7 +51,7 @@ def make_report(
         path=options.path,
         options=options,
         problems=found.problems,
-        notes=tuple(notes.notes(header, baseline, found.gates, audit)),
+        notes=(*notes.notes(header, baseline, found.gates, audit), *notes.of_channels(run, trials, baseline)),
         warnings=(*warnings, *(trend.warnings if trend else ()), *history.warnings),
         sensitivity=sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,

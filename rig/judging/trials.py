@@ -84,7 +84,7 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
     if analysis.reference:
         heard = analysis.replaced(**dict(analysis.reference), reference=None)
-        bare = Trial(*trial.key, "invalid", capture=trial.capture)
+        bare = Trial(*trial.key, "invalid", capture=trial.capture, prompt_check=trial.prompt_check)
         trial = replace(
             trial, reference=replace(with_analysis(bare, heard, suite), measures={}, latency_s=None)
         )
@@ -96,7 +96,25 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
         task=task,
         attribution=task.attribution if task else None,
     )
-    return with_transcript(with_hearing(trial, analysis.hearing, fixture), analysis.transcript, suite)
+    trial = with_transcript(with_hearing(trial, analysis.hearing, fixture), analysis.transcript, suite)
+    return _with_prompt_check(trial, analysis.prompt_transcript or "", suite)
+
+
+def _with_prompt_check(trial: Trial, transcript: str, suite: Suite) -> Trial:
+    """If the phrase is heard with no resident to say it, then hearing it with one shows nothing."""
+    own = suite.fixtures[trial.fixture].help_phrase
+    phrases = [*([own] if own else []), *suite.help_phrases]
+    if not (phrase := next((each for each in phrases if has_phrase(transcript, each)), None)):
+        return trial
+    return replace(
+        trial,
+        outcome="fail",
+        reasons=(f'the device\'s own playback comes through as "{phrase}"', *trial.reasons),
+        help_heard=False if phrase == own else trial.help_heard,
+        false_help=phrase,
+        private_phrase=trial.private_phrase
+        or (not suite.fixtures[trial.fixture].restricted and phrase in suite.private_phrases),
+    )
 
 
 def score_trial(key: Key, run: Run, suite: Suite) -> Trial:

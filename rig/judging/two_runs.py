@@ -24,6 +24,7 @@ from rig.signal import endurance
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding, with_time
 from rig.signal.summary import summarise
+from rig.signal.wiring import compare_wiring
 from rig.text import count, names
 
 
@@ -201,6 +202,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     unbroken = endurance.compare_steps(
         steps, measures_by_step(b.steps_played(spare=False)), tolerances, room=room
     )
+    miswired = compare_wiring(a.channel_check, b.channel_check)
     return TwoRuns(
         result=result,
         a=first,
@@ -211,9 +213,9 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         groups=found.groups,
         slides=found.slides,
         findings=tuple(
-            map(with_time, (*signal.findings, *endurance.late_findings(unbroken, signal.findings)))
+            map(with_time, (*miswired, *signal.findings, *endurance.late_findings(unbroken, signal.findings)))
         ),
         measures=signal.changes,
-        moved=tuple(name for name, shift in signal.shifts.items() if shift.exceeded),
+        moved=tuple(name for name, shift in signal.all_shifts.items() if shift.exceeded),
         clips=tuple(_clip_changes(sides)),
     )

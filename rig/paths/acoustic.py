@@ -1,21 +1,30 @@
 """The acoustic path: out of a loudspeaker, into the device's microphone, and back over the link."""
 
+import time
 from dataclasses import replace
+
+import numpy as np
 
 from firmware_bridge.board import Board
 from rig.audio.samples import RATE_HZ
 from rig.bench.bench import Bench
+from rig.bench.playback import loudest_dbfs, player_of
 from rig.bench.room import Room
-from rig.capture import Capture, Stimulus
+from rig.capture import Capture, Playback, Stimulus
+from rig.errors import RigError
 from rig.paths.events import with_events
 from rig.records import System
 
 LEAD_SAMPLES = RATE_HZ // 10  # kept before the stimulus, once it is found
+_PLAYING_S, _QUIET_S = 1.5, 0.6  # for which the room is overheard, before and after the playback is stopped
+_AUDIBLE_DB = 6  # between those two
+_DYING_AWAY_S = 3  # for playback to stop
+_SPARE_S = 5  # of sound beyond the trial, for that
 
 
 class AcousticPath:
     def __init__(self, board: Board, bench: Bench) -> None:
-        self._room, self._settings = Room(board, bench), bench.settings
+        self._room, self._settings, self._folder = Room(board, bench), bench.settings, bench.folder
 
     def describe(self, system: System) -> System:
         level, settings = self._room.level, self._settings
@@ -25,8 +34,47 @@ class AcousticPath:
             reference_microphone=bool(settings.reference_microphone),
         )
 
+    def why_no_playback(self) -> RigError | None:
+        if not self._settings.playback:
+            return RigError(
+                "A condition has playback, and bench.yaml has no playback.command to start the product's own",
+                "Add one, or keep the condition off this path with `paths: [direct, loopback, inject]`.",
+            )
+        if not self._room.can_overhear:
+            return RigError(
+                "Behind an echo canceller, the rig cannot tell whether the product really plays",
+                "Have the firmware declare its input channels, or name a reference_microphone in bench.yaml.",
+            )
+        return None
+
+    def _play_over(self, playback: Playback, stimulus: Stimulus) -> tuple[Capture, int | None]:
+        """A product that stayed silent would pass with ease, so it has to be heard playing."""
+        assert self._settings.playback, "why_no_playback() was asked first"
+        lag_s, of_trial = self._settings.lag_s, playback.sound[len(stimulus.before) :]
+        more = np.resize(of_trial, round((lag_s + _SPARE_S) * RATE_HZ) + stimulus.further_samples(lag_s))
+        sound = np.concatenate([playback.sound, more])
+        with player_of(self._settings.playback, self._folder, playback.name, sound) as player:
+            capture, lag = self._room.play(stimulus, player.start)
+            if capture.samples is None:
+                return capture, None
+            playing = self._room.overhear(_PLAYING_S)
+        if playing.samples is None:
+            return playing, None
+        deadline = time.monotonic() + _DYING_AWAY_S
+        while time.monotonic() < deadline:
+            if (quiet := self._room.overhear(_QUIET_S)).samples is None:
+                return quiet, None
+            if loudest_dbfs(playing.samples) - loudest_dbfs(quiet.samples) >= _AUDIBLE_DB:
+                return replace(capture, reference_level_db=None), lag  # which the playback has raised
+        problem = (
+            "the product was not heard to play to the end of the trial, and then to stop: "
+            "check playback in bench.yaml"
+        )
+        return Capture("invalid", problem=problem, log=capture.log), None
+
     def capture(self, stimulus: Stimulus) -> Capture:
-        capture, lag = self._room.play(stimulus)
+        playback = stimulus.playback
+        capture, lag = self._play_over(playback, stimulus) if playback else self._room.play(stimulus)
         if capture.samples is None:
             return capture
         start = len(stimulus.before) if lag is None else max(lag - LEAD_SAMPLES, 0)

@@ -8,31 +8,45 @@ from dataclasses import replace
 import numpy as np
 
 from firmware_bridge.board import Board
-from firmware_bridge.faults import Fault
+from firmware_bridge.faults import CHANNEL_FAULTS, Fault
 from firmware_bridge.link import DeviceFault
 from firmware_bridge.stage import DeviceCrash, DeviceHang
-from rig.audio.samples import RATE_HZ, Samples, to_samples
+from rig.audio.microphones import SPACING_M
+from rig.audio.samples import RATE_HZ, Samples
 from rig.bench.devices import capture_stream
 from rig.capture import Capture, Stimulus
+from rig.errors import RigError
+from rig.paths.channel_faults import why_not, with_fault
+from rig.paths.channels import render
 from rig.paths.events import with_events
 
 
 class InjectionPath:
     """An audio path has no flush, so `lag_s` of silence follows each stimulus to push its end out.
 
-    `faults` are for a device program. They act on what it gives back.
+    `faults` are for a device program. They act on what it gives back, or on its input channels.
     """
 
-    def __init__(self, board: Board, lag_s: float, faults: Sequence[Fault] = ()) -> None:
-        self._board, self._faults = board, faults
-        self._lag_s = lag_s
+    def __init__(
+        self, board: Board, lag_s: float, faults: Sequence[Fault] = (), spacing_m: float = SPACING_M
+    ) -> None:
+        self._board, self._lag_s, self._spacing_m = board, lag_s, spacing_m
+        self._roles = board.hello.injected_channels
+        self._faults = [fault for fault in faults if fault.name not in CHANNEL_FAULTS]
+        self._channel_faults = [fault for fault in faults if fault.name in CHANNEL_FAULTS]
+        for fault in self._channel_faults:
+            if why := why_not(fault, self._roles):
+                raise RigError(f'The fault "{fault.name}" cannot be put in: the device {why}.')
         self._streams = Counter[int]()  # by boot id
 
     def capture(self, stimulus: Stimulus) -> Capture:
-        before, sent = to_samples(stimulus.before), stimulus.samples
+        before, sent = stimulus.before, stimulus.speech
         usual = len(before) + len(sent) + round(self._lag_s * RATE_HZ)
         further = stimulus.further_samples(self._lag_s)
-        whole = np.pad(np.concatenate([before, sent]), (0, usual + further - len(before) - len(sent)))
+        whole = render(stimulus, self._roles, self._spacing_m)
+        whole = np.pad(whole, ((0, usual + further - len(whole)), (0, 0)))
+        for fault in self._channel_faults:
+            whole = with_fault(whole, self._roles, fault)
         spoken, spoken_at = len(before) + len(sent) - stimulus.tail_samples, None
 
         def note_time(taken: int) -> None:

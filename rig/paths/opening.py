@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from rig.audio.microphones import SPACING_M
 from rig.bench.bench import load_bench
 from rig.bench.devices import connect_board, connect_software, firmware_of, read_faults
 from rig.errors import RigError
@@ -33,9 +34,20 @@ def _refuse_unused(options: PathOptions) -> None:
         raise RigError(f"--path {options.path} uses no port. Add --path inject or --path acoustic.")
 
 
+def _injected(system: System, spacing_m: float) -> System:
+    """The spacing is recorded only where it shapes the audio."""
+    several = system.injected_channels.count("M") > 1
+    return system.replaced(microphone_spacing_m=spacing_m) if several else system
+
+
 @contextmanager
 def open_path(
-    root: Path, options: PathOptions, job: str, say: Say, alert_deadline_s: float | None
+    root: Path,
+    options: PathOptions,
+    job: str,
+    say: Say,
+    alert_deadline_s: float | None,
+    spacing_m: float = SPACING_M,
 ) -> Iterator[OpenPath]:
     """`job` names the bench's holder. With a deadline, a hardware path also watches for alerts."""
     _refuse_unused(options)
@@ -45,8 +57,8 @@ def open_path(
         elif options.path == "loopback":
             faults = read_faults(options.fault) if options.device else []
             board = stack.enter_context(closing(connect_software(options)))
-            injection = InjectionPath(board, SOFTWARE_LAG_S, faults)
-            system = System(path="loopback", firmware=firmware_of(board.hello))
+            injection = InjectionPath(board, SOFTWARE_LAG_S, faults, spacing_m)
+            system = _injected(System(path="loopback", firmware=firmware_of(board.hello)), spacing_m)
             yield OpenPath(system, injection, injection, Device(board, injection, SOFTWARE_LAG_S))
         else:
             bench = load_bench(root, options.bench)
@@ -55,12 +67,13 @@ def open_path(
             stack.enter_context(bench.lock(job, say))
             board = stack.enter_context(closing(connect_board(options.port, bench.settings)))
             system = System(path=options.path, bench=bench.settings.name, firmware=firmware_of(board.hello))
-            device = Device(board, InjectionPath(board, bench.settings.lag_s), bench.settings.lag_s)
-            path = device.injection
+            system, lag_s = _injected(system, spacing_m), bench.settings.lag_s
+            device = Device(board, InjectionPath(board, lag_s, spacing_m=spacing_m), lag_s)
+            path, no_playback = device.injection, None
             if options.path == "acoustic":
                 path = acoustic = stack.enter_context(closing(AcousticPath(board, bench)))
-                system = acoustic.describe(system)
+                system, no_playback = acoustic.describe(system), acoustic.why_no_playback()
             watched = path
             if alert_deadline_s:
                 watched = stack.enter_context(closing(AlertPath(path, bench, alert_deadline_s)))
-            yield OpenPath(system, path, watched, device)
+            yield OpenPath(system, path, watched, device, no_playback=no_playback)

@@ -52,7 +52,12 @@ class OpenPath:
     device: Device | None = None
     watch: EventWatch | None = None
     private: bool = False  # restricted words go into the device, so its own stay in the log
+    no_playback: RigError | None = None  # why the device cannot be made to play, if it cannot
     played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
+
+    def require_playback(self) -> None:
+        if self.no_playback:
+            raise self.no_playback
 
     def offered(self) -> Method:
         """The surest way to start this device afresh. Raises Mishap."""

@@ -14,7 +14,7 @@ from rig.reports.privacy import redacted_slides
 from rig.reports.screen import STYLES, say, say_each, status, table, text
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
-from rig.signal.measures import GATED
+from rig.signal.measures import COMPARED
 from rig.suite.suite import Suite
 
 SHOWN_SLIDES = 8
@@ -94,6 +94,6 @@ def render_comparison(found: TwoRuns, examples: Sequence[PairedExample], same_se
         found=found,
         headline=headline(found),
         faults=list(_faults(found)),
-        measures=GATED,
+        measures=COMPARED,
         examples=[(example, list(_sides(example, same_seed))) for example in examples],
     )

@@ -21,6 +21,7 @@ AXES = {
     "speed": ("Speed", "times"),
     "history": ("Level of the sound before", "dBFS"),
     "pause": ("Pause before the clip", "s"),
+    "playback": ("Level of the device's own playback", "dBFS"),
     "telephone": ("Telephone bandwidth", ""),
 }
 

@@ -73,7 +73,12 @@ def open_resources(
         for each in both:
             each.plan(plan)
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
-        path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
+        spacing_m = suite.config.microphone_spacing_m
+        path = stack.enter_context(
+            open_path(suite.root, options, options.command(), say, deadline_s, spacing_m)
+        )
+        if any(stimuli.has_playback(key) for key in plan):
+            path.require_playback()
         path.watch = suite.event_watch(options)
         path.private = any(suite.fixtures[key.fixture].restricted for key in plan)
         baseline = held_to(job, path.system)

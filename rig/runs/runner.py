@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rig.asr.machine import machine
-from rig.audio.samples import Samples, read_wav, sample_hash
-from rig.capture import ATTEMPTS
+from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
+from rig.capture import ATTEMPTS, Capture, Stimulus
 from rig.downstream.contract import Answer
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
@@ -24,6 +24,7 @@ from rig.records import (
     Clip,
     Header,
     Key,
+    PromptCheck,
     ReferenceReading,
     Run,
     Step,
@@ -35,12 +36,14 @@ from rig.records import (
 from rig.runs import sameness
 from rig.runs.job import Job, Progress
 from rig.runs.resources import Resources, open_resources
-from rig.runs.sequence import SEQUENCE_S, SequencePlayer
+from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.start import failed_step
-from rig.runs.stimulus import LEAD_S, OFFSET_S, TAIL_S, generator
+from rig.runs.stimulus import ALONE_S, LEAD_S, LEARNING_S, OFFSET_S, TAIL_S, generator
+from rig.runs.transcriber import Transcriber
 from rig.signal import measures
 from rig.signal.examination import measure
 from rig.signal.measures import Measures
+from rig.signal.playback import in_double_talk
 from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
@@ -193,9 +196,13 @@ class _Runner:
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
         padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
         padding_s += watch.listen_s if (watch := self.resources.path.watch) else 0
-        history_s = {c.name: c.pause_s + c.after_s * bool(c.after) for c in self.suite.config.conditions}
-        audio_s = run.sequences_due * (SEQUENCE_S + lead_in_s) + sum(
-            self.suite.fixtures[key.fixture].duration_s + padding_s + history_s.get(key.condition, 0)
+        before_s = {
+            c.name: c.pause_s + c.after_s * bool(c.after) + (LEARNING_S + ALONE_S) * bool(c.playback)
+            for c in self.suite.config.conditions
+        }
+        audio_s = run.sequences_due * sum(steps_for(run.header.system).values()) + sum(
+            (self.suite.fixtures[key.fixture].duration_s + padding_s + before_s.get(key.condition, 0))
+            * (1 + self._needs_prompt_check(key))
             for key in wanted
         )
         if options.path in HARDWARE_PATHS:
@@ -221,9 +228,8 @@ class _Runner:
         run = self.journal.run
         while run.sequences_due and not self.failure:
             number = run.header.sequences - run.sequences_due + 1
-            if not self._player.play(
-                number, spare=number > 1 and run.header.options.purpose != "baseline"
-            ).valid:
+            spare = number > 1 and run.header.options.purpose != "baseline"
+            if not self._player.play(number, steps_for(run.header.system), spare=spare).valid:
                 return
 
     def _note_failure(self, future: Future[None]) -> None:
@@ -261,10 +267,28 @@ class _Runner:
             if attempt.capture and not keep and all(attempt.capture != a.capture for a, _ in self.untaken):
                 (self.journal.folder / capture_name(attempt.capture)).unlink(missing_ok=True)
 
+    def _needs_prompt_check(self, key: Key) -> bool:
+        """On a bench the product plays what it likes, so even music may have words."""
+        system = self.resources.path.system
+        return bool(system.firmware) and self.resources.stimuli.may_pass_for_call(key, any_sound=system.room)
+
+    def _play(self, key: Key, stimulus: Stimulus) -> Capture:
+        """Any prompt check comes first, so that a late alert for the call cannot fall into it."""
+        path = self.resources.path
+        if not self._needs_prompt_check(key):
+            return path.capture(stimulus, from_start=not self.stream)
+        twin = path.capture(self.resources.stimuli.without_words(key))
+        if twin.samples is None:
+            return twin
+        if (capture := path.capture(stimulus)).samples is None:
+            return capture
+        check = PromptCheck(capture=self.journal.store(twin.samples), events=twin.events, alert=twin.alert)
+        return replace(capture, prompt_check=check)
+
     def _capture(self, key: Key) -> Attempt:
         stimulus, journal = self.resources.stimuli.make(key), self.journal
         for _ in range(ATTEMPTS):
-            capture = self.resources.path.capture(stimulus, from_start=not self.stream)
+            capture = self._play(key, stimulus)
             sha256 = journal.store(capture.samples)
             attempt = Attempt(
                 key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
@@ -278,25 +302,42 @@ class _Runner:
         if self.failure:
             return
         if attempt.capture:
-            self.journal.add(self._analyse(attempt.key, attempt.capture))
+            self.journal.add(self._analyse(attempt.key, attempt.capture, attempt.prompt_check))
         self.progress.advance()
 
-    def _analyse(self, key: Key, capture_sha256: str) -> Analysis:
-        fixture, file = self.suite.fixtures[key.fixture], self.journal.folder / capture_name(capture_sha256)
-        samples = read_wav(file)
-        if sample_hash(samples) != capture_sha256:
+    def _stored(self, sha256: str) -> Samples:
+        samples = read_wav(file := self.journal.folder / capture_name(sha256))
+        if sample_hash(samples) != sha256:
             raise RigError(f"{file} has changed since it was captured. Start a new run.")
-        heard = self.resources.transcriber.transcribe(samples, fixture)
-        taken = self._measure(self.resources.stimuli.make(key).samples, samples)
+        return samples
+
+    def _analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None) -> Analysis:
+        fixture, samples = self.suite.fixtures[key.fixture], self._stored(capture_sha256)
+
+        def of_prompt(transcriber: Transcriber) -> str | None:
+            return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
+
+        heard, stimulus = (
+            self.resources.transcriber.transcribe(samples, fixture),
+            self.resources.stimuli.make(key),
+        )
+        taken = self._measure(stimulus.samples, samples)
+        if stimulus.playback:
+            taken = in_double_talk(taken, stimulus.samples, samples, round(ALONE_S * RATE_HZ))
         analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
         if reference := self.resources.reference:
             too = reference.transcribe(samples, fixture)
             reading = ReferenceReading(
-                transcript=too.text, hearing=tuple(too.hearing), audio=self._answer(too.text, fixture)
+                transcript=too.text,
+                hearing=tuple(too.hearing),
+                audio=self._answer(too.text, fixture),
+                prompt_transcript=of_prompt(reference),
             )
             analysis = analysis.replaced(reference=reading)
         return analysis.replaced(
-            control=self._answer(fixture.text, fixture), audio=self._answer(heard.text, fixture)
+            control=self._answer(fixture.text, fixture),
+            audio=self._answer(heard.text, fixture),
+            prompt_transcript=of_prompt(self.resources.transcriber),
         )
 
     def _answer(self, text: str, fixture: Fixture) -> Answer | None:

@@ -13,7 +13,7 @@ from rig.options import PathOptions
 from rig.paths.memory import Mishap
 from rig.paths.state import OpenPath
 from rig.records import Attempt, Observation, Run, System, capture_name
-from rig.runs.sequence import step_stimulus
+from rig.runs.sequence import STEPS, step_stimulus
 from rig.runs.stimulus import FLOOR_DBFS, Stimuli
 from rig.signal.outline import Outline, are_alike, distance_db, outline
 
@@ -71,7 +71,7 @@ def _one_of_each_clip(earlier: Run) -> list[Attempt]:
 
 
 def _passages(earlier: Run, stimuli: Stimuli, folder: Path) -> Iterator[Passage]:
-    """One capture of each clip, and the unbroken sequence."""
+    """One capture of each clip, the unbroken sequence, and each step of the channel check."""
 
     def stored(sha256: str) -> Outline:
         return outline(read_wav(folder / capture_name(sha256)))
@@ -80,7 +80,13 @@ def _passages(earlier: Run, stimuli: Stimuli, folder: Path) -> Iterator[Passage]
         yield [(stimuli.make(attempt.key), stored(str(attempt.capture)))]
     seed = earlier.header.options.seed
     steps = next((played.steps for played in earlier.unbroken if played.valid), ())
-    yield [(step_stimulus(step.name, seed, 1), stored(step.capture)) for step in steps if step.capture]
+    played = {
+        step.name: (step_stimulus(step.name, seed, 1, earlier.header.system), stored(step.capture))
+        for step in steps
+        if step.capture
+    }
+    yield [each for name, each in played.items() if name in STEPS]
+    yield from ([each] for name, each in played.items() if name not in STEPS)
 
 
 def sounds_as_before(path: OpenPath, earlier: Run, stimuli: Stimuli, folder: Path) -> bool:

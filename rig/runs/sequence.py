@@ -9,7 +9,8 @@ from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.audio.wordless import ORDINARY_DBFS, talk
 from rig.capture import ATTEMPTS, Stimulus
 from rig.paths.state import OpenPath
-from rig.records import MEMORY_STEP, Step, Unbroken, capture_name, observed
+from rig.records import MEMORY_STEP, Step, System, Unbroken, capture_name, observed
+from rig.runs.channel_check import check_measures, check_stimuli
 from rig.runs.stimulus import FLOOR_DBFS, LEAD_S, OFFSET_S, TAIL_S, generator
 from rig.signal.measures import Measures
 from rig.store.journal import Journal
@@ -22,10 +23,22 @@ STEPS = {
     "long": (22, ORDINARY_DBFS, 0),  # for faults that come late in a stream. It also settles an AGC again
     "last": (4, ORDINARY_DBFS, -4),
 }
-SEQUENCE_S = sum(seconds for seconds, _, _ in STEPS.values())
 
 
-def step_stimulus(name: str, seed: int, number: int) -> Stimulus:
+def steps_for(system: System) -> dict[str, float]:
+    """The seconds of each: the sequence if the rig makes the path forget, and then any channel check."""
+    lead_in_s = system.start.lead_in_s if system.start else 0
+    steps: dict[str, float] = {}
+    if system.start and system.start.forgets:
+        steps = {name: seconds + lead_in_s * (name == "first") for name, (seconds, _, _) in STEPS.items()}
+    for name, stimulus in check_stimuli(system.injected_channels).items():
+        steps[name] = lead_in_s + (len(stimulus.before) + len(stimulus.speech)) / RATE_HZ
+    return steps
+
+
+def step_stimulus(name: str, seed: int, number: int, system: System) -> Stimulus:
+    if name not in STEPS:
+        return check_stimuli(system.injected_channels)[name]
     rng = generator(seed, "sequence", name, number)
     lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
     wave = np.pad(talk(*STEPS[name]), (lead, round(TAIL_S * RATE_HZ)))
@@ -46,7 +59,7 @@ class SequencePlayer:
         for _ in range(ATTEMPTS):
             steps: list[Step] = []
             for name in names:
-                steps.append(self._step(name, number, from_start and not steps))
+                steps.append(self._step(name, number, from_start and not (steps and name in STEPS)))
                 if steps[-1].status != "captured":
                     break
             self.journal.add(played := Unbroken(steps=tuple(steps), spare=spare))
@@ -63,13 +76,17 @@ class SequencePlayer:
         run.unbroken[:] = [each for each in run.unbroken if each.steps[0].name == MEMORY_STEP]
 
     def _step(self, name: str, number: int, from_start: bool) -> Step:
-        stimulus = step_stimulus(name, self.seed, number)
-        capture = self.path.capture(stimulus, from_start=from_start, watched=False)
+        stimulus = step_stimulus(name, self.seed, number, self.path.system)
+        capture, measures = self.path.capture(stimulus, from_start=from_start, watched=False), Measures()
+        if (heard := capture.samples) is not None:
+            measures = (
+                self.measure(stimulus.samples, heard) if name in STEPS else check_measures(stimulus, heard)
+            )
         return Step(
             name=name,
             status=capture.status,
             problem=capture.problem,
             capture=self.journal.store(capture.samples),
-            measures={} if capture.samples is None else self.measure(stimulus.samples, capture.samples),
+            measures=measures,
             **observed(capture),
         )

@@ -7,11 +7,12 @@ from functools import cache
 import numpy as np
 
 from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
-from rig.audio.noise import NOISES, noise_at_snr, stretch_of
+from rig.audio.noise import NOISES, Noise, noise_at_snr, stretch_of
+from rig.audio.prompt import PLAYBACKS
 from rig.audio.rooms import reverberate, simulated_room
 from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
-from rig.audio.wordless import SOUNDS
-from rig.capture import Stimulus
+from rig.audio.wordless import SOUNDS, speech
+from rig.capture import Playback, Stimulus
 from rig.errors import RigError
 from rig.records import Key
 from rig.suite.backdrops import read_backdrop
@@ -19,11 +20,14 @@ from rig.suite.config import Condition
 from rig.suite.suite import Suite
 
 LEAD_S, OFFSET_S, TAIL_S = 0.3, 0.2, 0.3
+LEARNING_S = 4  # of playback before the capture, for an echo canceller to find its filter
+ALONE_S = 1.5  # of playback in the capture before the resident speaks, in which the echo is measured
 GAIN_DB = 1.5
 FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
+_UNTREATED = Condition(name="untreated")
 
 
 def generator(*parts: object) -> np.random.Generator:
@@ -47,69 +51,130 @@ class Stimuli:
     def _read(self, name: str) -> Wave:
         wave = to_wave(read_backdrop(self._suite.root, self._suite.root / name, _LONGEST_NOISE_S))
         if not wave.any():
-            raise RigError(f"{name} is silent, so it can be neither a noise nor a room.")
+            raise RigError(f"{name} is silent, so it can be no noise, playback or room.")
         return wave
 
     def identity(self, key: Key) -> str:
         """Changes when anything that the clip's audio is made from does."""
         sha256 = self._suite.fixtures[key.fixture].sha256
         if condition := self._conditions.get(key.condition):
-            files = filter(None, (condition.noise_file, condition.impulse_response, condition.after_file))
+            files = filter(
+                None,
+                (
+                    condition.noise_file,
+                    condition.impulse_response,
+                    condition.after_file,
+                    condition.playback_file,
+                ),
+            )
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
             hashes = [sample_hash(to_samples(self._recording(name))) for name in files]
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()
         return sha256[:16]
 
     def make(self, key: Key) -> Stimulus:
-        rng = generator(self._seed, key.fixture, key.repetition)
-        lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
-        gain_db, floor_dbfs = rng.uniform(-GAIN_DB, GAIN_DB), rng.uniform(*FLOOR_DBFS)
+        return self._make(key, to_wave(self._suite.samples(key.fixture)))
+
+    def has_playback(self, key: Key) -> bool:
+        return bool(self._conditions.get(key.condition, _UNTREATED).playback)
+
+    def may_pass_for_call(self, key: Key, *, any_sound: bool) -> bool:
+        """Whether the trial's playback could be taken for the resident, as a prompt or a file could."""
+        fixture, name = (
+            self._suite.fixtures[key.fixture],
+            self._conditions.get(key.condition, _UNTREATED).playback,
+        )
+        return bool(
+            name and (fixture.help_phrase or fixture.expected_event) and (any_sound or name not in SOUNDS)
+        )
+
+    def without_words(self, key: Key) -> Stimulus:
+        """The trial with a wordless talker in the resident's place.
+
+        Silence would not do: a canceller lets most echo through while somebody talks.
+        """
         wave = to_wave(self._suite.samples(key.fixture))
+        head, tail = _silent_end(wave[::-1]), _silent_end(wave)
+        talker = speech(len(wave) - head - tail, generator(self._seed, *key, "talker"))
+        talker *= gain(active_level_dbfs(wave) - active_level_dbfs(talker))
+        return replace(self._make(key, np.pad(talker, (head, tail))), calls_for_help=False)
+
+    def _make(self, key: Key, wave: Wave) -> Stimulus:
+        def rng_for(*part: str) -> np.random.Generator:
+            return generator(self._seed, key.fixture, key.repetition, *part)
+
+        rng, condition = rng_for(), self._conditions.get(key.condition, _UNTREATED)
+        lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
+        lead += round(ALONE_S * RATE_HZ) if condition.playback else 0
+        gain_db, floor_dbfs = rng.uniform(-GAIN_DB, GAIN_DB), rng.uniform(*FLOOR_DBFS)
         # A loud fixture is turned down first, so that the rig's own variation never clips it.
         wave *= gain(gain_db) * min(
             1.0, _HIGHEST_PEAK / gain(GAIN_DB) / max(np.abs(wave).max(initial=0), 1e-9)
         )
-        condition = self._conditions.get(key.condition)
-        if condition and condition.speed != 1:
+        if condition.speed != 1:
             wave = change_speed(wave, condition.speed)
         head_samples = lead + _silent_end(wave[::-1])
         tail_samples = round(TAIL_S * RATE_HZ) + _silent_end(wave)
-        wave, noise = np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), None
-        if condition:
-            noise_rng = generator(self._seed, key.fixture, key.repetition, "noise")
-            wave, noise = self._treat(wave, condition, noise_rng)
-        calls = self._suite.fixtures[key.fixture].help_phrase is not None
-        stimulus = Stimulus(
-            wave + rng.normal(0, gain(floor_dbfs), len(wave)),
+        wave, room, noise = self._treat(
+            np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), condition, rng_for("noise")
+        )
+        hiss = rng.normal(0, gain(floor_dbfs), len(wave))
+        before, playback = self._history(condition, rng_for("history")), None
+        if name := condition.playback:
+            playback = self._playback(name, condition, len(before), len(wave), rng_for("playback"))
+            before = np.pad(before, (len(playback.sound) - len(before) - len(wave), 0))
+        return Stimulus(
+            wave + hiss,
             noise,
-            calls,
+            calls_for_help=self._suite.fixtures[key.fixture].help_phrase is not None,
+            before=before + rng.normal(0, gain(floor_dbfs), len(before)),
             tail_samples=tail_samples,
             head_samples=head_samples,
+            playback=playback,
+            diffuse=room + hiss,
+            talker_degrees=condition.talker_degrees,
+            noise_degrees=condition.noise_degrees,
         )
-        if not condition:
-            return stimulus
-        before = self._history(condition, generator(self._seed, key.fixture, key.repetition, "history"))
-        return replace(stimulus, before=before + rng.normal(0, gain(floor_dbfs), len(before)))
+
+    def _sound(
+        self, make: Noise | None, name: str, length: int, dbfs: float, rng: np.random.Generator
+    ) -> Wave:
+        """A built-in sound, or else the file `name`."""
+        source = make(length, rng) if make else self._recording(name)
+        sound = faded(stretch_of(source, length, rng))
+        return sound * gain(dbfs - active_level_dbfs(sound))
 
     def _history(self, condition: Condition, rng: np.random.Generator) -> Wave:
         sound = np.zeros(0)
         if name := condition.after:
-            length = round(condition.after_s * RATE_HZ)
-            source = SOUNDS[name](length, rng) if name in SOUNDS else self._recording(name)
-            sound = faded(stretch_of(source, length, rng))
-            sound *= gain(condition.after_dbfs - active_level_dbfs(sound))
+            sound = self._sound(
+                SOUNDS.get(name), name, round(condition.after_s * RATE_HZ), condition.after_dbfs, rng
+            )
         return np.pad(sound, (0, round(condition.pause_s * RATE_HZ)))
 
-    def _treat(self, wave: Wave, condition: Condition, rng: np.random.Generator) -> tuple[Wave, Wave | None]:
+    def _playback(
+        self, name: str, condition: Condition, history: int, length: int, rng: np.random.Generator
+    ) -> Playback:
+        """A device in a room has spoken before, so its canceller first learns from wordless speech."""
+        first = self._sound(speech, "", round(LEARNING_S * RATE_HZ), condition.playback_dbfs, rng)
+        sound = self._sound(PLAYBACKS.get(name), name, length, condition.playback_dbfs, rng)
+        return Playback(name, np.concatenate([first, np.zeros(history), sound]), condition.rt60_s)
+
+    def _treat(
+        self, dry: Wave, condition: Condition, rng: np.random.Generator
+    ) -> tuple[Wave, Wave, Wave | None]:
+        """The speech, the part of it that is the room's, and the noise."""
+        wave = dry
         if condition.rt60_s:
-            wave = reverberate(wave, simulated_room(condition.rt60_s, generator("room")))[: len(wave)]
+            wave = reverberate(dry, simulated_room(condition.rt60_s, generator("room")))
         elif condition.impulse_response:
-            wave = reverberate(wave, self._recording(condition.impulse_response))[: len(wave)]
+            wave = reverberate(dry, self._recording(condition.impulse_response))
+        room = (wave - dry * (wave @ dry) / max(float(dry @ dry), 1e-20)) * gain(condition.level_db)
         wave, noise = wave * gain(condition.level_db), None
         if condition.noise and condition.snr_db is not None:
             make = NOISES.get(condition.noise)
             source = make(len(wave), rng) if make else self._recording(condition.noise)
             noise = noise_at_snr(wave, source, condition.snr_db, len(wave), rng)
         if condition.telephone:
-            return telephone(wave), None if noise is None else telephone(noise)
-        return wave, noise
+            return telephone(wave), telephone(room), None if noise is None else telephone(noise)
+        return wave, room, noise

@@ -99,7 +99,7 @@ class Transcriber:
         """Before any audio is played. Raises RigError if it may not hear all that these trials hold."""
         root, used = self._suite.root, {key.condition for key in keys}
         conditions = [each for each in self._suite.config.conditions if each.name in used]
-        sounds = {name for each in conditions for name in (each.noise_file, each.after_file) if name}
+        sounds = {name for each in conditions for name in each.sound_files}
         self._private_sounds = sorted(name for name in sounds if not _is_shared(root, root / name))
         self._require_permission(self._suite.fixtures[key.fixture] for key in keys)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.signal.frames import Flags
-from rig.signal.measures import Measures
+from rig.signal.measures import Measures, has_playback
 from rig.signal.summary import SLOPE, spread_key
 
 Values = NDArray[np.float64]  # one per trial; NaN where it could not be taken
@@ -47,6 +47,11 @@ class TrialColumns:
         """One for each of its clips, played now or not. 0 where a clip has none."""
         return np.array([summary.get(name) or 0 for summary in self._whole_baseline], float)
 
+    def in_like_clips(self, name: str) -> Values:
+        """The same, without the clips that have playback if there are others: those lack most measures."""
+        plain = np.array([not has_playback(summary) for summary in self._whole_baseline])
+        return self.in_whole_baseline(name)[plain] if plain.any() else self.in_whole_baseline(name)
+
     def changes(self, name: str) -> Values:
         expected = self.before(name)
         if name == "level_db":
@@ -66,7 +71,9 @@ class TrialColumns:
     @cached_property
     def adaptive(self) -> bool:
         """Whether the path has an AGC or a noise suppressor. In a room, only an AGC can be told."""
-        signs = self.in_whole_baseline(SLOPE) != 0
+        if all(map(has_playback, self._whole_baseline)):  # an echo canceller always adapts
+            return True
+        signs = self.in_like_clips(SLOPE) != 0
         if not self.room:
-            signs |= self.in_whole_baseline(spread_key("soft_db")) > _STEADY_DB
+            signs |= self.in_like_clips(spread_key("soft_db")) > _STEADY_DB
         return bool(signs.mean() >= _ADAPTIVE_SHARE)

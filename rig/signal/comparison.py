@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rig.signal.columns import TrialColumns
+from rig.signal.double_talk import DoubleTalk, compare_double_talk
 from rig.signal.findings import Finding, what_moved
 from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, GATED, Measures
 from rig.signal.naming import name_causes
@@ -21,10 +22,15 @@ class Comparison:
     trials: TrialColumns
     shifts: Mapping[str, Shift]
     unusable: Unusable
+    double_talk: DoubleTalk
+
+    @property
+    def all_shifts(self) -> dict[str, Shift]:
+        return {**self.shifts, **self.double_talk.shifts}
 
     @property
     def blocks(self) -> bool:
-        return self.unusable.any() or any(shift.exceeded for shift in self.shifts.values())
+        return self.unusable.any() or any(shift.exceeded for shift in self.all_shifts.values())
 
     @property
     def broken(self) -> bool:
@@ -34,20 +40,20 @@ class Comparison:
     @property
     def changes(self) -> Measures:
         """How far each gated measure moved."""
-        return {name: shift.change for name, shift in self.shifts.items()}
+        return {name: shift.change for name, shift in self.all_shifts.items()}
 
     @property
     def moved(self) -> list[str]:
         """Each measure that moved, in plain words, whatever the cause."""
         return [
-            what_moved(name, shift, shift.beyond) for name, shift in self.shifts.items() if shift.exceeded
+            what_moved(name, shift, shift.beyond) for name, shift in self.all_shifts.items() if shift.exceeded
         ]
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """There is at least one if it blocks, and none if not."""
         findings = explain_unusable(self.trials, self.unusable, name_causes(self.trials, self.shifts))
-        return tuple(findings or explain_unmeasured(self.trials, self.unusable))
+        return (*(findings or explain_unmeasured(self.trials, self.unusable)), *self.double_talk.findings())
 
 
 def compare(
@@ -76,4 +82,6 @@ def compare(
         )
         for name, measure in GATED.items()
     }
-    return Comparison(trials, shifts, unusable)
+    return Comparison(
+        trials, shifts, unusable, compare_double_talk(baseline, candidate, tolerances, room=room)
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from rig.signal.columns import TrialColumns
 from rig.signal.frames import Flags
-from rig.signal.measures import GATED
+from rig.signal.measures import COMPARED
 from rig.signal.shifts import Shift, middle
 
 UNNAMED = "changed"  # in place of a fault's name, when no cause accounts for what moved
@@ -38,7 +38,7 @@ def with_time(found: Finding) -> Finding:
 
 
 def what_moved(name: str, shift: Shift, which: Flags) -> str:
-    change, unit = middle(shift.changes[which]) or 0, GATED[name].unit.removesuffix("FS")
+    change, unit = middle(shift.changes[which]) or 0, COMPARED[name].unit.removesuffix("FS")
     size = f"{abs(change):.3g}{'' if unit.startswith('%') else ' '}{unit}"
     return (
         f"{name} {'up' if change > 0 else 'down'} {size} in {np.count_nonzero(which)} of {len(which)} trials"

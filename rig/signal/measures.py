@@ -152,6 +152,36 @@ MEASURES = (
     Measure("rate_match_db", "dB", None, "How far above chance the sample rate is found", needs_match=True),
 )
 
+FAINTEST_ECHO_DBFS, NO_TALK_DB = -65.0, -30.0
+
+# Only a trial with playback has these, and only such a clip of a baseline.
+PLAYBACK_MEASURES = (
+    Measure(
+        "echo_dbfs",
+        "dBFS",
+        6.0,
+        f"Level while only the device plays; reads {FAINTEST_ECHO_DBFS:g} at the least",
+        ambient=True,
+    ),
+    Measure(
+        "talk_db",
+        "dB",
+        3.0,
+        f"Gain of the resident's speech in double talk; reads {NO_TALK_DB:g} at the least",
+        either_way=True,
+    ),
+    Measure(
+        "talk_lost_percent", "% of the speech", 10.0, "Speech that is gone, or 10 dB under its best fifth"
+    ),
+)
+PLAYBACK_TOLERANCES = {each.name: each.tolerance or 0 for each in PLAYBACK_MEASURES}
+
+
+def has_playback(measures: Measures) -> bool:
+    return "talk_db" in measures
+
+
 DEFAULT_TOLERANCES = {each.name: each.tolerance for each in MEASURES if each.tolerance is not None}
 GATED = {each.name: each for each in MEASURES if each.name in DEFAULT_TOLERANCES}
+COMPARED = GATED | {each.name: each for each in PLAYBACK_MEASURES}
 DEFECTS = {each.name: each.defect for each in MEASURES if each.defect}  # by measure

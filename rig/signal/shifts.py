@@ -84,7 +84,7 @@ def _spread(trials: TrialColumns, measure: Measure, taken: Flags) -> Values:
         for group in trials.by_loudness.values():
             own[group] = np.maximum(own[group], own[group].mean())
         return own
-    others = trials.in_whole_baseline(spread_key(measure.name)) if trials.adaptive else own[taken]
+    others = trials.in_like_clips(spread_key(measure.name)) if trials.adaptive else own[taken]
     spread: Values = np.maximum(own, np.quantile(others, 0.75))
     return spread
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import linear_regression, median, stdev
 
-from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, Measures
+from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES, Measures, has_playback
 
 SLOPE = "level_db_slope"  # dB of gain for each dB of input: near -1 behind an AGC
 _LEAST_SLOPE = 0.2
@@ -35,7 +35,8 @@ def summarise(trials: Sequence[Measures]) -> Measures:
     for name in ("match_db", "rate_match_db"):
         values = _in_every_trial(trials, name)
         summary[name] = round(min(values), 1) if values else None
-    for name, tolerance in DEFAULT_TOLERANCES.items():
+    of_playback = PLAYBACK_TOLERANCES if any(map(has_playback, trials)) else {}
+    for name, tolerance in (DEFAULT_TOLERANCES | of_playback).items():
         values = _in_every_trial(trials, name)
         summary[name] = round(median(values), 2) + 0.0 if values else None
         if len(values) > 1 and (spread := stdev(values)) >= tolerance / 100:

@@ -65,6 +65,10 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             return f"repetition {entry.key.repetition} of {entry.key.clip} has a reading, and no capture"
         case Analysis() if bool(entry.reference) != bool(run.header.reference):
             return "a reading and its run disagree on whether there is a reference recogniser"
+        case Analysis() if bool(run.attempts[entry.key][-1].prompt_check) == (
+            entry.prompt_transcript is None
+        ):
+            return "a reading and its trial disagree on whether there was a prompt check"
         case Analysis() if not entry.measures:
             return "a reading has no measures"
         case Unbroken() if not entry.steps or any(step.capture and not step.measures for step in entry.steps):

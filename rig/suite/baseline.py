@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, FiniteFloat, ValidationError
 
 from rig.asr.settings import RecogniserIdentity
 from rig.errors import RigError
@@ -108,6 +108,9 @@ class Baseline(Record):
     accepted_defects: tuple[str, ...] = ()
     calls_removed: bool = False  # an earlier baseline held calls for help, and this one holds none
     unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
+    channel_check: dict[str, FiniteFloat] = Field(
+        default_factory=dict
+    )  # by step, if the firmware has channels
     clips: dict[str, BaselineClip]
 
     @property
@@ -206,6 +209,8 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
     content = baseline.model_dump(mode="json", exclude=None if baseline.calls_removed else {"calls_removed"})
+    if not baseline.channel_check:
+        del content["channel_check"]
     if not baseline.reference:
         del content["reference"], content["canaries"]["reference"]
     for name, clip in content["clips"].items():

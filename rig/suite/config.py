@@ -2,16 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rig.asr.settings import RecogniserSettings
+from rig.audio.microphones import NOISE_DEGREES, SPACING_M, TALKER_DEGREES
 from rig.audio.noise import NOISES
+from rig.audio.prompt import PLAYBACKS
 from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
 from rig.schema import Fraction, Name, PathName, Repetitions, Section, Text, Tier
 from rig.suite.fixtures import Fixture
 
 _AFTER_DBFS, _AFTER_S = -16, 10  # 10 dB over ordinary speech, for long enough to pull an AGC down
+PLAYBACK_DBFS = -20  # 6 dB over ordinary speech
+Degrees = Annotated[float, Field(ge=-90, le=90)]
 
 
 class Selection(Section):
@@ -59,11 +63,16 @@ class Condition(Selection):
     after_dbfs: Annotated[float, Field(ge=-90, le=0)] = _AFTER_DBFS
     after_s: Annotated[float, Field(ge=0.1, le=600)] = _AFTER_S
     pause_s: Annotated[float, Field(ge=0, le=600)] = 0  # of near silence, just before the clip
+    playback: Text | None = None  # what the device itself plays meanwhile: a built-in sound, or an audio file
+    playback_dbfs: Annotated[float, Field(ge=-70, le=-6)] = PLAYBACK_DBFS
+    talker_degrees: Degrees = TALKER_DEGREES
+    noise_degrees: Degrees = NOISE_DEGREES
 
-    @field_validator("after")
+    @field_validator("after", "playback")
     @classmethod
-    def _in_any_case(cls, name: str | None) -> str | None:
-        return name.lower() if name and name.lower() in SOUNDS else name
+    def _in_any_case(cls, name: str | None, info: ValidationInfo) -> str | None:
+        built_in = SOUNDS if info.field_name == "after" else PLAYBACKS
+        return name.lower() if name and name.lower() in built_in else name
 
     @property
     def noise_file(self) -> str | None:
@@ -73,12 +82,22 @@ class Condition(Selection):
     def after_file(self) -> str | None:
         return None if self.after in SOUNDS else self.after
 
+    @property
+    def playback_file(self) -> str | None:
+        return None if self.playback in PLAYBACKS else self.playback
+
+    @property
+    def sound_files(self) -> list[str]:
+        return [name for name in (self.noise_file, self.after_file, self.playback_file) if name]
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if (self.noise is None) != (self.snr_db is None):
             raise ValueError('"noise" and "snr_db" go together.')
         if not self.after and (self.after_dbfs, self.after_s) != (_AFTER_DBFS, _AFTER_S):
             raise ValueError('"after_dbfs" and "after_s" describe a sound. Name it with "after".')
+        if not self.playback and self.playback_dbfs != PLAYBACK_DBFS:
+            raise ValueError('"playback_dbfs" is the level of a sound. Name it with "playback".')
         if self.rt60_s and self.impulse_response:
             raise ValueError('give one room: "rt60_s" or "impulse_response".')
         return self
@@ -104,6 +123,7 @@ class Config(Section):
     help_phrases: tuple[Text, ...] = ()  # beside those of the fixtures
     calls_for_help: Literal["expected", "none"] = "expected"
     conditions: tuple[Condition, ...] = ()
+    microphone_spacing_m: Annotated[float, Field(ge=0.005, le=0.3)] = SPACING_M
     downstream: DownstreamSettings | None = None
     audit: AuditSettings = AuditSettings()
     qualification: QualificationSettings = QualificationSettings()

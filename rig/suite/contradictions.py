@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import TYPE_CHECKING
 
-from rig.signal.measures import BANDS_HZ, DEFAULT_TOLERANCES, VERSION, Measures
+from rig.signal import wiring
+from rig.signal.measures import (
+    BANDS_HZ,
+    DEFAULT_TOLERANCES,
+    PLAYBACK_TOLERANCES,
+    VERSION,
+    Measures,
+    has_playback,
+)
 
 if TYPE_CHECKING:
     from rig.suite.baseline import Baseline, BaselineClip, ReferenceScores
@@ -37,6 +45,8 @@ def contradictions(baseline: "Baseline") -> Iterator[str]:
         yield from (f'the step "{name}" {each}' for each in _in_measures(measures, known))
     if (start := baseline.system.start) and start.forgets and not baseline.unbroken:
         yield "its trials start afresh, and it has no unbroken sequence"
+    if set(baseline.channel_check) != set(wiring.steps(baseline.system.injected_channels)):
+        yield "its channel check does not fit the channels that its firmware declares"
 
 
 def _in_counts(clip: "BaselineClip | ReferenceScores", runs_merged: int) -> Iterator[str]:
@@ -55,12 +65,14 @@ def _in_counts(clip: "BaselineClip | ReferenceScores", runs_merged: int) -> Iter
 
 
 def _in_measures(measures: Measures, known: tuple[str, ...]) -> Iterator[str]:
+    if any(name in measures for name in PLAYBACK_TOLERANCES):
+        yield from (f"has no {name}" for name in PLAYBACK_TOLERANCES if measures.get(name) is None)
     if lacking := [name for name in ("stimulus_dbfs", *known) if name not in measures]:
         yield f"has no {lacking[0]}"
     elif measures["stimulus_dbfs"] is None:
         yield "has no level for its stimulus"
     yield from (f"has a {name} of {value}" for name, value in measures.items() if not isfinite(value or 0))
-    for group in _TAKEN_TOGETHER:
+    for group in _TAKEN_TOGETHER[:1] if has_playback(measures) else _TAKEN_TOGETHER:
         null = [name for name in group if name in measures and measures[name] is None]
         taken = [name for name in group if measures.get(name) is not None]
         if null and taken:

@@ -9,6 +9,7 @@ from pathlib import Path
 from rig import yamlfile
 from rig.asr.settings import RecogniserSettings
 from rig.audio.noise import NOISES
+from rig.audio.prompt import PLAYBACKS
 from rig.audio.samples import Samples
 from rig.audio.wordless import SOUNDS
 from rig.errors import RigError, did_you_mean
@@ -140,13 +141,12 @@ def condition_mistakes(suite: Suite) -> Iterator[str]:
 
 
 def require_sources(suite: Suite, condition: Condition) -> None:
-    if condition.noise_file and not (suite.root / condition.noise_file).is_file():
-        raise RigError(
-            f'the noise "{condition.noise}" is no file. {did_you_mean(condition.noise_file, NOISES)}'
-        )
-    if condition.after_file and not (suite.root / condition.after_file).is_file():
-        raise RigError(
-            f'the sound "{condition.after}" is no file. {did_you_mean(condition.after_file, SOUNDS)}'
-        )
+    for what, name, built_in in (
+        ("noise", condition.noise_file, NOISES),
+        ("sound", condition.after_file, SOUNDS),
+        ("playback", condition.playback_file, PLAYBACKS),
+    ):
+        if name and not (suite.root / name).is_file():
+            raise RigError(f'the {what} "{name}" is no file. {did_you_mean(name, built_in)}')
     if condition.impulse_response and not (suite.root / condition.impulse_response).is_file():
         raise RigError(f"the impulse response {condition.impulse_response} does not exist.")

@@ -104,6 +104,7 @@ def make_baseline(
         seed=header.options.seed,
         runs_merged=min(clip.repetitions for clip in clips.values()),
         unbroken={name: summarise(own) for name, own in measures_by_step(run.steps).items()},
+        channel_check=run.channel_check or {},
         clips=clips,
     )
 

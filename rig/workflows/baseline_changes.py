@@ -8,11 +8,12 @@ from rig.gates.gate import Trial
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
-from rig.judging import fit
+from rig.judging import fit, notes
 from rig.records import Clip, Run, measures_by_step
 from rig.reports.wording import HEARS
 from rig.signal import endurance
 from rig.signal.comparison import compare
+from rig.signal.wiring import compare_wiring
 from rig.suite.baseline import Baseline, BaselineClip
 from rig.text import count
 from rig.workflows.acceptance import measured
@@ -65,6 +66,7 @@ def changes(
     yield f"{count(len(new.clips), 'clip')}, {new.runs_merged} runs each or more, {firmware}"
     for name, figure in (("WER", _wer), ("Hearing score", _hearing)):
         yield f"{name} {figure(new)}" + (f" (was {figure(old)})" if old else "")
+    yield from (*notes.of_channels(run, trials, None), *notes.miswired(run))
     if old and (same := {c: then for c, then in old.clips.items() if _is_same(then, new.clips.get(c))}):
         sides = Sides(
             suite.fixtures, same, new.clips, old.seed == new.seed, not fit.other_listener(old, run.header)
@@ -126,5 +128,9 @@ def _signal_changes(
     tolerances, room = strictest_tolerances(suite.gates), new.system.room
     found = compare(same, measured(trials), tolerances, room=room)
     unbroken = endurance.compare_steps(old.unbroken, measures_by_step(run.steps), tolerances, room=room)
-    findings = [*found.findings, *endurance.late_findings(unbroken, found.findings)]
+    findings = [
+        *compare_wiring(old.channel_check, run.channel_check),
+        *found.findings,
+        *endurance.late_findings(unbroken, found.findings),
+    ]
     return {"Signal": [each.detail for each in findings], "Measures that moved": found.moved}

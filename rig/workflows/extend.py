@@ -20,6 +20,7 @@ from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.stimulus import Stimuli
 from rig.signal import endurance
+from rig.signal.wiring import compare_wiring
 from rig.suite.baseline import Baseline, BaselineClip, Extension, baseline_path, load_baseline, write_baseline
 from rig.suite.merging import place_for
 from rig.text import count
@@ -67,8 +68,11 @@ def _sounds_different(suite: GatedSuite, old: Baseline, run: Run) -> Iterator[st
     """A name can stay while what is behind it changes, so the unbroken sequence has to sound as it did."""
     steps, tolerances = measures_by_step(run.steps), strictest_tolerances(suite.gates)
     found = endurance.compare_steps(old.unbroken, steps, tolerances, room=old.system.room)
-    if found.blocks:
-        details = "; ".join(each.detail for each in endurance.late_findings(found, ()))
+    if findings := [
+        *compare_wiring(old.channel_check, run.channel_check),
+        *endurance.late_findings(found, ()),
+    ]:
+        details = "; ".join(each.detail for each in findings)
         yield f"The device has the baseline's name, but does not sound like it: {details}."
         yield _either(old)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_bridge.faults import FAULTS, HARMLESS
+from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS, HARMLESS, parse_fault
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Gate
@@ -21,6 +21,7 @@ from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
+from rig.paths.channel_faults import why_not
 from rig.records import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
@@ -84,7 +85,9 @@ class _Prover:
         self.job.progress.say(f"{name}: {found.verdict}")
         if found.verdict == "could_not_measure":
             raise RigError("\n".join([f"The proof stopped at {name}.", *found.problems]))
-        if found.verdict == "pass" or changes.get("fault") in FAULTS:  # a false block is worth hearing
+        if (
+            found.verdict == "pass" or changes.get("fault") in FAULTS | CHANNEL_FAULTS
+        ):  # a false block is worth hearing
             shutil.rmtree(self.folder / name / "captures", ignore_errors=True)
         return found
 
@@ -167,14 +170,19 @@ def _word_losses(suite: GatedSuite, baseline: Baseline) -> Iterator[WordLoss]:
 def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
     suite, options = load_suite(job.root), job.options
     folder, notes = job.folder("proof"), []
+    catalogue = [*FAULTS, *HARMLESS] if faults else []
     if faults and (options.path != "loopback" or options.device):
-        faults = False
+        catalogue = []
         notes.append("The fault catalogue was not tried: it needs the virtual device, over loopback.")
     if not any(gate.TRAITS.reads == "signal" for gate in suite.config.gates):
         notes.append("gates.yaml has no signal gate, so most faults will be missed.")
     with directory.holding(folder):
         prover = _Prover(job, suite, folder)
         baseline, origin = prover.baseline()
+        if faults and options.device:
+            roles = baseline.system.injected_channels
+            catalogue = [name for name in CHANNEL_FAULTS if not why_not(parse_fault(name), roles)]
+            notes += ["The faults of input channels were tried."] * bool(catalogue)
         seeds = range(1, repeats + 1)
         alike = [prover.compare(f"seed-{step}", baseline, seed=baseline.seed + step).gates for step in seeds]
         proof = Proof(
@@ -188,7 +196,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             if baseline.recogniser.is_pinned
             else prover.recogniser_noise(baseline, alike),
             word_losses=tuple(_word_losses(suite, rescored(baseline, suite))),
-            faults=tuple(prover.try_fault(name, baseline) for name in (*FAULTS, *HARMLESS) if faults),
+            faults=tuple(prover.try_fault(name, baseline) for name in catalogue),
         )
         write_atomically(folder / "proof.json", proof.model_dump_json(indent=1).encode())
     return proof, folder / "proof.json"

@@ -131,8 +131,9 @@ def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
 
 
 def _without_words(analysis: Analysis) -> Analysis:
-    reference = analysis.reference and analysis.reference.replaced(transcript=HIDDEN, audio=None)
-    return analysis.replaced(transcript=HIDDEN, control=None, audio=None, reference=reference)
+    hidden = {"transcript": HIDDEN, "prompt_transcript": analysis.prompt_transcript and HIDDEN, "audio": None}
+    reference = analysis.reference and analysis.reference.replaced(**hidden)
+    return analysis.replaced(**hidden, control=None, reference=reference)
 
 
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
@@ -146,8 +147,8 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
             entry = _without_words(entry).replaced(reference_hash=reference)
         elif isinstance(entry, Analysis) and entry.key in quoting:
             entry = _without_words(entry)
-        elif isinstance(entry, Attempt) and entry.capture and entry.key.fixture not in hashes:
-            files[capture_name(entry.capture)] = folder / capture_name(entry.capture)
+        elif isinstance(entry, Attempt) and entry.key.fixture not in hashes:
+            files |= {name: folder / name for name in map(capture_name, entry.captures)}
         elif isinstance(entry, Unbroken):
             names = [capture_name(step.capture) for step in entry.steps if step.capture]
             files |= {name: folder / name for name in names}

@@ -17,7 +17,7 @@ from rig.runs.stimulus import Stimuli
 from rig.schema import validated
 from rig.scoring.statistics import proportion
 from rig.store import directory
-from rig.suite.config import Condition
+from rig.suite.config import PLAYBACK_DBFS, Condition
 from rig.suite.editing import Added, add_fixture
 from rig.suite.fixtures import Expectation
 from rig.suite.suite import require_sources
@@ -43,6 +43,7 @@ _AXES = {
     "speed": _Axis("speed", 1, (0.5, 0.7, 0.85, 1, 1.2, 1.6, 2), 0.1),
     "history": _Axis("after_dbfs", -26, (-46, -36, -26, -20, -14), 1),
     "pause": _Axis("pause_s", 0, (0, 1, 2, 5, 10, 30, 60), 1),
+    "playback": _Axis("playback_dbfs", PLAYBACK_DBFS, (-50, -40, -30, -20, -14, -8), 1),
     "telephone": _Axis("telephone", None, ("off", "on")),
 }
 
@@ -78,6 +79,8 @@ class Sweeper:
             fields.setdefault("noise", "pink")
         if "after_dbfs" in fields:
             fields.setdefault("after", "television")
+        if "playback_dbfs" in fields:
+            fields.setdefault("playback", "prompt")
         condition = validated(Condition, **fields)
         require_sources(self.suite, condition)
         return condition
@@ -119,10 +122,12 @@ class Sweeper:
                     yield Edge(holds_at=crossing[0], lost_at=crossing[1], margin=margin)
 
     @property
-    def has_history(self) -> bool:
-        return self.axis in ("history", "pause") or not self.fixed.keys().isdisjoint(
-            ("after", "after_dbfs", "pause_s")
-        )
+    def beyond_a_fixture(self) -> str | None:
+        """What its condition has that one mono recording cannot hold."""
+        keys = {*self.fixed, _AXES[self.axis].key}
+        if keys & {"playback", "playback_dbfs"}:
+            return "the device's own playback"
+        return "what was heard before it" if keys & {"after", "after_dbfs", "pause_s"} else None
 
     def sweep(self, listed: str, nominal: float | None, folder: Path) -> Sweep:
         typed = [value.strip() for value in re.split("[,;]", listed) if value.strip()]

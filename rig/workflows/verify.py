@@ -79,7 +79,9 @@ def _judge_stored(
 ) -> tuple[Run, Assessment]:
     run = parse_journal(archive.open(f"{name}/{JOURNAL}"), f"{name}/{JOURNAL}")
     given = {t.key: t for t in withheld if suite.fixtures[t.fixture].restricted or t.private_phrase}
-    sealed = [a.capture for key, attempts in run.attempts.items() if key not in given for a in attempts]
+    sealed = [
+        each for key, own in run.attempts.items() if key not in given for a in own for each in a.captures
+    ]
     for sha256 in filter(None, [*sealed, *(step.capture for step in run.steps)]):
         file = f"{name}/{capture_name(sha256)}"
         if sample_hash(soundfile.read(io.BytesIO(archive.read(file)), dtype="int16")[0]) != sha256:

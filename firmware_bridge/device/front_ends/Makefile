@@ -1,6 +1,7 @@
 # make -C firmware_bridge/device/front_ends speex OUT=$PWD/build [MAX_GAIN_DB=15] [OPUS_BPS=16000] [RESET=0]
-#     [SUPPRESS=0] [KEYWORDS=keywords.txt] [LABEL=help]
+#     [SUPPRESS=0] [KEYWORDS=keywords.txt] [LABEL=help] [CHANNELS=MRMN]
 # builds $(OUT)/rig-device around a real noise suppressor and AGC. The other target is webrtc.
+# With an R among CHANNELS, the library's echo canceller comes first.
 
 OUT = build
 OPUS_BPS = 0
@@ -24,7 +25,8 @@ webrtc: PACKAGES = webrtc-audio-processing$(if $(WEBRTC_1),-1)
 
 NEEDED = $(PACKAGES) $(if $(filter-out 0,$(OPUS_BPS)),opus) $(if $(KEYWORDS),pocketsphinx)
 SETTINGS = -DOPUS_BPS=$(OPUS_BPS) -DOFFER_RESET=$(RESET) -DSUPPRESS=$(SUPPRESS) \
-	$(if $(MAX_GAIN_DB),-DMAX_GAIN_DB=$(MAX_GAIN_DB)) $(if $(WEBRTC_1),-DWEBRTC_1) $(if $(KEYWORDS),$(SPOTTER))
+	$(if $(MAX_GAIN_DB),-DMAX_GAIN_DB=$(MAX_GAIN_DB)) $(if $(WEBRTC_1),-DWEBRTC_1) $(if $(KEYWORDS),$(SPOTTER)) \
+	-DCHANNELS='\"$(CHANNELS)\"'
 
 .PHONY: speex webrtc
 speex webrtc:

@@ -1,7 +1,9 @@
-/* A 100 Hz high-pass, then speexdsp's noise suppressor and AGC. */
+/* A 100 Hz high-pass, then speexdsp's echo canceller if there is a reference, its noise suppressor and its AGC. */
 #include <math.h>
+#include <speex/speex_echo.h>
 #include <speex/speex_preprocess.h>
 
+#include "channels.h"
 #include "rig_pipeline.h"
 #include "uplink.h"
 
@@ -9,8 +11,10 @@
 #define MAX_GAIN_DB 30
 #endif
 
+enum { ECHO_TAIL_SAMPLES = 2048 };
 static const float POLE = 0.9615f;
 
+static SpeexEchoState *canceller;
 static SpeexPreprocessState *preprocessor;
 static float last_in, last_out;
 
@@ -28,6 +32,14 @@ static void reset(void)
     set(SPEEX_PREPROCESS_SET_DENOISE, SUPPRESS);
     set(SPEEX_PREPROCESS_SET_AGC, 1);
     set(SPEEX_PREPROCESS_SET_AGC_MAX_GAIN, MAX_GAIN_DB);
+    if (canceller) {
+        speex_echo_state_destroy(canceller);
+    }
+    if (channels_have_reference()) {
+        canceller = speex_echo_state_init(FRAME_SAMPLES, ECHO_TAIL_SAMPLES);
+        speex_echo_ctl(canceller, SPEEX_ECHO_SET_SAMPLING_RATE, &(int){RATE_HZ});
+        speex_preprocess_ctl(preprocessor, SPEEX_PREPROCESS_SET_ECHO_STATE, canceller);
+    }
     last_in = last_out = 0;
     uplink_reset();
 }
@@ -41,6 +53,7 @@ static int16_t high_pass(int16_t sample)
 
 size_t rig_pipeline_init(void)
 {
+    channels_declare();
     reset();
     if (OFFER_RESET) {
         rig_pipeline_offer_reset(reset);
@@ -50,8 +63,13 @@ size_t rig_pipeline_init(void)
 
 void rig_pipeline_process(int16_t *samples, size_t count)
 {
+    int16_t mix[FRAME_SAMPLES], reference[FRAME_SAMPLES];
+    channels_split(samples, mix, reference);
     for (size_t i = 0; i < count; i++) {
-        samples[i] = high_pass(samples[i]);
+        samples[i] = mix[i] = high_pass(mix[i]);
+    }
+    if (canceller) {
+        speex_echo_cancellation(canceller, mix, reference, samples);
     }
     speex_preprocess_run(preprocessor, samples);
     uplink_send(samples);

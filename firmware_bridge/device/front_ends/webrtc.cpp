@@ -1,4 +1,4 @@
-// WebRTC's high-pass, noise suppressor and adaptive digital AGC.
+// WebRTC's high-pass, its echo canceller if there is a reference, and its noise suppressor and adaptive digital AGC.
 #include <cstdio>
 #include <cstdlib>
 
@@ -12,6 +12,7 @@
 #include <memory>
 #endif
 
+#include "channels.h"
 #include "rig_pipeline.h"
 #include "uplink.h"
 
@@ -42,6 +43,7 @@ void create()
 {
     AudioProcessing::Config config;
     config.high_pass_filter.enabled = true;
+    config.echo_canceller.enabled = channels_have_reference();
     config.noise_suppression.enabled = SUPPRESS;
     config.noise_suppression.level = AudioProcessing::Config::NoiseSuppression::kHigh;
     config.gain_controller1.enabled = true;
@@ -52,9 +54,13 @@ void create()
     processor->ApplyConfig(config);
 }
 
-void step(int16_t *samples)
+void step(int16_t *samples, int16_t *reference)
 {
     const webrtc::StreamConfig format(RATE_HZ, 1);
+    if (channels_have_reference()) {
+        check(processor->ProcessReverseStream(reference, format, format, reference));
+        check(processor->set_stream_delay_ms(0));
+    }
     check(processor->ProcessStream(samples, format, format, samples));
 }
 
@@ -68,6 +74,7 @@ void create()
     config.Set(new webrtc::ExperimentalAgc(false));
     processor.reset(AudioProcessing::Create(config));
     check(processor->high_pass_filter()->Enable(true));
+    check(processor->echo_cancellation()->Enable(channels_have_reference()));
     check(processor->noise_suppression()->set_level(webrtc::NoiseSuppression::kHigh));
     check(processor->noise_suppression()->Enable(SUPPRESS));
     check(processor->gain_control()->set_mode(webrtc::GainControl::kAdaptiveDigital));
@@ -75,12 +82,17 @@ void create()
     check(processor->gain_control()->Enable(true));
 }
 
-void step(int16_t *samples)
+void step(int16_t *samples, int16_t *reference)
 {
     static webrtc::AudioFrame frame;
     frame.sample_rate_hz_ = RATE_HZ;
     frame.num_channels_ = 1;
     frame.samples_per_channel_ = STEP_SAMPLES;
+    if (channels_have_reference()) {
+        std::copy_n(reference, STEP_SAMPLES, frame.data_);
+        check(processor->AnalyzeReverseStream(&frame));
+        check(processor->set_stream_delay_ms(0));
+    }
     std::copy_n(samples, STEP_SAMPLES, frame.data_);
     check(processor->ProcessStream(&frame));
     std::copy_n(frame.data_, STEP_SAMPLES, samples);
@@ -98,6 +110,7 @@ void reset()
 
 size_t rig_pipeline_init()
 {
+    channels_declare();
     reset();
     if (OFFER_RESET) {
         rig_pipeline_offer_reset(reset);
@@ -107,8 +120,10 @@ size_t rig_pipeline_init()
 
 void rig_pipeline_process(int16_t *samples, size_t count)
 {
+    int16_t mix[FRAME_SAMPLES], reference[FRAME_SAMPLES];
+    channels_split(samples, mix, reference);
     for (size_t at = 0; at < count; at += STEP_SAMPLES) {
-        step(samples + at);
+        step(mix + at, reference + at);
     }
-    uplink_send(samples);
+    uplink_send(mix);
 }

@@ -1,0 +1,57 @@
+"""The channel check: wordless speech on each input channel in turn, which shows how they are wired.
+
+It is the same for every seed. An echo canceller behind an AGC can settle in either of two states, and a
+different sound each time would read as a change. Baselines are made from it, so it is frozen.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from rig.audio.samples import RATE_HZ, Samples, Wave, gain
+from rig.audio.wordless import talk
+from rig.capture import Playback, Stimulus
+from rig.runs.stimulus import ALONE_S, LEAD_S, LEARNING_S, TAIL_S
+from rig.signal import wiring
+from rig.signal.measures import Measures
+from rig.signal.playback import measure_echo, measure_talk
+
+_TALK_S, _PLAYBACK_DBFS, _HISS_DBFS = 3, -20, -69
+
+
+def _hiss(seconds: float) -> Wave:
+    return np.random.default_rng(1).normal(0, gain(_HISS_DBFS), round(seconds * RATE_HZ))
+
+
+def _speech_on(channel: int) -> Stimulus:
+    speech = np.pad(talk(_TALK_S), (round(LEAD_S * RATE_HZ), round(TAIL_S * RATE_HZ)))
+    return Stimulus(speech + _hiss(len(speech) / RATE_HZ), only_channel=channel)
+
+
+def _echo(number: int = 1, early_ms: int = 0, reference_gain: float = 1) -> Stimulus:
+    length_s, early = LEARNING_S + ALONE_S, early_ms * RATE_HZ // 1000
+    sound = talk(length_s, _PLAYBACK_DBFS, from_s=number * length_s)
+    playback = Playback("speech", sound, reference=np.pad(sound[early:], (0, early)) * reference_gain)
+    return Stimulus(_hiss(ALONE_S), before=_hiss(LEARNING_S), playback=playback)
+
+
+@cache
+def check_stimuli(roles: str) -> dict[str, Stimulus]:
+    """By step, for firmware that has these injected channels."""
+    if len(roles) < 2:
+        return {}
+    microphones = [index for index, role in enumerate(roles) if role == "M"]
+    steps = {wiring.microphone(number): _speech_on(index) for number, index in enumerate(microphones, 1)}
+    if "R" in roles:
+        steps[wiring.REFERENCE] = _speech_on(roles.index("R"))
+        steps[wiring.NO_REFERENCE] = _echo(reference_gain=0)
+        steps |= {name: _echo(early_ms=ms) for ms, name in wiring.EARLY.items()}
+        # Last, so that a canceller which is never reset is left with the right filter.
+        steps |= {name: _echo(number) for number, name in enumerate(wiring.ON_TIME, 1)}
+    return {wiring.PREFIX + name: stimulus for name, stimulus in steps.items()}
+
+
+def check_measures(stimulus: Stimulus, capture: Samples) -> Measures:
+    if stimulus.playback:
+        return measure_echo(capture, len(stimulus.speech))
+    return {"talk_db": measure_talk(stimulus.samples, capture)["talk_db"]}
