@@ -35,6 +35,17 @@ def with_faults(*defines: str) -> tuple[str, str]:
     return f"UPLINK={source}", f"CPPFLAGS={' '.join(f'-D{each}' for each in defines)}"
 
 
+def with_channels(*defines: str) -> tuple[str, ...]:
+    """Settings for `build_front_end`: two microphones and a reference. faulty_input.c lists the defines."""
+    source = Path(__file__).with_name("faulty_input.c").resolve()
+    return (
+        "CHANNELS=MRMN",
+        f"UPLINK=../front_ends/uplink.c {source}",
+        "LDFLAGS=-Wl,--wrap=rig_pipeline_process",
+        f"CPPFLAGS={' '.join(f'-D{each}' for each in defines)}",
+    )
+
+
 @contextmanager
 def as_a_board(program: Path) -> Iterator[str]:
     """Yields its port. Behind one, the rig cannot start it afresh."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from firmware_bridge.faults import FAULTS
+from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS
 from rig.bench import doctor
 from rig.bench.doctor import Check
 from rig.reports.screen import say, status, table, text
@@ -23,5 +23,6 @@ def show_checks(checks: Iterable[Check]) -> int:
 
 
 def show_faults() -> None:
-    rows = ((k.name, k.summary, f"{k.default:g} {k.unit}" if k.unit else "") for k in FAULTS.values())
+    kinds = (FAULTS | CHANNEL_FAULTS).values()
+    rows = ((k.name, k.summary, f"{k.default:g} {k.unit}" if k.unit else "") for k in kinds)
     table(("fault", "what it does", "default SIZE"), rows)

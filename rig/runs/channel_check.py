@@ -17,6 +17,8 @@ from rig.signal.measures import Measures
 from rig.signal.playback import measure_echo, measure_talk
 
 _TALK_S, _PLAYBACK_DBFS, _HISS_DBFS = 3, -20, -69
+_STARTS_S = (0.2, 4.65, 13.7)  # in the wordless speech, each just before a sentence
+_MEASURED_FROM_S = 9.4
 
 
 def _hiss(seconds: float) -> Wave:
@@ -28,9 +30,12 @@ def _speech_on(channel: int) -> Stimulus:
     return Stimulus(speech + _hiss(len(speech) / RATE_HZ), only_channel=channel)
 
 
-def _echo(number: int = 1, early_ms: int = 0, reference_gain: float = 1) -> Stimulus:
-    length_s, early = LEARNING_S + ALONE_S, early_ms * RATE_HZ // 1000
-    sound = talk(length_s, _PLAYBACK_DBFS, from_s=number * length_s)
+def _echo(from_s: float = _STARTS_S[0], early_ms: int = 0, reference_gain: float = 1) -> Stimulus:
+    """Only what the canceller learns from differs, so that all are measured on the same sound."""
+    early = early_ms * RATE_HZ // 1000
+    sound = np.concatenate(
+        [talk(LEARNING_S, _PLAYBACK_DBFS, from_s), talk(ALONE_S, _PLAYBACK_DBFS, _MEASURED_FROM_S)]
+    )
     playback = Playback("speech", sound, reference=np.pad(sound[early:], (0, early)) * reference_gain)
     return Stimulus(_hiss(ALONE_S), before=_hiss(LEARNING_S), playback=playback)
 
@@ -47,7 +52,7 @@ def check_stimuli(roles: str) -> dict[str, Stimulus]:
         steps[wiring.NO_REFERENCE] = _echo(reference_gain=0)
         steps |= {name: _echo(early_ms=ms) for ms, name in wiring.EARLY.items()}
         # Last, so that a canceller which is never reset is left with the right filter.
-        steps |= {name: _echo(number) for number, name in enumerate(wiring.ON_TIME, 1)}
+        steps |= {name: _echo(from_s) for name, from_s in zip(wiring.ON_TIME, _STARTS_S, strict=True)}
     return {wiring.PREFIX + name: stimulus for name, stimulus in steps.items()}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.running import command, device
+from support.running import append, command, device
 
 from rig.bench import calibration, soundcard
 from rig.bench.bench import SpeakerSettings, load_bench
@@ -121,3 +121,22 @@ def test_a_calibration_that_expired_or_is_of_another_card_is_uncalibrated(tmp_pa
         "uncalibrated",
     )
     assert calibration.playback_level(bench, "other", today).gain_db is None
+
+
+def test_the_products_own_playback_is_started_by_a_command_and_has_to_be_heard(plain_suite, sound):
+    append("gates.yaml", "conditions: [{name: radio, slices: family, playback: music, playback_dbfs: -45}]\n")
+    overheard = "reference_microphone: room_microphone\n"
+
+    def trial(more, code):
+        bench(port, more=more)
+        return rig("run", "--path", "acoustic", "--only", "susan", "--runs", 1, "--out", "out", code=code)
+
+    with device("--mic", "room_microphone") as port:
+        assert "bench.yaml has no playback.command" in trial("", 2)
+        assert "cannot tell whether the product really plays" in trial("playback: {command: 'true'}", 2)
+        commands = "command: 'paplay -d room {audio}', stop: 'echo {sound} > stopped'"
+        trial(f"{overheard}playback: {{{commands}}}", 0)
+    plain, measures = (each["measures"] for each in json.loads(Path("out/report.json").read_text())["trials"])
+    assert measures["echo_dbfs"] == pytest.approx(-45, abs=4)
+    assert measures["talk_db"] == pytest.approx(plain["level_db"], abs=1)
+    assert Path("stopped").read_text() == "music\n"

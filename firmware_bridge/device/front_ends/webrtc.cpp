@@ -26,6 +26,7 @@ namespace {
 using webrtc::AudioProcessing;
 
 constexpr size_t STEP_SAMPLES = RATE_HZ / 100;  // the library takes 10 ms at a time
+constexpr int STARTING_STEPS = 10;
 
 void check(int result)
 {
@@ -103,6 +104,12 @@ void step(int16_t *samples, int16_t *reference)
 void reset()
 {
     create();
+    // The canceller passes its first frames straight through, and then adds 7 ms of delay, which would be
+    // heard as audio that is repeated. So it gets over that on silence.
+    for (int done = 0; channels_have_reference() && done < STARTING_STEPS; done++) {
+        int16_t samples[STEP_SAMPLES] = {}, reference[STEP_SAMPLES] = {};
+        step(samples, reference);
+    }
     uplink_reset();
 }
 
