@@ -75,8 +75,13 @@ def open_resources(
             each.plan(plan)
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         private = any(suite.fixtures[key.fixture].restricted for key in plan)
+        opening = open_path(
+            suite.root, options, options.command(), say, deadline_s, suite.config.microphone_spacing_m
+        )
         with unquoting(when=private):
-            path = stack.enter_context(open_path(suite.root, options, options.command(), say, deadline_s))
+            path = stack.enter_context(opening)
+        if any(stimuli.has_playback(key) for key in plan):
+            path.require_playback()
         path.watch = suite.event_watch(options)
         path.private = private
         baseline = held_to(job, path.system)
