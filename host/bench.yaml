@@ -16,6 +16,11 @@ speaker:
 
 # reference_microphone: UMIK  # beside the device; tells a dead loudspeaker from deaf firmware
 
+# For conditions with playback, over the acoustic path. {audio} is a WAV of what the product should play.
+# playback:
+#   command: ./play-on-device {audio}
+#   stop: ./stop-device
+
 # Nothing connects unless a broker is named. Credentials: RIG_MQTT_USERNAME and RIG_MQTT_PASSWORD.
 # mqtt:
 #   host: broker.example.org

@@ -29,6 +29,7 @@ __all__ = ["Check", "examine", "exit_code"]
 ECHO_S, LISTEN_S, NOISE_S = 3, 4, 1.5
 INJECTED_S, INJECTED_DBFS = 2, -50
 NEEDED_SPEED = 1.2  # times real time, each way
+PACED_SPEED = 0.9  # through the audio path, which a board's microphone holds to just under real time
 RATE_TOLERANCE = 0.03  # by the host's clock, over a few seconds
 LOUDEST_FLOOR_DBFS = -45
 CLIPPED_SHARE = 0.001
@@ -133,7 +134,7 @@ def _interleaved(board: Board, channels: int) -> Check:
     kb_per_s = speed * channels * RATE_HZ * 2 / 1000
     detail = f"{channels} channels are injected at {speed:.2f} times real time ({kb_per_s:,.0f} kB/s)"
     remedy = "Inject runs lose nothing, but take longer than their audio. The link or the audio path is slow."
-    return check("throughput", speed >= 1, detail, remedy, "warn")
+    return check("throughput", speed >= PACED_SPEED, detail, remedy, "warn")
 
 
 def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:

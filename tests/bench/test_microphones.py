@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.needs import need_program
 from support.peer import C_DIR, compile_with_core
-from support.running import command, rig
+from support.running import append, command, rig
 
 from firmware_bridge.board import Board
 from firmware_bridge.link import Link
@@ -136,3 +136,17 @@ def test_a_loudspeaker_shows_the_real_order_and_a_deaf_microphone(
     print(done.stdout)
     assert done.returncode == code, done.stderr
     assert [each for each in said if each not in "\n".join(lines(done.stdout))] == []
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("sound")
+def test_the_products_own_playback_is_overheard_by_its_raw_microphone(plain_suite, sound, on_a_port):
+    os.chdir(plain_suite)
+    append("gates.yaml", "conditions: [{name: radio, slices: family, playback: music, playback_dbfs: -45}]\n")
+    with on_a_port("M m", in_room=True) as port:
+        playback = "playback: {command: 'paplay -d room {audio}'}"
+        Path("bench.yaml").write_text(f"port: {port}\nspeaker: {{device: room_speaker}}\n{playback}\n")
+        words = command("run", "--path", "acoustic", "--only", "susan", "--runs", 1)
+        done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert 'under "radio", the echo that is left is at -4' in done.stdout

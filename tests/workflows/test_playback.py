@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from support import stand_in
 from support.native import build_native
 from support.needs import need_library
@@ -13,10 +14,12 @@ from support.peer import C_DIR
 from support.running import append, edit, journal, rig, run
 
 from benchmarks.real_suite import build_front_end, with_channels
-from rig.audio.samples import read_wav, to_samples, write_wav
+from rig.audio import prompt
+from rig.audio.samples import read_wav, sample_hash, to_samples, write_wav
 from rig.gates.suite import load_suite
 from rig.paths.channels import render
 from rig.records import Key
+from rig.runs.channel_check import check_stimuli
 from rig.runs.stimulus import Stimuli
 
 SIGNAL = "gates:\n  - {name: signal, kind: signal, why: Words hide a broken signal.}\n"
@@ -62,6 +65,17 @@ def test_playback_is_clean_on_the_reference_and_an_echo_on_each_microphone(plain
     assert np.array_equal(alone[:, 1], to_samples(made.playback.sound)[: len(alone)])
     assert alone[:, [0, 2]].std(axis=0) / alone[:, 1].std() == pytest.approx([0.85, 0.85], abs=0.2)
     assert not np.array_equal(alone[:, 0], alone[:, 2])
+
+
+def test_what_baselines_are_made_from_is_frozen():
+    rendered = render(check_stimuli("MRM")["channel check: echo 2"], "MRM", 0.04)
+    assert (
+        np.abs(
+            rendered[[9_000, 40_000, 75_000]] - [[8112, -6868, 10451], [6, -36, 68], [6089, -664, 4162]]
+        ).max()
+        <= 1
+    )
+    assert sample_hash(soundfile.read(prompt.FILE, dtype="int16")[0]).startswith("e2d127e06bcc603b")
 
 
 @pytest.mark.parametrize(
