@@ -46,7 +46,7 @@ class Stimulus:
     diffuse: Wave | None = None  # the part of `speech` that comes from all round: hiss, and a room's tail
     talker_degrees: float = TALKER_DEGREES
     noise_degrees: float = NOISE_DEGREES
-    only_channel: int | None = None  # the one injected channel that gets `speech`
+    only_channel: int | None = None  # the one injected channel that gets `before` and `speech`
 
     def further_samples(self, lag_s: float) -> int:
         """How much longer than its usual `lag_s` a path has to listen, for the device's events."""

@@ -24,7 +24,7 @@ def render(stimulus: Stimulus, roles: str, spacing_m: float) -> Samples:
     else:
         hiss = np.random.default_rng(0).normal(0, gain(_IDLE_DBFS), (len(channels), len(microphones)))
         channels[:, microphones] = hiss
-        channels[len(stimulus.before) :, stimulus.only_channel] = stimulus.speech
+        channels[:, stimulus.only_channel] = np.concatenate([stimulus.before, stimulus.speech])
     if playback := stimulus.playback:
         echo = faded(echo_of(playback.sound, playback.rt60_s))
         channels[:, microphones] += spread(

@@ -16,7 +16,8 @@ from rig.signal import wiring
 from rig.signal.measures import Measures
 from rig.signal.playback import measure_echo, measure_talk
 
-_TALK_S, _PLAYBACK_DBFS, _HISS_DBFS = 3, -20, -69
+_UNLEARNING_S, _TALK_S = 2, 2
+_PLAYBACK_DBFS, _HISS_DBFS = -20, -69
 _STARTS_S = (0.2, 4.65, 13.7)  # in the wordless speech, each just before a sentence
 _MEASURED_FROM_S = 9.4
 
@@ -26,8 +27,10 @@ def _hiss(seconds: float) -> Wave:
 
 
 def _speech_on(channel: int) -> Stimulus:
+    """Its start is not measured, since a canceller that expects an echo makes one until it learns better."""
     speech = np.pad(talk(_TALK_S), (round(LEAD_S * RATE_HZ), round(TAIL_S * RATE_HZ)))
-    return Stimulus(speech + _hiss(len(speech) / RATE_HZ), only_channel=channel)
+    before = talk(_UNLEARNING_S, from_s=_STARTS_S[1]) + _hiss(_UNLEARNING_S)
+    return Stimulus(speech + _hiss(len(speech) / RATE_HZ), before=before, only_channel=channel)
 
 
 def _echo(from_s: float = _STARTS_S[0], early_ms: int = 0, reference_gain: float = 1) -> Stimulus:

@@ -17,6 +17,7 @@ _MICROPHONE = "microphone "
 
 _LOST_DB = 15  # of an input's gain
 _WEAK_DB = 3  # against the other microphones, which a change of gain moves too
+_AS_A_MICROPHONE_DB = 10  # how near to the best microphone the reference has to come out
 _ECHO_DB = 10
 _CANCELS_DB = 6  # the least that a working reference takes off the echo
 _NO_EFFECT_DB = 2
@@ -55,6 +56,11 @@ class _Check:
         return REFERENCE in self.levels
 
     @property
+    def reference_comes_out(self) -> bool:
+        least_db = max(NO_TALK_DB, max(self.microphones.values(), default=0) - _AS_A_MICROPHONE_DB)
+        return self.levels.get(REFERENCE, NO_TALK_DB) > least_db
+
+    @property
     def echo_dbfs(self) -> float:
         return min(self.levels[name] for name in ON_TIME)
 
@@ -83,7 +89,7 @@ def suspicions(levels: Levels) -> Iterator[str]:
     for name, level in check.microphones.items():
         if level <= NO_TALK_DB:
             yield f"{name} is declared, and nothing from it reaches the output"
-    if check.has_reference and levels[REFERENCE] > NO_TALK_DB + _LOST_DB:
+    if check.reference_comes_out:
         yield "speech on the reference comes out, as if it were a microphone"
     elif check.has_reference and check.cancelled_db < _CANCELS_DB:
         yield "a reference is declared, and it cancels no echo"
@@ -109,7 +115,7 @@ def _of_microphones(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
         if name not in changes and name != microphone(1):  # mono firmware still has that one
             yield "dead_microphone", f"the firmware no longer declares {name}"
     lost = [name for name in changes if changes[name] < -_LOST_DB or now.levels[name] <= NO_TALK_DB]
-    if then.has_reference and now.has_reference and now.levels[REFERENCE] - then.levels[REFERENCE] > _LOST_DB:
+    if then.has_reference and now.reference_comes_out and not then.reference_comes_out:
         if lost:
             detail = "speech on the reference comes out, and speech on the microphone does not"
             yield "swapped_reference", f"{lost[0]} is swapped with the reference: {detail}"
@@ -136,6 +142,7 @@ def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
             f"the reference comes late: {echo}, and sending it {early_ms} ms early mends that",
         )
     elif now.cancelled_db < _NO_EFFECT_DB <= then.cancelled_db:
-        yield "dead_reference", f"the reference is dead: {echo}, the same as with no reference at all"
+        dead = f"the reference is dead, or over {max(EARLY)} ms late"
+        yield "dead_reference", f"{dead}: {echo}, the same as with no reference at all"
     else:
         yield "echo", f"in the channel check, {echo}"

@@ -17,7 +17,7 @@ from rig.signal import defects, endurance
 from rig.signal.columns import TrialColumns
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding
-from rig.signal.measures import GATED, Measures
+from rig.signal.measures import COMPARED, Measures
 from rig.signal.shifts import ACCEPTED_TIMES
 from rig.signal.summary import summarise
 from rig.suite.baseline import Baseline
@@ -166,7 +166,7 @@ class SignalWatch:
     def _check(self, player: SequencePlayer) -> None:
         """One that fails is made again at once, which gives a slow path longer to settle."""
         loose = {
-            n: limit * (_UNSETTLED_TIMES if GATED[n].adapts else 1) for n, limit in self.tolerances.items()
+            n: limit * (_UNSETTLED_TIMES if COMPARED[n].adapts else 1) for n, limit in self.tolerances.items()
         }
         loose |= self._allowed
         ends_s = []

@@ -10,7 +10,7 @@ from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.verdict import apply_gates
 from rig.options import Options
 from rig.records import MEMORY_STEP, Step
-from rig.signal.measures import DEFAULT_TOLERANCES, GATED
+from rig.signal.measures import DEFAULT_TOLERANCES, GATED, PLAYBACK_TOLERANCES
 
 SUITE = suite_of(speakers(2), {"kind": "signal"})
 TRIALS = [replace(trial, measures=SOUND) for trial in heard(SUITE)]
@@ -72,4 +72,4 @@ def test_of_several_signal_gates_the_strictest_sets_each_tolerance():
         SignalGate(name=f"gate{size}", kind="signal", why="x", tolerances={"level_db": size})
         for size in (4, 3)
     ]
-    assert strictest_tolerances(gates) == DEFAULT_TOLERANCES | {"level_db": 3}
+    assert strictest_tolerances(gates) == DEFAULT_TOLERANCES | PLAYBACK_TOLERANCES | {"level_db": 3}

@@ -31,6 +31,7 @@ def test_what_is_played_is_what_is_judged(roles):
         (levels(), []),
         (levels(first=-8, second=-8.5), []),  # a change of gain is for the trials to find
         (levels(on_time=(-35, -33, -60)), []),  # an AGC that has taken hold of two
+        (levels(reference=-14), []),  # a canceller that still expected an echo
         (levels(first=-30, second=-30), []),
         (levels(second=-30), ["dead_microphone"]),
         (levels(first=6, second=-30), ["dead_microphone"]),
