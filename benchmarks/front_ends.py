@@ -28,7 +28,7 @@ from rig.judging.assessment import Assessment, assess
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trials import score_trials
 from rig.options import Options
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.scoring.normalise import Words

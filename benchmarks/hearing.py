@@ -30,7 +30,7 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import score_trials, with_transcript
 from rig.options import Options
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture

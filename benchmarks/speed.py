@@ -22,7 +22,8 @@ from rig.audio.samples import RATE_HZ, write_wav
 from rig.files import cache_dir
 from rig.gates.suite import load_suite
 from rig.judging.trials import score_trials
-from rig.records import Key, Run
+from rig.recorded_run import Run
+from rig.records import Key
 from rig.runs.stimulus import Stimuli
 from rig.scoring.align import align
 from rig.store.journal import read_journal, write_journal

@@ -1,8 +1,7 @@
 """What a run writes down. The stages of the pipeline meet in these records and nowhere else."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Container
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -12,9 +11,8 @@ from firmware_bridge.console import Failure
 from rig.asr.recogniser import Canary, Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
-from rig.options import PLAN_FLAGS, WITHOUT_GATES, Options
+from rig.options import PLAN_FLAGS, Options
 from rig.schema import PathName, Probability, Record
-from rig.signal import wiring
 from rig.signal.measures import Measures
 from rig.signal.outline import Outline, are_alike, distance_db
 
@@ -354,19 +352,6 @@ class Unbroken(Record):
         return all(step.status != "invalid" for step in self.steps)
 
 
-def measures_by_step(steps: Iterable[Step]) -> dict[str, list[Measures]]:
-    """Of those in the unbroken sequence that gave a capture."""
-    return _by_name(step for step in steps if not step.name.startswith(wiring.PREFIX))
-
-
-def _by_name(steps: Iterable[Step]) -> dict[str, list[Measures]]:
-    found = defaultdict(list)
-    for step in steps:
-        if step.measures:
-            found[step.name].append(step.measures)
-    return dict(found)
-
-
 class Stop(Record):
     """The run ended before its plan did."""
 
@@ -379,89 +364,3 @@ Entry = Header | Canaries | Attempt | Analysis | Unbroken | Stop
 
 def capture_name(samples_sha256: str) -> str:
     return f"captures/{samples_sha256[:32]}.wav"
-
-
-@dataclass
-class Run:
-    """A journal, read."""
-
-    header: Header
-    canaries: list[Canaries] = field(default_factory=list)
-    attempts: dict[Key, list[Attempt]] = field(default_factory=dict)
-    analyses: dict[Key, Analysis] = field(default_factory=dict)
-    unbroken: list[Unbroken] = field(default_factory=list)
-    stopped: str | None = None
-    interrupted: bool = False  # by a person, in this process
-
-    def add(self, entry: Entry) -> None:
-        match entry:
-            case Canaries():
-                self.canaries.append(entry)
-            case Attempt():
-                self.attempts.setdefault(entry.key, []).append(entry)
-            case Analysis():
-                self.analyses[entry.key] = entry
-            case Unbroken():
-                self.unbroken.append(entry)
-            case Stop():
-                self.stopped = entry.reason
-
-    def valid_attempt(self, key: Key) -> Attempt | None:
-        """The first that was not invalid. No later one could replace it."""
-        return next((attempt for attempt in self.attempts.get(key, ()) if attempt.status != "invalid"), None)
-
-    def finished(self, key: Key) -> bool:
-        attempt = self.valid_attempt(key)
-        return key in self.analyses or (attempt is not None and attempt.status == "fault")
-
-    @property
-    def steps(self) -> list[Step]:
-        return [step for played in self.unbroken if played.valid for step in played.steps]
-
-    @property
-    def channel_check(self) -> dict[str, float] | None:
-        """By step. Empty for mono firmware, and None if the run cannot say how the channels are wired."""
-        system = self.header.system
-        played = _by_name(step for step in self.steps if step.name.startswith(wiring.PREFIX))
-        levels = wiring.levels_of({name.removeprefix(wiring.PREFIX): own for name, own in played.items()})
-        whole = set(levels) == set(wiring.steps(system.injected_channels))
-        return levels if whole and system.firmware and not system.room else None
-
-    def steps_played(self, *, spare: bool) -> list[Step]:
-        return [step for each in self.unbroken if each.valid and each.spare == spare for step in each.steps]
-
-    @property
-    def sequences_due(self) -> int:
-        """How often the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
-        system, purpose = self.header.system, self.header.options.purpose
-        if (
-            not ((system.start and system.start.forgets) or len(system.injected_channels) > 1)
-            or purpose in WITHOUT_GATES
-            or any(step.fault for step in self.steps)
-        ):
-            return 0
-        return max(self.header.sequences - sum(played.valid for played in self.unbroken), 0)
-
-    @property
-    def is_whole(self) -> bool:
-        return bool(self.canaries) and not self.sequences_due and all(map(self.finished, self.header.plan))
-
-    def of_reference(self) -> "Run | None":
-        """As if the reference had been the recogniser, for checks of the header and the canaries."""
-        if not self.header.reference:
-            return None
-        header = self.header.replaced(recogniser=self.header.reference, reference=None)
-        return replace(self, header=header, canaries=[each.of_reference() for each in self.canaries])
-
-    def capture_names(self) -> set[str]:
-        attempts = (attempt for own in self.attempts.values() for attempt in own)
-        steps = (step for played in self.unbroken for step in played.steps)
-        hashes = [each for attempt in attempts for each in attempt.captures] + [
-            step.capture for step in steps
-        ]
-        return {capture_name(sha256) for sha256 in hashes if sha256}
-
-    def entries(self) -> list[Entry]:
-        attempts = (attempt for own in self.attempts.values() for attempt in own)
-        stop = [Stop(reason=self.stopped)] if self.stopped else []
-        return [self.header, *self.canaries, *attempts, *self.analyses.values(), *self.unbroken, *stop]

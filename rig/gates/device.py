@@ -5,7 +5,8 @@ from typing import Literal
 
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.options import HARDWARE_PATHS
-from rig.records import MEMORY_STEP, SAMENESS_STEP, Step, measures_by_step
+from rig.recorded_run import measures_by_step
+from rig.records import MEMORY_STEP, SAMENESS_STEP, Step
 from rig.signal import endurance, wiring
 from rig.signal.findings import Finding
 from rig.text import count

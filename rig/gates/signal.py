@@ -8,7 +8,7 @@ from pydantic import Field
 from rig.errors import did_you_mean
 from rig.gates.comparison import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE, Sides
 from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_clip
-from rig.records import measures_by_step
+from rig.recorded_run import measures_by_step
 from rig.signal import endurance
 from rig.signal.comparison import Comparison, compare
 from rig.signal.findings import with_time

@@ -13,7 +13,8 @@ from rig.judging import calls, fit
 from rig.judging.repeats import Repeats, commonest
 from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
-from rig.records import Clip, Header, Key, Run
+from rig.recorded_run import Run
+from rig.records import Clip, Header, Key
 from rig.runs.plan import make_plan
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import median
 
-from rig.records import Clip, Header, Run, System
+from rig.recorded_run import Run
+from rig.records import Clip, Header, System
 from rig.scoring import hearing, normalise
 from rig.scoring.align import align
 from rig.signal import measures

@@ -11,7 +11,7 @@ from rig.gates.verdict import GateResult
 from rig.judging import fit
 from rig.judging.metrics import metrics_of
 from rig.judging.report import ClipMoves, Reference, Worse
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.suite.baseline import Baseline
 from rig.text import count, names
 

@@ -9,7 +9,8 @@ from rig.gates.verdict import GateResult
 from rig.judging.fit import update_advice
 from rig.judging.report import Audit
 from rig.judging.upgrade import upgrade_note
-from rig.records import Header, Run
+from rig.recorded_run import Run
+from rig.records import Header
 from rig.signal import double_talk, wiring
 from rig.signal.measures import has_playback
 from rig.suite.baseline import Baseline

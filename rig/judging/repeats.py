@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rig.capture import ATTEMPTS
-from rig.records import Attempt, Run, Unbroken
+from rig.recorded_run import Run
+from rig.records import Attempt, Unbroken
 from rig.text import count
 
 _MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached

@@ -16,7 +16,7 @@ from rig.judging.route import route
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trend import history_entry, trend_up_to
 from rig.options import PlanOptions
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.store.history import History
 from rig.suite.baseline import baseline_path
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from firmware_bridge.console import unquoted
 from rig.downstream.contract import Answer
 from rig.gates.gate import Trial
-from rig.records import Analysis, Key, Run, capture_name, observed
+from rig.recorded_run import Run
+from rig.records import Analysis, Key, capture_name, observed
 from rig.scoring import hearing
 from rig.scoring.align import align
 from rig.scoring.attribution import Task, entity_errors

@@ -18,7 +18,8 @@ from rig.judging import fit
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.options import WITHOUT_GATES
-from rig.records import MIN_REPETITIONS, Key, Run, System, measures_by_step
+from rig.recorded_run import Run, measures_by_step
+from rig.records import MIN_REPETITIONS, Key, System
 from rig.schema import Record
 from rig.signal import endurance
 from rig.signal.comparison import compare

@@ -10,7 +10,7 @@ from rig.audio.samples import read_wav
 from rig.errors import RigError
 from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Report
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.reports.html import AudioExample
 from rig.runs.stimulus import Stimuli
 from rig.signal.examination import damage_spans

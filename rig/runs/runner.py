@@ -7,26 +7,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rig.asr.machine import machine
-from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
 from rig.capture import ATTEMPTS, Capture, Stimulus
-from rig.downstream.contract import Answer
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
 from rig.paths.memory import Mishap
+from rig.recorded_run import Run
 from rig.records import (
     OTHER_SOUND,
     OTHER_WORDS,
     SAMENESS_STEP,
-    Analysis,
     Attempt,
     Canaries,
     Clip,
     Header,
     Key,
     PromptCheck,
-    ReferenceReading,
-    Run,
     Step,
     Stop,
     Unbroken,
@@ -34,21 +30,15 @@ from rig.records import (
     observed,
 )
 from rig.runs import sameness
+from rig.runs.analyser import Analyser
 from rig.runs.job import Job, Progress
 from rig.runs.resources import Resources, open_resources
 from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.start import failed_step
 from rig.runs.stimulus import ALONE_S, LEAD_S, LEARNING_S, OFFSET_S, TAIL_S, generator
-from rig.runs.transcriber import Transcriber
-from rig.signal import measures
-from rig.signal.examination import measure
-from rig.signal.measures import Measures
-from rig.signal.playback import in_double_talk
-from rig.store.cache import Cache
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
 from rig.suite.baseline import Baseline
-from rig.suite.fixtures import Fixture
 from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
@@ -146,6 +136,10 @@ class _Runner:
     untaken: deque[tuple[Attempt, Future[None]]] = field(default_factory=deque)  # by the stream
 
     @property
+    def _analyser(self) -> Analyser:
+        return Analyser(self.suite, self.resources, self.journal)
+
+    @property
     def _workers(self) -> int:
         return max(
             each.recogniser.workers for each in (self.resources.transcriber, self.resources.reference) if each
@@ -222,7 +216,7 @@ class _Runner:
     @property
     def _player(self) -> SequencePlayer:
         seed = self.journal.run.header.options.seed
-        return SequencePlayer(self.resources.path, seed, self.journal, self._measure)
+        return SequencePlayer(self.resources.path, seed, self.journal, self._analyser.measure)
 
     def _play_sequence(self) -> None:
         run = self.journal.run
@@ -302,57 +296,8 @@ class _Runner:
         if self.failure:
             return
         if attempt.capture:
-            self.journal.add(self._analyse(attempt.key, attempt.capture, attempt.prompt_check))
+            self.journal.add(self._analyser.analyse(attempt.key, attempt.capture, attempt.prompt_check))
         self.progress.advance()
-
-    def _stored(self, sha256: str) -> Samples:
-        samples = read_wav(file := self.journal.folder / capture_name(sha256))
-        if sample_hash(samples) != sha256:
-            raise RigError(f"{file} has changed since it was captured. Start a new run.")
-        return samples
-
-    def _analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None) -> Analysis:
-        fixture, samples = self.suite.fixtures[key.fixture], self._stored(capture_sha256)
-
-        def of_prompt(transcriber: Transcriber) -> str | None:
-            return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
-
-        heard, stimulus = (
-            self.resources.transcriber.transcribe(samples, fixture),
-            self.resources.stimuli.make(key),
-        )
-        taken = self._measure(stimulus.samples, samples)
-        if stimulus.playback:
-            taken = in_double_talk(taken, stimulus.samples, samples, round(ALONE_S * RATE_HZ))
-        analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
-        if reference := self.resources.reference:
-            too = reference.transcribe(samples, fixture)
-            reading = ReferenceReading(
-                transcript=too.text,
-                hearing=tuple(too.hearing),
-                audio=self._answer(too.text, fixture),
-                prompt_transcript=of_prompt(reference),
-            )
-            analysis = analysis.replaced(reference=reading)
-        return analysis.replaced(
-            control=self._answer(fixture.text, fixture),
-            audio=self._answer(heard.text, fixture),
-            prompt_transcript=of_prompt(self.resources.transcriber),
-        )
-
-    def _answer(self, text: str, fixture: Fixture) -> Answer | None:
-        downstream = self.resources.downstream
-        return (
-            downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
-        )
-
-    def _measure(self, stimulus: Samples, capture: Samples) -> Measures:
-        options = self.journal.run.header.options
-        cache = Cache("measures", enabled=options.cache)
-        variant = f"{measures.VERSION} {sample_hash(stimulus)}"
-        taken = cache.remember(sample_hash(capture), variant, lambda: measure(stimulus, capture))
-        # Aligning an acoustic capture took its delay away.
-        return taken | {"delay_ms": None} if options.path == "acoustic" else taken
 
     def _transcribe_canaries(self) -> None:
         self.journal.add(_canaries(self.suite, self.resources))

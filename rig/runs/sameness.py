@@ -12,7 +12,8 @@ from rig.capture import ATTEMPTS, Capture, Stimulus
 from rig.options import PathOptions
 from rig.paths.memory import Mishap
 from rig.paths.state import OpenPath
-from rig.records import Attempt, Observation, Run, System, capture_name
+from rig.recorded_run import Run
+from rig.records import Attempt, Observation, System, capture_name
 from rig.runs.sequence import STEPS, step_stimulus
 from rig.runs.stimulus import FLOOR_DBFS, Stimuli
 from rig.signal.outline import Outline, are_alike, distance_db, outline

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rig.errors import RigError
 from rig.files import cache_dir
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.store.directory import JOURNAL, create
 from rig.store.journal import read_journal
 from rig.suite.suite import STATE, require_suite, state_dir

@@ -11,7 +11,8 @@ from rig.audio.samples import Samples, sample_hash, write_wav
 from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
 from rig.options import HARDWARE_PATHS
-from rig.records import Analysis, Attempt, Canaries, Entry, Header, Run, Step, Unbroken, capture_name
+from rig.recorded_run import Run
+from rig.records import Analysis, Attempt, Canaries, Entry, Header, Step, Unbroken, capture_name
 from rig.schema import explain
 from rig.store.directory import JOURNAL
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.errors import RigError
-from rig.records import OTHER_WORDS, Run, Stop
+from rig.recorded_run import Run
+from rig.records import OTHER_WORDS, Stop
 from rig.store.journal import read_journal, write_journal
 from rig.suite.suite import Suite
 

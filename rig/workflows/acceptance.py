@@ -18,7 +18,8 @@ from rig.judging import calls, fit
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
 from rig.judging.trials import of_reference
-from rig.records import Header, Run, measures_by_step
+from rig.recorded_run import Run, measures_by_step
+from rig.records import Header
 from rig.reports.screen import say, say_list
 from rig.signal import endurance
 from rig.signal.defects import NAMES, new_defects

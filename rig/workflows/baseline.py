@@ -17,7 +17,8 @@ from rig.judging.trend import history_entry
 from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.options import WITHOUT_GATES, Options
-from rig.records import MIN_REPETITIONS, Clip, Header, Run, measures_by_step
+from rig.recorded_run import Run, measures_by_step
+from rig.records import MIN_REPETITIONS, Clip, Header
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.runner import CannotResume, perform

@@ -9,7 +9,8 @@ from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging import fit, notes
-from rig.records import Clip, Run, measures_by_step
+from rig.recorded_run import Run, measures_by_step
+from rig.records import Clip
 from rig.reports.wording import HEARS
 from rig.signal import endurance
 from rig.signal.comparison import compare

@@ -10,7 +10,7 @@ from rig.files import write_atomically
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.two_runs import Paired, TwoRuns, compare_runs, pair_trials
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.reports.comparison import PairedExample, public, render_comparison
 from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli

@@ -15,7 +15,8 @@ from rig.files import PARTIAL, write_atomically
 from rig.judging.report import Report
 from rig.judging.trials import of_reference
 from rig.judging.two_runs import TwoRuns
-from rig.records import Analysis, Attempt, Clip, Key, Run
+from rig.recorded_run import Run
+from rig.records import Analysis, Attempt, Clip, Key
 from rig.reports.files import remove_reports, write_reports
 from rig.reports.privacy import redacted, without_device_words
 from rig.scoring.phrases import has_phrase

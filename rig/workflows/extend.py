@@ -15,7 +15,8 @@ from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import fit
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
-from rig.records import Clip, Header, Key, Run, System, measures_by_step
+from rig.recorded_run import Run, measures_by_step
+from rig.records import Clip, Header, Key, System
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.stimulus import Stimuli

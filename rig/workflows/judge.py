@@ -13,7 +13,8 @@ from rig.judging.report import Report
 from rig.judging.reporting import make_report
 from rig.judging.trend import history_entry
 from rig.options import WITHOUT_GATES
-from rig.records import Header, Run
+from rig.recorded_run import Run
+from rig.records import Header
 from rig.reports.examples import choose_examples
 from rig.reports.files import write_reports
 from rig.reports.html import AudioExample

@@ -22,7 +22,7 @@ from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
 from rig.paths.channel_faults import why_not
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips

@@ -19,7 +19,8 @@ from rig.judging import fit
 from rig.judging.assessment import Assessment
 from rig.judging.report import Report
 from rig.options import HARDWARE_PATHS, Options
-from rig.records import Run, System
+from rig.recorded_run import Run
+from rig.records import System
 from rig.reports.files import render_reports, write_reports
 from rig.reports.privacy import redacted
 from rig.runs.job import Job

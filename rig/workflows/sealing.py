@@ -14,7 +14,8 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import Verdict
 from rig.judging.assessment import Assessment
 from rig.options import HARDWARE_PATHS
-from rig.records import Analysis, Attempt, Clip, Firmware, Run, Unbroken, capture_name
+from rig.recorded_run import Run
+from rig.records import Analysis, Attempt, Clip, Firmware, Unbroken, capture_name
 from rig.reports.privacy import HIDDEN, redacted_trial, without_device_words
 from rig.reports.wording import HEADLINES
 from rig.schema import Record

@@ -21,7 +21,8 @@ from rig.judging.assessment import mute_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
-from rig.records import MEMORY_STEP, Header, Key, Run
+from rig.recorded_run import Run
+from rig.records import MEMORY_STEP, Header, Key
 from rig.reports.files import write_reports
 from rig.reports.soak import Soak
 from rig.runs.job import Job

@@ -10,7 +10,8 @@ from functools import cached_property
 
 from rig.gates.gate import Trial
 from rig.judging.repeats import Repeats
-from rig.records import Key, Step, System, capture_name, measures_by_step
+from rig.recorded_run import measures_by_step
+from rig.records import Key, Step, System, capture_name
 from rig.reports.soak import SignalDamage
 from rig.runs.sequence import SequencePlayer
 from rig.signal import defects, endurance

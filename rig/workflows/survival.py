@@ -12,7 +12,8 @@ from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
 from rig.judging.trials import score_trials
 from rig.options import PlanOptions
-from rig.records import Clip, Run
+from rig.recorded_run import Run
+from rig.records import Clip
 from rig.runs.job import Job
 from rig.runs.plan import matches
 from rig.runs.runner import perform

@@ -15,7 +15,8 @@ from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS
-from rig.records import Run, capture_name
+from rig.recorded_run import Run
+from rig.records import capture_name
 from rig.scoring import normalise
 from rig.store import bundle
 from rig.store.directory import JOURNAL

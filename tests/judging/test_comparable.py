@@ -16,7 +16,8 @@ from rig.judging.assessment import assess
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import word_counts
 from rig.options import Options
-from rig.records import Analysis, Attempt, Canaries, Header, Key, Run, Start, System
+from rig.recorded_run import Run
+from rig.records import Analysis, Attempt, Canaries, Header, Key, Start, System
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.workflows.baseline import make_baseline
 

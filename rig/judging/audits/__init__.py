@@ -11,7 +11,7 @@ from rig.judging.audits.accounts import evaluation_count, reference_hash, skippe
 from rig.judging.audits.distribution import distribution
 from rig.judging.audits.overlap import OverlapSearch, overlap
 from rig.judging.report import Audit
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.store.history import HistoryEntry
 
 T = TypeVar("T")

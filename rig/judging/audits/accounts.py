@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Audit
-from rig.records import Run
+from rig.recorded_run import Run
 from rig.runs.plan import why_left_out
 from rig.store.history import HistoryEntry
 from rig.text import count, names

@@ -1,0 +1,77 @@
+"""All that is worked out from a stored capture: its words, its measures and the downstream's answer."""
+
+from dataclasses import dataclass
+
+from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
+from rig.downstream.contract import Answer
+from rig.errors import RigError
+from rig.gates.suite import GatedSuite
+from rig.records import Analysis, Key, PromptCheck, ReferenceReading, capture_name
+from rig.runs.resources import Resources
+from rig.runs.stimulus import ALONE_S
+from rig.runs.transcriber import Transcriber
+from rig.signal import measures
+from rig.signal.examination import measure
+from rig.signal.measures import Measures
+from rig.signal.playback import in_double_talk
+from rig.store.cache import Cache
+from rig.store.journal import Journal
+from rig.suite.fixtures import Fixture
+
+
+@dataclass(frozen=True)
+class Analyser:
+    """Any thread may use it."""
+
+    suite: GatedSuite
+    resources: Resources
+    journal: Journal
+
+    def _stored(self, sha256: str) -> Samples:
+        samples = read_wav(file := self.journal.folder / capture_name(sha256))
+        if sample_hash(samples) != sha256:
+            raise RigError(f"{file} has changed since it was captured. Start a new run.")
+        return samples
+
+    def analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None) -> Analysis:
+        fixture, samples = self.suite.fixtures[key.fixture], self._stored(capture_sha256)
+
+        def of_prompt(transcriber: Transcriber) -> str | None:
+            return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
+
+        heard, stimulus = (
+            self.resources.transcriber.transcribe(samples, fixture),
+            self.resources.stimuli.make(key),
+        )
+        taken = self.measure(stimulus.samples, samples)
+        if stimulus.playback:
+            taken = in_double_talk(taken, stimulus.samples, samples, round(ALONE_S * RATE_HZ))
+        analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
+        if reference := self.resources.reference:
+            too = reference.transcribe(samples, fixture)
+            reading = ReferenceReading(
+                transcript=too.text,
+                hearing=tuple(too.hearing),
+                audio=self._answer(too.text, fixture),
+                prompt_transcript=of_prompt(reference),
+            )
+            analysis = analysis.replaced(reference=reading)
+        return analysis.replaced(
+            control=self._answer(fixture.text, fixture),
+            audio=self._answer(heard.text, fixture),
+            prompt_transcript=of_prompt(self.resources.transcriber),
+        )
+
+    def _answer(self, text: str, fixture: Fixture) -> Answer | None:
+        downstream = self.resources.downstream
+        return (
+            downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
+        )
+
+    def measure(self, stimulus: Samples, capture: Samples) -> Measures:
+        options = self.journal.run.header.options
+        cache = Cache("measures", enabled=options.cache)
+        variant = f"{measures.VERSION} {sample_hash(stimulus)}"
+        taken = cache.remember(sample_hash(capture), variant, lambda: measure(stimulus, capture))
+        # Aligning an acoustic capture took its delay away.
+        return taken | {"delay_ms": None} if options.path == "acoustic" else taken
