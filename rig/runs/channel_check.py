@@ -16,7 +16,8 @@ from rig.signal import wiring
 from rig.signal.measures import Measures
 from rig.signal.playback import measure_echo, measure_talk
 
-_UNLEARNING_S, _TALK_S = 2, 2
+_TALK_S = 2  # short, or an AGC would bring a weak microphone up to the others
+_UNLEARNING_S = 2  # a canceller that expects an echo makes one, until it finds that there is none
 _PLAYBACK_DBFS, _HISS_DBFS = -20, -69
 _STARTS_S = (0.2, 4.65, 13.7)  # in the wordless speech, each just before a sentence
 _MEASURED_FROM_S = 9.4
@@ -26,10 +27,9 @@ def _hiss(seconds: float) -> Wave:
     return np.random.default_rng(1).normal(0, gain(_HISS_DBFS), round(seconds * RATE_HZ))
 
 
-def _speech_on(channel: int) -> Stimulus:
-    """Its start is not measured, since a canceller that expects an echo makes one until it learns better."""
+def _speech_on(channel: int, unmeasured_s: float = 0) -> Stimulus:
     speech = np.pad(talk(_TALK_S), (round(LEAD_S * RATE_HZ), round(TAIL_S * RATE_HZ)))
-    before = talk(_UNLEARNING_S, from_s=_STARTS_S[1]) + _hiss(_UNLEARNING_S)
+    before = talk(unmeasured_s, from_s=_STARTS_S[1]) + _hiss(unmeasured_s)
     return Stimulus(speech + _hiss(len(speech) / RATE_HZ), before=before, only_channel=channel)
 
 
@@ -51,7 +51,7 @@ def check_stimuli(roles: str) -> dict[str, Stimulus]:
     microphones = [index for index, role in enumerate(roles) if role == "M"]
     steps = {wiring.microphone(number): _speech_on(index) for number, index in enumerate(microphones, 1)}
     if "R" in roles:
-        steps[wiring.REFERENCE] = _speech_on(roles.index("R"))
+        steps[wiring.REFERENCE] = _speech_on(roles.index("R"), _UNLEARNING_S)
         steps[wiring.NO_REFERENCE] = _echo(reference_gain=0)
         steps |= {name: _echo(early_ms=ms) for ms, name in wiring.EARLY.items()}
         # Last, so that a canceller which is never reset is left with the right filter.
