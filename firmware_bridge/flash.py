@@ -4,14 +4,18 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from firmware_bridge import image
 
 _APP_OFFSET = 0x10000  # in all of ESP-IDF's stock partition tables
+_MANIFEST = "flasher_args.json"
+_TABLE_OFFSET = 0x8000  # always, in Arduino
 _TIMEOUT_S = 600  # all 16 MB, at a third of the slowest speed reported for this port
 _VERIFIED = "Hash of data verified"
 
@@ -39,19 +43,22 @@ class FirmwareImage:
     project: str
     version: str
     elf_sha256: str  # hex
+    ota_history: image.Partition | None = None  # to be blanked, where no file does that
 
 
 def read_firmware(path: Path) -> FirmwareImage:
-    """Check an ESP-IDF build directory, an application image or a merged image, and identify it."""
-    path = Path(path).absolute()
-    if path.is_dir():
+    """Check and identify a build directory of ESP-IDF, PlatformIO or Arduino, or a single image."""
+    path, ota_history = Path(path).absolute(), None
+    if parts := _loose_parts(path):
+        files, identity, ota_history = _read_loose_parts(*parts)
+    elif path.is_dir():
         files, identity = _read_build(path)
     elif _inspect(path, image.is_application):
         files, identity = {_APP_OFFSET: path}, _inspect(path, image.application_identity)
     else:
         files, identity = {0: path}, _inspect(path, image.merged_identity)
     return FirmwareImage(
-        tuple(sorted(files.items())), identity.project, identity.version, identity.elf_sha256
+        tuple(sorted(files.items())), identity.project, identity.version, identity.elf_sha256, ota_history
     )
 
 
@@ -59,11 +66,18 @@ def flash(firmware: FirmwareImage, port: str, say: Callable[[str], None]) -> Non
     """Write every file, verify it against the chip's own MD5, and reset. Close the port first."""
     if not port:  # esptool would pick any board that it finds
         raise FlashError("No port was given. Name the board's port.")
-    for offset, file in firmware.files:
-        say(f"Writing {file.name} at {offset:#x}")
-    output = _esptool(port, "write-flash", *(f for at, file in firmware.files for f in (hex(at), str(file))))
+    with tempfile.TemporaryDirectory() as folder:
+        files = dict(firmware.files)
+        if history := firmware.ota_history:  # or a board that was updated over the air boots its other slot
+            files[history.offset] = Path(folder, "blank_ota_data.bin")
+            files[history.offset].write_bytes(b"\xff" * history.size_bytes)
+        arguments = []
+        for offset, file in sorted(files.items()):
+            say(f"Writing {file.name} at {offset:#x}")
+            arguments += [hex(offset), str(file)]
+        output = _esptool(port, "write-flash", *arguments)
     # esptool succeeds without verifying when the chip is encrypted or in secure download mode.
-    if output.count(_VERIFIED) < len(firmware.files):
+    if output.count(_VERIFIED) < len(files):
         raise FlashError(
             f"esptool wrote to {port} but did not verify every file. "
             "Use a board without flash encryption or secure download mode."
@@ -80,22 +94,70 @@ def _inspect(path: Path, examine: Callable[[bytes], _T]) -> _T:
         raise FlashError(f"{path} {error}") from error
 
 
-def _read_build(directory: Path) -> tuple[dict[int, Path], image.Identity]:
-    manifest = directory / "flasher_args.json"
-    if not manifest.is_file():
-        raise FlashError(f"{directory} has no {manifest.name}. Give the directory that `idf.py build` made.")
+def _loose_parts(directory: Path) -> tuple[Path, Path, Path] | None:
+    """The bootloader, partition table and application, as PlatformIO or Arduino names them."""
+    if (directory / "firmware.bin").is_file() and (directory / "partitions.bin").is_file():
+        return directory / "bootloader.bin", directory / "partitions.bin", directory / "firmware.bin"
+    sketches = sorted(directory.glob("*.ino.bin"))
+    if len(sketches) > 1:
+        names = " and ".join(sketch.name for sketch in sketches)
+        raise FlashError(f"{directory} holds {names}. Export one sketch to a directory of its own.")
+    if not sketches:
+        return None
+    return sketches[0].with_suffix(".bootloader.bin"), sketches[0].with_suffix(".partitions.bin"), sketches[0]
+
+
+def _read_loose_parts(
+    bootloader: Path, table: Path, application: Path
+) -> tuple[dict[int, Path], image.Identity, image.Partition | None]:
+    identity = _inspect(application, image.application_identity)
+    _inspect(bootloader, image.check_image)
+    slot = _inspect(table, image.boot_partition)
+    if (size_bytes := _inspect(application, len)) > slot.size_bytes:
+        raise FlashError(
+            f"{application} has {size_bytes:,} bytes, and its partition holds {slot.size_bytes:,}. "
+            "Choose a larger partition scheme."
+        )
+    files = {0: bootloader, _table_offset(table.parent): table, slot.offset: application}
+    return files, identity, _inspect(table, image.ota_history)
+
+
+def _table_offset(directory: Path) -> int:
+    """PlatformIO with ESP-IDF leaves a manifest whose offsets are right, though its file names are not."""
+    if not (directory / _MANIFEST).is_file():
+        return _TABLE_OFFSET
+    with _manifest(directory) as arguments:
+        return _plain_offset(directory, arguments["partition-table"])
+
+
+@contextmanager
+def _manifest(directory: Path) -> Iterator[Any]:
     try:
-        arguments = _inspect(manifest, json.loads)
-        files = {int(offset, 0): directory / name for offset, name in arguments["flash_files"].items()}
-        application = files[int(arguments["app"]["offset"], 0)]
-        encrypted = arguments["app"].get("encrypted") == "true"
+        yield _inspect(directory / _MANIFEST, json.loads)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise FlashError(f"{manifest} is not as ESP-IDF writes it ({error!r}). Build again.") from error
-    if encrypted:
+        raise FlashError(
+            f"{directory / _MANIFEST} is not as ESP-IDF writes it ({error!r}). Build again."
+        ) from error
+
+
+def _plain_offset(directory: Path, entry: dict[str, str]) -> int:
+    if entry.get("encrypted") == "true":
         raise FlashError(
             f"{directory} is built for flash encryption, so a write could not be verified. "
             "Build for the bench without it."
         )
+    return int(entry["offset"], 0)
+
+
+def _read_build(directory: Path) -> tuple[dict[int, Path], image.Identity]:
+    if not (directory / _MANIFEST).is_file():
+        raise FlashError(
+            f"{directory} has no {_MANIFEST}, partitions.bin or .ino.bin. Give the directory that `idf.py "
+            "build` made, PlatformIO's .pio/build/ENVIRONMENT, or the one that Arduino exported binaries to."
+        )
+    with _manifest(directory) as arguments:
+        files = {int(offset, 0): directory / name for offset, name in arguments["flash_files"].items()}
+        application = files[_plain_offset(directory, arguments["app"])]
 
     identity = _inspect(application, image.application_identity)
     for offset, file in files.items():

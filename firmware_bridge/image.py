@@ -20,8 +20,9 @@ _DESCRIPTION = struct.Struct("<16x32s32s64x32s")  # version, project, SHA-256 of
 _SECTOR_BYTES = 0x1000
 _TABLE_OFFSETS = range(0x8000, 0x20000, _SECTOR_BYTES)  # a large bootloader moves the table up
 _PARTITION_MAGIC = b"\xaa\x50"
-_PARTITION = struct.Struct("<2sBBI24x")  # magic, type, subtype, offset
+_PARTITION = struct.Struct("<2sBBII20x")  # magic, type, subtype, offset, size
 _APP_TYPE, _TEST_SUBTYPE = 0, 0x20
+_OTA_DATA = 1, 0  # the type and subtype of the partition that says which slot boots
 
 _REBUILD = "Build or copy it again."
 
@@ -37,13 +38,19 @@ class Identity:
     elf_sha256: str
 
 
+@dataclass(frozen=True)
+class Partition:
+    offset: int
+    size_bytes: int
+
+
 def check_image(data: bytes) -> None:
     """Raise unless `data` starts with a whole, undamaged ESP32-S3 bootloader or application."""
     if data.startswith(b"\x7fELF"):
         raise ImageError("is an ELF file. Give the build directory, or the .bin file beside it.")
     if not data.startswith(_IMAGE_MAGIC) or len(data) < _HEADER.size:
         raise ImageError(
-            "is not an ESP32-S3 image. Give an ESP-IDF build directory, an application .bin, "
+            "is not an ESP32-S3 image. Give a build directory, an application .bin, "
             "or a merged .bin that starts at address 0."
         )
     segments, chip, has_digest = _HEADER.unpack_from(data)
@@ -87,26 +94,37 @@ def application_identity(data: bytes) -> Identity:
 def merged_identity(data: bytes) -> Identity:
     """The identity of the application that a merged image boots while it has no OTA history."""
     check_image(data)
-    offset = _boot_partition_offset(data)
+    table = next((at for at in _TABLE_OFFSETS if data.startswith(_PARTITION_MAGIC, at)), None)
+    if table is None:
+        raise ImageError("is a bootloader with no partition table after it. Give the build directory.")
+    offset = boot_partition(data[table:]).offset
     if not data.startswith(_IMAGE_MAGIC, offset):
         raise ImageError(f"has no application at {offset:#x}, where its partition table boots. {_REBUILD}")
     return application_identity(data[offset:])
 
 
-def _boot_partition_offset(data: bytes) -> int:
-    table = next((at for at in _TABLE_OFFSETS if data.startswith(_PARTITION_MAGIC, at)), None)
-    if table is None:
-        raise ImageError("is a bootloader with no partition table after it. Give the build directory.")
-    applications = []
-    for at in range(table, len(data) - _PARTITION.size + 1, _PARTITION.size):
-        magic, kind, subtype, offset = _PARTITION.unpack_from(data, at)
-        if magic != _PARTITION_MAGIC:
-            break
-        if kind == _APP_TYPE and subtype < _TEST_SUBTYPE:
-            applications.append((subtype, offset))
+def boot_partition(table: bytes) -> Partition:
+    """Where a partition table boots while it has no OTA history."""
+    found = _partitions(table)
+    applications = [key for key in found if key[0] == _APP_TYPE and key[1] < _TEST_SUBTYPE]
     if not applications:
         raise ImageError(f"has no application in its partition table. {_REBUILD}")
-    return int(min(applications)[1])  # factory is subtype 0, and the OTA slots follow in order
+    return found[min(applications)]  # factory is subtype 0, and the OTA slots follow in order
+
+
+def ota_history(table: bytes) -> Partition | None:
+    return _partitions(table).get(_OTA_DATA)
+
+
+def _partitions(table: bytes) -> dict[tuple[int, int], Partition]:
+    """The first of each type and subtype."""
+    found: dict[tuple[int, int], Partition] = {}
+    for at in range(0, len(table) - _PARTITION.size + 1, _PARTITION.size):
+        magic, kind, subtype, offset, size_bytes = _PARTITION.unpack_from(table, at)
+        if magic != _PARTITION_MAGIC:
+            break
+        found.setdefault((kind, subtype), Partition(offset, size_bytes))
+    return found
 
 
 def _text(field: bytes) -> str:

@@ -99,7 +99,7 @@ PART = (
 )
 
 FirmwareFile = Annotated[
-    Path, typer.Argument(metavar="FIRMWARE", help="An ESP-IDF build directory, or an image.")
+    Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")
 ]
 
 

@@ -187,3 +187,55 @@ def test_flashing_without_a_port_never_starts_esptool(build, monkeypatch):
     monkeypatch.delattr(subprocess, "run")
     with pytest.raises(FlashError, match="No port was given"):
         flash(read_firmware(build), "", print)
+
+
+OTA_DATA = (1, 0)
+OTA_TABLE = partition_table((OTA_DATA, 0xE000), (OTA_0, 0x20000), (OTA_1, 0x30000))
+PLATFORMIO = "bootloader.bin", "partitions.bin", "firmware.bin"
+ARDUINO = "call.ino.bootloader.bin", "call.ino.partitions.bin", "call.ino.bin"
+
+
+def loose_build(folder, names, table=OTA_TABLE):
+    for name, data in zip(names, (BOOTLOADER, table, APP), strict=True):
+        write(folder / name, data)
+    return folder
+
+
+@pytest.mark.parametrize("names", [PLATFORMIO, ARDUINO], ids=["platformio", "arduino"])
+def test_a_build_without_a_manifest_goes_where_its_partition_table_boots(tmp_path, names):
+    firmware = read_firmware(loose_build(tmp_path, names))
+    assert firmware.files == tuple(
+        zip((0, 0x8000, 0x20000), (tmp_path / name for name in names), strict=True)
+    )
+    assert firmware.elf_sha256 == SHA.hex()
+
+
+def test_a_board_that_was_updated_over_the_air_forgets_its_other_slot(tmp_path):
+    loader = RomLoader()
+    loader.flash[0xE000:0x1E000] = bytes(0x10000)
+    with loader_on_socket(loader) as url:
+        flash(read_firmware(loose_build(tmp_path, ARDUINO)), url, print)
+    assert loader.flash.startswith(merge({0: BOOTLOADER, 0x8000: OTA_TABLE, 0x20000: APP}))
+
+
+def test_platformio_with_esp_idf_keeps_a_partition_table_that_was_moved(tmp_path):
+    write(tmp_path / "flasher_args.json", b'{"partition-table": {"offset": "0xa000", "file": "absent.bin"}}')
+    assert [at for at, _ in read_firmware(loose_build(tmp_path, PLATFORMIO)).files] == [0, 0xA000, 0x20000]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("other.ino.bin", APP, "holds call.ino.bin and other.ino.bin"),
+        ("call.ino.bootloader.bin", BOOTLOADER[:99], "bootloader.bin is cut short"),
+        ("call.ino.partitions.bin", b"", "no application in its partition table"),
+        ("call.ino.bin", APP + bytes(0x10000), "its partition holds 65,536"),
+        ("flasher_args.json", b'{"partition-table": {"encrypted": "true"}}', "flash encryption"),
+        ("flasher_args.json", b"{}", "not as ESP-IDF writes it"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_build_without_a_manifest_is_refused(tmp_path, name, data, cause):
+    write(loose_build(tmp_path, ARDUINO) / name, data)
+    with pytest.raises(FlashError, match=cause):
+        read_firmware(tmp_path)
