@@ -1,21 +1,19 @@
-/* USB is stdin and stdout, and the microphone counts, several times faster than real time. */
 #include "fake_esp_idf.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "microphone.h"
-
-void xSemaphoreTake(SemaphoreHandle_t semaphore, int ticks)
+bool xSemaphoreTake(SemaphoreHandle_t semaphore, TickType_t ticks)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     int64_t ns = deadline.tv_nsec + ticks * INT64_C(1000000);
     deadline.tv_sec += ns / 1000000000;
     deadline.tv_nsec = ns % 1000000000;
-    sem_timedwait(semaphore, &deadline);
+    return (ticks ? sem_timedwait(semaphore, &deadline) : sem_trywait(semaphore)) == 0;
 }
 
 static void *run_task(void *task)
@@ -34,28 +32,86 @@ BaseType_t xTaskCreate(void (*task)(void *), const char *name, int stack, void *
     return pthread_create(&thread, NULL, run_task, &tasks[count++]) == 0;
 }
 
-int usb_serial_jtag_read_bytes(void *bytes, size_t size, int ticks)
+struct fake_queue {
+    sem_t items;
+    size_t size, read_at, write_at;
+    uint8_t bytes[];
+};
+
+QueueHandle_t xQueueCreate(size_t size, size_t item_bytes)
 {
-    if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, ticks) <= 0) {
-        return 0;
-    }
-    ssize_t count = read(STDIN_FILENO, bytes, size);
-    if (count <= 0) {
-        _exit(0);
-    }
-    return (int)count;
+    assert(item_bytes == 1);
+    QueueHandle_t queue = calloc(1, sizeof *queue + size);
+    sem_init(&queue->items, 0, 0);
+    queue->size = size;
+    return queue;
 }
 
-int usb_serial_jtag_write_bytes(const void *bytes, size_t size, int ticks)
+size_t uxQueueMessagesWaiting(QueueHandle_t queue)
 {
-    (void)ticks;
-    return (int)write(STDOUT_FILENO, bytes, size);
+    int count;
+    sem_getvalue(&queue->items, &count);
+    return (size_t)count;
+}
+
+void xQueueSend(QueueHandle_t queue, const uint8_t *byte, TickType_t ticks)
+{
+    assert(ticks == 0);
+    if (uxQueueMessagesWaiting(queue) < queue->size) {
+        queue->bytes[queue->write_at++ % queue->size] = *byte;
+        sem_post(&queue->items);
+    }
+}
+
+bool xQueueReceive(QueueHandle_t queue, uint8_t *byte, TickType_t ticks)
+{
+    bool taken = xSemaphoreTake(&queue->items, ticks);
+    if (taken) {
+        *byte = queue->bytes[queue->read_at++ % queue->size];
+    }
+    return taken;
+}
+
+void fake_receive(QueueHandle_t ring, TickType_t ticks)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    uint8_t packet[64];
+
+    poll(&input, 1, uxQueueMessagesWaiting(ring) ? 0 : (int)ticks);
+    pthread_mutex_lock(&mutex);
+    while (poll(&input, 1, 0) > 0) {
+        ssize_t count = read(STDIN_FILENO, packet, sizeof packet);
+        if (count <= 0) {
+            _exit(0);
+        }
+        for (ssize_t i = 0; i < count; i++) {
+            xQueueSend(ring, &packet[i], 0);
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+size_t fake_read(QueueHandle_t ring, uint8_t *bytes, size_t size, TickType_t ticks)
+{
+    size_t count = 0;
+    fake_receive(ring, ticks);
+    while (count < size && xQueueReceive(ring, &bytes[count], 0)) {
+        count++;
+    }
+    return count;
+}
+
+void esp_system_abort(const char *reason)
+{
+    dprintf(STDOUT_FILENO, "%s\r\n", reason);
+    _exit(1);
 }
 
 const esp_app_desc_t *esp_app_get_description(void)
 {
-    static const esp_app_desc_t app = {"1.0", "cores3_rig", {0xAB}};
-    return &app;
+    static const esp_app_desc_t app = {"1.0", "cores3_rig", {0xAB}}, unhashed = {"1.0", "cores3_rig", {0}};
+    return getenv("NO_ELF_HASH") ? &unhashed : &app;
 }
 
 esp_err_t esp_read_mac(uint8_t *mac, int type)
@@ -70,26 +126,6 @@ int64_t esp_timer_get_time(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
-}
-
-void microphone_start(void)
-{
-}
-
-void microphone_read(int16_t samples[MICROPHONE_CHUNK_SAMPLES])
-{
-    static FILE *sound; /* the output of a command, if the environment names one */
-    if (getenv("MICROPHONE")) {
-        sound = sound ? sound : popen(getenv("MICROPHONE"), "r");
-        if (fread(samples, sizeof *samples, MICROPHONE_CHUNK_SAMPLES, sound) != MICROPHONE_CHUNK_SAMPLES) {
-            abort();
-        }
-        return;
-    }
-    poll(NULL, 0, 2);
-    for (int16_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
-        samples[i] = i;
-    }
 }
 
 int main(void)

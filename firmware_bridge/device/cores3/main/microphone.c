@@ -98,7 +98,7 @@ static i2s_chan_handle_t open_i2s(void)
     channel_config.dma_frame_num = MICROPHONE_CHUNK_SAMPLES;
     const i2s_std_config_t config = {
         .clk_cfg = I2S_STD_CLK_DEFAULT_CONFIG(RATE_HZ),
-        .slot_cfg = I2S_STD_PHILIPS_SLOT_DEFAULT_CONFIG(I2S_DATA_BIT_WIDTH_16BIT, I2S_SLOT_MODE_MONO),
+        .slot_cfg = I2S_STD_PHILIPS_SLOT_DEFAULT_CONFIG(I2S_DATA_BIT_WIDTH_16BIT, I2S_SLOT_MODE_STEREO),
         .gpio_cfg = {
             .mclk = GPIO_NUM_0,
             .bclk = GPIO_NUM_34,
@@ -120,6 +120,7 @@ static i2s_chan_handle_t open_i2s(void)
 static void open_codec(i2c_master_bus_handle_t bus, i2s_chan_handle_t channel)
 {
     audio_codec_i2c_cfg_t i2c = {.port = I2C_NUM_1, .addr = ES7210_CODEC_DEFAULT_ADDR, .bus_handle = bus};
+    /* Not MIC3, the loudspeaker's reference: a third input puts the chip in TDM, and this app plays nothing. */
     es7210_codec_cfg_t es7210 = {
         .ctrl_if = audio_codec_new_i2c_ctrl(&i2c),
         .mic_selected = ES7210_SEL_MIC1 | ES7210_SEL_MIC2,
@@ -132,8 +133,7 @@ static void open_codec(i2c_master_bus_handle_t bus, i2s_chan_handle_t channel)
     };
     require(device.codec_if != NULL, "microphone: the ES7210 does not answer on I2C");
 
-    /* One channel is the left slot, not a mix. */
-    esp_codec_dev_sample_info_t format = {.bits_per_sample = 16, .channel = 1, .sample_rate = RATE_HZ};
+    esp_codec_dev_sample_info_t format = {.bits_per_sample = 16, .channel = MICROPHONES, .sample_rate = RATE_HZ};
     codec = esp_codec_dev_new(&device);
     require(esp_codec_dev_open(codec, &format) == ESP_CODEC_DEV_OK, "microphone: cannot open the ES7210");
 }
@@ -159,8 +159,8 @@ void microphone_start(void)
     set_gain(ES7210_MIC2_GAIN);
 }
 
-void microphone_read(int16_t samples[MICROPHONE_CHUNK_SAMPLES])
+void microphone_read_both(int16_t samples[MICROPHONES * MICROPHONE_CHUNK_SAMPLES])
 {
-    int status = esp_codec_dev_read(codec, samples, MICROPHONE_CHUNK_SAMPLES * sizeof *samples);
+    int status = esp_codec_dev_read(codec, samples, MICROPHONES * MICROPHONE_CHUNK_SAMPLES * sizeof *samples);
     require(status == ESP_CODEC_DEV_OK, "microphone: I2S delivers no audio");
 }

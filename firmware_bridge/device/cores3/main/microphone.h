@@ -1,13 +1,16 @@
-/* The CoreS3's first microphone, at 16 kHz. Any failure aborts: a deaf device must not look alive. */
+/* The CoreS3's two microphones, at 16 kHz. Any failure aborts: a deaf device must not look alive. */
 #ifndef MICROPHONE_H
 #define MICROPHONE_H
 
 #include <stdint.h>
 
-/* Also the size of a DMA buffer: a read that ends inside one can lose the rest with no overrun reported. */
+#define MICROPHONES 2
+
+/* Of each. Also the size of a DMA buffer: a read that ends inside one can lose the rest unreported. */
 #define MICROPHONE_CHUNK_SAMPLES 256
 
 void microphone_start(void);
-void microphone_read(int16_t samples[MICROPHONE_CHUNK_SAMPLES]);
+/* Interleaved: the left slot, then the right. */
+void microphone_read_both(int16_t samples[MICROPHONES * MICROPHONE_CHUNK_SAMPLES]);
 
 #endif

@@ -1,4 +1,5 @@
-/* The bridge on ESP-IDF, over USB Serial/JTAG. Audio is 16 kHz mono.
+/* The bridge on ESP-IDF, over USB Serial/JTAG or a transport of your own. Audio is 16 kHz. The output is
+ * mono, and so is the input unless rig_bridge_esp_declare_channels() says otherwise.
  * Any task may make any call. Until rig_bridge_esp_start() has succeeded, audio passes by untouched. */
 #ifndef RIG_BRIDGE_ESP_H
 #define RIG_BRIDGE_ESP_H
@@ -10,6 +11,11 @@
 #include "esp_err.h"
 #include "sdkconfig.h"
 
+/* Arduino's SDK is built already, so its sdkconfig.h can never switch the bridge on. */
+#if defined(ARDUINO) && !defined(CONFIG_RIG_BRIDGE) && !defined(CONFIG_RIG_BRIDGE_COMPONENT)
+#error "Here these calls would compile to nothing. Install rig_bridge as a library, and include <RigBridge.h>."
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -20,10 +26,31 @@ typedef struct {
     int16_t gain_centi_db;
 } rig_bridge_esp_microphone;
 
+/* An ordered stream of bytes to and from the host, such as a UART. */
+typedef struct {
+    void *context; /* passed to both callbacks */
+    /* Return as soon as any bytes have come, with their number, or with 0 after `wait_ms`. */
+    size_t (*read)(void *context, uint8_t *bytes, size_t size, uint32_t wait_ms);
+    /* Send all of the frame and return true, or none of it. The audio path waits meanwhile. */
+    bool (*write)(void *context, const uint8_t *frame, size_t size);
+} rig_bridge_esp_transport;
+
 #if CONFIG_RIG_BRIDGE
 
-/* Call once. Installs the USB Serial/JTAG driver, so fails if something else has. */
+/* Optional, and before the bridge starts. `layout` has a letter for each interleaved channel that
+ * rig_bridge_esp_input() is given: M is a microphone, R the loudspeaker's reference, and N is unused.
+ * It fails unless there are up to 8 of those, with an M and at most one R, and the bridge then will not start. */
+esp_err_t rig_bridge_esp_declare_channels(const char *layout);
+
+/* Call once, before or after anything else installs the USB Serial/JTAG driver. */
 esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone);
+
+/* Or call this once, with a transport that is open already. It copies `transport`. */
+esp_err_t rig_bridge_esp_start_over(rig_bridge_esp_microphone microphone,
+                                    const rig_bridge_esp_transport *transport);
+
+/* How much a transport has to buffer in each direction, for the channels that have been declared. */
+size_t rig_bridge_esp_buffer_bytes(void);
 
 /* Optional. Call it before rig_bridge_esp_start(), so that no host is told that there is none.
  * `reset` has to put all of the audio path as it is at boot: filters, noise estimates, gain, and audio that
@@ -32,6 +59,7 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone);
 void rig_bridge_esp_offer_reset(void (*reset)(void));
 
 /* Call at the head of the audio path, with each chunk from the microphone, of up to 2048 samples.
+ * `count` is for one channel: `samples` holds that many of each declared channel, interleaved.
  * Returns true if it replaced them with injected audio, for which it may wait up to 5 s. */
 bool rig_bridge_esp_input(int16_t *samples, size_t count);
 
@@ -51,10 +79,29 @@ void rig_bridge_esp_overrun(void);
 
 #else
 
+static inline esp_err_t rig_bridge_esp_declare_channels(const char *layout)
+{
+    (void)layout;
+    return ESP_OK;
+}
+
 static inline esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
 {
     (void)microphone;
     return ESP_OK;
+}
+
+static inline esp_err_t rig_bridge_esp_start_over(rig_bridge_esp_microphone microphone,
+                                                  const rig_bridge_esp_transport *transport)
+{
+    (void)microphone;
+    (void)transport;
+    return ESP_OK;
+}
+
+static inline size_t rig_bridge_esp_buffer_bytes(void)
+{
+    return 0;
 }
 
 static inline void rig_bridge_esp_offer_reset(void (*reset)(void))
