@@ -54,7 +54,7 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copytree(
             source,
             target,
-            ignore=shutil.ignore_patterns("restricted", "build", "__pycache__"),
+            ignore=shutil.ignore_patterns("restricted", "build", ".pio", "__pycache__"),
             dirs_exist_ok=True,
         )
     else:

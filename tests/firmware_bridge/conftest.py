@@ -1,24 +1,29 @@
 import ctypes
-import functools
 import os
 import sys
+from contextlib import ExitStack, closing
+from functools import cache, partial
 
 import pytest
 from released.bridge import unpack
-from support.esp_idf import build_app
+from support.arduino import build_sketch
+from support.esp_idf import build_app, build_shared_app, build_uart_app, once_started
 from support.native import build_native
 from support.needs import need_program
 from support.peer import C_DIR, Peer, Program, compile_with_core
 
-from firmware_bridge.transport import SerialTransport
+from firmware_bridge.board import Board
+from firmware_bridge.transport import ProcessTransport, SerialTransport
+
+PORTS = {"app": build_app, "shared": build_shared_app, "uart": build_uart_app, "arduino": build_sketch}
 
 
 @pytest.fixture(scope="session")
-def connect(tmp_path_factory):
-    """connect(kind) gives a Peer of a new device whose audio path changes no sample."""
+def command(tmp_path_factory):
+    """command(kind) starts a device whose audio path changes no sample."""
     out, pipeline = tmp_path_factory.mktemp("devices"), C_DIR / "rechunk_pipeline.c"
 
-    @functools.cache
+    @cache
     def command(kind):
         if kind == "python":
             return sys.executable, "-m", "firmware_bridge"
@@ -30,20 +35,35 @@ def connect(tmp_path_factory):
             if form == "python":
                 return "env", "-C", sources, sys.executable, "-m", "firmware_bridge"
             return (build_native(sources, pipeline=pipeline, sources=sources / "firmware_bridge/device"),)
-        if kind == "app":
-            return (build_app(out),)
+        if kind in PORTS:
+            return (PORTS[kind](tmp_path_factory.mktemp(kind)),)
         qemu = need_program("qemu-xtensa")
         flags = ["-Os", "-ffreestanding", "-nostdlib", "-static", C_DIR / "xtensa_main.c", pipeline]
         compile_with_core(out / "xtensa", *flags, compiler="xtensa-lx106-elf-gcc", libraries=["-lc", "-lgcc"])
         return qemu, "-cpu", "lx106", out / "xtensa"
 
+    return command
+
+
+@pytest.fixture(scope="session")
+def connect(command):
+    """connect(kind) gives a Peer of a new device of that kind."""
+
     def connect(kind):
         if kind == "board":
             port = os.environ.get("RIG_TEST_PORT") or pytest.skip("RIG_TEST_PORT is not set")
             return Peer(SerialTransport(port))
-        return Peer(Program(*command(kind)))
+        program = Program(*command(kind))
+        return Peer(once_started(program) if kind == "shared" else program)
 
     return connect
+
+
+@pytest.fixture
+def board_of():
+    """board_of(command) gives the rig's own end of the link to that program."""
+    with ExitStack() as stack:
+        yield lambda command: stack.enter_context(closing(Board(partial(ProcessTransport, str(command)))))
 
 
 @pytest.fixture(scope="session")

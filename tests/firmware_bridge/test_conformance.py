@@ -1,9 +1,10 @@
-"""What every device must do, as docs/protocol.md specifies it. A board must run the stock CoreS3 app."""
+"""What every device must do, as docs/protocol.md specifies it. A board must run the stock app or sketch."""
 
 import os
 from contextlib import ExitStack
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from released.bridge import RELEASES
 from support.peer import frame, joined_audio, noise
@@ -13,12 +14,13 @@ from firmware_bridge.protocol import AudioIn, AudioOut, End, Flags, Poll, Source
 
 RELEASED = [f"released-{release}-{form}" for release in RELEASES for form in ("python", "native")]
 VIRTUAL = ["python", "native", "xtensa", *RELEASED]
+PORTS = ["app", "shared", "uart", "arduino"]  # on stand-ins for their SDKs
 BOARD = ["board"] if os.environ.get("RIG_TEST_PORT") else []  # without one, the last test says so
 SILENCE = bytes(2 * 1024)  # flushes a lagging audio path
 INJECTING = pytest.mark.parametrize("source", [Source.INJECT, Source.ECHO], ids=["inject", "echo"])
 
 
-@pytest.fixture(scope="class", params=[*VIRTUAL, "app", *BOARD])
+@pytest.fixture(scope="class", params=[*VIRTUAL, *PORTS, *BOARD])
 def device(request, connect):
     peer = connect(request.param)
     yield peer
@@ -63,7 +65,7 @@ class TestDevice:
         assert (replies, status.stream) == ([], stream)
 
     def test_an_unknown_source_is_refused(self, device):
-        assert device.start(3).state == State.REFUSED
+        assert device.start(0x7F).state == State.REFUSED
 
     def test_the_microphone_plays_until_stopped_or_is_refused(self, device):
         started = device.start(Source.MICROPHONE)
@@ -92,6 +94,30 @@ class TestDevice:
         assert pcm in audio
         assert (status.received, status.consumed) == (8025, 8025)
         assert (status.produced, status.bad_frames) == (len(audio) // 2, 0)
+
+    def test_declared_channels_are_injected_in_step_and_the_first_comes_through(self, device):
+        channels = len(device.hello.injected_channels)
+        sent = np.frombuffer(noise(5001 * channels) + SILENCE * channels, "<i2").reshape(-1, channels)
+        device.send(Start(stream := device.fresh_number(), Source.INJECT, interleaved=channels > 1))
+        device.until(lambda message: message.stream == stream)
+        messages = device.inject(stream, sent.tobytes(), 333)
+        device.send(End(stream, sent.size))
+        messages += device.until_state(State.DONE)
+        assert sent[:5001, 0].tobytes() in joined_audio(messages)
+        assert (messages[-1].consumed, messages[-1].bad_frames) == (sent.size, 0)
+
+    def test_every_declared_channel_plays_raw_until_stopped_or_is_refused(self, device):
+        channels = len(device.hello.channels)
+        device.send(Start(stream := device.fresh_number(), Source.RAW, raw_channels=2**channels - 1))
+        started = device.until(lambda message: message.stream == stream)[-1]
+        if not (channels and device.hello.flags & Flags.MICROPHONE):
+            assert started.state == State.REFUSED
+            return
+        messages = device.until(lambda reply: isinstance(reply, AudioOut) and reply.first_sample >= 8000)
+        device.send(Stop(stream))
+        messages += device.until_state(State.DONE)
+        assert (messages[-1].produced, messages[-1].overruns) == (len(joined_audio(messages)) // 2, 0)
+        assert messages[-1].produced % channels == 0
 
     def test_an_empty_injection_finishes(self, device):
         assert device.play(Source.INJECT, b"")[1].consumed == 0
@@ -186,7 +212,7 @@ def test_each_boot_is_idle_and_has_its_own_id(connect, kind):
 
 
 # Side by side, because each takes the real five seconds.
-@pytest.mark.parametrize("kinds", [("python", "native", "app", *RELEASED), ("board",)], ids="+".join)
+@pytest.mark.parametrize("kinds", [("python", "native", *PORTS, *RELEASED), ("board",)], ids="+".join)
 def test_a_stream_whose_host_falls_silent_is_broken(connect, kinds):
     with ExitStack() as stack:
         streams = {}
