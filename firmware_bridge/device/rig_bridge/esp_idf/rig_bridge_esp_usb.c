@@ -51,8 +51,10 @@ static esp_err_t install(size_t tx_bytes, size_t rx_bytes)
         .tx_buffer_size = (uint32_t)tx_bytes,
         .rx_buffer_size = (uint32_t)rx_bytes,
     };
-    ESP_RETURN_ON_ERROR(__real_usb_serial_jtag_driver_install(&config), TAG,
-                        "cannot install the USB Serial/JTAG driver: free some memory, or its interrupt");
+    esp_err_t error = __real_usb_serial_jtag_driver_install(&config);
+    if (error != ESP_OK) {
+        return error;
+    }
     ring_bytes = tx_bytes < rx_bytes ? tx_bytes : rx_bytes;
 #if CONSOLE_SHARES_PORT
     /* Otherwise logs bypass the ring and land inside frames. Later, this would wait for a reader's lock. */
@@ -144,10 +146,8 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
     static const rig_bridge_esp_transport usb = {.read = read_usb, .write = write_usb};
     const size_t needed = rig_bridge_esp_buffer_bytes();
 
-    esp_err_t error = ring_bytes ? ESP_OK : install(needed, needed);
-    if (error != ESP_OK) {
-        return error;
-    }
+    ESP_RETURN_ON_ERROR(ring_bytes ? ESP_OK : install(needed, needed), TAG,
+                        "cannot install the USB Serial/JTAG driver: free some memory, or leave out Serial.begin()");
     ESP_RETURN_ON_FALSE(ring_bytes >= needed, ESP_ERR_INVALID_SIZE, TAG,
                         "the USB driver's rings are too small: declare the channels before it is installed");
     typed = typed ? typed : xQueueCreate(TYPED_BYTES, 1);
@@ -155,7 +155,7 @@ esp_err_t rig_bridge_esp_start(rig_bridge_esp_microphone microphone)
 
     const bool was_serving = atomic_exchange(&serving, true);
     vTaskDelay(pdMS_TO_TICKS(2 * HANDOVER_MS)); /* until no other reader waits in the driver */
-    error = rig_bridge_esp_start_over(microphone, &usb);
+    esp_err_t error = rig_bridge_esp_start_over(microphone, &usb);
     atomic_store(&serving, was_serving || error == ESP_OK);
     return error;
 }
