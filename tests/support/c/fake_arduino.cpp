@@ -1,5 +1,6 @@
-/* HWCDC with its hazards: 256-byte buffers unless they are set, input that overflows silently, and writes
- * that fall short or evict older bytes once the host has stopped reading. */
+/* HWCDC with its hazards: 256-byte buffers unless they are set, input that overflows silently, writes that
+ * fall short or evict older bytes once the host has stopped reading, and bytes lost by a write from the core that
+ * its interrupt is not on. */
 #include "fake_arduino.h"
 
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <thread>
 
 HWCDC Serial;
 M5Unified M5;
@@ -22,6 +24,19 @@ static std::string tx;
 static size_t tx_bytes;
 static bool begun, connected = true;
 static bool sending; /* the transmit interrupt is on. Only a write turns it on */
+static BaseType_t interrupt_core;
+static thread_local BaseType_t this_core; /* setup() and loop() are on 1, and a task that is not pinned is on 0 */
+
+BaseType_t xPortGetCoreID()
+{
+    return this_core;
+}
+
+BaseType_t xTaskCreatePinnedToCore(void (*task)(void *), const char *, int, void *data, int, void *, BaseType_t core)
+{
+    std::thread([=] { this_core = core, task(data); }).detach();
+    return pdPASS;
+}
 
 uint32_t millis()
 {
@@ -74,6 +89,7 @@ void HWCDC::begin(unsigned long)
         setTxBufferSize(DEFAULT_BYTES);
     }
     begun = true;
+    interrupt_core = this_core;
 }
 
 void HWCDC::end()
@@ -115,7 +131,7 @@ size_t HWCDC::write(const uint8_t *bytes, size_t size)
         tx.erase(0, tx.size() - std::min(tx.size(), tx_bytes));
         return size;
     }
-    size_t done = 0;
+    size_t done = this_core == interrupt_core ? 0 : size / 2;
     for (uint32_t began_ms = millis(); connected; delay(1)) {
         size_t part = std::min(size - done, tx_room());
         tx.append(text + done, part);
@@ -160,6 +176,7 @@ size_t M5Unified::Mic_Class::isRecording()
 
 void app_main()
 {
+    this_core = 1;
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
     for (setup();;) {
         loop();

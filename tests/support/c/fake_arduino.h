@@ -5,6 +5,8 @@
 
 uint32_t millis();
 void delay(uint32_t ms);
+BaseType_t xPortGetCoreID();
+BaseType_t xTaskCreatePinnedToCore(void (*task)(void *), const char *, int, void *, int, void *, BaseType_t core);
 void setup();
 void loop();
 

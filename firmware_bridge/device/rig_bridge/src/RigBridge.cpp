@@ -15,6 +15,17 @@
 #include "../esp_idf/rig_bridge_esp_private.h"
 #include "esp_system.h"
 
+enum { WRITER_STACK_BYTES = 3072, WRITER_PRIORITY = 10 };
+
+/* The one frame that is being written. The core's lock keeps others out. */
+static struct {
+    StaticSemaphore_t storage[2];
+    SemaphoreHandle_t given, done;
+    const uint8_t *frame;
+    size_t size;
+    bool written;
+} handover;
+
 static void require(bool condition, const char *otherwise)
 {
     if (!condition) {
@@ -33,7 +44,7 @@ static size_t read_serial(void *, uint8_t *bytes, size_t size, uint32_t wait_ms)
 }
 
 /* Without room for all of it, HWCDC sends a part, or evicts older bytes and reports success. */
-static bool write_serial(void *, const uint8_t *frame, size_t size)
+static bool write_whole(const uint8_t *frame, size_t size)
 {
     for (uint32_t began_ms = millis(); Serial.availableForWrite() < static_cast<int>(size); delay(1)) {
         if (millis() - began_ms > RIG_BRIDGE_WRITE_WAIT_MS) {
@@ -45,6 +56,27 @@ static bool write_serial(void *, const uint8_t *frame, size_t size)
     return Serial.write(frame, size) == size;
 }
 
+static void writer_task(void *)
+{
+    for (;;) {
+        if (xSemaphoreTake(handover.given, portMAX_DELAY)) {
+            handover.written = write_whole(handover.frame, handover.size);
+            xSemaphoreGive(handover.done);
+        }
+    }
+}
+
+/* HWCDC's write flushes the USB FIFO. If its interrupt is filling that on the other core, the rest of the packet
+ * is lost. So every frame is written by a task on the interrupt's core, which is the one that called begin(). */
+static bool write_serial(void *, const uint8_t *frame, size_t size)
+{
+    handover.frame = frame;
+    handover.size = size;
+    xSemaphoreGive(handover.given);
+    xSemaphoreTake(handover.done, portMAX_DELAY);
+    return handover.written;
+}
+
 static void begin_serial(size_t buffer_bytes)
 {
     if (Serial.available() >= 0) { /* it has begun, and its interrupt is using the buffers that have to go */
@@ -53,6 +85,12 @@ static void begin_serial(size_t buffer_bytes)
     require(Serial.setRxBufferSize(buffer_bytes) && Serial.setTxBufferSize(buffer_bytes),
             "rig_bridge: no memory for Serial's buffers");
     Serial.begin(115200); /* USB ignores the rate */
+
+    handover.given = xSemaphoreCreateBinaryStatic(&handover.storage[0]);
+    handover.done = xSemaphoreCreateBinaryStatic(&handover.storage[1]);
+    BaseType_t created = xTaskCreatePinnedToCore(writer_task, "rig_bridge_tx", WRITER_STACK_BYTES, nullptr,
+                                                 WRITER_PRIORITY, nullptr, xPortGetCoreID());
+    require(created == pdPASS, "rig_bridge: no memory for the task that writes to Serial");
 }
 
 /* Arduino compiles logging out by default, so the reason goes in the abort. */
