@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.arduino import LIBRARY, SKETCH, build_sketch
 from support.native import run_tool
-from support.peer import noise
+from support.peer import Peer, Program, noise
 from support.running import REPOSITORY, rig
 
 from firmware_bridge.link import DeviceFault
@@ -60,6 +60,12 @@ def test_it_starts_after_serial_has_begun_and_filled_with_the_cable_out(tmp_path
     board = board_of(f"CABLE_OUT=1 {build_sketch(tmp_path, sketch=sketch)}")
     sent = np.frombuffer(noise(2 * 5120), "<i2").reshape(-1, 2)
     assert np.array_equal(board.run(lambda link: link.inject(sent)), sent[:, 0])
+
+
+def test_a_frame_that_was_written_as_the_cable_seemed_out_needs_no_poll_to_arrive(command):
+    device = Peer(Program("env", "CABLE_GLITCHES=1", *command("arduino")))
+    assert device.play(Source.ECHO, noise(100))[0] == noise(100)
+    device.transport.close()
 
 
 @pytest.mark.parametrize("tool", ["arduino", "platformio"])

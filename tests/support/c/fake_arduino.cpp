@@ -126,6 +126,7 @@ size_t HWCDC::write(const uint8_t *bytes, size_t size)
     const char *text = reinterpret_cast<const char *>(bytes);
 
     sending = !getenv("CABLE_OUT") || millis() > CABLE_OUT_MS;
+    sending &= !getenv("CABLE_GLITCHES") || size == 1;
     if (!sending || !connected) {
         tx.append(text, size);
         tx.erase(0, tx.size() - std::min(tx.size(), tx_bytes));

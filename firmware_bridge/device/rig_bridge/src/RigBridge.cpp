@@ -15,7 +15,7 @@
 #include "../esp_idf/rig_bridge_esp_private.h"
 #include "esp_system.h"
 
-enum { WRITER_STACK_BYTES = 3072, WRITER_PRIORITY = 10 };
+enum { WRITER_STACK_BYTES = 3072, WRITER_PRIORITY = 10, NUDGE_AFTER_MS = 20 };
 
 /* The one frame that is being written. The core's lock keeps others out. */
 static struct {
@@ -43,13 +43,19 @@ static size_t read_serial(void *, uint8_t *bytes, size_t size, uint32_t wait_ms)
     return Serial.read(bytes, size);
 }
 
+/* What HWCDC took while it thought that the cable was out, even for a moment, waits for its next write.
+ * Hosts skip a spare zero. */
+static void nudge()
+{
+    Serial.write(static_cast<uint8_t>(0));
+}
+
 /* Without room for all of it, HWCDC sends a part, or evicts older bytes and reports success. */
 static bool write_whole(const uint8_t *frame, size_t size)
 {
     for (uint32_t began_ms = millis(); Serial.availableForWrite() < static_cast<int>(size); delay(1)) {
         if (millis() - began_ms > RIG_BRIDGE_WRITE_WAIT_MS) {
-            /* A ring that filled while the cable was out drains only after a write. Hosts skip a spare zero. */
-            Serial.write(static_cast<uint8_t>(0));
+            nudge();
             return false;
         }
     }
@@ -59,10 +65,12 @@ static bool write_whole(const uint8_t *frame, size_t size)
 static void writer_task(void *)
 {
     for (;;) {
-        if (xSemaphoreTake(handover.given, portMAX_DELAY)) {
+        xSemaphoreTake(handover.given, portMAX_DELAY);
+        do {
             handover.written = write_whole(handover.frame, handover.size);
             xSemaphoreGive(handover.done);
-        }
+        } while (xSemaphoreTake(handover.given, pdMS_TO_TICKS(NUDGE_AFTER_MS)));
+        nudge();
     }
 }
 
