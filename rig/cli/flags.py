@@ -98,9 +98,7 @@ PART = (
     _flag("raw_channels", int, "How many channels that raw file interleaves. Default: 1.", "N"),
 )
 
-FirmwareFile = Annotated[
-    Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")
-]
+FirmwareFile = Annotated[Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")]
 
 
 def group(help_text: str | None = None, *, add_completion: bool = False) -> typer.Typer:
