@@ -24,6 +24,7 @@ from rig.audio.samples import Samples
 from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite, GatesFile
+from rig.gates.verdict import findings_of
 from rig.judging.assessment import Assessment, assess
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trials import score_trials
@@ -91,7 +92,7 @@ class Bench:
 
 
 def names(what: str, found: Assessment, due: str | None) -> list[str]:
-    findings = list(dict.fromkeys(finding for gate in found.gates for finding in gate.findings))
+    findings = findings_of(found.gates)
     if [finding.fault for finding in findings[:1]] != ([due] if due else []):
         print(f"  {what}: {[(each.fault, each.detail) for each in findings] or 'passed'}", file=sys.stderr)
     return [finding.fault for finding in findings]

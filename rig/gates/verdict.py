@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from firmware_bridge.faults import CHANNEL_FAULTS
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
@@ -129,3 +130,9 @@ def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: Unf
     if unmeasured or not trials or any(trial.outcome == "invalid" for trial in trials):
         return "could_not_measure"
     return "pass"
+
+
+def findings_of(gates: Sequence[GateResult]) -> list[Finding]:
+    """The main cause first. A miswired canceller learns to remove speech, which other gates see as wear."""
+    found = dict.fromkeys(finding for gate in gates for finding in gate.findings)
+    return sorted(found, key=lambda finding: finding.fault not in CHANNEL_FAULTS)

@@ -6,6 +6,7 @@ from rig.gates.comparison import Comparison, Sides
 from rig.gates.gate import Evidence, by_clip
 from rig.gates.hearing import overall_tolerance
 from rig.gates.suite import GatedSuite
+from rig.gates.verdict import findings_of
 from rig.judging import calls, listeners, notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
@@ -66,7 +67,7 @@ def make_report(
         reference=listeners.reference_result(run, found.gates, found.evidence, of_reference),
         route=route(suite, trials, baseline),
         gates=tuple(found.gates),
-        findings=tuple(dict.fromkeys(finding for gate in found.gates for finding in gate.findings)),
+        findings=tuple(findings_of(found.gates)),
         audit=audit,
         trend=trend,
         waived_calls=suite.waived_calls,

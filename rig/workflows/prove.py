@@ -14,7 +14,7 @@ from rig.files import write_atomically
 from rig.gates.gate import Gate
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite, load_suite
-from rig.gates.verdict import GateResult
+from rig.gates.verdict import GateResult, findings_of
 from rig.judging import fit
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_trials
@@ -101,7 +101,7 @@ class _Prover:
 
     def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
         found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)
-        finding = next((finding for gate in found.gates for finding in gate.findings), None)
+        finding = next(iter(findings_of(found.gates)), None)
         failed = (gate for gate in found.gates if gate.status == "fail")
         return FaultResult(
             fault=name,
