@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from firmware_bridge.faults import CHANNEL_FAULTS
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
 from rig.scoring import normalise
+from rig.signal import wiring
 from rig.signal.findings import Finding
 from rig.suite.baseline import RescoredBaseline
 
@@ -135,4 +135,4 @@ def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: Unf
 def findings_of(gates: Sequence[GateResult]) -> list[Finding]:
     """The main cause first. A miswired canceller learns to remove speech, which other gates see as wear."""
     found = dict.fromkeys(finding for gate in gates for finding in gate.findings)
-    return sorted(found, key=lambda finding: finding.fault not in CHANNEL_FAULTS)
+    return sorted(found, key=lambda finding: finding.fault not in wiring.FAULTS)

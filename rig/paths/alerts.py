@@ -35,7 +35,8 @@ class AlertPath:
         capture = self._path.capture(stimulus)
         ended = time.monotonic()
         if stimulus.calls_for_help:  # an alert that came before the call began is no answer to it
-            began += (ended - began) * len(stimulus.before) / (len(stimulus.before) + len(stimulus.speech))
+            spoken = len(stimulus.before) + len(stimulus.speech) - stimulus.tail_samples
+            began += ((capture.spoken_at or ended) - began) * len(stimulus.before) / spoken
         self._wait(began, ended, stimulus.calls_for_help)
         first = next((at for at in list(watcher.arrivals) if at >= began), None)
         doubtful = self._owed and first is not None

@@ -48,7 +48,7 @@ def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> lis
             with suppress(RigError):  # a stored run may have lost its captures, or the suite its audio
                 if stimuli.identity(trial.key) == run.header.stimuli[clip]:
                     stimulus, capture = stimuli.make(trial.key).samples, read_wav(folder / str(trial.capture))
-                    # With no finding, what a product's own filters do would be marked as damage. So would echo.
+                    # Echo would be marked as damage. With no finding, so would a product's own filters.
                     marked = report.findings and not stimuli.has_playback(trial.key)
                     damage = damage_spans(stimulus, capture) if marked else []
                     examples[clip] = AudioExample(trial, caption, stimulus, capture, damage)

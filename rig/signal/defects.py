@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from rig.signal import wiring
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding
 from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, Measures
 from rig.signal.naming import name_causes
 from rig.signal.summary import most_key, share_key, spread_key
 
-NAMES = sorted({*DEFECTS.values(), "static", "frozen"})
+NAMES = sorted({*DEFECTS.values(), "static", "frozen", *wiring.FAULTS})
 # Every finding that is more than a change.
 BROKEN = frozenset(
     {*NAMES, "cut_start", "cut_end", "sample_rate", "constant", "mute", "decay", "once_per_boot"}

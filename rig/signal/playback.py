@@ -16,7 +16,7 @@ _LOST_DB = 10
 # What echo cannot be mistaken for, by the first word of each measure. Any other would describe the echo.
 _STILL_TRUE = (
     "stimulus", "speech", "capture", "peak", "constant", "unused",
-    "stuck", "dropout", "replayed", "swapped", "reordered", "doubled", "wrap",
+    "stuck", "dropout", "replayed", "swapped", "reordered", "doubled",
 )  # fmt: skip
 
 

@@ -22,6 +22,9 @@ _ECHO_DB = 10
 _CANCELS_DB = 6  # the least that a working reference takes off the echo
 _NO_EFFECT_DB = 2
 
+# The findings that no sound firmware has. More echo for another reason is only a change.
+FAULTS = ("dead_microphone", "weak_microphone", "swapped_reference", "dead_reference", "late_reference")
+
 Levels = Mapping[str, float]  # by step
 
 
@@ -66,7 +69,16 @@ class _Check:
 
     @property
     def cancelled_db(self) -> float:
-        return self.levels[NO_REFERENCE] - self.echo_dbfs
+        return max(map(self.cancelled_in, ON_TIME))
+
+    def cancelled_in(self, step: str) -> float:
+        return self.levels[NO_REFERENCE] - self.levels[step]
+
+
+def used_microphones(levels: Levels) -> list[int]:
+    """The numbers of those that reach the output."""
+    used = (name for name, level in _Check(levels).microphones.items() if level > NO_TALK_DB)
+    return [int(name.removeprefix(_MICROPHONE)) for name in used]
 
 
 def describe(levels: Levels) -> str:
@@ -131,7 +143,13 @@ def _of_microphones(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
 
 def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
     rise_db = now.echo_dbfs - then.echo_dbfs
-    if rise_db <= _ECHO_DB and not (then.cancelled_db > _CANCELS_DB and now.cancelled_db < _NO_EFFECT_DB):
+    stopped = [
+        n for n in ON_TIME if then.cancelled_in(n) > _CANCELS_DB and now.cancelled_in(n) < _NO_EFFECT_DB
+    ]
+    if stopped and now.cancelled_db > _CANCELS_DB:
+        yield "dead_reference", f"the reference cancels no echo after {len(stopped)} of {len(ON_TIME)} starts"
+        return
+    if rise_db <= _ECHO_DB and not stopped:
         return
     echo = f"the echo that is left is up {rise_db:z.0f} dB, to {now.echo_dbfs:.0f} dBFS"
     gains = {ms: now.echo_dbfs - now.levels[name] for ms, name in EARLY.items()}

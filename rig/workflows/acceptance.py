@@ -21,7 +21,7 @@ from rig.judging.trials import of_reference
 from rig.recorded_run import Run, measures_by_step
 from rig.records import Header
 from rig.reports.screen import say, say_list
-from rig.signal import endurance
+from rig.signal import endurance, wiring
 from rig.signal.defects import NAMES, new_defects
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import Measures
@@ -132,10 +132,12 @@ def measured(trials: Sequence[Trial]) -> dict[str, list[Measures]]:
 
 
 def defects(suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None) -> list[Finding]:
-    """Those that `old` lacks, in the trials or in the unbroken sequence."""
+    """Those that `old` lacks, in the channel check, the trials or the unbroken sequence."""
     tolerances, room = strictest_tolerances(suite.gates), run.header.system.room
     known = old.signals if old else {}
-    found = new_defects(known, measured(trials), tolerances, room=room)
+    miswired = wiring.compare_wiring(old.channel_check if old else None, run.channel_check)
+    found = [each for each in miswired if each.fault in wiring.FAULTS]
+    found += new_defects(known, measured(trials), tolerances, room=room)
     known_steps = (old.unbroken or known) if old else {}
     for each in new_defects(known_steps, measures_by_step(run.steps), tolerances, room=room):
         if each.fault not in {earlier.fault for earlier in found}:

@@ -29,6 +29,7 @@ from rig.runs.plan import chosen_clips
 from rig.runs.resources import open_resources
 from rig.runs.runner import perform
 from rig.signal.measures import DEFAULT_TOLERANCES
+from rig.signal.wiring import used_microphones
 from rig.store import directory
 from rig.suite.baseline import Baseline, load_baseline
 from rig.text import names
@@ -167,6 +168,13 @@ def _word_losses(suite: GatedSuite, baseline: Baseline) -> Iterator[WordLoss]:
                 )
 
 
+def _channel_faults(baseline: Baseline) -> list[str]:
+    """A microphone that the firmware does not use can die unnoticed, and rightly so."""
+    used, roles = used_microphones(baseline.channel_check), baseline.system.injected_channels
+    possible = [name for name in CHANNEL_FAULTS if not why_not(parse_fault(name), roles)]
+    return [name for name in possible if name != "dead_microphone" or (len(used) > 1 and 2 in used)]
+
+
 def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
     suite, options = load_suite(job.root), job.options
     folder, notes = job.folder("proof"), []
@@ -180,8 +188,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
         prover = _Prover(job, suite, folder)
         baseline, origin = prover.baseline()
         if faults and options.device:
-            roles = baseline.system.injected_channels
-            catalogue = [name for name in CHANNEL_FAULTS if not why_not(parse_fault(name), roles)]
+            catalogue = _channel_faults(baseline)
             notes += ["The faults of input channels were tried."] * bool(catalogue)
         seeds = range(1, repeats + 1)
         alike = [prover.compare(f"seed-{step}", baseline, seed=baseline.seed + step).gates for step in seeds]

@@ -38,6 +38,7 @@ def test_what_is_played_is_what_is_judged(roles):
         (levels(second=-6), ["weak_microphone"]),
         (levels(second=-30, reference=0, on_time=(-25,) * 3), ["swapped_reference"]),
         (levels(early=(-20,) * 3, on_time=(-20,) * 3), ["dead_reference"]),
+        (levels(on_time=(-20, -21, -60)), ["dead_reference"]),  # at two starts in three
         (levels(early=(-50, -60, -22), on_time=(-21,) * 3), ["late_reference"]),
         (levels(early=(-22, -35, -40), on_time=(-40,) * 3), ["echo"]),
         (levels(second=-30, early=(-20,) * 3, on_time=(-20,) * 3), ["dead_microphone", "dead_reference"]),

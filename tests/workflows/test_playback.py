@@ -21,6 +21,7 @@ from rig.paths.channels import render
 from rig.records import Key
 from rig.runs.channel_check import check_stimuli
 from rig.runs.stimulus import Stimuli
+from rig.signal.defects import new_defects
 
 SIGNAL = "gates:\n  - {name: signal, kind: signal, why: Words hide a broken signal.}\n"
 ONE_CALL = "--only", "call", "--help-runs", 1
@@ -134,6 +135,13 @@ def test_playback_is_swept_to_where_the_call_is_lost(plain_suite):
     assert "cannot hold the device's own playback" in rig(*sweep, "--save-as", "new", code=2).text
 
 
+def test_echo_that_nothing_cancels_is_no_defect(plain_suite):
+    append("gates.yaml", "conditions: [{name: talking, slices: help, playback: speech}]\n")
+    done = judged("run", "--only", "call", "--help-runs", 5, "--out", "out", code=0)
+    trials = [trial["measures"] for trial in done.report["trials"] if trial["condition"]]
+    assert new_defects({}, {"call@talking": trials}, {}, room=False) == []
+
+
 def test_a_fault_of_channels_needs_a_device_that_has_them(plain_suite):
     assert "needs a --device that declares" in run("--fault", "dead_reference", code=2).text
 
@@ -216,6 +224,13 @@ def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(plain_suite,
     judged("prove", "--runs", 1, *sound, "--repeats", 1, "--out", "proof", code=0)
     proof = json.loads(Path("proof/proof.json").read_text())
     assert [(each["verdict"], each["named"]) for each in proof["faults"]] == [("fail", True)] * 4
+
+    update = "baseline", "update", "--reason", "a new fixture", *front_end("speex", "MIC2_PERCENT=0")
+    assert "--accept-defect dead_microphone" in judged(*update, "--out", "dead", code=2).text
+    accepted = "--reason", "one microphone", "--from", "dead", "--accept-defect", "dead_microphone"
+    judged("baseline", "update", *accepted, code=0)
+    judged("prove", "--runs", 1, *update[-2:], "--repeats", 1, "--out", "proof", code=0)
+    assert len(json.loads(Path("proof/proof.json").read_text())["faults"]) == 3
 
     append("gates.yaml", "microphone_spacing_m: 0.06\n")
     assert "its microphone spacing is 0.04 m" in judged("run", *short, code=2).text
