@@ -147,7 +147,7 @@ def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
         n for n in ON_TIME if then.cancelled_in(n) > _CANCELS_DB and now.cancelled_in(n) < _NO_EFFECT_DB
     ]
     if stopped and now.cancelled_db > _CANCELS_DB:
-        yield "dead_reference", f"the reference cancels no echo after {len(stopped)} of {len(ON_TIME)} starts"
+        yield "dead_reference", f"no echo is cancelled in {len(stopped)} of {len(ON_TIME)} starts"
         return
     if rise_db <= _ECHO_DB and not stopped:
         return
