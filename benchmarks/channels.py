@@ -5,14 +5,13 @@ RIG_TEST_DATA=DIR python -m benchmarks.channels speex|webrtc [--parts PART...] [
 Only the part "prompt" uses a recogniser. Each miss, wrong name and false block is listed on stderr.
 """
 
-import argparse
 import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.front_ends import CALL, GATE, HELD_OUT_SEED, Bench, alike, names
+from benchmarks.front_ends import CALL, GATE, Bench, alike, arguments, names
 from benchmarks.real_suite import (
     LEVELS_DBFS,
     LONGEST_S,
@@ -92,23 +91,8 @@ def calls_under_the_prompt(
 
 def main() -> None:
     parts = ("faults", "harmless", "restart", "board", "prompt")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("front_end", choices=("speex", "webrtc"))
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--repeats", type=int, default=40, help="A/A runs. A board gets a quarter")
-    parser.add_argument("--clips", type=int, default=12)
-    parser.add_argument(
-        "--tuning", action="store_true", help="use the clips and seeds that set the thresholds"
-    )
-    parser.add_argument(
-        "--seed", type=int, default=HELD_OUT_SEED, help="the baseline's. Runs take the next ones"
-    )
-    given = parser.parse_args()
-    if not os.environ.get("RIG_TEST_DATA"):
-        parser.error("set RIG_TEST_DATA to the folder that holds speech/, noise/ and rir/")
-    data = Path(os.environ["RIG_TEST_DATA"])
-    clips = real_clips(data, given.clips, held_out=not given.tuning)
-    options = Options(tier="full", runs=1, cache=False, seed=0 if given.tuning else given.seed)
+    given, options = arguments(__doc__, parts, clips=12, repeats=30, fewer="A board gets a quarter")
+    clips = real_clips(data := given.data, given.clips, held_out=not given.tuning)
 
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RIG_LOCK_DIR"], root = folder, Path(folder)

@@ -144,15 +144,15 @@ def soak(bench: Bench, device: Path, hours: float, step: int = 1) -> str:
     return f"{done.verdict}, {done.signal_checks} checks; " + "; ".join(map(str, done.signal_damage))
 
 
-def main() -> None:
-    parts = ("regressions", "catalogue", "sensitivity", "soak", "opus", "restart", "board")
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments(
+    about: str, parts: Sequence[str], *, clips: int, repeats: int, fewer: str
+) -> tuple[argparse.Namespace, Options]:
+    """`fewer` says which parts take fewer than `repeats` A/A runs."""
+    parser = argparse.ArgumentParser(description=about)
     parser.add_argument("front_end", choices=HALF_THE_GAIN)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument(
-        "--repeats", type=int, default=200, help="A/A runs. A board gets half, and Opus a fifth"
-    )
-    parser.add_argument("--clips", type=int, default=24)
+    parser.add_argument("--repeats", type=int, default=repeats, help=f"A/A runs. {fewer}")
+    parser.add_argument("--clips", type=int, default=clips)
     parser.add_argument(
         "--tuning", action="store_true", help="use the clips and seeds that set the thresholds"
     )
@@ -162,8 +162,16 @@ def main() -> None:
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):
         parser.error("set RIG_TEST_DATA to the folder that holds speech/, noise/ and rir/")
-    clips = real_clips(Path(os.environ["RIG_TEST_DATA"]), given.clips, held_out=not given.tuning)
-    options = Options(tier="full", runs=1, cache=False, seed=0 if given.tuning else given.seed)
+    given.data = Path(os.environ["RIG_TEST_DATA"])
+    return given, Options(tier="full", runs=1, cache=False, seed=0 if given.tuning else given.seed)
+
+
+def main() -> None:
+    parts = ("regressions", "catalogue", "sensitivity", "soak", "opus", "restart", "board")
+    given, options = arguments(
+        __doc__, parts, clips=24, repeats=200, fewer="A board gets half, and Opus a fifth"
+    )
+    clips = real_clips(given.data, given.clips, held_out=not given.tuning)
 
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RIG_LOCK_DIR"], root = folder, Path(folder)

@@ -171,7 +171,10 @@ PLAYBACK_MEASURES = (
         either_way=True,
     ),
     Measure(
-        "talk_lost_percent", "% of the speech", 10.0, "Speech that is gone, or 10 dB under its best fifth"
+        "talk_lost_percent",
+        "% of the speech",
+        10.0,
+        "Speech 10 dB under both what went in and its best fifth",
     ),
 )
 PLAYBACK_TOLERANCES = {each.name: each.tolerance or 0 for each in PLAYBACK_MEASURES}

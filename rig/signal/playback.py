@@ -44,7 +44,9 @@ def measure_talk(stimulus: Samples, capture: Samples) -> Measures:
     kept, said = _by_syllable(in_phase), _by_syllable(power(sent))
     spoken = said > said.max() * 10 ** (-_SPOKEN_DB / 10)
     gains = kept[spoken] / said[spoken]
-    lost = gains < max(np.quantile(gains, 1 - _BEST_SHARE) * gain(-_LOST_DB), gain(NO_TALK_DB))
+    # An AGC that comes down from a high gain as the resident begins has lost nothing.
+    best = min(float(np.quantile(gains, 1 - _BEST_SHARE)), 1)
+    lost = gains < max(best * gain(-_LOST_DB), gain(NO_TALK_DB))
     return {
         "talk_db": round(max(decibels(float(kept.sum() / said.sum()) ** 2), NO_TALK_DB), 2),
         "talk_lost_percent": round(100 * float(lost.mean()), 2),

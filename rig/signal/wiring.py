@@ -146,7 +146,7 @@ def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
     stopped = [
         n for n in ON_TIME if then.cancelled_in(n) > _CANCELS_DB and now.cancelled_in(n) < _NO_EFFECT_DB
     ]
-    if stopped and now.cancelled_db > _CANCELS_DB:
+    if stopped and rise_db <= _ECHO_DB and now.cancelled_db > _CANCELS_DB:
         yield "dead_reference", f"no echo is cancelled in {len(stopped)} of {len(ON_TIME)} starts"
         return
     if rise_db <= _ECHO_DB and not stopped:
@@ -159,7 +159,7 @@ def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
             "late_reference",
             f"the reference comes late: {echo}, and sending it {early_ms} ms early mends that",
         )
-    elif now.cancelled_db < _NO_EFFECT_DB <= then.cancelled_db:
+    elif stopped or now.cancelled_db < _NO_EFFECT_DB <= then.cancelled_db:
         dead = f"the reference is dead, or over {max(EARLY)} ms late"
         yield "dead_reference", f"{dead}: {echo}, the same as with no reference at all"
     else:

@@ -40,6 +40,7 @@ def test_what_is_played_is_what_is_judged(roles):
         (levels(early=(-20,) * 3, on_time=(-20,) * 3), ["dead_reference"]),
         (levels(on_time=(-20, -21, -60)), ["dead_reference"]),  # at two starts in three
         (levels(early=(-50, -60, -22), on_time=(-21,) * 3), ["late_reference"]),
+        (levels(early=(-25, -65, -45), on_time=(-21, -28, -20)), ["late_reference"]),
         (levels(early=(-22, -35, -40), on_time=(-40,) * 3), ["echo"]),
         (levels(second=-30, early=(-20,) * 3, on_time=(-20,) * 3), ["dead_microphone", "dead_reference"]),
         ({"microphone 1": 0, "microphone 2": 0}, ["dead_reference"]),
@@ -83,6 +84,8 @@ def test_speech_that_a_suppressor_ducks_is_counted_as_lost(speech):
     sent = to_samples(speech)
     ducked = speech * np.where(np.arange(len(speech)) // 8_000 % 2, 0.05, 1)
     assert measure_talk(sent, sent) == {"talk_db": 0, "talk_lost_percent": 0}
+    settling = speech * np.where(np.arange(len(speech)) < 2.7 * RATE_HZ, 4, 1)
+    assert measure_talk(sent, to_samples(settling))["talk_lost_percent"] == 0
     assert 25 < measure_talk(sent, to_samples(ducked))["talk_lost_percent"] < 60
 
 
