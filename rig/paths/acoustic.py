@@ -54,11 +54,15 @@ class AcousticPath:
         lag_s, of_trial = self._settings.lag_s, playback.sound[len(stimulus.before) :]
         more = np.resize(of_trial, round((lag_s + _SPARE_S) * RATE_HZ) + stimulus.further_samples(lag_s))
         sound = np.concatenate([playback.sound, more])
-        with player_of(self._settings.playback, self._folder, playback.name, sound) as player:
-            capture, lag = self._room.play(stimulus, player.start)
-            if capture.samples is None:
-                return capture, None
-            playing = self._room.overhear(_PLAYING_S)
+        playing: Capture | None = None
+        try:
+            with player_of(self._settings.playback, self._folder, playback.name, sound) as player:
+                capture, lag = self._room.play(stimulus, player.start)
+                playing = capture if capture.samples is None else self._room.overhear(_PLAYING_S)
+        except RigError:
+            # A device that has crashed takes its playback commands down too, which must not hide the crash.
+            if not (playing and playing.fault):
+                raise
         if playing.samples is None:
             return playing, None
         deadline = time.monotonic() + _DYING_AWAY_S

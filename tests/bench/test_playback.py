@@ -61,3 +61,20 @@ def test_a_trial_counts_only_if_the_product_is_heard_to_play_and_stop(
     settings = BenchSettings(playback=PlaybackSettings(command="true", stop="touch stopped"))
     path = acoustic.AcousticPath(None, Bench(settings, tmp_path))
     assert path.capture(Stimulus(SOUND, playback=Playback("music", SOUND))).status == status
+
+
+def test_a_stop_command_that_fails_does_not_hide_the_crash_that_caused_it(tmp_path, monkeypatch):
+    captures = [Capture("captured", np.zeros(RATE_HZ, np.int16)), Capture("fault", fault="crash")]
+
+    def play(_stimulus, on_start):
+        on_start()
+        return captures.pop(), None
+
+    room = SimpleNamespace(play=play, overhear=lambda _: Capture("captured", np.zeros(RATE_HZ, np.int16)))
+    monkeypatch.setattr(acoustic, "Room", lambda *_: room)
+    settings = BenchSettings(playback=PlaybackSettings(command="true", stop="exit 7"))
+    path = acoustic.AcousticPath(None, Bench(settings, tmp_path))
+    stimulus = Stimulus(SOUND, playback=Playback("music", SOUND))
+    assert path.capture(stimulus).fault == "crash"
+    with pytest.raises(RigError, match=r"playback\.stop"):
+        path.capture(stimulus)
