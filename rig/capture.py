@@ -1,7 +1,7 @@
 """What every path takes and gives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,3 +66,9 @@ class Capture(Observation):
     problem: str | None = None
     spoken_at: float | None = None  # time.monotonic() when the device had been given all but the tail
     reported: Sequence[DeviceEvent] | None = None  # None from a device that cannot report any
+    # Work that needs no hardware, such as alignment, left for while the next stimulus plays. Until it is
+    # done, the samples, events and reference level are not final. It never changes the status.
+    finishing: "Callable[[Capture], Capture] | None" = None
+
+    def finished(self) -> "Capture":
+        return self.finishing(replace(self, finishing=None)) if self.finishing else self

@@ -7,7 +7,7 @@ from rig.capture import Capture, Stimulus
 
 class AudioPath(Protocol):
     def capture(self, stimulus: Stimulus) -> Capture:
-        """Raises RigError when no further trial can be made either."""
+        """The capture may be unfinished. Raises RigError when no further trial can be made either."""
 
     def close(self) -> None: ...
 

@@ -67,6 +67,10 @@ class OpenPath:
         return "reset" if self.device.board.hello.flags & Flags.RESET else "none"
 
     def capture(self, stimulus: Stimulus, *, from_start: bool = True, watched: bool = True) -> Capture:
+        return self.play(stimulus, from_start=from_start, watched=watched).finished()
+
+    def play(self, stimulus: Stimulus, *, from_start: bool = True, watched: bool = True) -> Capture:
+        """Returns as soon as the hardware is free. The caller has to call `finished` on the capture."""
         if from_start and self.device and (start := self.system.start):
             self.device.start_afresh(start.method)
             # In a stream of its own, so that the trial still shows what goes wrong as a stream begins.

@@ -3,14 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rig.asr.machine import machine
-from rig.capture import ATTEMPTS, Capture, Stimulus
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
-from rig.options import HARDWARE_PATHS
 from rig.paths.memory import Mishap
 from rig.recorded_run import Run
 from rig.records import (
@@ -22,24 +20,23 @@ from rig.records import (
     Clip,
     Header,
     Key,
-    PromptCheck,
     Step,
     Stop,
     Unbroken,
     capture_name,
-    observed,
 )
 from rig.runs import sameness
 from rig.runs.analyser import Analyser
+from rig.runs.announcement import announcement
 from rig.runs.job import Job, Progress
 from rig.runs.resources import Resources, open_resources
 from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.start import failed_step
-from rig.runs.stimulus import ALONE_S, LEAD_S, LEARNING_S, OFFSET_S, TAIL_S, generator
+from rig.runs.stimulus import generator
+from rig.runs.trials import TrialPlayer
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
 from rig.suite.baseline import Baseline
-from rig.text import count
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
 _LAST_ANSWERS_S = 5  # how long an interrupted soak waits for a team's own recogniser
@@ -121,10 +118,6 @@ def _require_unchanged(earlier: Run, suite: GatedSuite, resources: Resources, fo
     return None
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-
-
 @dataclass
 class _Runner:
     suite: GatedSuite
@@ -182,39 +175,18 @@ class _Runner:
         if self.stream:
             self.progress.say(f"{self.stream.length:,} trials over {options.path}")
             self.progress.start(self.stream.length, 0)
-            return self.stream.keys(self._player)
+            return self.stream.keys(self._sequence_player)
         wanted = [key for key in run.header.plan if not run.finished(key)]
         lead_in_s = start.lead_in_s if (start := run.header.system.start) else 0
         if lead_in_s and (run.header.sequences > 1 or options.purpose == "extension"):
             # What the lead-in leaves of the clip before has to show in the baseline's scatter.
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
-        padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + lead_in_s + (self.suite.alert_deadline_s(options) or 0)
-        padding_s += watch.listen_s if (watch := self.resources.path.watch) else 0
-        before_s = {
-            c.name: c.pause_s + c.after_s * bool(c.after) + (LEARNING_S + ALONE_S) * bool(c.playback)
-            for c in self.suite.config.conditions
-        }
-        audio_s = run.sequences_due * sum(steps_for(run.header.system).values()) + sum(
-            (self.suite.fixtures[key.fixture].duration_s + padding_s + before_s.get(key.condition, 0))
-            * (1 + self._needs_prompt_check(key))
-            for key in wanted
-        )
-        if options.path in HARDWARE_PATHS:
-            cost = f"expect about {_duration(1.1 * audio_s)}"
-        else:
-            at_once = (
-                f"on {count(self._workers, 'core')}"
-                if run.header.recogniser.is_pinned
-                else f"to {run.header.recogniser.model}"
-            )
-            cost = f"{_duration(audio_s)} of audio {at_once}"
-        fixtures = count(len({key.fixture for key in wanted}), "fixture")
-        self.progress.say(f"{count(len(wanted), 'trial')} of {fixtures} over {options.path}: {cost}")
+        self.progress.say(announcement(self.suite, self.resources, run, wanted, self._workers))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
         return wanted
 
     @property
-    def _player(self) -> SequencePlayer:
+    def _sequence_player(self) -> SequencePlayer:
         seed = self.journal.run.header.options.seed
         return SequencePlayer(self.resources.path, seed, self.journal, self._analyser.measure)
 
@@ -223,7 +195,7 @@ class _Runner:
         while run.sequences_due and not self.failure:
             number = run.header.sequences - run.sequences_due + 1
             spare = number > 1 and run.header.options.purpose != "baseline"
-            if not self._player.play(number, steps_for(run.header.system), spare=spare).valid:
+            if not self._sequence_player.play(number, steps_for(run.header.system), spare=spare).valid:
                 return
 
     def _note_failure(self, future: Future[None]) -> None:
@@ -233,21 +205,24 @@ class _Runner:
 
     def _capture_all(self, keys: Iterable[Key], pool: ThreadPoolExecutor) -> None:
         hopeless = 0
-        for key in keys:
-            if self.failure:
-                return
-            attempt = self.journal.run.valid_attempt(key) or self._capture(key)
-            (analysed := pool.submit(self._finish, attempt)).add_done_callback(self._note_failure)
-            if self.stream:
-                self.untaken.append((attempt, analysed))
-                self._hand_to_stream(down_to=self._workers)
-            hopeless = hopeless + 1 if attempt.status == "invalid" or attempt.fault == "hang" else 0
-            if hopeless == HOPELESS_TRIALS:
-                resumable = attempt.status == "invalid" and self._by_run
-                advice = " Mend that, then use `rig run --resume`." if resumable else ""
-                raise RigError(
-                    f"Stopped after {hopeless} trials in a row in which {attempt.problem}.{advice}"
-                )
+        with TrialPlayer(self.resources, self.journal, from_start=not self.stream) as player:
+            # Asking a stream for its next key may play audio, so it is never read ahead.
+            for trial in map(player.prepare, keys) if self.stream else player.prepare_ahead(keys):
+                if self.failure:
+                    return
+                played = player.play(trial)
+                (analysed := pool.submit(self._analyse, played.attempt)).add_done_callback(self._note_failure)
+                if self.stream:
+                    self.untaken.append((played.attempt.result(), analysed))
+                    self._hand_to_stream(down_to=self._workers)
+                outcome = played.outcome
+                hopeless = hopeless + 1 if outcome.status == "invalid" or outcome.fault == "hang" else 0
+                if hopeless == HOPELESS_TRIALS:
+                    resumable = outcome.status == "invalid" and self._by_run
+                    advice = " Mend that, then use `rig run --resume`." if resumable else ""
+                    raise RigError(
+                        f"Stopped after {hopeless} trials in a row in which {outcome.problem}.{advice}"
+                    )
 
     def _hand_to_stream(self, down_to: int) -> None:
         """Waiting here keeps capture from running ahead of transcription without end."""
@@ -261,40 +236,10 @@ class _Runner:
             if attempt.capture and not keep and all(attempt.capture != a.capture for a, _ in self.untaken):
                 (self.journal.folder / capture_name(attempt.capture)).unlink(missing_ok=True)
 
-    def _needs_prompt_check(self, key: Key) -> bool:
-        """On a bench the product plays what it likes, so even music may have words."""
-        system = self.resources.path.system
-        return bool(system.firmware) and self.resources.stimuli.may_pass_for_call(key, any_sound=system.room)
-
-    def _play(self, key: Key, stimulus: Stimulus) -> Capture:
-        """Any prompt check comes first, so that a late alert for the call cannot fall into it."""
-        path = self.resources.path
-        if not self._needs_prompt_check(key):
-            return path.capture(stimulus, from_start=not self.stream)
-        twin = path.capture(self.resources.stimuli.without_words(key))
-        if twin.samples is None:
-            return twin
-        if (capture := path.capture(stimulus)).samples is None:
-            return capture
-        check = PromptCheck(capture=self.journal.store(twin.samples), events=twin.events, alert=twin.alert)
-        return replace(capture, prompt_check=check)
-
-    def _capture(self, key: Key) -> Attempt:
-        stimulus, journal = self.resources.stimuli.make(key), self.journal
-        for _ in range(ATTEMPTS):
-            capture = self._play(key, stimulus)
-            sha256 = journal.store(capture.samples)
-            attempt = Attempt(
-                key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
-            )
-            journal.add(attempt)
-            if attempt.status != "invalid":
-                break
-        return attempt
-
-    def _finish(self, attempt: Attempt) -> None:
-        if self.failure:
+    def _analyse(self, recorded: Future[Attempt]) -> None:
+        if recorded.exception() or self.failure:  # waits for the record; the player raises its error
             return
+        attempt = recorded.result()
         if attempt.capture:
             self.journal.add(self._analyser.analyse(attempt.key, attempt.capture, attempt.prompt_check))
         self.progress.advance()

@@ -1,0 +1,148 @@
+"""Work between trials is done while audio plays, and costs a run neither its order nor its records."""
+
+import errno
+import itertools
+import threading
+from dataclasses import replace
+
+import pytest
+from support.running import journal, rig, run
+
+from rig.capture import Capture
+from rig.errors import RigError
+from rig.paths.path import DirectPath
+from rig.runs.stimulus import Stimuli
+from rig.runs.trials import TrialPlayer
+from rig.workflows.soak import _Tally
+
+THREE = ("--path", "direct", "--only", "toilet", "--only", "light", "--only", "susan", "--runs", 1)
+PATIENCE_S = 30  # only a failing test waits this long
+
+
+@pytest.fixture
+def playing(plain_suite, monkeypatch):
+    """Takes a function of each playing's number, from 0, and its capture. It runs as that audio plays."""
+
+    def install(during):
+        numbers = itertools.count()
+        monkeypatch.setattr(
+            DirectPath, "capture", lambda _, sent: during(next(numbers), Capture("captured", sent.samples))
+        )
+
+    return install
+
+
+def attempts():
+    return [(entry["key"], entry["status"]) for entry in journal() if entry["type"] == "attempt"]
+
+
+def plan():
+    return journal()[0]["plan"]
+
+
+def test_the_next_stimulus_is_made_while_audio_plays_and_no_later_one(playing, monkeypatch):
+    prepare, made, started, seen = TrialPlayer.prepare, [], threading.Event(), []
+    second_made = threading.Event()
+
+    def watched(player, key):
+        assert not made or started.wait(PATIENCE_S)
+        made.append(prepare(player, key))
+        if len(made) == 2:
+            second_made.set()
+        return made[-1]
+
+    def during(number, capture):
+        started.set()
+        seen.append((second_made.wait(PATIENCE_S), len(made) <= number + 2))
+        return capture
+
+    monkeypatch.setattr(TrialPlayer, "prepare", watched)
+    playing(during)
+    run(*THREE, code=0)
+    assert seen == [(True, True)] * 3
+
+
+def test_a_capture_is_finished_while_the_next_plays_and_retries_keep_their_place(playing):
+    next_plays = threading.Event()
+
+    def finish(capture):
+        return replace(capture, log=f"overlapped: {next_plays.wait(PATIENCE_S)}")
+
+    def during(number, capture):
+        if number == 1:
+            next_plays.set()
+            return Capture("invalid", problem="a frame was lost")
+        return replace(capture, finishing=finish)
+
+    playing(during)
+    run(*THREE, code=0)
+    first, second, third = plan()
+    assert attempts() == [(first, "captured"), (second, "invalid"), (second, "captured"), (third, "captured")]
+    assert {e["log"] for e in journal() if e.get("status") == "captured"} == {"overlapped: True"}
+
+
+def test_a_crash_is_in_the_journal_before_anything_else_plays(playing):
+    seen = []
+
+    def during(number, capture):
+        seen.append([status for _, status in attempts()])
+        return Capture("fault", fault="crash", problem="it crashed") if number == 1 else capture
+
+    playing(during)
+    run(*THREE, code=1)
+    assert seen[2] == ["captured", "fault"]
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt(), RigError("The device is gone.")])
+def test_a_run_that_ends_in_a_trial_keeps_the_capture_that_was_being_finished(playing, ending):
+    ended = threading.Event()
+
+    def during(number, capture):
+        if number == 1:
+            ended.set()
+            raise ending
+        return replace(capture, finishing=lambda same: ended.wait(PATIENCE_S) and same)
+
+    playing(during)
+    run(*THREE, code=2)
+    assert attempts() == [(plan()[0], "captured")]
+    run("--resume", code=0)
+    assert attempts() == [(key, "captured") for key in plan()]
+
+
+@pytest.mark.parametrize("failing", [0, 2], ids=["first", "last"])
+def test_an_error_in_finishing_a_capture_stops_the_run_and_is_named(playing, failing):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    playing(lambda number, capture: replace(capture, finishing=full_disk) if number == failing else capture)
+    assert "No space left on device" in run(*THREE, code=2).out
+    assert plan()[failing] not in [key for key, _ in attempts()]
+    run("--resume", code=0)
+
+
+def test_a_stimulus_that_cannot_be_made_stops_the_run_only_at_its_turn(plain_suite, monkeypatch):
+    make = Stimuli.make
+
+    def failing_second(stimuli, key):
+        if list(key) == plan()[1]:
+            raise RigError("noise.wav is silent.")
+        return make(stimuli, key)
+
+    monkeypatch.setattr(Stimuli, "make", failing_second)
+    assert "noise.wav is silent" in run(*THREE, code=2).out
+    assert attempts() == [(plan()[0], "captured")]
+
+
+def test_a_soak_is_not_asked_for_a_trial_before_the_last_one_is_in_the_journal(plain_suite, monkeypatch):
+    recorded = []
+
+    def around(_tally, keys, _player):
+        for key in keys:
+            yield key
+            recorded.append(attempts()[-1][0] == list(key))
+
+    monkeypatch.setattr(_Tally, "around", around)
+    rig("soak", "--hours", 0.002, "--path", "direct", "--out", "out", code=0)
+    assert len(recorded) > 1
+    assert all(recorded)
