@@ -4,35 +4,28 @@ import json
 import math
 import os
 import re
-import time
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rig.asr import coverage
+from rig.asr.greedy import MAX_TOKENS, NO_SPEECH_LOGPROB, Greedy
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
-from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples
+from rig.asr.turns import Turns
+from rig.asr.windows import FRAMES_PER_S, FULL_WINDOW_S, Encoded, Windows, as_batch
+from rig.audio.samples import RATE_HZ, Samples
 from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 
 # Raise it when a change here can alter a transcript. Keep the older way, for the baselines that it made.
-VERSION = 2  # 2 decodes again the speech that a transcript leaves out
+# 2 decodes again the speech that a transcript leaves out. 3 fits the window to the capture.
+VERSION = 3
 
-FRAMES_PER_S = 100
 _ALIGNED_STEP_S = 0.02
-FULL_WINDOW_S = 30
-SHORTEST_WINDOW_S = 15  # below this, the model loops on noisy speech
-WINDOW_MARGIN_S = 2
-NO_SPEECH_PROBABILITY, NO_SPEECH_LOGPROB = 0.6, -1.0  # Whisper's own rule for "nobody spoke"
-MAX_TOKENS = 224
-# A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
-FILLERS, FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 _REPEAT = re.compile(r"(?:^| )((?:\S+ ){2,})\1|(?:^| )(\S+ )\2{2}")
 # Whisper writes in the manner of the text before. After this it expects what `spoken` gives, with no capitals
 # or punctuation, so its doubt is about the sound and not about commas. Only the hearing score uses it.
@@ -46,7 +39,7 @@ _CONTEXT_TOKENS = 448
 class _Piece:
     text: str
     logprob: float
-    encoded: Any = None  # None where there is no sound
+    encoded: Encoded | None = None  # None where there is no sound
     ended: bool = True  # false if it looped until the limit on tokens
 
 
@@ -66,26 +59,25 @@ def loops(text: str) -> bool:
 
 
 class Decoder:
-    """Safe to call from `workers` threads at once. They share the weights, and compute on one core each."""
+    """Any number of threads may call it. They share the weights, and take `turns` on its `cores`."""
 
-    def __init__(self, folder: Path, identity: RecogniserIdentity, workers: int) -> None:
+    def __init__(self, folder: Path, identity: RecogniserIdentity, cores: int, turns: Turns) -> None:
         if identity.instruction_set != "auto":  # the libraries read these once, on first use
             os.environ["CT2_FORCE_CPU_ISA"] = isa = identity.instruction_set.upper()
             os.environ["MKL_ENABLE_INSTRUCTIONS"] = "SSE4_2" if isa == "GENERIC" else isa
             os.environ["ONEDNN_MAX_CPU_ISA"] = {"GENERIC": "SSE41", "AVX512": "AVX512_CORE"}.get(isa, isa)
         from faster_whisper import WhisperModel
         from faster_whisper.tokenizer import Tokenizer
-        from faster_whisper.transcribe import get_suppressed_tokens
 
         self._whisper = WhisperModel(
-            str(folder), device="cpu", compute_type="float32", cpu_threads=1, num_workers=workers
+            str(folder), device="cpu", compute_type="float32", cpu_threads=1, num_workers=cores
         )
         self._tokenizer = Tokenizer(
             self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
         )
-        self._start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
-        self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
         self._short, self._checks_coverage = identity.window == "short", not identity.skips_speech
+        self._windows = Windows(self._whisper, fits=self._short and not identity.pads_to_15_s)
+        self._turns, self._greedy = turns, Greedy(self._whisper.model, self._tokenizer, turns)
         self._manner = [
             self._tokenizer.sot_prev,
             *self._tokenizer.encode(MANNER),
@@ -94,16 +86,21 @@ class Decoder:
         # CTranslate2 gives a known text's probabilities only along with its timing, which needs these heads.
         self._scores = bool(json.loads((folder / "config.json").read_bytes()).get("alignment_heads"))
 
+    def warm_up(self) -> None:
+        """The work that is done once, which the first transcript would otherwise do."""
+        if self._windows.fits:
+            self._windows.empty_room()
+
     def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
-        began = time.perf_counter()
-        pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
+        with self._turns.turn():
+            pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
+            decode_s = self._turns.worked_s  # a product would not score, so that is no part of the latency
+            dealt = hearing.deal_out(golden if self._scores else (), [piece.text for piece in pieces])
+            by_word = [
+                each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
+            ]
         text = " ".join(piece.text for piece in pieces if piece.text)
         logprob = sum(piece.logprob for piece in pieces) / len(pieces)
-        decode_s = time.perf_counter() - began  # a product would not score, so that is no part of the latency
-        dealt = hearing.deal_out(golden if self._scores else (), [piece.text for piece in pieces])
-        by_word = [
-            each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
-        ]
         return Transcript(text, round(logprob, 4), round(decode_s, 3), by_word)
 
     def _hear(self, piece: _Piece, words: Words) -> list[float]:
@@ -117,7 +114,9 @@ class Decoder:
         ]
         tokens = [token for ids in fitting for token in ids]
         # The timing is not wanted, so it is asked for a few frames only.
-        aligned = self._whisper.model.align(piece.encoded, self._manner, [tokens], 4, median_filter_width=1)
+        aligned = self._whisper.model.align(
+            as_batch(piece.encoded), self._manner, [tokens], 4, median_filter_width=1
+        )
         probabilities = iter(aligned[0].text_token_probs)
         found = [round(math.prod(islice(probabilities, len(ids))), hearing.DIGITS) for ids in fitting]
         return found + [0.0] * (len(words) - len(found))
@@ -148,12 +147,13 @@ class Decoder:
 
     def _word_starts_s(self, piece: _Piece, length: int) -> list[float]:
         """None from a model that gives no timing, so that all of its pauses are tried."""
-        if not (self._scores and piece.text):
+        if not (self._scores and piece.text) or piece.encoded is None:
             return []
         by_word = [self._tokenizer.encode(f" {word}") for word in piece.text.split()]
         tokens = [token for ids in by_word for token in ids][:MAX_TOKENS]
         frames = length * FRAMES_PER_S // RATE_HZ
-        aligned = self._whisper.model.align(piece.encoded, self._tokenizer.sot_sequence, [tokens], frames)
+        start = self._tokenizer.sot_sequence
+        aligned = self._whisper.model.align(as_batch(piece.encoded), start, [tokens], frames)
         first_step = dict(reversed(aligned[0].alignments))  # by token
         firsts = accumulate(map(len, by_word[:-1]), initial=0)
         return [first_step[token] * _ALIGNED_STEP_S for token in firsts if token in first_step]
@@ -161,39 +161,19 @@ class Decoder:
     def _piece(self, samples: Samples) -> _Piece:
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound
             return _Piece("", 0.0)
-        features = self._whisper.feature_extractor(samples.astype(np.float32) / FULL_SCALE)[:, :-1]
-        duration_s = math.ceil(len(samples) / RATE_HZ)
-        window_s = max(SHORTEST_WINDOW_S, duration_s + WINDOW_MARGIN_S)
-        if not self._short or window_s >= FULL_WINDOW_S:
-            encoded = self._encode(features, FULL_WINDOW_S)
-            text, logprob, ended = self._decode(encoded, MAX_TOKENS)
-            return _Piece(text, logprob, encoded, ended)
-        encoded = self._encode(features, window_s)
+        features, duration_s = self._windows.features(samples), math.ceil(len(samples) / RATE_HZ)
+        encoded = self._windows.short(features, duration_s) if self._short else None
+        if encoded is None:
+            encoded = self._windows.full(features)
+            heard = self._greedy.decode(encoded, MAX_TOKENS)
+            return _Piece(heard.text, heard.logprob, encoded, heard.ended)
         # Nobody speaks 8 tokens a second, so the limit ends a loop early.
-        text, logprob, ended = self._decode(encoded, 8 * duration_s + 16)
-        if text.lower() in FILLERS and logprob < FILLER_LOGPROB:
-            text = ""
-        elif not ended or loops(text):  # the score stays with the short window, so that it does not jump
-            text, logprob, ended = self._decode(self._encode(features, FULL_WINDOW_S), MAX_TOKENS)
-        return _Piece(text, logprob, encoded, ended)
-
-    def _encode(self, features: NDArray[np.float32], window_s: int) -> Any:
-        return self._whisper.encode(
-            np.pad(features, ((0, 0), (0, window_s * FRAMES_PER_S - features.shape[1])))
-        )
-
-    def _decode(self, encoded: Any, tokens: int) -> tuple[str, float, bool]:
-        tokens = min(tokens, MAX_TOKENS)
-        result = self._whisper.model.generate(
-            encoded,
-            [self._start],
-            beam_size=1,
-            max_length=2 * tokens,  # CTranslate2 generates at most half of this
-            return_scores=True,
-            return_no_speech_prob=True,
-            suppress_tokens=self._suppressed,
-        )[0]
-        ids = result.sequences_ids[0]
-        logprob = result.scores[0] * len(ids) / (len(ids) + 1)
-        silent = result.no_speech_prob > NO_SPEECH_PROBABILITY and logprob <= NO_SPEECH_LOGPROB
-        return "" if silent else self._tokenizer.decode(ids).strip(), logprob, len(ids) < tokens
+        heard = self._greedy.decode(encoded, 8 * duration_s + 16)
+        if not heard.ended or loops(heard.text):
+            heard = self._greedy.decode(self._windows.full(features), MAX_TOKENS)
+        else:
+            if self._windows.fits and heard.may_be_noise and not heard.is_filler:
+                heard = self._greedy.decode(self._windows.full(features), MAX_TOKENS)
+            heard = replace(heard, text="") if heard.is_filler else heard
+        # The score stays with the short window, so that it does not jump.
+        return _Piece(heard.text, heard.logprob, encoded, heard.ended)

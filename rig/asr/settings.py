@@ -161,3 +161,8 @@ class RecogniserIdentity:
     def skips_speech(self) -> bool:
         """The first version of the decoder did not notice a sentence that Whisper left out."""
         return self.decoder == 1
+
+    @property
+    def pads_to_15_s(self) -> bool:
+        """The first two versions encoded at least 15 s, however short the capture."""
+        return self.decoder in (1, 2) and self.window == "short"

@@ -5,18 +5,25 @@ from importlib.metadata import version
 
 from rig.asr import decoder
 from rig.asr.decoder import Decoder
+from rig.asr.greedy import BATCH
 from rig.asr.models import find_model
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.asr.turns import Turns
 from rig.audio.samples import Samples
 from rig.errors import RigError
 from rig.scoring.normalise import Words
 from rig.text import Say
 
+_CALLERS_PER_CORE = BATCH + BATCH // 2  # one batch at work, and the next filling
+
 
 class Whisper:
+    """It computes on `workers` cores. More threads than that may call it, so that its batches fill."""
+
     def __init__(self, settings: RecogniserSettings, workers: int, say: Say) -> None:
-        self.workers = workers
+        self.workers = workers * _CALLERS_PER_CORE
+        self._cores, self._turns = workers, Turns(workers)
         self.identity = RecogniserIdentity(
             settings.model,
             find_model(settings, say, check=False).weights_sha256,
@@ -33,7 +40,11 @@ class Whisper:
         return self._loaded().transcribe(samples, golden)
 
     def load(self) -> None:
-        self._loaded()
+        self._loaded().warm_up()
+
+    def abandon(self) -> None:
+        """Every `transcribe` that waits for a core raises CancelledError, now and from now on."""
+        self._turns.abandon()
 
     def _loaded(self) -> Decoder:
         with self._loading:
@@ -42,7 +53,7 @@ class Whisper:
                 if model.weights_sha256 != self.identity.weights_sha256:
                     raise RigError(f"{self._settings.model} changed during the run. Run again.")
                 try:
-                    self._decoder = Decoder(model.folder, self.identity, self.workers)
+                    self._decoder = Decoder(model.folder, self.identity, self._cores, self._turns)
                 except (RuntimeError, ValueError) as error:
                     raise RigError(f"{self._settings.model} does not load as Whisper: {error}") from None
             return self._decoder

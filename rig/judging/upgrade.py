@@ -56,6 +56,8 @@ def upgrade_note(baseline: Baseline) -> str | None:
         waiting.append("the hearing score, and waived clips in the paired gates")
     if baseline.recogniser.skips_speech:
         waiting.append("decoding again the speech that a transcript leaves out")
+    if baseline.recogniser.pads_to_15_s:
+        waiting.append("a window that fits each capture, which makes transcription quicker")
     if isinstance(baseline, RescoredBaseline):
         stale = {"word errors": baseline.stale_words, "tasks": baseline.stale_tasks}
         waiting += [f"a like-for-like count of {k} in {names(sorted(v))}" for k, v in stale.items() if v]

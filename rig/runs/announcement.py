@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rig.asr.machine import cores
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS
 from rig.recorded_run import Run
@@ -36,14 +37,14 @@ def _audio_s(suite: GatedSuite, resources: Resources, run: Run, keys: Sequence[K
     )
 
 
-def announcement(suite: GatedSuite, resources: Resources, run: Run, keys: Sequence[Key], workers: int) -> str:
+def announcement(suite: GatedSuite, resources: Resources, run: Run, keys: Sequence[Key]) -> str:
     """`keys` are the trials that `run` still lacks."""
     path, recogniser = run.header.options.path, run.header.recogniser
     audio_s = _audio_s(suite, resources, run, keys)
     if path in HARDWARE_PATHS:
         cost = f"expect about {_duration(_BENCH_TIME_PER_AUDIO * audio_s)}"
     else:
-        at_once = f"on {count(workers, 'core')}" if recogniser.is_pinned else f"to {recogniser.model}"
+        at_once = f"on {count(cores(), 'core')}" if recogniser.is_pinned else f"to {recogniser.model}"
         cost = f"{_duration(audio_s)} of audio {at_once}"
     fixtures = count(len({key.fixture for key in keys}), "fixture")
     return f"{count(len(keys), 'trial')} of {fixtures} over {path}: {cost}"

@@ -181,7 +181,7 @@ class _Runner:
         if lead_in_s and (run.header.sequences > 1 or options.purpose == "extension"):
             # What the lead-in leaves of the clip before has to show in the baseline's scatter.
             wanted.sort(key=lambda key: (key.repetition, generator(*key).random()))
-        self.progress.say(announcement(self.suite, self.resources, run, wanted, self._workers))
+        self.progress.say(announcement(self.suite, self.resources, run, wanted))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(wanted))
         return wanted
 

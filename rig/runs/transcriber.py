@@ -12,6 +12,7 @@ from rig.asr.machine import cores, machine
 from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Canary, Recogniser, Transcript
 from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.asr.whisper import Whisper
 from rig.audio.samples import Samples, sample_hash
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
@@ -62,9 +63,11 @@ class Transcriber:
         self._open.close()
 
     def abandon(self) -> None:
-        """So that a run that has stopped waits for no timeout or retry."""
+        """So that a run that has stopped waits for no timeout, retry or queue."""
         if isinstance(self._local, OwnRecogniser):
             self._local.close()
+        elif isinstance(self._local, Whisper):
+            self._local.abandon()
 
     def decode_as(self, earlier: RecogniserIdentity | None) -> None:
         """Goes back to the version of the decoder that `earlier` had, if it is of the same model."""

@@ -1,0 +1,126 @@
+"""Greedy decoding in batches, with the result that each capture would have had alone.
+
+Each step reads all of the decoder's weights, and a batch shares that. But it also adds its numbers in another
+order, which moves their last bits. So a capture with a close call in it is decoded again alone.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rig.asr.turns import Turns
+from rig.asr.windows import Encoded, as_batch
+
+MAX_TOKENS = 224
+BATCH = 8  # a larger one saves little more
+_BATCH_POSITIONS = 3_600  # in all, which bounds a batch's memory
+CLOSE_CALL = 0.003  # between two logits, or a score and its limit. docs/figures.md has what a batch moves
+NO_SPEECH_PROBABILITY, NO_SPEECH_LOGPROB = 0.6, -1.0  # Whisper's own rule for "nobody spoke"
+_MAYBE_NO_SPEECH_PROBABILITY = 0.3
+# A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
+_FILLERS, _FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
+_PACING_STEPS = 30  # that are decoded alone before any batch, to learn how long a step takes
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    logprob: float
+    no_speech_probability: float
+    ended: bool  # false if it looped until the limit on tokens
+
+    @property
+    def is_filler(self) -> bool:
+        return self.text.lower() in _FILLERS and self.logprob < _FILLER_LOGPROB
+
+    @property
+    def may_be_noise(self) -> bool:
+        doubtful = self.logprob <= NO_SPEECH_LOGPROB
+        return bool(self.text) and doubtful and self.no_speech_probability > _MAYBE_NO_SPEECH_PROBABILITY
+
+    @property
+    def is_near_a_limit(self) -> bool:
+        """Every limit that its scores are held to, here or in the decoder, is in this list."""
+        distances = (
+            self.logprob - NO_SPEECH_LOGPROB,
+            self.logprob - _FILLER_LOGPROB,
+            self.no_speech_probability - NO_SPEECH_PROBABILITY,
+            self.no_speech_probability - _MAYBE_NO_SPEECH_PROBABILITY,
+        )
+        return min(map(abs, distances)) < CLOSE_CALL
+
+
+class _Request(NamedTuple):
+    encoded: Encoded
+    most_tokens: int
+
+
+def narrowest_lead(steps: Sequence[Any]) -> float:
+    """Of the chosen token over the next best, in any step's logits."""
+    best_two = (np.partition(np.asarray(logits).ravel(), -2)[-2:] for logits in steps)
+    return min(float(best - second) for second, best in best_two)
+
+
+class Greedy:
+    def __init__(self, model: Any, tokenizer: Any, turns: Turns) -> None:
+        from faster_whisper.transcribe import get_suppressed_tokens
+
+        self._model, self._tokenizer, self._turns = model, tokenizer, turns
+        self._start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        self._suppressed = list(get_suppressed_tokens(tokenizer, [-1]))
+        self._timed = (0.0, 0)  # the seconds and the steps of all that was decoded alone
+
+    def decode(self, encoded: Encoded, most_tokens: int) -> Decoded:
+        """In a turn, which is charged the time that this would take alone: the latency gate reads it."""
+        request = _Request(encoded, min(most_tokens, MAX_TOKENS))
+        if self._timed[1] >= _PACING_STEPS:
+            size = min(BATCH, _BATCH_POSITIONS // len(encoded))
+            if found := self._turns.in_batch(len(encoded), request, self._together, size):
+                decoded, alone_s = found
+                self._turns.charge(alone_s)
+                return decoded
+        return self._alone(request)[0]
+
+    def _alone(self, request: _Request) -> tuple[Decoded, float]:
+        began = time.perf_counter()
+        (result,) = self.generate([request.encoded], request.most_tokens, logits=False)
+        seconds = time.perf_counter() - began
+        self._timed = (self._timed[0] + seconds, self._timed[1] + len(result.sequences_ids[0]) + 1)
+        return self._read(result, request), seconds
+
+    def _together(self, requests: Sequence[_Request]) -> Sequence[tuple[Decoded, float] | None]:
+        """None for each that has to be decoded alone."""
+        if len(requests) == 1:
+            return [self._alone(requests[0])]
+        encodings, limits = zip(*requests, strict=True)
+        seconds, steps = self._timed
+        found = []
+        for request, result in zip(requests, self.generate(encodings, max(limits), logits=True), strict=True):
+            decoded, logits = self._read(result, request), result.logits[0]
+            sure = decoded.ended and not decoded.is_near_a_limit and narrowest_lead(logits) >= CLOSE_CALL
+            found.append((decoded, len(logits) * seconds / steps) if sure else None)
+        return found
+
+    def generate(self, encodings: Sequence[Encoded], most_tokens: int, *, logits: bool) -> Sequence[Any]:
+        """CTranslate2's own results."""
+        results: Sequence[Any] = self._model.generate(
+            as_batch(*encodings),
+            [self._start] * len(encodings),
+            beam_size=1,
+            max_length=2 * most_tokens,  # CTranslate2 generates at most half of this
+            return_scores=True,
+            return_logits_vocab=logits,
+            return_no_speech_prob=True,
+            suppress_tokens=self._suppressed,
+        )
+        return results
+
+    def _read(self, result: Any, request: _Request) -> Decoded:
+        ids = result.sequences_ids[0]
+        logprob = result.scores[0] * len(ids) / (len(ids) + 1)
+        silent = result.no_speech_prob > NO_SPEECH_PROBABILITY and logprob <= NO_SPEECH_LOGPROB
+        text = "" if silent else self._tokenizer.decode(ids).strip()
+        return Decoded(text, logprob, result.no_speech_prob, len(ids) < request.most_tokens)
