@@ -15,6 +15,7 @@ _RATE_HZ = 16_000
 FULL_SCALE = 32_768
 _PERIOD = _RATE_HZ // 2  # of the faults that recur
 _BEACON = 1_638  # samples in Wi-Fi's usual beacon interval, 102.4 ms
+_HAMMING = 0.54  # the constant term of that window
 
 
 def samples_in(ms: float) -> int:
@@ -119,22 +120,30 @@ class Resampler:
 
 
 def _filter(taps: _Wave) -> Stage:
-    from scipy.signal import lfilter
-
-    state = np.zeros(len(taps) - 1)
+    ringing = np.zeros(len(taps) - 1)  # what the blocks so far add to those that follow
 
     def change(block: Samples) -> Samples:
-        nonlocal state
-        wave, state = lfilter(taps, 1.0, block, zi=state)
-        return _rounded(wave)
+        nonlocal ringing
+        wave = np.convolve(taps, block.astype(np.float64))
+        wave[: len(ringing)] += ringing
+        ringing = wave[len(block) :]
+        return _rounded(wave[: len(block)])
 
     return Blocks(256, change)
 
 
-def low_pass(hz: float) -> Stage:
-    from scipy.signal import firwin
+def _passing(length: int, *bands_hz: tuple[float, float]) -> _Wave:
+    """A Hamming-windowed sinc with a gain of 1 at 0 Hz: scipy's `firwin`, without its slow import."""
+    places, taps = np.arange(length) - (length - 1) / 2, np.zeros(length)
+    for low, high in np.array(bands_hz) / (_RATE_HZ / 2):
+        taps += high * np.sinc(high * places)
+        taps -= low * np.sinc(low * places)
+    taps *= _HAMMING + (1 - _HAMMING) * np.cos(np.linspace(-np.pi, np.pi, length))
+    return taps / float(taps.sum())
 
-    return _filter(firwin(65, min(hz, np.nextafter(_RATE_HZ / 2, 0)), fs=_RATE_HZ))
+
+def low_pass(hz: float) -> Stage:
+    return _filter(_passing(65, (0, min(hz, np.nextafter(_RATE_HZ / 2, 0)))))
 
 
 def high_pass(hz: float) -> Stage:
@@ -199,9 +208,7 @@ def bit_depth(bits: float) -> Stage:
 
 
 def notch(hz: float) -> Stage:
-    from scipy.signal import firwin
-
-    return _filter(firwin(129, [hz, 2.13 * hz], fs=_RATE_HZ))
+    return _filter(_passing(129, (0, hz), (2.13 * hz, _RATE_HZ / 2)))
 
 
 def overflow(dbfs: float) -> Stage:

@@ -77,7 +77,7 @@ class Link:
 
     def __init__(self, transport: Transport, console: Callable[[], Console], timeout_s: float) -> None:
         self.transport, self._console, self._timeout_s = transport, console, timeout_s
-        self._parser = wire.Parser()
+        self._parser = wire.Parser(joined_samples=wire.RATE_HZ)
         self._wait_s = min(timeout_s / _POLLS_BEFORE_HANG, 0.25)
         self._stream_id = secrets.randbelow(0xFFFF)  # random, so that stale frames are not taken for ours
         self._hello: wire.Hello | None = None
@@ -126,23 +126,17 @@ class Link:
         if channels not in (1, len(self._hello.injected_channels)):
             raise ValueError(f"{channels} channels do not fit a device with {self._hello.injected_channels}")
         samples = samples.reshape(-1)
-        pcm, stream = samples.astype("<i2").tobytes(), self._start(source, channels_in=channels)
+        pcm, stream = samples.astype("<i2", copy=False).tobytes(), self._start(source, channels_in=channels)
         ended = False
         while not self._done(stream):
             credit = stream.status.consumed + self._hello.window_samples if stream.status else 0
-            frames: list[wire.Message] = []
-            while (
-                count := min(wire.MAX_FRAME_SAMPLES, len(samples) - stream.sent, credit - stream.sent)
-            ) > 0:
-                frames.append(
-                    wire.AudioIn(stream.id, stream.sent, pcm[2 * stream.sent : 2 * (stream.sent + count)])
-                )
-                stream.sent += count
+            first, stream.sent = stream.sent, max(stream.sent, min(len(samples), credit))
+            frames = wire.encode_audio(wire.AudioIn, stream.id, first, pcm[2 * first : 2 * stream.sent])
             if stream.status and stream.sent == len(samples) and not ended:
                 ended = True
                 stream.closing_token = 0
-                frames.append(wire.End(stream.id, stream.sent))
-            self._write(*frames)
+                frames += wire.encode(wire.End(stream.id, stream.sent))
+            self._write_frames(frames)
             self._step(stream)
             on_progress(stream.status.consumed // channels if stream.status else 0)
         if not ended:
@@ -181,10 +175,13 @@ class Link:
             self._stream_id, source, channels_in, len(raw_channels) or 1, polled_at=time.monotonic()
         )
 
-    def _write(self, *messages: wire.Message) -> None:
+    def _write(self, message: wire.Message) -> None:
+        self._write_frames(wire.encode(message))
+
+    def _write_frames(self, frames: bytes) -> None:
         try:
-            if messages:
-                self.transport.write(b"".join(map(wire.encode, messages)))
+            if frames:
+                self.transport.write(frames)
         except WriteStalled:
             pass  # the polls that go unanswered next will tell a hang from a hiccup
 

@@ -3,6 +3,7 @@
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from typing import Any, ClassVar, Self
@@ -18,7 +19,11 @@ MARKER = b"\xf5"  # never part of UTF-8, so console text cannot open a frame
 MAX_SEGMENT_BYTES = 1_048  # the marker and the COBS form of the longest body, with a little room
 
 _HEADER = struct.Struct("<BBH")  # version, type, stream
+_AUDIO_HEADER = struct.Struct("<BBHI")  # and the first sample
 _CRC_BYTES = 4
+_FULL_AUDIO_BYTES = _AUDIO_HEADER.size + 2 * MAX_FRAME_SAMPLES + _CRC_BYTES
+_CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes followed by their own
+_OPENING = b"\0" + MARKER
 
 
 class Source(IntEnum):
@@ -264,50 +269,113 @@ _KINDS: tuple[type[Message], ...] = (
 _BY_TYPE = {kind.TYPE: kind for kind in _KINDS}
 
 
-def encode(message: Message, version: int = VERSION) -> bytes:
-    body = _HEADER.pack(version, message.TYPE, message.stream) + message.payload()
+def _frame(body: bytes) -> bytes:
     stuffed: bytes = cobs.encode(body + zlib.crc32(body).to_bytes(_CRC_BYTES, "little"))
-    return b"\0" + MARKER + stuffed + b"\0"
+    return _OPENING + stuffed + b"\0"
 
 
-def _decode(segment: bytes) -> Event:
+def encode(message: Message, version: int = VERSION) -> bytes:
+    return _frame(_HEADER.pack(version, message.TYPE, message.stream) + message.payload())
+
+
+def encode_audio(kind: type[AudioIn | AudioOut], stream: int, first_sample: int, pcm: bytes) -> bytes:
+    """As many frames as `pcm` needs, with no message made for each: an hour of audio has 100,000."""
+    frames, size = [], 2 * MAX_FRAME_SAMPLES
+    for at in range(0, len(pcm), size):
+        header = _AUDIO_HEADER.pack(VERSION, kind.TYPE, stream, first_sample + at // 2)
+        frames.append(_frame(header + pcm[at : at + size]))
+    return b"".join(frames)
+
+
+def _checked(segment: bytes) -> bytes | None:
+    """The body and its CRC, if the segment is a sound frame."""
+    if len(segment) > MAX_SEGMENT_BYTES:
+        return None
     try:
-        framed = cobs.decode(segment[1:])
-        body, crc = framed[:-_CRC_BYTES], framed[-_CRC_BYTES:]
-        version, kind, stream = _HEADER.unpack_from(body)
-        if zlib.crc32(body) != int.from_bytes(crc, "little"):
-            return Damaged(segment)
-        if version != VERSION or kind not in _BY_TYPE:
-            return Foreign(version, kind)
-        return _BY_TYPE[kind].parse(stream, body[_HEADER.size :])
-    except (cobs.DecodeError, struct.error):
+        framed: bytes = cobs.decode(segment[1:])
+    except cobs.DecodeError:
+        return None
+    return framed if len(framed) >= _HEADER.size + _CRC_BYTES and zlib.crc32(framed) == _CRC_RESIDUE else None
+
+
+def _event(segment: bytes, framed: bytes | None) -> Event:
+    if framed is None:
+        return Damaged(segment)
+    version, kind, stream = _HEADER.unpack_from(framed)
+    if version != VERSION or kind not in _BY_TYPE:
+        return Foreign(version, kind)
+    try:
+        return _BY_TYPE[kind].parse(stream, framed[_HEADER.size : -_CRC_BYTES])
+    except struct.error:
         return Damaged(segment)
 
 
-class Parser:
-    """Bytes in, events out, holding at most one frame. Any zero byte resynchronises it."""
+def _decode(segment: bytes) -> Event:
+    return _event(segment, _checked(segment))
 
-    def __init__(self) -> None:
+
+def _following(audio: _Audio, frames: list[bytes | None]) -> list[bytes]:
+    """The PCM of as many of `frames` as are full, and carry on from `audio` with no gap."""
+    pcm, position = [], audio.first_sample + len(audio.pcm) // 2
+    for framed in frames:
+        if not framed or len(framed) != _FULL_AUDIO_BYTES:
+            break
+        if _AUDIO_HEADER.unpack_from(framed) != (VERSION, audio.TYPE, audio.stream, position):
+            break
+        pcm.append(framed[_AUDIO_HEADER.size : -_CRC_BYTES])
+        position += MAX_FRAME_SAMPLES
+    return pcm
+
+
+class Parser:
+    """Bytes in, events out, holding at most one frame. Any zero byte resynchronises it.
+
+    Full audio frames that follow on from one another in one `feed` may come out as one message, of up to
+    `joined_samples`. That saves most of the time that a long stream takes.
+    """
+
+    def __init__(self, joined_samples: int = MAX_FRAME_SAMPLES) -> None:
+        self._joined_frames = max(joined_samples // MAX_FRAME_SAMPLES, 1)
         self._frame = b""
         self._after_zero = False
 
     def feed(self, data: bytes) -> list[Event]:
         events: list[Event] = []
-        for index, piece in enumerate(data.split(b"\0")):
-            if index:
-                if self._frame:
-                    events.append(_decode(self._frame))
-                self._frame, self._after_zero = b"", True
-            if not piece:
-                continue
-            if self._frame or (self._after_zero and piece.startswith(MARKER)):
-                self._frame += piece
-                if len(self._frame) > MAX_SEGMENT_BYTES:
-                    events += self.abandon()
-            else:
-                events.append(Text(piece))
-            self._after_zero = False
+        first, *rest = data.split(b"\0")
+        self._take(first, events)
+        if rest:
+            if self._frame:
+                events.append(_decode(self._frame))
+            events += self._whole([piece for piece in rest[:-1] if piece])
+            self._frame, self._after_zero = b"", True
+            self._take(rest[-1], events)
         return events
+
+    def _whole(self, pieces: list[bytes]) -> Iterator[Event]:
+        """Pieces that had a zero on both sides."""
+        frames = [_checked(piece) if piece.startswith(MARKER) else None for piece in pieces]
+        at = 0
+        while at < len(pieces):
+            piece, framed = pieces[at], frames[at]
+            event = _event(piece, framed) if piece.startswith(MARKER) else Text(piece)
+            at += 1
+            if isinstance(event, _Audio):
+                more = _following(event, frames[at : at + self._joined_frames - 1])
+                event = type(event)(event.stream, event.first_sample, b"".join([event.pcm, *more]))
+                at += len(more)
+            yield event
+
+    def _take(self, piece: bytes, events: list[Event]) -> None:
+        """Bytes with no zero in them, at either end of what was read."""
+        if not piece:
+            return
+        if self._frame or (self._after_zero and piece.startswith(MARKER)):
+            self._frame += piece
+            if len(self._frame) > MAX_SEGMENT_BYTES:
+                events += self.abandon()
+        else:
+            events.append(Text(piece))
+        self._after_zero = False
 
     def abandon(self) -> list[Event]:
         """Give up on a frame that was opened and never closed."""

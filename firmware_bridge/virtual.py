@@ -13,7 +13,8 @@ from firmware_bridge.pipeline import Pipeline
 from firmware_bridge.protocol import Flags, Source, State
 from firmware_bridge.stage import NO_SAMPLES, DeviceCrash, DeviceHang, Samples, Stage
 
-WINDOW_SAMPLES = 2048
+WINDOW_SAMPLES = 2048  # as a board's
+LOOPBACK_WINDOW_SAMPLES = 32_768  # in the host's own process, where each Status only costs time
 FREE_HEAP_BYTES = 262_144
 HOST_TIMEOUT_S = 5.0
 RESET_POWERON, RESET_PANIC, RESET_USB = 1, 4, 11
@@ -56,7 +57,9 @@ class VirtualDevice:
         *,
         build: Build | None = None,
         microphone: Callable[[], Samples] | None = None,
+        window_samples: int = WINDOW_SAMPLES,
     ) -> None:
+        self._window_samples = window_samples
         self._makers, self._build, self._microphone = stages, build or Build(), microphone
         self._outgoing = bytearray()
         self._stream = _Stream()
@@ -64,7 +67,7 @@ class VirtualDevice:
 
     def boot(self, reason: int) -> None:
         self.close()
-        self._parser = wire.Parser()
+        self._parser = wire.Parser(joined_samples=self._window_samples // 4)  # so that no Status is late
         self._boot_id, self._reset_reason = secrets.randbits(32), reason
         self._streams_since_boot, self._hung = 0, False
         self._last_heard_from_host = time.monotonic()
@@ -112,6 +115,9 @@ class VirtualDevice:
     def _handle(self, event: wire.Event) -> None:
         stream = self._stream
         match event:
+            case wire.AudioIn() | wire.End() | wire.Stop():
+                if event.stream == stream.id and stream.state == State.RUNNING:
+                    self._continue(event)
             case wire.Damaged():
                 stream.bad_frames += 1
             case wire.Foreign(type=wire.HelloRequest.TYPE):
@@ -122,8 +128,6 @@ class VirtualDevice:
                 self._status(event.token)
             case wire.Start() if event.stream:
                 self._start(event)
-            case wire.Message() if event.stream == stream.id and stream.state == State.RUNNING:
-                self._continue(event)
         if isinstance(event, wire.Message):
             self._last_heard_from_host = time.monotonic()
 
@@ -142,16 +146,16 @@ class VirtualDevice:
         stream = self._stream
         injecting = stream.source != Source.MICROPHONE
         match message:
-            case wire.Stop():
-                if not injecting:
-                    self._flush()
-                self._leave(State.DONE)
             case wire.AudioIn() if injecting and message.first_sample == stream.received:
                 samples = np.frombuffer(message.pcm, "<i2")
                 stream.received += len(samples)
                 self._process(samples)
-                if stream.received - stream.reported >= WINDOW_SAMPLES // 4:
+                if stream.received - stream.reported >= self._window_samples // 4:
                     self._status()
+            case wire.Stop():
+                if not injecting:
+                    self._flush()
+                self._leave(State.DONE)
             case wire.End() if injecting and message.total_samples == stream.received:
                 self._flush()
                 self._leave(State.DONE)
@@ -171,11 +175,9 @@ class VirtualDevice:
         self._send_audio(samples)
 
     def _send_audio(self, samples: Samples) -> None:
-        stream = self._stream
-        for start in range(0, len(samples), wire.MAX_FRAME_SAMPLES):
-            chunk = samples[start : start + wire.MAX_FRAME_SAMPLES]
-            self._send(wire.AudioOut(stream.id, stream.produced, chunk.astype("<i2").tobytes()))
-            stream.produced += len(chunk)
+        stream, pcm = self._stream, samples.astype("<i2", copy=False).tobytes()
+        self._outgoing += wire.encode_audio(wire.AudioOut, stream.id, stream.produced, pcm)
+        stream.produced += len(samples)
 
     def _leave(self, state: State) -> None:
         self._drop_stages()
@@ -216,7 +218,7 @@ class VirtualDevice:
                 token,
                 self._boot_id,
                 wire.RATE_HZ,
-                WINDOW_SAMPLES,
+                self._window_samples,
                 flags=Flags.VIRTUAL | (Flags.MICROPHONE if self._microphone else 0),
                 reset_reason=self._reset_reason,
                 mic_gain_centi_db=0,

@@ -22,7 +22,7 @@ from firmware_bridge.transport import (
     SerialTransport,
     find_board,
 )
-from firmware_bridge.virtual import Build, StageMaker, VirtualDevice
+from firmware_bridge.virtual import LOOPBACK_WINDOW_SAMPLES, WINDOW_SAMPLES, Build, StageMaker, VirtualDevice
 from rig.audio.samples import RATE_HZ, Samples
 from rig.bench import ports
 from rig.bench.bench import BenchSettings
@@ -48,6 +48,7 @@ def virtual_device(
     fault: str | None,
     microphone: Callable[[], Samples] | None = None,
     listener: StageMaker | None = None,
+    window_samples: int = WINDOW_SAMPLES,
 ) -> VirtualDevice:
     """The fault comes after the pipeline, and the listener last."""
     stages: list[StageMaker] = []
@@ -64,7 +65,7 @@ def virtual_device(
         identity.update(f"{parsed.name}:{parsed.size}".encode())
     stages += [listener] if listener else []
     build = Build(version="+".join(labels) or "transparent", elf_sha256=identity.digest())
-    device = VirtualDevice(stages, build=build, microphone=microphone)
+    device = VirtualDevice(stages, build=build, microphone=microphone, window_samples=window_samples)
     return device
 
 
@@ -96,7 +97,7 @@ def connect_software(options: PathOptions) -> Board:
             f'the device program "{command}"',
             _program_remedy,
         )
-    device = virtual_device(options.pipeline, options.fault)
+    device = virtual_device(options.pipeline, options.fault, window_samples=LOOPBACK_WINDOW_SAMPLES)
     return Board(lambda _: LoopbackTransport(device), timeout_s=1)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import firwin, lfilter
 
 from firmware_bridge.faults import FAULTS, HARMLESS, parse_fault
 from firmware_bridge.stage import DeviceCrash, DeviceHang
@@ -49,3 +50,11 @@ def test_once_per_boot_passes_only_the_first_stream():
 def test_a_wrong_fault_says_what_to_write(text, message):
     with pytest.raises(ValueError, match=message):
         parse_fault(text)
+
+
+@pytest.mark.parametrize(
+    ("fault", "length", "edges_hz"), [("bandwidth:3400", 65, 3400), ("notch:1000", 129, [1000, 2130])]
+)
+def test_a_filter_is_the_one_that_scipy_designs(fault, length, edges_hz):
+    filtered = lfilter(firwin(length, edges_hz, fs=16_000), 1.0, AUDIO)
+    assert np.array_equal(through(fault, AUDIO, chunk=300), np.rint(filtered))

@@ -46,6 +46,33 @@ def test_the_two_parsers_agree_on_damaged_traffic_however_it_is_split(probe_libr
     assert min(accepted, refused) > 100
 
 
+def sample_by_sample(events):
+    for event in events:
+        if isinstance(event, wire.AudioIn | wire.AudioOut):
+            for at in range(len(event.pcm) // 2):
+                yield event.TYPE, event.stream, event.first_sample + at, event.pcm[2 * at : 2 * at + 2]
+        else:
+            yield event
+
+
+def test_joining_audio_frames_hides_no_gap_repeat_damage_or_other_stream():
+    rng, longest = random.Random(0), 0
+    for _ in range(30):
+        data, position = bytearray(), 0
+        for _ in range(12):
+            kind, stream = rng.choice([(wire.AudioOut, 1)] * 10 + [(wire.AudioOut, 2), (wire.AudioIn, 1)])
+            position = max(position + rng.choice([0] * 10 + [1, 512, -512]), 0)
+            pcm = rng.randbytes(rng.choice([1024] * 10 + [2, 1022]))
+            data += wire.encode(kind(stream, position, pcm), version=rng.choice([1] * 20 + [2]))
+            data += rng.choice([b""] * 10 + [b"text", wire.encode(wire.Poll(1, 7))])
+            position += len(pcm) // 2
+        data[rng.randrange(len(data))] ^= 0x10
+        apart, joined = wire.Parser().feed(bytes(data)), wire.Parser(joined_samples=2048).feed(bytes(data))
+        assert list(sample_by_sample(joined)) == list(sample_by_sample(apart))
+        longest = max(longest, *(len(getattr(event, "pcm", b"")) // 2 for event in joined))
+    assert longest == 2048
+
+
 def test_neither_parser_accepts_a_frame_with_any_one_bit_flipped(probe_library):
     core, sound = Probe(probe_library), wire.encode(wire.AudioIn(1, 0, noise(20)))
     core.receive(wire.Start(1, Source.ECHO))
