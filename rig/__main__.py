@@ -1,10 +1,12 @@
 """`rig`, and `python -m rig`."""
 
+from rig.process import tune_process
 from rig.stopping import hold_signals
 
 
 def main() -> None:
     hold_signals()  # before anything slow is imported, and until an earlier verdict is out of the way
+    tune_process()
     from rig import cli
 
     cli.main()

@@ -43,7 +43,8 @@ class Stimulus:
     head_samples: int = 0  # of `speech`, before the recording begins
     watch: EventWatch | None = None
     playback: Playback | None = None
-    diffuse: Wave | None = None  # the part of `speech` that comes from all round: hiss, and a room's tail
+    # Works out the part of `speech` that comes from all round: hiss, and a room's tail. Mono needs none.
+    diffuse: Callable[[], Wave] | None = None
     talker_degrees: float = TALKER_DEGREES
     noise_degrees: float = NOISE_DEGREES
     only_channel: int | None = None  # the one injected channel that gets `before` and `speech`

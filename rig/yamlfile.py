@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,8 @@ def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
     """Every scalar reaches the model as typed, so `id: 010` and `text: no` stay text."""
     source, text = Source(path), read_text(path, MAX_BYTES)
     refuse_git_leftovers(path, text.encode(), MERGE_ADVICE)
-    yaml = YAML(typ="base", pure=True)
-    yaml.max_depth = MAX_DEPTH
     try:
-        root = yaml.compose(text)
+        root = _compose(text)
     except MaxDepthExceededError:
         raise RigError(f"{path} is nested over {MAX_DEPTH} levels deep.") from None
     except MarkedYAMLError as error:
@@ -65,6 +64,15 @@ def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
         return model.model_validate(content), source
     except ValidationError as invalid:
         raise RigError("\n".join(_describe(error, content, source) for error in invalid.errors())) from None
+
+
+@lru_cache(maxsize=8)
+def _compose(text: str) -> Node | None:
+    """Parsing is slow, and a run reads the list of fixtures several times so as to notice an edit."""
+    yaml = YAML(typ="base", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    root: Node | None = yaml.compose(text)
+    return root
 
 
 def _plain(node: Node, location: Location, source: Source, max_values: int) -> Any:

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from rig.files import cache_dir
+from rig.process import tune_process
 
 pytest.register_assert_rewrite("support")
 os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy reads it as it loads
 # A shell starts a background job with Ctrl-C ignored, and the processes that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+tune_process()  # as the command does, since most tests call it in this process
 USER_CACHE = cache_dir()
 OUTSIDE_SETTINGS = (
     "CI",

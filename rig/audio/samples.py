@@ -19,11 +19,12 @@ Wave = NDArray[np.float64]  # full scale is 1.0
 
 
 def to_wave(samples: Samples) -> Wave:
-    return samples.astype(np.float64) / FULL_SCALE
+    return np.multiply(samples, 1 / FULL_SCALE, dtype=np.float64)  # exact, since that is a power of two
 
 
 def to_samples(wave: Wave) -> Samples:
-    return np.clip(np.rint(wave * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+    steps = np.rint(wave * FULL_SCALE)
+    return np.clip(steps, -FULL_SCALE, FULL_SCALE - 1, out=steps).astype(np.int16)
 
 
 def gain(db: float) -> float:
@@ -37,7 +38,7 @@ def level_dbfs(wave: Wave) -> float:
 
 def sample_hash(samples: Samples) -> str:
     """SHA-256 of the decoded samples, so that a rewritten header changes nothing."""
-    return hashlib.sha256(samples.astype("<i2").tobytes()).hexdigest()
+    return hashlib.sha256(np.ascontiguousarray(samples, "<i2").data).hexdigest()
 
 
 def read_wav(path: Path) -> Samples:

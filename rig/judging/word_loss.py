@@ -59,10 +59,14 @@ def with_errors(trial: Trial, errors: float, suite: Suite) -> Trial:
 
 def counting_errors(suite: Suite) -> Damage:
     """Each lost word is one more error. This needs no transcript, which a restricted fixture may lack."""
+    made: dict[tuple[str, int], list[Trial]] = {}  # by clip and loss, so it serves one simulation only
 
     def damage(trials: list[Trial], size: float, rng: np.random.Generator) -> list[Trial]:
-        lost = rng.binomial(trials[0].words, size)
-        return [with_errors(trial, trial.errors + lost, suite) for trial in trials] if lost else trials
+        if not (lost := rng.binomial(trials[0].words, size)):
+            return trials
+        if (key := (trials[0].clip, lost)) not in made:
+            made[key] = [with_errors(trial, trial.errors + lost, suite) for trial in trials]
+        return made[key]
 
     return damage
 
@@ -98,8 +102,9 @@ def smallest_word_loss(
         typical.append([with_errors(own[0], fmean(errors), suite)])
     simulation = Simulation(suite, [g for g in gates if g.TRAITS.reads == "word_errors"], typical, baseline)
     anyway, rng = _blamed(simulation.failures(typical)), np.random.default_rng(0)
+    damage = counting_errors(suite)
     for size in SIZES:
-        repeats = [simulation.after(counting_errors(suite), size, rng) for _ in range(REPEATS)]
+        repeats = [simulation.after(damage, size, rng) for _ in range(REPEATS)]
         # What fails without the loss shows nothing about it.
         misses = (failures for failures in repeats if not any(_blamed([each]) - anyway for each in failures))
         if next(islice(misses, MISSES_ALLOWED, None), None) is None:

@@ -17,6 +17,8 @@ def render(stimulus: Stimulus, roles: str, spacing_m: float) -> Samples:
 
     The first microphone hears exactly what mono firmware would.
     """
+    if roles == "M" and stimulus.only_channel is None and not stimulus.playback:
+        return np.concatenate([to_samples(stimulus.before), stimulus.samples])[:, None]
     channels = np.zeros((len(stimulus.before) + len(stimulus.speech), len(roles)))
     microphones = [index for index, role in enumerate(roles) if role == "M"]
     if stimulus.only_channel is None:
@@ -41,7 +43,7 @@ def _in_the_room(stimulus: Stimulus, microphones: int, spacing_m: float) -> Wave
     def heard(wave: Wave, degrees: float, direct_share: float) -> Wave:
         return spread(wave, microphones, spacing_m, degrees, direct_share)
 
-    diffuse = np.zeros(len(stimulus.speech)) if stimulus.diffuse is None else stimulus.diffuse
+    diffuse = np.zeros(len(stimulus.speech)) if stimulus.diffuse is None else stimulus.diffuse()
     clip = heard(stimulus.speech - diffuse, stimulus.talker_degrees, 1) + heard(diffuse, 0, 0)
     clip[:, 0] = stimulus.speech  # the sum of its two parts could round otherwise
     if stimulus.noise is not None:

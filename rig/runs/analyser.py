@@ -1,6 +1,8 @@
 """All that is worked out from a stored capture: its words, its measures and the downstream's answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
 from rig.downstream.contract import Answer
@@ -39,13 +41,8 @@ class Analyser:
         def of_prompt(transcriber: Transcriber) -> str | None:
             return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
 
-        heard, stimulus = (
-            self.resources.transcriber.transcribe(samples, fixture),
-            self.resources.stimuli.make(key),
-        )
-        taken = self.measure(stimulus.samples, samples)
-        if stimulus.playback:
-            taken = in_double_talk(taken, stimulus.samples, samples, round(ALONE_S * RATE_HZ))
+        heard = self.resources.transcriber.transcribe(samples, fixture)
+        taken = self._measure_trial(key, samples, capture_sha256)
         analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
         if reference := self.resources.reference:
             too = reference.transcribe(samples, fixture)
@@ -68,10 +65,26 @@ class Analyser:
             downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
         )
 
+    def _measure_trial(self, key: Key, capture: Samples, capture_sha256: str) -> Measures:
+        """The stimulus is made again only if it is needed, which with the measures cached it is not."""
+        stimuli = self.resources.stimuli
+        stimulus = cache(lambda: stimuli.make(key).samples)
+        stimulus_sha256 = stimuli.known_hash(key) or sample_hash(stimulus())
+        taken = self._remembered(stimulus_sha256, capture_sha256, lambda: measure(stimulus(), capture))
+        if stimuli.has_playback(key):
+            taken = in_double_talk(taken, stimulus(), capture, round(ALONE_S * RATE_HZ))
+        return taken
+
     def measure(self, stimulus: Samples, capture: Samples) -> Measures:
+        return self._remembered(
+            sample_hash(stimulus), sample_hash(capture), lambda: measure(stimulus, capture)
+        )
+
+    def _remembered(
+        self, stimulus_sha256: str, capture_sha256: str, compute: Callable[[], Measures]
+    ) -> Measures:
         options = self.journal.run.header.options
-        cache = Cache("measures", enabled=options.cache)
-        variant = f"{measures.VERSION} {sample_hash(stimulus)}"
-        taken = cache.remember(sample_hash(capture), variant, lambda: measure(stimulus, capture))
+        variant = f"{measures.VERSION} {stimulus_sha256}"
+        taken = Cache("measures", enabled=options.cache).remember(capture_sha256, variant, compute)
         # Aligning an acoustic capture took its delay away.
         return taken | {"delay_ms": None} if options.path == "acoustic" else taken

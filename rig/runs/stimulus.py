@@ -1,15 +1,16 @@
 """A trial's audio: the fixture under its condition, varied so that no two repetitions are the same."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
 from rig.audio.noise import NOISES, Noise, noise_at_snr, stretch_of
 from rig.audio.prompt import PLAYBACKS
-from rig.audio.rooms import reverberate, simulated_room
+from rig.audio.rooms import Room, simulated_room
 from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
 from rig.audio.wordless import SOUNDS, speech
 from rig.capture import Playback, Stimulus
@@ -27,6 +28,7 @@ FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
+_KEPT_ROOMS, _KEPT_HASHES = 4, 10_000  # so that a sweep or a soak does not grow without end
 _UNTREATED = Condition(name="untreated")
 
 
@@ -36,8 +38,11 @@ def generator(*parts: object) -> np.random.Generator:
 
 def _silent_end(wave: Wave) -> int:
     """How many of its last samples are lost in the noise floor that every stimulus has."""
-    audible = np.flatnonzero(np.abs(wave) > gain(_FLOOR_PEAK_DBFS))
-    return len(wave) - 1 - int(audible[-1]) if len(audible) else 0
+    for end in range(len(wave), 0, -RATE_HZ):  # a second at a time, since the first is usually enough
+        part = wave[max(end - RATE_HZ, 0) : end]
+        if len(audible := np.flatnonzero(np.abs(part) > gain(_FLOOR_PEAK_DBFS))):
+            return len(wave) - (end - len(part)) - 1 - int(audible[-1])
+    return 0
 
 
 class Stimuli:
@@ -47,12 +52,20 @@ class Stimuli:
         self._suite, self._seed = suite, seed
         self._conditions = {condition.name: condition for condition in suite.config.conditions}
         self._recording = cache(self._read)
+        self._recording_hash = cache(lambda name: sample_hash(to_samples(self._recording(name))))
+        self._room = lru_cache(_KEPT_ROOMS)(self._make_room)
+        self._made_hashes: dict[Key, str] = {}
 
     def _read(self, name: str) -> Wave:
         wave = to_wave(read_backdrop(self._suite.root, self._suite.root / name, _LONGEST_NOISE_S))
         if not wave.any():
             raise RigError(f"{name} is silent, so it can be no noise, playback or room.")
         return wave
+
+    def _make_room(self, rt60_s_or_file: float | str) -> Room:
+        if isinstance(rt60_s_or_file, str):
+            return Room(self._recording(rt60_s_or_file))
+        return Room(simulated_room(rt60_s_or_file, generator("room")))
 
     def identity(self, key: Key) -> str:
         """Changes when anything that the clip's audio is made from does."""
@@ -68,12 +81,20 @@ class Stimuli:
                 ),
             )
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
-            hashes = [sample_hash(to_samples(self._recording(name))) for name in files]
+            hashes = [self._recording_hash(name) for name in files]
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()
         return sha256[:16]
 
     def make(self, key: Key) -> Stimulus:
-        return self._make(key, to_wave(self._suite.samples(key.fixture)))
+        stimulus = self._make(key, to_wave(self._suite.samples(key.fixture)))
+        if len(self._made_hashes) >= _KEPT_HASHES:
+            self._made_hashes.clear()
+        self._made_hashes[key] = sample_hash(stimulus.samples)
+        return stimulus
+
+    def known_hash(self, key: Key) -> str | None:
+        """Of the stimulus's samples, if it was made lately."""
+        return self._made_hashes.get(key)
 
     def has_playback(self, key: Key) -> bool:
         return bool(self._conditions.get(key.condition, _UNTREATED).playback)
@@ -131,7 +152,7 @@ class Stimuli:
             tail_samples=tail_samples,
             head_samples=head_samples,
             playback=playback,
-            diffuse=room + hiss,
+            diffuse=lambda: room() + hiss,
             talker_degrees=condition.talker_degrees,
             noise_degrees=condition.noise_degrees,
         )
@@ -162,19 +183,20 @@ class Stimuli:
 
     def _treat(
         self, dry: Wave, condition: Condition, rng: np.random.Generator
-    ) -> tuple[Wave, Wave, Wave | None]:
-        """The speech, the part of it that is the room's, and the noise."""
-        wave = dry
-        if condition.rt60_s:
-            wave = reverberate(dry, simulated_room(condition.rt60_s, generator("room")))
-        elif condition.impulse_response:
-            wave = reverberate(dry, self._recording(condition.impulse_response))
-        room = (wave - dry * (wave @ dry) / max(float(dry @ dry), 1e-20)) * gain(condition.level_db)
-        wave, noise = wave * gain(condition.level_db), None
+    ) -> tuple[Wave, Callable[[], Wave], Wave | None]:
+        """The speech, a way to work out the part of it that is the room's, and the noise."""
+        room = condition.rt60_s or condition.impulse_response
+        wet = self._room(room).reverberate(dry) if room else dry
+        wave, noise = wet * gain(condition.level_db), None
         if condition.noise and condition.snr_db is not None:
             make = NOISES.get(condition.noise)
             source = make(len(wave), rng) if make else self._recording(condition.noise)
             noise = noise_at_snr(wave, source, condition.snr_db, len(wave), rng)
-        if condition.telephone:
-            return telephone(wave), telephone(room), None if noise is None else telephone(noise)
-        return wave, room, noise
+
+        def sent(part: Wave) -> Wave:
+            return telephone(part) if condition.telephone else part
+
+        def of_room() -> Wave:
+            return sent((wet - dry * (wet @ dry) / max(float(dry @ dry), 1e-20)) * gain(condition.level_db))
+
+        return sent(wave), of_room, None if noise is None else sent(noise)

@@ -99,5 +99,7 @@ class Doomed(StandIn):
 
 if __name__ == "__main__":
     from rig.cli import main
+    from rig.process import tune_process
 
+    tune_process()
     main(StandIn)
