@@ -66,6 +66,7 @@ def telephone(wave: Wave) -> Wave:
 
 def faded(wave: Wave) -> Wave:
     """In and out over 20 ms, so that neither end clicks."""
-    places = np.arange(len(wave))
-    result: Wave = wave * np.minimum(np.minimum(places, places[::-1]) / LEVEL_FRAME, 1)
+    result, places = wave.astype(np.float64), np.arange(min(LEVEL_FRAME, len(wave) // 2 + len(wave) % 2))
+    for edge in (places, len(wave) - 1 - places):
+        result[edge] = wave[edge] * (places / LEVEL_FRAME)
     return result

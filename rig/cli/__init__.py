@@ -3,7 +3,9 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,6 +66,12 @@ def _start(
             warn(finish_withdrawals(Path()), stderr=True)
 
 
+@cache
+def _command() -> Callable[..., object]:
+    """Typer would build every command again on each call of `app`."""
+    return typer.main.get_command(app)
+
+
 def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a transcript may hold what the terminal cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -71,7 +79,7 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
     try:
         clear_out(sys.argv[1:])
         with interruptible():
-            app(prog_name="rig", obj=make_recogniser)
+            _command()(prog_name="rig", obj=make_recogniser)
     except KeyboardInterrupt as interrupt:
         print(describe(interrupt), file=sys.stderr)
         sys.exit(130 if bisecting else 2)

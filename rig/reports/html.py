@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,17 @@ def _diff_parts(diff: str) -> Iterator[tuple[str, str]]:
         yield (tag, part[2:-2]) if tag else ("span", part)
 
 
+@lru_cache(maxsize=16)
+def _drawn(pcm: bytes, peak: int) -> dict[str, str]:
+    """Remembered, since a transparent device's capture is its stimulus over again."""
+    samples = np.frombuffer(pcm, np.int16)
+    return {
+        "audio": pictures.audio_uri(samples),
+        "spectrogram": pictures.spectrogram_uri(samples),
+        "waveform": pictures.waveform_points(samples, peak),
+    }
+
+
 def plots(sides: Sequence[tuple[str, Samples, Damage]]) -> Iterator[dict[str, Any]]:
     """All on one scale of time and of amplitude."""
     longest = max((len(samples) for _, samples, _ in sides), default=0) or 1
@@ -52,9 +63,7 @@ def plots(sides: Sequence[tuple[str, Samples, Damage]]) -> Iterator[dict[str, An
             "seconds": len(samples) / RATE_HZ,
             "width": 100 * len(samples) / longest,
             "columns": pictures.COLUMNS,
-            "audio": pictures.audio_uri(samples),
-            "spectrogram": pictures.spectrogram_uri(samples),
-            "waveform": pictures.waveform_points(samples, peak),
+            **_drawn(samples.tobytes(), peak),
             "marks": [(start * share, (end - start) * share, label) for start, end, label in damage],
             "labels": sorted({label for _, _, label in damage}),
         }

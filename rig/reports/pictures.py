@@ -44,4 +44,5 @@ def waveform_points(samples: Samples, peak: int) -> str:
     padded = np.pad(samples, (0, max(COLUMNS - len(samples), 0))).astype(np.float64) * -48 / max(peak, 1)
     starts = np.arange(COLUMNS) * len(padded) // COLUMNS
     top, bottom = np.minimum.reduceat(padded, starts) - 0.3, np.maximum.reduceat(padded, starts) + 0.3
-    return " ".join(f"{x},{y:.1f}" for x, y in [*enumerate(top), *reversed(list(enumerate(bottom)))])
+    points = [*enumerate(top.tolist()), *reversed(list(enumerate(bottom.tolist())))]
+    return " ".join(f"{x},{y:.1f}" for x, y in points)

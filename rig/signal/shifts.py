@@ -55,11 +55,13 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
     taken, beyond = ~np.isnan(changes), np.zeros(len(changes), bool)
     if not taken.any():
         return Shift(changes, beyond)
-    spread = _spread(trials, measure, taken)
-    # A clip on the very threshold of a product's noise gate comes back at any level and any tone.
-    steady = ~(trials.before(spread_key("level_db")) > _UNSTEADY_DB) | (measure.unit != "dB")
     for direction in (1, -1) if measure.either_way else (1,):
-        excess, passing = direction * changes - tolerance, _passing_sound(trials, measure, direction)
+        excess = direction * changes - tolerance
+        if not (excess > 0).any():  # as for most measures of most runs. Only such a trial can be beyond
+            continue
+        spread, passing = _spread(trials, measure, taken), _passing_sound(trials, measure, direction)
+        # A clip on the very threshold of a product's noise gate comes back at any level and any tone.
+        steady = ~(trials.before(spread_key("level_db")) > _UNSTEADY_DB) | (measure.unit != "dB")
         over = excess > np.maximum(
             _TRIAL_SIGMAS * spread, np.maximum(passing, _rare(trials, measure, tolerance))
         )
@@ -67,6 +69,8 @@ def find_shift(trials: TrialColumns, measure: Measure, tolerance: float, changes
             over |= _in_its_clip(trials, measure, excess - _CLIP_SIGMAS * spread)
         over &= steady
         for group in (taken, *(taken & each for each in trials.by_loudness.values())):
+            if over[group].all():  # a group can only add to them
+                continue
             clips = len(np.unique(trials.clip_of[group]))
             may_be_few = not (trials.adaptive or trials.steps) and np.array_equal(group, taken)
             if clips >= _SEVERAL or (may_be_few and (clips > 1 or steady[group].all())):
