@@ -5,6 +5,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from rig.files import cache_dir
 from rig.process import tune_process
@@ -38,11 +39,31 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session")
-def _template(tmp_path_factory):
-    """Five fixtures and their baseline, and the cache that making it filled."""
+def made_once(tmp_path_factory):
+    """made_once(name, make) gives a folder that `make(folder)` filled, in whichever worker asked first.
+
+    All workers share it, so nothing in it may change afterwards.
+    """
+    own = tmp_path_factory.getbasetemp()
+    shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "made-once"
+    shared.mkdir(exist_ok=True)
+
+    def made_once(name, make):
+        folder, done = shared / name, shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # what a failure left
+                folder.mkdir()
+                make(folder)
+                done.touch()
+        return folder
+
+    return made_once
+
+
+def _make_template(folder):
     from support import running
 
-    folder = tmp_path_factory.mktemp("template")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RIG_CACHE", str(folder / "cache"))
         for name in OUTSIDE_SETTINGS:
@@ -54,13 +75,19 @@ def _template(tmp_path_factory):
         Path("gates.yaml").write_text(running.GATES)
         shutil.copy(running.REPOSITORY / "intents.yaml", ".")
         running.rig("baseline", "update", "--reason", "first", code=0)
-    return folder
+
+
+@pytest.fixture(scope="session")
+def _template(made_once):
+    """Five fixtures and their baseline, and the cache that making it filled."""
+    return made_once("template", _make_template)
 
 
 @pytest.fixture
 def suite(_template, tmp_path, monkeypatch):
     """The current directory is a small suite with a baseline, which the stand-in recogniser made."""
-    shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs", ".rig"))
+    leftovers = shutil.ignore_patterns("runs", ".rig")
+    shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=leftovers, copy_function=shutil.copyfile)
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")
     return tmp_path / "suite"

@@ -18,29 +18,37 @@ from firmware_bridge.transport import ProcessTransport, SerialTransport
 PORTS = {"app": build_app, "shared": build_shared_app, "uart": build_uart_app, "arduino": build_sketch}
 
 
+def _build(kind, out):
+    """The command that starts it."""
+    pipeline = C_DIR / "rechunk_pipeline.c"
+    if kind == "python":
+        return sys.executable, "-m", "firmware_bridge"
+    if kind == "native":
+        return (build_native(out, sanitize=True, pipeline=pipeline),)
+    if kind.startswith("released"):
+        _, release, form = kind.split("-")
+        sources = unpack(release, out / kind)
+        if form == "python":
+            return "env", "-C", sources, sys.executable, "-m", "firmware_bridge"
+        return (build_native(sources, pipeline=pipeline, sources=sources / "firmware_bridge/device"),)
+    if kind in PORTS:
+        return (PORTS[kind](out),)
+    qemu = need_program("qemu-xtensa")
+    flags = ["-Os", "-ffreestanding", "-nostdlib", "-static", C_DIR / "xtensa_main.c", pipeline]
+    compile_with_core(out / "xtensa", *flags, compiler="xtensa-lx106-elf-gcc", libraries=["-lc", "-lgcc"])
+    return qemu, "-cpu", "lx106", out / "xtensa"
+
+
 @pytest.fixture(scope="session")
-def command(tmp_path_factory):
+def command(made_once):
     """command(kind) starts a device whose audio path changes no sample."""
-    out, pipeline = tmp_path_factory.mktemp("devices"), C_DIR / "rechunk_pipeline.c"
 
     @cache
     def command(kind):
-        if kind == "python":
-            return sys.executable, "-m", "firmware_bridge"
-        if kind == "native":
-            return (build_native(out, sanitize=True, pipeline=pipeline),)
-        if kind.startswith("released"):
-            _, release, form = kind.split("-")
-            sources = unpack(release, out / kind)
-            if form == "python":
-                return "env", "-C", sources, sys.executable, "-m", "firmware_bridge"
-            return (build_native(sources, pipeline=pipeline, sources=sources / "firmware_bridge/device"),)
-        if kind in PORTS:
-            return (PORTS[kind](tmp_path_factory.mktemp(kind)),)
-        qemu = need_program("qemu-xtensa")
-        flags = ["-Os", "-ffreestanding", "-nostdlib", "-static", C_DIR / "xtensa_main.c", pipeline]
-        compile_with_core(out / "xtensa", *flags, compiler="xtensa-lx106-elf-gcc", libraries=["-lc", "-lgcc"])
-        return qemu, "-cpu", "lx106", out / "xtensa"
+        def build(out):
+            (out / "command").write_text("\n".join(map(str, _build(kind, out))))
+
+        return tuple((made_once(f"device-{kind}", build) / "command").read_text().splitlines())
 
     return command
 

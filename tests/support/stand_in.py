@@ -14,7 +14,7 @@ import numpy as np
 from rig.asr import decoder
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
-from rig.audio.samples import read_wav
+from rig.audio.samples import read_wav, sample_hash
 from rig.scoring.normalise import spoken
 
 STARTER = Path(__file__).parents[2] / "fixtures"
@@ -26,6 +26,7 @@ CLIPS = {
     "everyday-09": "Please turn the light off.",
     HELP_CLIP: "I am on the floor, please help me, I cannot get up.",
 }
+_HEARD_BEFORE = {}  # by the samples' hash: many tests make the same captures
 
 
 @cache
@@ -34,8 +35,34 @@ def _clip(name):
 
 
 @cache
-def _spectrum(name, size):
-    return np.fft.rfft(_clip(name), size).conj()
+def _spectra(size):
+    """A row for each clip. With "ortho", numpy stays in single precision."""
+    return np.array([np.fft.rfft(_clip(name), size, norm="ortho").conj() for name in CLIPS])
+
+
+@cache
+def _cuts(name):
+    """Where its words are taken to meet."""
+    energy = np.cumsum(np.abs(_clip(name)))
+    return np.searchsorted(energy, np.linspace(0, energy[-1], len(CLIPS[name].split()) + 1)[1:-1])
+
+
+def _matches(aligned, name):
+    """Each word of the clip, with the correlation of its part of the audio."""
+    clip, cuts = _clip(name), _cuts(name)
+    parts = zip(CLIPS[name].split(), np.split(clip, cuts), np.split(aligned[: len(clip)], cuts), strict=True)
+    return [(word, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))) for word, a, b in parts]
+
+
+def _best_matches(samples):
+    """Of the clip that has the most words in them."""
+    if (key := sample_hash(samples)) not in _HEARD_BEFORE:
+        size = 1 << max(len(samples), 80_000).bit_length()
+        wave = np.pad(samples.astype(np.float32), (0, size - len(samples)))
+        lags = np.fft.irfft(np.fft.rfft(wave, norm="ortho") * _spectra(size)).argmax(axis=1)
+        found = (_matches(np.roll(wave, -lag), name) for name, lag in zip(CLIPS, lags, strict=True))
+        _HEARD_BEFORE[key] = max(found, key=lambda words: sum(match > HEARD for _, match in words))
+    return _HEARD_BEFORE[key]
 
 
 class StandIn:
@@ -54,24 +81,11 @@ class StandIn:
         """It has no model."""
 
     def transcribe(self, samples, golden=()):
-        size = 1 << max(len(samples), 80_000).bit_length()
-        wave = np.pad(samples.astype(np.float32), (0, size - len(samples)))
-        spectrum = np.fft.rfft(wave)
-        found = (self._matches(wave, spectrum, name) for name in CLIPS)
-        best = max(found, key=lambda words: sum(match > HEARD for _, match in words))
+        best = _best_matches(samples)
         text = " ".join(word for word, match in best if match > HEARD)
         sureness = {spoken(word)[0]: round(max(match, 0) ** 2, 4) for word, match in best}
         by_word = [min(sureness.get(word, 0), 1) for word in golden]
         return Transcript(text, float(os.environ.get("STAND_IN_LOGPROB", -0.2)), 0.01, by_word)
-
-    def _matches(self, wave, spectrum, name):
-        """Each word of the clip, with the correlation of its part of the audio."""
-        clip, words = _clip(name), CLIPS[name].split()
-        lag = np.argmax(np.fft.irfft(spectrum * _spectrum(name, len(wave))))
-        aligned, energy = np.roll(wave, -lag)[: len(clip)], np.cumsum(np.abs(clip))
-        cuts = np.searchsorted(energy, np.linspace(0, energy[-1], len(words) + 1)[1:-1])
-        parts = zip(words, np.split(clip, cuts), np.split(aligned, cuts), strict=True)
-        return [(word, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))) for word, a, b in parts]
 
 
 def hearing(change):
