@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,7 +77,7 @@ def test_a_residents_build_holds_nothing_of_the_bridge(tmp_path, command, tool):
         program = build_sketch(tmp_path, "-DPLATFORMIO", "-DRIG_BRIDGE=0")
     assert "rig_bridge" not in run_tool("nm", "--extern-only", program)
     assert b"for the bench only" not in program.read_bytes()
-    assert b"for the bench only" in command("arduino")[0].read_bytes()
+    assert b"for the bench only" in Path(*command("arduino")).read_bytes()
 
 
 UNCOMPILABLE = {
