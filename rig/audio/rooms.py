@@ -1,9 +1,6 @@
 """Rooms, as impulse responses at 16 kHz."""
 
-from functools import lru_cache
-
 import numpy as np
-from numpy.typing import NDArray
 
 from rig.audio.samples import RATE_HZ, Wave
 
@@ -14,7 +11,6 @@ FIRST_REFLECTION_S = 0.004
 TREBLE_HZ = 3_000
 TREBLE_DECAY = 1.3  # furnishings absorb treble sooner
 DIRECT_SOUND_SHARE = 0.5  # of the largest peak, which far from the talker may be a reflection
-_KEPT_SPECTRA = 24  # of one room: a suite's clips come in about this many sizes of transform
 
 
 def simulated_room(rt60_s: float, rng: np.random.Generator) -> Wave:
@@ -39,48 +35,32 @@ def simulated_room(rt60_s: float, rng: np.random.Generator) -> Wave:
     return response
 
 
-class Room:
-    """An impulse response, with what can be worked out once for all the clips that are heard through it."""
+def _convolved(wave: Wave, response: Wave) -> Wave:
+    """To the bit what `fftconvolve` gives, without the second that scipy.signal takes to import."""
+    from scipy import fft
 
-    def __init__(self, impulse_response: Wave) -> None:
-        size = np.abs(impulse_response)
-        if not size.any():
-            raise ValueError("The impulse response is silent.")
-        # A measured response starts with the sound's flight and the recorder's latency.
-        onset = int(np.argmax(size >= DIRECT_SOUND_SHARE * size.max()))
-        self._direct = onset + int(np.argmax(size[onset : onset + RATE_HZ // 1000]))
-        self._response = impulse_response
-        self._spectrum = lru_cache(_KEPT_SPECTRA)(self._transform)
-
-    def _transform(self, points: int) -> NDArray[np.complex128]:
-        from scipy import fft
-
-        spectrum: NDArray[np.complex128] = fft.rfft(self._response, points)
-        return spectrum
-
-    def _convolve(self, wave: Wave) -> Wave:
-        """To the bit what scipy.signal's `fftconvolve` gives, which takes a second to import."""
-        from scipy import fft
-
-        if 1 in (len(wave), len(self._response)):
-            return wave * self._response
-        points = fft.next_fast_len(len(wave) + len(self._response) - 1, real=True)
-        spectrum = fft.rfft(wave, points)
-        spectrum *= self._spectrum(points)
-        heard: Wave = fft.irfft(spectrum, points)
-        return heard
-
-    def reverberate(self, wave: Wave) -> Wave:
-        """`wave` as heard in the room, with the same length, timing and RMS level.
-
-        The tail is cut where `wave` ends; pad it with silence first to keep more.
-        """
-        if not wave.any():
-            return wave.copy()
-        heard = self._convolve(wave)[self._direct : self._direct + len(wave)]
-        return heard * float(np.sqrt(np.sum(wave**2) / np.sum(heard**2)))
+    if 1 in (len(wave), len(response)):
+        return wave * response
+    points = fft.next_fast_len(len(wave) + len(response) - 1, real=True)
+    both = np.zeros((2, points))  # two rows are transformed nearly as fast as one
+    both[0, : len(wave)], both[1, : len(response)] = wave, response
+    spectra = fft.rfft(both)
+    heard: Wave = fft.irfft(spectra[0] * spectra[1], points)
+    return heard
 
 
 def reverberate(wave: Wave, impulse_response: Wave) -> Wave:
-    """`Room.reverberate`, for a room that is used once."""
-    return Room(impulse_response).reverberate(wave)
+    """`wave` as heard in the room, with the same length, timing and RMS level.
+
+    The tail is cut where `wave` ends; pad it with silence first to keep more.
+    """
+    size = np.abs(impulse_response)
+    if not size.any():
+        raise ValueError("The impulse response is silent.")
+    if not wave.any():
+        return wave.copy()
+    # A measured response starts with the sound's flight and the recorder's latency.
+    onset = int(np.argmax(size >= DIRECT_SOUND_SHARE * size.max()))
+    direct = onset + int(np.argmax(size[onset : onset + RATE_HZ // 1000]))
+    heard = _convolved(wave, impulse_response)[direct : direct + len(wave)]
+    return heard * float(np.sqrt(np.sum(wave**2) / np.sum(heard**2)))

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from rig.files import refuse_git_leftovers, write_atomically
 
 RATE_HZ = 16_000
 FULL_SCALE = 32_768
+_WAV_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 
 Samples = NDArray[np.int16]
 Wave = NDArray[np.float64]  # full scale is 1.0
@@ -41,10 +43,20 @@ def sample_hash(samples: Samples) -> str:
     return hashlib.sha256(np.ascontiguousarray(samples, "<i2").data).hexdigest()
 
 
+def _wav_header(length: int) -> bytes:
+    """The plain one of 44 bytes, for that many samples."""
+    size, pcm_mono = 2 * length, (1, 1, RATE_HZ, 2 * RATE_HZ, 2, 16)
+    return _WAV_HEADER.pack(b"RIFF", _WAV_HEADER.size - 8 + size, b"WAVEfmt ", 16, *pcm_mono, b"data", size)
+
+
 def read_wav(path: Path) -> Samples:
     """Read a WAV that is already in the rig's format."""
     try:
-        with soundfile.SoundFile(io.BytesIO(content := path.read_bytes())) as file:
+        content = path.read_bytes()
+        length = max(len(content) - _WAV_HEADER.size, 0) // 2
+        if content.startswith(_wav_header(length)):  # as the rig writes them, thousands of times in a run
+            return np.frombuffer(content, "<i2", length, _WAV_HEADER.size).astype(np.int16)
+        with soundfile.SoundFile(io.BytesIO(content)) as file:
             if (file.samplerate, file.channels, file.subtype) != (RATE_HZ, 1, "PCM_16"):
                 found = f"{file.samplerate} Hz, {file.channels} channel(s), {file.subtype}"
                 raise RigError(f"{path} is {found}, not 16 kHz mono 16-bit.")
@@ -58,8 +70,7 @@ def read_wav(path: Path) -> Samples:
 
 
 def wav_bytes(samples: Samples) -> bytes:
-    soundfile.write(wav := io.BytesIO(), samples, RATE_HZ, format="WAV", subtype="PCM_16")
-    return wav.getvalue()
+    return _wav_header(len(samples)) + samples.astype("<i2", casting="safe", copy=False).tobytes()
 
 
 def write_wav(path: Path, samples: Samples, *, durable: bool = True) -> None:

@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
 from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
 from rig.audio.noise import NOISES, Noise, noise_at_snr, stretch_of
 from rig.audio.prompt import PLAYBACKS
-from rig.audio.rooms import Room, simulated_room
+from rig.audio.rooms import reverberate, simulated_room
 from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
 from rig.audio.wordless import SOUNDS, speech
 from rig.capture import Playback, Stimulus
@@ -28,7 +28,7 @@ FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
-_KEPT_ROOMS, _KEPT_HASHES = 4, 10_000  # so that a sweep or a soak does not grow without end
+_KEPT_HASHES = 10_000  # so that a soak does not grow without end
 _UNTREATED = Condition(name="untreated")
 
 
@@ -53,7 +53,6 @@ class Stimuli:
         self._conditions = {condition.name: condition for condition in suite.config.conditions}
         self._recording = cache(self._read)
         self._recording_hash = cache(lambda name: sample_hash(to_samples(self._recording(name))))
-        self._room = lru_cache(_KEPT_ROOMS)(self._make_room)
         self._made_hashes: dict[Key, str] = {}
 
     def _read(self, name: str) -> Wave:
@@ -61,11 +60,6 @@ class Stimuli:
         if not wave.any():
             raise RigError(f"{name} is silent, so it can be no noise, playback or room.")
         return wave
-
-    def _make_room(self, rt60_s_or_file: float | str) -> Room:
-        if isinstance(rt60_s_or_file, str):
-            return Room(self._recording(rt60_s_or_file))
-        return Room(simulated_room(rt60_s_or_file, generator("room")))
 
     def identity(self, key: Key) -> str:
         """Changes when anything that the clip's audio is made from does."""
@@ -185,8 +179,11 @@ class Stimuli:
         self, dry: Wave, condition: Condition, rng: np.random.Generator
     ) -> tuple[Wave, Callable[[], Wave], Wave | None]:
         """The speech, a way to work out the part of it that is the room's, and the noise."""
-        room = condition.rt60_s or condition.impulse_response
-        wet = self._room(room).reverberate(dry) if room else dry
+        wet = dry
+        if condition.rt60_s:
+            wet = reverberate(dry, simulated_room(condition.rt60_s, generator("room")))
+        elif condition.impulse_response:
+            wet = reverberate(dry, self._recording(condition.impulse_response))
         wave, noise = wet * gain(condition.level_db), None
         if condition.noise and condition.snr_db is not None:
             make = NOISES.get(condition.noise)

@@ -9,7 +9,7 @@ import soundfile
 from support.needs import need_data
 
 from rig.audio.decode import read_recording
-from rig.audio.samples import RATE_HZ, level_dbfs, to_samples, to_wave
+from rig.audio.samples import RATE_HZ, level_dbfs, read_wav, to_samples, to_wave, wav_bytes
 from rig.errors import RigError
 
 
@@ -257,3 +257,11 @@ def test_a_raw_dump_of_several_channels_gives_the_one_that_is_asked_for(tmp_path
     assert "looks like 3 interleaved channels" in read_recording(path, raw_rate_hz=RATE_HZ).warnings[0]
     with pytest.raises(RigError, match="goes with --raw-rate"):
         read_recording(path, raw_channels=3)
+
+
+@pytest.mark.parametrize("seconds", [0, 0.1])
+def test_the_rigs_own_wav_is_the_one_that_libsndfile_writes(tmp_path, seconds):
+    samples = to_samples(tone(seconds))
+    soundfile.write(file := tmp_path / "a.wav", samples, RATE_HZ)
+    assert wav_bytes(samples) == file.read_bytes()
+    assert np.array_equal(read_wav(file), samples)

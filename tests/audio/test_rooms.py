@@ -4,7 +4,7 @@ from scipy.signal import fftconvolve
 from support.needs import need_data
 
 from rig.audio.decode import read_recording
-from rig.audio.rooms import Room, reverberate, simulated_room
+from rig.audio.rooms import reverberate, simulated_room
 from rig.audio.samples import RATE_HZ, level_dbfs, to_wave
 
 
@@ -61,11 +61,9 @@ def test_silence_stays_silent_and_a_silent_response_is_refused():
         reverberate(click(), np.zeros(100))
 
 
-def test_a_room_that_is_used_again_gives_what_scipy_does_since_baselines_were_made_with_that():
-    response, rng = room(0.3), np.random.default_rng(0)
+@pytest.mark.parametrize("length", [1, 700, 20_001])
+def test_a_room_gives_to_the_bit_what_scipy_does_since_baselines_were_made_with_that(length):
+    response, wave = room(0.3), np.random.default_rng(0).normal(size=length)
     response[0] = 10  # so that the direct sound is the first sample
-    again = Room(response)
-    for length in (1, 700, 20_000, 20_001, 700):
-        wave = rng.normal(size=length)
-        heard = fftconvolve(wave, response)[:length]
-        assert np.array_equal(again.reverberate(wave), heard * np.sqrt(np.sum(wave**2) / np.sum(heard**2)))
+    heard = fftconvolve(wave, response)[:length]
+    assert np.array_equal(reverberate(wave, response), heard * np.sqrt(np.sum(wave**2) / np.sum(heard**2)))
