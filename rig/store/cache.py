@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from rig.files import cache_dir, write_atomically
+from rig.store import eviction
 
 T = TypeVar("T")
 
@@ -19,10 +20,18 @@ class Cache:
         self._folder, self._enabled = cache_dir() / "results-1" / name, enabled
 
     def remember(self, samples_sha256: str, variant: str, compute: Callable[[], T]) -> T:
-        """For values that JSON keeps as they are. A damaged entry is a miss."""
+        """For values that JSON keeps as they are."""
         if not self._enabled:
             return compute()
-        name = f"{samples_sha256}-{hashlib.sha256(variant.encode()).hexdigest()[:24]}"
+        body = self.remember_bytes(samples_sha256, variant, lambda: json.dumps(compute()).encode())
+        return cast(T, json.loads(body))
+
+    def remember_bytes(self, sha256: str, variant: str, compute: Callable[[], bytes]) -> bytes:
+        """A damaged entry is a miss."""
+        if not self._enabled:
+            return compute()
+        limit_bytes = eviction.cache_limit()
+        name = f"{sha256}-{hashlib.sha256(variant.encode()).hexdigest()[:24]}"
         path = self._folder / name[:2] / name
 
         def sealed(body: bytes) -> bytes:
@@ -30,11 +39,13 @@ class Cache:
 
         with suppress(OSError):
             if (content := path.read_bytes()) == sealed(body := content.partition(b"\n")[2]):
-                return cast(T, json.loads(body))
-        value = compute()
+                eviction.note_use(path)
+                return body
+        content = sealed(body := compute())
         with suppress(OSError):  # a full or read-only cache costs time, and nothing else
-            write_atomically(path, sealed(json.dumps(value).encode()), durable=False)
-        return value
+            write_atomically(path, content, durable=False)
+            eviction.note_added(self._folder.parent, len(content), limit_bytes)
+        return body
 
     @property
     def scratch(self) -> Path:
