@@ -72,13 +72,14 @@ def trend(
     from pydantic_core import to_json
 
     from rig.gates.suite import load_suite
-    from rig.judging.trend import narrowed, trends
+    from rig.judging.trend import narrowed, needed_for_trends, trends
     from rig.reports.screen import say
     from rig.reports.terminal import show_trends
     from rig.store.history import history_path, read_history
 
-    history = read_history(suite := load_suite(HERE))
-    found = trends(narrowed(history.entries, fixture) if fixture else history.entries)
+    suite = load_suite(HERE)
+    history = narrowed(read_history(suite), fixture) if fixture else read_history(suite, needed_for_trends)
+    found = trends(history)
     if as_json:
         print(to_json({"format": 1, "trends": found, "warnings": history.warnings}, indent=1).decode())
         return

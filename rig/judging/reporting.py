@@ -33,8 +33,8 @@ def make_report(
     suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
 ) -> Report:
     header, options, trials = run.header, run.header.options, found.trials
-    trend = trend_up_to(history.entries, history_entry(header, trials, found.verdict, suite))
-    audit = audit_run(suite, run, trials, history.entries, material)
+    trend = trend_up_to(history, history_entry(header, trials, found.verdict, suite))
+    audit = audit_run(suite, run, trials, history.outlines, material)
     conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline

@@ -1,8 +1,8 @@
 """Which way the results are drifting, among runs that may be compared."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, pairwise
 from statistics import fmean, median
 
 from rig.gates.gate import Trial, by_clip
@@ -11,7 +11,9 @@ from rig.records import Clip, Header
 from rig.runs.plan import matches
 from rig.scoring import normalise
 from rig.signal.measures import DEFAULT_TOLERANCES
-from rig.store.history import HistoryEntry, Tally
+from rig.store.history import History
+from rig.store.history_entry import HistoryEntry, Tally
+from rig.store.outline import Outline, outline_of
 from rig.suite.suite import Suite
 
 RECENT_RUNS = 20
@@ -67,69 +69,97 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
     )
 
 
-def series_of(entry: HistoryEntry) -> tuple[object, ...]:
-    system = entry.system  # a signal measure keeps its meaning, so its version parts no series
-    return system.path, system.bench, system.virtual, entry.recogniser, entry.normaliser_version
+def needed_for_trends(outlines: Sequence[Outline]) -> list[Outline]:
+    """The runs that `trends` needs whole."""
+    return [run for series in _by_series(outlines) for run in _recent(series)]
 
 
-def _counts(entry: HistoryEntry) -> bool:
-    """A planted fault says nothing about drift. `rig device --fault` shows in the firmware's version."""
-    firmware = entry.system.firmware
-    planted = entry.fault or (firmware and firmware.virtual and "fault:" in firmware.version)
-    return bool(entry.clips) and not planted and entry.purpose in ("run", "baseline", "qualification")
+def needed_up_to(entry: HistoryEntry, outlines: Sequence[Outline]) -> list[Outline]:
+    """The runs that `trend_up_to` needs whole."""
+    return needed_for_trends(_up_to(entry, outlines))
 
 
-def trends(history: Sequence[HistoryEntry]) -> list[Trend]:
-    series = defaultdict(list)
-    for entry in filter(_counts, history):
-        series[series_of(entry)].append(entry)
-    return [_trend(entries) for entries in series.values()]
+def trends(history: History) -> list[Trend]:
+    whole = {entry.id: entry for entry in history.entries}
+    return [_trend(series, whole) for series in _by_series(history.outlines)]
 
 
-def narrowed(history: Sequence[HistoryEntry], pattern: str) -> list[HistoryEntry]:
-    """The history of some fixtures alone."""
-    return [
+def narrowed(history: History, pattern: str) -> History:
+    """The history of some fixtures alone. It has to have been read whole."""
+    entries = [
         entry.replaced(
             clips={c: t for c, t in entry.clips.items() if matches(Clip.named(c).fixture, pattern)}
         )
-        for entry in history
+        for entry in history.entries
     ]
+    return History(list(map(outline_of, entries)), entries, history.warnings)
 
 
-def trend_up_to(history: Sequence[HistoryEntry], entry: HistoryEntry) -> Trend | None:
-    series = series_of(entry)
-    earlier = [e for e in history if series_of(e) == series and e.id != entry.id and e.date <= entry.date]
-    return trends([*earlier, entry])[0] if _counts(entry) else None
+def trend_up_to(history: History, entry: HistoryEntry) -> Trend | None:
+    series = _up_to(entry, history.outlines)
+    return _trend(series, {each.id: each for each in (*history.entries, entry)}) if series else None
 
 
-def _trend(entries: Sequence[HistoryEntry]) -> Trend:
-    releases = []
-    for _, group in groupby(entries, lambda entry: (str(entry.system.firmware), _selection(entry))):
-        runs = list(group)
-        tallies = [tally for entry in runs for tally in entry.clips.values()]
-        by_clip_name = ([entry.clips[clip].help_hearing for entry in runs] for clip in runs[0].clips)
-        phrases = [score for scores in by_clip_name if (score := _mean(scores)) is not None]
-        releases.append(
-            Release(
-                firmware=str(runs[0].system.firmware or "no device"),
-                date=runs[-1].date,
-                runs=len(runs),
-                clips=len(runs[0].clips),
-                passed=sum(tally.passed for tally in tallies),
-                trials=sum(tally.runs for tally in tallies),
-                level_db=runs[-1].signal.get("level_db"),
-                verdict=runs[-1].verdict,
-                decision=runs[-1].decision,
-                hearing=_mean(tally.hearing for tally in tallies),
-                help_hearing=min(phrases, default=None),
-            )
-        )
+def _by_series(outlines: Sequence[Outline]) -> list[list[Outline]]:
+    series = defaultdict(list)
+    for run in outlines:
+        if run.series:
+            series[run.series].append(run)
+    return list(series.values())
+
+
+def _up_to(entry: HistoryEntry, outlines: Sequence[Outline]) -> list[Outline]:
+    """Its series, ending with it. Empty if it is in none."""
+    if not (last := outline_of(entry)).series:
+        return []
+    alike = (run for run in outlines if run.series == last.series and run.id != last.id)
+    return [*(run for run in alike if run.date <= last.date), last]
+
+
+def _recent(series: Sequence[Outline]) -> list[Outline]:
+    """The last RECENT_RUNS runs of each thing that the last run measured, however long ago they were."""
+    wanted = dict.fromkeys(series[-1].quantities.split(), RECENT_RUNS)
+    found, of_no_use = [], set()
+    for run in reversed(series):
+        if not wanted:
+            break
+        if run.quantities in of_no_use:
+            continue
+        if shared := wanted.keys() & run.quantities.split():
+            found.append(run)
+            wanted = {mark: left for mark, due in wanted.items() if (left := due - (mark in shared))}
+        else:
+            of_no_use.add(run.quantities)
+    return found[::-1]
+
+
+def _trend(series: Sequence[Outline], whole: Mapping[str, HistoryEntry]) -> Trend:
+    releases = [list(runs) for _, runs in groupby(series, lambda run: (run.firmware, run.selection))]
+    entries = [whole[run.id] for run in _recent(series)]
     system = entries[-1].system
     title = system.path + (f' on bench "{system.bench}"' if system.bench else "")
     title += ", virtual device" if system.bench and system.virtual else ""
     warnings = (*_sliding_clips(entries), *_sliding_phrases(entries), *_creeping_measures(entries))
     title += f", recogniser {entries[-1].recogniser[:8]}"
-    return Trend(title, tuple(releases[-SHOWN_RELEASES:]), warnings)
+    return Trend(title, tuple(map(_release, releases[-SHOWN_RELEASES:])), warnings)
+
+
+def _release(runs: Sequence[Outline]) -> Release:
+    calls = {clip for run in runs for clip in run.help_hearing}
+    phrases = (_mean(run.help_hearing.get(clip) for run in runs) for clip in calls)
+    return Release(
+        firmware=runs[0].firmware,
+        date=runs[-1].date,
+        runs=len(runs),
+        clips=runs[0].clips,
+        passed=sum(run.passed for run in runs),
+        trials=sum(run.trials for run in runs),
+        level_db=runs[-1].level_db,
+        verdict=runs[-1].verdict,
+        decision=runs[-1].decision,
+        hearing=_mean(chain.from_iterable(run.hearing for run in runs)),
+        help_hearing=min((score for score in phrases if score is not None), default=None),
+    )
 
 
 def _selection(entry: HistoryEntry) -> frozenset[tuple[str, str]]:

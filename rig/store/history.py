@@ -1,55 +1,46 @@
-"""The history: one line for each run, shared by any number of writers."""
+"""The history: one line for each run, shared by any number of writers.
 
+It is read a block at a time. A full block's outlines are cached by its content, so that a line is parsed
+once, and the file may still be edited, joined or replaced.
+"""
+
+import hashlib
 import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import IO
 
 from filelock import FileLock
-from pydantic import ValidationError
+from pydantic import ConfigDict, ValidationError
 
-from rig.options import Purpose
-from rig.records import System
 from rig.schema import Record
+from rig.store import outline
+from rig.store.cache import Cache
+from rig.store.history_entry import HistoryEntry
+from rig.store.outline import Outline, outline_of
 from rig.suite.suite import Suite, state_dir
 from rig.text import count
 
-
-class Tally(Record):
-    passed: int
-    runs: int
-    stimulus: str
-    reference_hash: str
-    max_wer: float
-    hearing: float | None = None
-    help_hearing: float | None = None
-    entity_hearing: tuple[float, ...] = ()
-
-
-class HistoryEntry(Record):
-    format: Literal[1] = 1
-    id: str
-    date: datetime
-    system: System
-    tier: str
-    purpose: Purpose
-    fault: str | None
-    recogniser: str
-    normaliser_version: int
-    signal_version: int
-    hearing_version: int = 0
-    verdict: str
-    decision: str | None
-    samples: tuple[str, ...]  # the start of each fixture's hash
-    clips: dict[str, Tally]
-    signal: dict[str, float]  # the median of each measure over the run's trials
+BLOCK_BYTES = 1 << 19  # some 25 runs of 120 clips: what follows the last full block is parsed each time
+_START_BYTES = 1024
+Choose = Callable[[Sequence[Outline]], Iterable[Outline]]  # the runs to read whole, out of all by date
 
 
 @dataclass(frozen=True)
 class History:
-    entries: list[HistoryEntry]  # by date
+    outlines: list[Outline]  # of every run, by date
+    entries: list[HistoryEntry]  # of the runs that were chosen, by date
     warnings: list[str]
+
+
+class _Block(Record):
+    model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
+
+    lines: list[tuple[int, int, Outline]]  # where each starts in the block, and its length
+    unreadable: int
 
 
 def history_path(suite: Suite) -> Path:
@@ -68,32 +59,78 @@ def append(path: Path, entry: HistoryEntry) -> None:
         file.write(b"\n" * torn + entry.model_dump_json().encode() + b"\n")
 
 
-def read_history(suite: Suite) -> History:
+def read_history(suite: Suite, choose: Choose = list) -> History:
     """A history that cannot be read is empty, and changes no verdict."""
-    by_id, unreadable = {}, 0  # a resumed run counts once, as it last stood
     try:
-        path = history_path(suite)
-        lines = path.read_bytes().splitlines() if path.exists() else []
+        if not (path := history_path(suite)).exists():
+            return History([], [], [])
+        with path.open("rb") as file:
+            return _read(file, path, choose)
     except OSError as error:
         return _out_of_reach(error)
-    for line in lines:
-        try:
-            entry = HistoryEntry.model_validate_json(line)
-            by_id[entry.id] = entry
-        except ValidationError:
-            unreadable += bool(line.strip())
-    warnings = [f"{path} has {count(unreadable, 'unreadable line')}."] if unreadable else []
-    return History(sorted(by_id.values(), key=lambda entry: entry.date), warnings)
+    except ValidationError:  # of a line that was readable a moment before
+        return History([], [], [f"{path} was rewritten while it was read, so there is no trend."])
 
 
-def add_to_history(suite: Suite, entry: HistoryEntry) -> History:
+def add_to_history(suite: Suite, entry: HistoryEntry, choose: Choose = lambda _: ()) -> History:
     """Returns the history with the entry in it."""
     try:
         append(history_path(suite), entry)
     except OSError as error:
         return _out_of_reach(error)
-    return read_history(suite)
+    return read_history(suite, choose)
+
+
+def _read(file: IO[bytes], path: Path, choose: Choose) -> History:
+    by_id, places, unreadable = {}, {}, 0  # a resumed run counts once, as it last stood
+    for block_start, block in _blocks(file):
+        unreadable += block.unreadable
+        for start, length, run in block.lines:
+            by_id[run.id], places[run.id] = run, (block_start + start, length)
+    outlines = sorted(by_id.values(), key=lambda run: run.date)
+    chosen, entries = {run.id for run in choose(outlines)}, []
+    for start, length in (places[run.id] for run in outlines if run.id in chosen):
+        file.seek(start)
+        entries.append(HistoryEntry.model_validate_json(file.read(length)))
+    warnings = [f"{path} has {count(unreadable, 'unreadable line')}."] if unreadable else []
+    return History(outlines, entries, warnings)
+
+
+def _blocks(file: IO[bytes]) -> Iterator[tuple[int, _Block]]:
+    """Each with where it starts. They end at the end of a line, so a later line moves none of them."""
+    start = 0
+    while len(content := file.read(BLOCK_BYTES) + file.readline()) > BLOCK_BYTES and content.endswith(b"\n"):
+        yield start, _cached(content)
+        start += len(content)
+    yield start, _parsed(content)
+
+
+def _cached(content: bytes) -> _Block:
+    """Its start names a run, which tells it from other blocks. A CRC shows an edit, and is quick."""
+    name = hashlib.sha256(content[:_START_BYTES]).hexdigest()
+    variant = f"{len(content)} {zlib.crc32(content)} {_reader()}"
+    stored = Cache("history", enabled=True).remember_bytes(
+        name, variant, lambda: _parsed(content).model_dump_json().encode()
+    )
+    return _Block.model_validate_json(stored)
+
+
+@cache
+def _reader() -> str:
+    """Another version of the rig may share the cache, and be able to read other lines."""
+    return f"{outline.VERSION} {HistoryEntry.model_json_schema()}"
+
+
+def _parsed(content: bytes) -> _Block:
+    lines, unreadable, start = [], 0, 0
+    for line in content.splitlines(keepends=True):
+        try:
+            lines.append((start, len(line), outline_of(HistoryEntry.model_validate_json(line))))
+        except ValidationError:
+            unreadable += bool(line.strip())
+        start += len(line)
+    return _Block(lines=lines, unreadable=unreadable)
 
 
 def _out_of_reach(error: OSError) -> History:
-    return History([], [f"This run is not in the history: {error.filename}: {error.strerror}."])
+    return History([], [], [f"This run is not in the history: {error.filename}: {error.strerror}."])

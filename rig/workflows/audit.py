@@ -26,4 +26,5 @@ def audit_stored(
     suite = suite.with_config(audit=settings)
     run = read_journal(folder) if folder else next((each for _, each in ordinary_runs(root)), None)
     trials = score_trials(run, suite) if run else []
-    return audit_run(suite, run, trials, read_history(suite).entries, read_material(suite))
+    history = read_history(suite, choose=lambda _: ())
+    return audit_run(suite, run, trials, history.outlines, read_material(suite))

@@ -12,7 +12,7 @@ from rig.judging.audits.distribution import distribution
 from rig.judging.audits.overlap import OverlapSearch, overlap
 from rig.judging.report import Audit
 from rig.recorded_run import Run
-from rig.store.history import HistoryEntry
+from rig.store.outline import Outline
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ def audit_run(
     suite: GatedSuite,
     run: Run | None,
     trials: Sequence[Trial],
-    history: Sequence[HistoryEntry],
+    history: Sequence[Outline],
     material: Material,
 ) -> dict[str, Audit]:
     no_run, search = Audit(status="not checked", summary="There is no run to check."), material.overlap

@@ -9,7 +9,7 @@ from rig.gates.suite import GatedSuite
 from rig.judging.report import Audit
 from rig.recorded_run import Run
 from rig.runs.plan import why_left_out
-from rig.store.history import HistoryEntry
+from rig.store.outline import Outline
 from rig.text import count, names
 
 
@@ -45,10 +45,12 @@ def skipped(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> Audit:
     return Audit(status="found" if invalid or unasked else "clean", summary=summary, details=details)
 
 
-def evaluation_count(suite: GatedSuite, history: Sequence[HistoryEntry]) -> Audit:
+def evaluation_count(suite: GatedSuite, history: Sequence[Outline]) -> Audit:
     """Any run that played one of these fixtures is a use, so adding or renaming one does not start afresh."""
     samples = {fixture.sha256[:8] for fixture in suite.fixtures.values()}
-    uses = [entry for entry in history if samples.intersection(entry.samples)]
+    sets = {entry.samples for entry in history}  # most runs play the same few
+    overlapping = {each for each in sets if not samples.isdisjoint(each.split())}
+    uses = [entry for entry in history if entry.samples in overlapping]
     settings = suite.config.audit
     budget = settings.budget if settings.locked else None
     details: dict[str, object] = {"runs": len(uses), "locked": settings.locked, "budget": budget}
