@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rig.cli import baseline, bench, field, fixtures, release, results, running
+from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
 from rig.cli.flags import group
 from rig.cli.stale import clear_out
 from rig.errors import FirmwareCrash, PrivateError, RigError, describe, printable
@@ -31,7 +31,7 @@ app = group(
     """,
     add_completion=True,
 )
-for _module in (running, results, bench, release, field):
+for _module in (running, results, bench, release, field, storage):
     app.add_typer(_module.app)
 app.add_typer(fixtures.app, name="fixtures")
 app.add_typer(baseline.app, name="baseline")

@@ -1,5 +1,6 @@
 """One run directory: making it, locking it and clearing it. This loads quickly, for rig.cli.stale."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -11,6 +12,10 @@ from rig.errors import RigError
 from rig.files import keep_out_of_git
 
 JOURNAL = "journal.jsonl"
+KEEP, LOCK = "KEEP", ".lock"  # whatever a file named KEEP holds, `rig prune` leaves its directory
+# The name of a directory that the rig made up: when it began, what it is, and a number if that was taken.
+OWN_NAME = re.compile(r"(?P<began>\d{8}-\d{6})-(?P<label>[a-z]+(?:-[a-z]+)?)(?:-(?P<number>\d+))?")
+BEGAN = "%Y%m%d-%H%M%S"
 REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
 COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 # The page goes first, since a withdrawal finds it by the other.
@@ -20,7 +25,7 @@ _OTHER_VERDICTS = ("soak.json", "proof.json")
 SUMMARIES = (*_OTHER_VERDICTS, "locate.json", "sweep.json")
 _ALL_NAMES = (
     "captures", "previous", JOURNAL, *REPORT_FILES, *COMPARISON_FILES, *SUMMARIES, "sweep.png",
-    "evidence.zip", "rehearsal.zip", ".lock", ".*.partial",
+    "evidence.zip", "rehearsal.zip", LOCK, ".*.partial",
 )  # fmt: skip
 
 
@@ -36,8 +41,10 @@ def holding(folder: Path) -> Iterator[None]:
     if not folder.is_dir():
         with suppress(FileExistsError):
             create(folder)
+            if OWN_NAME.fullmatch(folder.name):  # the user chose it, and nothing else would show that
+                (folder / KEEP).touch()
     keep_out_of_git(folder, (f"/{name}" for name in _ALL_NAMES))  # it may hold a user's own files too
-    lock = FileLock(folder / ".lock", is_singleton=True)
+    lock = FileLock(folder / LOCK, is_singleton=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:

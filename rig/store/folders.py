@@ -11,7 +11,7 @@ from pathlib import Path
 from rig.errors import RigError
 from rig.files import cache_dir
 from rig.recorded_run import Run
-from rig.store.directory import JOURNAL, create
+from rig.store.directory import BEGAN, JOURNAL, create
 from rig.store.journal import read_journal
 from rig.suite.suite import STATE, require_suite, state_dir
 
@@ -21,7 +21,7 @@ _KNOWN = "run-folders.txt"
 
 def new_folder(root: Path, label: str) -> Path:
     require_suite(root)
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{label}"
+    stem = f"{datetime.now():{BEGAN}}-{label}"
     for number in count(1):
         with suppress(FileExistsError):
             return create(root / RUNS / (stem if number == 1 else f"{stem}-{number}"))
@@ -39,9 +39,13 @@ def note_run_folder(root: Path, folder: Path) -> None:
 
     Also as seen from the suite, which holds if the two are moved together.
     """
+    if folder.resolve().is_relative_to(root.resolve() / RUNS):  # all of which is searched anyway
+        return
     names = [str(folder.resolve())]
     with suppress(ValueError):  # on another drive
         names.append(os.path.relpath(folder.resolve(), root.resolve()))
+    if _listed(root).issuperset(names):
+        return
     own, spare = _lists(root)
     try:
         state_dir(root)
@@ -53,9 +57,12 @@ def note_run_folder(root: Path, folder: Path) -> None:
         file.writelines(f"{name}\n" for name in names)
 
 
+def _listed(root: Path) -> set[str]:
+    return {line for file in _lists(root) if file.is_file() for line in file.read_text("utf-8").splitlines()}
+
+
 def known_folders(root: Path) -> set[Path]:
-    lines = {line for file in _lists(root) if file.is_file() for line in file.read_text("utf-8").splitlines()}
-    return {(root / name).resolve() for name in (RUNS, *lines)}
+    return {(root / name).resolve() for name in (RUNS, *_listed(root))}
 
 
 def stored_runs(root: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from rig.errors import RigError
 from rig.files import HEX_NAME, PARTIAL
 from rig.store import directory
 from rig.store.cache import Cache
-from rig.store.folders import known_folders
+from rig.store.folders import RUNS, known_folders
 from rig.suite.fixtures import INDEX, RESTRICTED, Index, Tombstone, restricted_folder
 from rig.suite.suite import GATES, LAST_RECORDING, STAGING, STATE
 
@@ -78,10 +78,11 @@ def result_folders(root: Path) -> list[Path]:
         directory.COMPARISON,
         *directory.SUMMARIES,
     }
-    found = set()
+    found, runs = set(), root.resolve() / RUNS
     for top in {root.resolve(), *known_folders(root)}:
         for folder, folders, files in os.walk(top):
-            if Path(folder) != top and not {GATES, "pyvenv.cfg"}.isdisjoint(files):  # another suite, or none
+            ours = Path(folder) == top or Path(folder).is_relative_to(runs)  # whatever was copied into it
+            if not ours and not {GATES, "pyvenv.cfg"}.isdisjoint(files):  # another suite, or none
                 folders.clear()
                 continue
             folders[:] = [name for name in folders if name != ".git"]
