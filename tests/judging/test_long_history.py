@@ -217,3 +217,13 @@ def test_a_history_that_is_emptied_while_it_is_read_gives_a_warning(loaded, stea
 
     [warning] = history.read_history(loaded, emptying).warnings
     assert "rewritten while it was read" in warning
+
+
+@pytest.mark.parametrize("change", [{"max_wer": 0.5}, {"stimulus": "other"}, {"reference_hash": "other"}])
+def test_a_slide_is_seen_across_many_runs_in_which_the_clip_was_another(loaded, steady, change):
+    tally, path = steady.clips["light"], history.history_path(loaded)
+    tallies = [tally.replaced(passed=30), *[tally.replaced(**change)] * 30, tally.replaced(passed=20)]
+    for number, each in enumerate(tallies):
+        history.append(path, steady.replaced(id=str(number), clips=steady.clips | {"light": each}))
+    [found] = trend.trends(history.read_history(loaded, trend.needed_for_trends))
+    assert found.warnings == ("light is sliding: 40/40, 30/40, 20/40",)
