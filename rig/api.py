@@ -31,7 +31,14 @@ def _finish_withdrawals(root: Path) -> None:
         logging.getLogger("rig").warning(line)
 
 
-def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, **options: object) -> Result:
+def run(
+    suite: Place = ".",
+    *,
+    out: Place | None = None,
+    resume: bool = False,
+    fail_fast: bool = False,
+    **options: object,
+) -> Result:
     """Run a suite. `options` are the flags of `rig run`, such as `tier="full"` or `only=["tv-*"]`.
 
     Raises RigError only for a wrong option. Any other trouble is a report that could not measure.
@@ -40,7 +47,7 @@ def run(suite: Place = ".", *, out: Place | None = None, resume: bool = False, *
         options["only"] = [options["only"]]
     chosen = validated(Options, **{name: value for name, value in options.items() if value is not None})
     _finish_withdrawals(Path(suite))
-    done = execute(Job(Path(suite), chosen, Path(out) if out else None), resume=resume)
+    done = execute(Job(Path(suite), chosen, Path(out) if out else None), resume=resume, fail_fast=fail_fast)
     return Result(done.report, done.folder)
 
 

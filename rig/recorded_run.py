@@ -5,7 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from rig.options import WITHOUT_GATES
-from rig.records import Analysis, Attempt, Canaries, Entry, Header, Key, Step, Stop, Unbroken, capture_name
+from rig.records import (
+    Analysis,
+    Attempt,
+    Canaries,
+    Entry,
+    Header,
+    Key,
+    Measured,
+    Step,
+    Stop,
+    Unbroken,
+    capture_name,
+)
 from rig.signal import wiring
 from rig.signal.measures import Measures
 
@@ -34,6 +46,8 @@ class Run:
     unbroken: list[Unbroken] = field(default_factory=list)
     stopped: str | None = None
     interrupted: bool = False  # by a person, in this process
+    measured: dict[Key, Measures] = field(default_factory=dict)  # the trials that have no analysis yet
+    stopped_early: bool = False
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -41,12 +55,15 @@ class Run:
                 self.canaries.append(entry)
             case Attempt():
                 self.attempts.setdefault(entry.key, []).append(entry)
+            case Measured():
+                self.measured[entry.key] = entry.measures
             case Analysis():
                 self.analyses[entry.key] = entry
+                self.measured.pop(entry.key, None)
             case Unbroken():
                 self.unbroken.append(entry)
             case Stop():
-                self.stopped = entry.reason
+                self.stopped, self.stopped_early = entry.reason, entry.early
 
     def valid_attempt(self, key: Key) -> Attempt | None:
         """The first that was not invalid. No later one could replace it."""
@@ -88,6 +105,11 @@ class Run:
     def is_whole(self) -> bool:
         return bool(self.canaries) and not self.sequences_due and all(map(self.finished, self.header.plan))
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it stopped early, and no resume has finished it since."""
+        return self.stopped_early and not self.is_whole
+
     def of_reference(self) -> "Run | None":
         """As if the reference had been the recogniser, for checks of the header and the canaries."""
         if not self.header.reference:
@@ -105,5 +127,7 @@ class Run:
 
     def entries(self) -> list[Entry]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)
-        stop = [Stop(reason=self.stopped)] if self.stopped else []
-        return [self.header, *self.canaries, *attempts, *self.analyses.values(), *self.unbroken, *stop]
+        measured = (Measured(key=key, measures=measures) for key, measures in self.measured.items())
+        stop = [Stop(reason=self.stopped, early=self.stopped_early)] if self.stopped else []
+        of_trials: list[Entry] = [*attempts, *measured, *self.analyses.values()]
+        return [self.header, *self.canaries, *of_trials, *self.unbroken, *stop]

@@ -326,6 +326,14 @@ class Analysis(Record):
         )
 
 
+class Measured(Record):
+    """The signal of a capture that a run which stopped early did not wait to transcribe."""
+
+    type: Literal["measures"] = "measures"
+    key: Key
+    measures: Measures
+
+
 @dataclass(frozen=True, kw_only=True)
 class Step(Observation):
     """One stream of wordless speech. It is measured, and not transcribed."""
@@ -357,9 +365,10 @@ class Stop(Record):
 
     type: Literal["stop"] = "stop"
     reason: str
+    early: bool = False  # on request, since its failure was certain
 
 
-Entry = Header | Canaries | Attempt | Analysis | Unbroken | Stop
+Entry = Header | Canaries | Attempt | Measured | Analysis | Unbroken | Stop
 
 
 def capture_name(samples_sha256: str) -> str:

@@ -52,6 +52,7 @@ def run(
     help_runs: int | None = option("Repetitions of each call for help.", "N"),
     build: str | None = option("Run this first. If it fails, nothing is measured.", "CMD"),
     resume: bool = switch("Go on with the run in --out, else the last unfinished.", "--resume"),
+    fail_fast: bool = switch("Stop as soon as a failure is certain.", "--fail-fast"),
     shard: str | None = option("Run part I of N. `rig judge` joins the parts.", "I/N"),
     bisect: bool = switch("Exit 125 in place of 2, for `git bisect run`.", "--bisect"),
 ) -> None:
@@ -72,7 +73,7 @@ def run(
         done = refuse(given.job(with_options=False), error)
         show_report(done.report, done.folder, show_restricted=False)
         raise typer.Exit(2) from None
-    done = execute(job, resume=resume)
+    done = execute(job, resume=resume, fail_fast=fail_fast)
     show_report(done.report, done.folder, show_restricted=job.show_restricted)
     if bisect and done.interrupted:
         raise typer.Exit(130)  # ends the bisection

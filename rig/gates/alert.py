@@ -17,7 +17,7 @@ UNPROVEN = (
 
 
 class AlertGate(DecisionGate):
-    TRAITS = Traits(reads="decisions", paths=HARDWARE_PATHS, about_calls=True)
+    TRAITS = Traits(reads="decisions", paths=HARDWARE_PATHS, about_calls=True, fails_early=True)
     kind: Literal["alert"]
 
     @property

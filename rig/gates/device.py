@@ -23,6 +23,7 @@ class DeviceGate(SafetyGate):
         paths=("loopback", *HARDWARE_PATHS),
         standing_why="A device that crashes, hangs or reboots hears nobody.",
         stands_alone=True,
+        fails_early=True,
     )
     kind: Literal["device"]
 

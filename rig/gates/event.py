@@ -22,7 +22,9 @@ def _name(label: str) -> str:
 
 
 class EventGate(DecisionGate, OnPaths):
-    TRAITS = Traits(reads="decisions", paths=DEVICE_PATHS, about_calls=True, shown_problems=12)
+    TRAITS = Traits(
+        reads="decisions", paths=DEVICE_PATHS, about_calls=True, fails_early=True, shown_problems=12
+    )
     kind: Literal["event"]
     label: Label
 

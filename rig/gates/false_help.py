@@ -19,6 +19,7 @@ class FalseHelpGate(SafetyGate):
         reads="phrases",
         standing_why="False calls teach staff to ignore real ones.",
         about_calls=True,
+        fails_early=True,
         shown_problems=12,
     )
     kind: Literal["false_help"]

@@ -39,6 +39,7 @@ class Traits:
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
     needs_baseline: bool = False
     stands_alone: bool = False  # its failure is the verdict even when the baseline is out of date
+    fails_early: bool = False  # some trials can fail it before the others are made
     pooled: bool = False  # it judges its clips together, so one shard or one fixture cannot decide it
     is_rate: bool = False  # its limit is on a rate over all of its clips, and says nothing of a few
     needs_all_repetitions: bool = False  # one repetition alone cannot be held to it
@@ -207,6 +208,10 @@ class Gate(Selection):
     @abstractmethod
     def judge(self, evidence: Evidence) -> Outcome:
         """Called with at least one trial, and with a baseline if the traits ask for one."""
+
+    def stays_failed(self, evidence: Evidence) -> bool:
+        """Whether its failure holds whatever the missing trials bring. Asked only if it `fails_early`."""
+        return True
 
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         """What its keys ask that the suite cannot meet. `where(*keys)` gives the file, line and gate."""

@@ -19,6 +19,7 @@ class HelpPhraseGate(SafetyGate):
         suggests_waiver=True,
         about_calls=True,
         stands_alone=True,
+        fails_early=True,
         shown_problems=12,
     )
     kind: Literal["help_phrase"]

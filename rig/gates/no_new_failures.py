@@ -8,7 +8,7 @@ from rig.text import count
 
 
 class NoNewFailuresGate(Gate):
-    TRAITS = Traits(reads="phrases", needs_baseline=True)
+    TRAITS = Traits(reads="phrases", needs_baseline=True, fails_early=True)
     kind: Literal["no_new_failures"]
     check: Literal["invented_text", "non_english"]
 

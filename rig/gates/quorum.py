@@ -42,6 +42,7 @@ class QuorumGate(Gate):
         standing_why="Each fixture has to be heard correctly in most of its runs.",
         needs_all_repetitions=True,
         suggests_hard=True,
+        fails_early=True,
     )
     kind: Literal["quorum"]
 
@@ -63,3 +64,11 @@ class QuorumGate(Gate):
         hard = len(clips.keys() & evidence.hard.keys())
         held = f", and {count(hard, 'hard clip')} did no worse than in the baseline" if hard else ""
         return Outcome("pass", f"{count(len(clips) - hard, 'clip')} met the quorum{held}")
+
+    def stays_failed(self, evidence: Evidence) -> bool:
+        """A hard clip is held to its means, so it needs all of its repetitions."""
+        return any(
+            decide(trials, evidence)[0] == "fail"
+            for clip, trials in by_clip(evidence.unwaived).items()
+            if clip not in evidence.hard or all(trial.outcome != "invalid" for trial in trials)
+        )

@@ -1,6 +1,7 @@
 """The signal against the baseline's. A waiver is about words, so waived clips count here."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,15 +13,17 @@ from rig.recorded_run import measures_by_step
 from rig.signal import endurance
 from rig.signal.comparison import Comparison, compare
 from rig.signal.findings import with_time
-from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, PLAYBACK_TOLERANCES
+from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
 from rig.signal.wiring import compare_wiring
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
 
+_ENOUGH_TO_NAME = 6  # trials. One can fail the gate, but the cause is named by how several differ
+
 
 class SignalGate(Gate):
-    TRAITS = Traits(reads="signal", needs_baseline=True, pooled=True)
+    TRAITS = Traits(reads="signal", needs_baseline=True, fails_early=True, pooled=True)
     kind: Literal["signal"]
     tolerances: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
     changes: Literal["block", "allow_if_no_worse"] = "block"
@@ -32,8 +35,36 @@ class SignalGate(Gate):
 
     def compare_trials(self, trials: Iterable[Trial], baseline: Baseline) -> Comparison:
         measured = by_clip(trial for trial in trials if trial.measures)
-        candidate = {clip: [trial.measures for trial in own] for clip, own in measured.items()}
+        candidate = {
+            clip: [t.measures | {"began_s": t.began_s} for t in own] for clip, own in measured.items()
+        }
         return compare(baseline.signals, candidate, self.tolerances, room=baseline.system.room)
+
+    def _compare_unbroken(self, evidence: Evidence, baseline: Baseline) -> Comparison:
+        unbroken, spare = (
+            endurance.compare_steps(
+                baseline.unbroken, measures_by_step(each), self.tolerances, room=baseline.system.room
+            )
+            for each in (evidence.steps, evidence.spare_steps)
+        )
+        return spare if spare.broken and not unbroken.broken else unbroken
+
+    def stays_failed(self, evidence: Evidence) -> bool:
+        """It has to fail even if each missing trial has no defect, and is just as the baseline was."""
+        baseline = evidence.baseline
+        assert baseline, "the verdict gives a baseline to each gate that needs one"
+        missing = [trial for trial in evidence.trials if trial.outcome == "invalid" and not trial.measures]
+        made = [trial for trial in evidence.trials if trial.measures]
+        if missing and len(made) < _ENOUGH_TO_NAME:
+            return False
+        flawless = dict.fromkeys(DEFECTS, 0.0)
+        at_best = [replace(t, measures=baseline.signals.get(t.clip, {}) | flawless) for t in missing]
+        found = self.compare_trials([*made, *at_best], baseline), self._compare_unbroken(evidence, baseline)
+        miswired = compare_wiring(baseline.channel_check, evidence.channel_check)
+        # A change that may be let through has to wait for all of the transcripts.
+        return bool(miswired) or any(
+            each.blocks if self.changes == "block" else each.broken for each in found
+        )
 
     def judge(self, evidence: Evidence) -> Outcome:
         baseline = evidence.baseline
@@ -41,11 +72,7 @@ class SignalGate(Gate):
         if not (clips := by_clip(trial for trial in evidence.trials if trial.measures)):
             return Outcome("unmeasured", "none of its trials gave a capture")
         comparison, steps = self.compare_trials(evidence.trials, baseline), measures_by_step(evidence.steps)
-        unbroken, spare = (
-            endurance.compare_steps(baseline.unbroken, each, self.tolerances, room=baseline.system.room)
-            for each in (steps, measures_by_step(evidence.spare_steps))
-        )
-        unbroken = spare if spare.broken and not unbroken.broken else unbroken
+        unbroken = self._compare_unbroken(evidence, baseline)
         newer = baseline.newer_measures  # a note names these, once
         changes = {name: change for name, change in comparison.changes.items() if name not in newer}
         miswired = compare_wiring(baseline.channel_check, evidence.channel_check)

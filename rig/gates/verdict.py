@@ -16,6 +16,7 @@ from rig.suite.baseline import RescoredBaseline
 Verdict = Literal["pass", "fail", "could_not_measure"]
 Unfit = Literal["records", "listening"]  # the suite or the baseline; the machine or the loudspeaker
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "could_not_measure": 2}
+UNDECIDED = "the run stopped before it could decide"
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,35 @@ def result_names(suite: GatedSuite) -> list[str]:
     return [*(gate.name for gate in suite.gates), *(_of_reference(gate.name) for gate in again)]
 
 
-def apply_gates(suite: GatedSuite, evidence: Evidence, options: Options) -> list[GateResult]:
-    """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why."""
-    results = [_result(gate, evidence, options) for gate in suite.gates]
+def apply_gates(
+    suite: GatedSuite, evidence: Evidence, options: Options, *, early: bool = False
+) -> list[GateResult]:
+    """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why.
+
+    With `early`, trials are still missing, and every gate is skipped whose failure is not yet certain.
+    """
+    results = [_result(gate, evidence, options, early) for gate in suite.gates]
     if reference := evidence.reference:
-        again = (_result(gate, reference, options) for gate in suite.gates if gate.TRAITS.reads_words)
+        again = (_result(gate, reference, options, early) for gate in suite.gates if gate.TRAITS.reads_words)
         results += [replace(each, name=_of_reference(each.name), of_reference=True) for each in again]
     return results
 
 
-def _result(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
+def _result(gate: Gate, evidence: Evidence, options: Options, early: bool) -> GateResult:
     selected = {name for name, fixture in evidence.suite.fixtures.items() if gate.selects(fixture)}
     own = [trial for trial in evidence.trials if trial.fixture in selected]
     if (why_not := gate.why_not_applied(options)) or not own:
-        summary = why_not or "none of its fixtures is in this run"
-        return GateResult(gate.name, gate.kind, gate.severity, "skipped", gate.why, summary)
-    return _apply(gate, replace(evidence, trials=own), options)
+        return _skipped(gate, why_not or "none of its fixtures is in this run")
+    evidence = replace(evidence, trials=own)
+    if not early:
+        return _apply(gate, evidence, options)
+    result = _apply(gate, evidence, options) if gate.TRAITS.fails_early else None
+    certain = result and result.status == "fail" and gate.stays_failed(evidence)
+    return result if result and certain else _skipped(gate, UNDECIDED)
+
+
+def _skipped(gate: Gate, why: str) -> GateResult:
+    return GateResult(gate.name, gate.kind, gate.severity, "skipped", gate.why, why)
 
 
 def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: PlanOptions) -> Outcome:

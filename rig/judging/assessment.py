@@ -55,7 +55,7 @@ def assess(
     stored = baseline if isinstance(baseline, Baseline) else None
     fitting = None if out_of_date or doubts else stored
     evidence = _evidence(suite, run, trials, stored, fitting)
-    gates = apply_gates(suite, evidence, run.header.options)
+    gates = apply_gates(suite, evidence, run.header.options, early=run.is_cut_short)
     if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
         needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
@@ -170,7 +170,7 @@ def _unavailable(suite: GatedSuite, header: Header) -> Iterator[str]:
 
 def _missing_sequence(run: Run) -> Iterator[str]:
     """Where trials are missing too, they say why."""
-    if run.sequences_due and all(map(run.finished, run.header.plan)):
+    if run.sequences_due and all(map(run.finished, run.header.plan)) and not run.stopped_early:
         broke = run.unbroken[-1].steps[-1].problem if run.unbroken else None
         why = run.stopped or broke or "the run ended first"
         advice = "" if run.stopped else " `rig run --resume` plays it."
@@ -187,9 +187,27 @@ def _missing_canaries(run: Run) -> Iterator[str]:
 def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
     unfinished = {key for key in run.header.plan if not run.finished(key)}
     reasons = Counter(t.reasons[0] for t in trials if t.key in unfinished)
+    if run.is_cut_short:
+        yield f"{run.stopped} {_left_out(run, unfinished)}"
+        return
     if reasons and run.stopped:
         yield run.stopped
     if reasons:
         detail = commonest(reasons)
         advice = "" if run.stopped else " `rig run --resume` makes them again."
         yield f"{reasons.total():,} of {count(len(trials), 'trial')} are invalid: {detail}.{advice}"
+
+
+def _left_out(run: Run, unfinished: set[Key]) -> str:
+    plan = run.header.plan
+    unplayed = {key for key in unfinished if not run.valid_attempt(key)}
+    played_clips = {key.clip for key in plan if key not in unplayed}
+    unheard = list(dict.fromkeys(key.clip for key in plan if key.clip not in played_clips))
+    parts = [
+        unplayed and f"{len(unplayed):,} of {count(len(plan), 'trial')} were not played",
+        unheard and f"{count(len(unheard), 'clip')} had none ({names(unheard, 3)})",
+        unfinished - unplayed and f"{count(len(unfinished - unplayed), 'capture')} had no transcript",
+        run.sequences_due and not run.steps and "the unbroken sequence was not played",
+    ]
+    said = "; ".join(str(part) for part in parts if part)
+    return f"{said and f'Left out: {said}. '}`rig run --resume` does the rest."

@@ -169,7 +169,7 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
 def _canary_problems(baseline: Baseline, run: Run) -> Iterator[str]:
     if not (baseline.recogniser.is_pinned and run.header.recogniser.should_agree_with(baseline.recogniser)):
         return
-    if not run.canaries:
+    if not run.canaries and (run.analyses or not run.stopped_early):  # the signal needs no recogniser
         yield "The canary clips were not transcribed, so this machine is unchecked. Use `rig run --resume`."
     for canaries in run.canaries:
         for fixture, then in baseline.canaries.clips.items():

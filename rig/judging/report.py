@@ -145,6 +145,7 @@ class Report(Record):
     trend: Trend | None = None
     waived_calls: tuple[str, ...] = ()  # of the whole suite
     repeated_attempts: int = 0  # that were invalid, in trials that were made in the end
+    stopped_early: bool = False  # by --fail-fast. Its invalid trials are those that it left out
     not_run: dict[str, str] = Field(default_factory=dict)  # fixture: why it is unavailable
     clips: tuple[ClipResult, ...] = ()
     trials: tuple[Trial, ...] = ()

@@ -15,7 +15,7 @@ from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.sensitivity import sensitivity
-from rig.judging.trend import history_entry, trend_up_to
+from rig.judging.trend import entry_of, trend_up_to
 from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.store.history import History
@@ -33,7 +33,7 @@ def make_report(
     suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
 ) -> Report:
     header, options, trials = run.header, run.header.options, found.trials
-    trend = trend_up_to(history, history_entry(header, trials, found.verdict, suite))
+    trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite))
     audit = audit_run(suite, run, trials, history.outlines, material)
     conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
@@ -54,7 +54,7 @@ def make_report(
         problems=found.problems,
         notes=(*notes.notes(header, baseline, found.gates, audit), *notes.of_channels(run, trials, baseline)),
         warnings=(*warnings, *(trend.warnings if trend else ()), *history.warnings),
-        sensitivity=sensitivity(suite, trials, found.gates, options, baseline),
+        sensitivity="" if run.is_cut_short else sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,
         system=header.system,
         recogniser=header.recogniser,
@@ -72,6 +72,7 @@ def make_report(
         trend=trend,
         waived_calls=suite.waived_calls,
         repeated_attempts=repeats.reasons.total(),
+        stopped_early=run.is_cut_short,
         not_run=suite.unavailable,
         clips=tuple(clip_result(own, found.evidence) for own in by_clip(trials).values()),
         trials=tuple(trials),

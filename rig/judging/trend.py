@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Release, Trend
+from rig.recorded_run import Run
 from rig.records import Clip, Header
 from rig.runs.plan import matches
 from rig.scoring import normalise
@@ -72,6 +73,11 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
 def needed_for_trends(outlines: Sequence[Outline]) -> list[Outline]:
     """The runs that `trends` needs whole."""
     return [run for series in _by_series(outlines) for run in _recent(series)]
+
+
+def entry_of(run: Run, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
+    """A run that stopped at its failure is no fair sample, so it adds no counts to the trend."""
+    return history_entry(run.header, [] if run.is_cut_short else trials, verdict, suite)
 
 
 def needed_up_to(entry: HistoryEntry, outlines: Sequence[Outline]) -> list[Outline]:

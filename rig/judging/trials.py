@@ -129,7 +129,7 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
         return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:
-        return replace(trial, reasons=("it was never transcribed",))
+        return replace(trial, reasons=("it was never transcribed",), measures=run.measured.get(key, {}))
     return with_analysis(trial, run.analyses[key], suite)
 
 

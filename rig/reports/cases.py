@@ -53,7 +53,10 @@ def _cases(report: Report) -> Iterator[Case]:
             detail = "\n".join(filter(None, parts))
             yield Case("fixture", clip.clip, failure, f"{gate.name}: {problem.detail}", detail)
         elif any(trial.outcome == "invalid" for trial in trials[clip.clip]):
-            yield Case("fixture", clip.clip, "error", f"{tally}, and some could not be made", listed)
+            if report.stopped_early and not unmeasured:
+                yield Case("fixture", clip.clip, "skipped", f"{tally} before the run stopped early", listed)
+            else:
+                yield Case("fixture", clip.clip, "error", f"{tally}, and some could not be made", listed)
         elif clip.waiver:
             yield Case("fixture", clip.clip, "skipped", f"waived, {tally}: {clip.waiver}")
         else:

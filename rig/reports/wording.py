@@ -56,6 +56,7 @@ def headline(report: Report) -> str:
         _how_it_hears(report),
         calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
         report.options.shard and "one shard",
+        report.stopped_early and "stopped early",
         report.options.purpose == "rehearsal" and REHEARSAL,
     ]
     words = HEADLINES[report.verdict] + (f": {', '.join(failed)}" if failed else "")

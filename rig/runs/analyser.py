@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+from rig.asr.machine import machine
 from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
 from rig.downstream.contract import Answer
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
-from rig.records import Analysis, Key, PromptCheck, ReferenceReading, capture_name
+from rig.records import Analysis, Canaries, Key, PromptCheck, ReferenceReading, capture_name
 from rig.runs.resources import Resources
 from rig.runs.stimulus import ALONE_S
 from rig.runs.transcriber import Transcriber
@@ -19,6 +20,15 @@ from rig.signal.playback import in_double_talk
 from rig.store.cache import Cache
 from rig.store.journal import Journal
 from rig.suite.fixtures import Fixture
+
+
+def hear_canaries(suite: GatedSuite, resources: Resources) -> Canaries:
+    fixtures = [suite.fixtures[name] for name in resources.canaries]
+    own, reference = (
+        {f.id: each.canary(suite.samples(f.id), f) for f in fixtures} if each else {}
+        for each in (resources.transcriber, resources.reference)
+    )
+    return Canaries(machine=machine(), clips=own, reference=reference)
 
 
 @dataclass(frozen=True)
@@ -35,14 +45,13 @@ class Analyser:
             raise RigError(f"{file} has changed since it was captured. Start a new run.")
         return samples
 
-    def analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None) -> Analysis:
+    def analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None, taken: Measures) -> Analysis:
         fixture, samples = self.suite.fixtures[key.fixture], self._stored(capture_sha256)
 
         def of_prompt(transcriber: Transcriber) -> str | None:
             return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
 
         heard = self.resources.transcriber.transcribe(samples, fixture)
-        taken = self._measure_trial(key, samples, capture_sha256)
         analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
         if reference := self.resources.reference:
             too = reference.transcribe(samples, fixture)
@@ -65,14 +74,15 @@ class Analyser:
             downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
         )
 
-    def _measure_trial(self, key: Key, capture: Samples, capture_sha256: str) -> Measures:
-        """The stimulus is made again only if it is needed, which with the measures cached it is not."""
+    def measure_trial(self, key: Key, capture_sha256: str) -> Measures:
+        """With the measures cached, the stimulus is not made again, nor the capture read."""
         stimuli = self.resources.stimuli
         stimulus = cache(lambda: stimuli.make(key).samples)
+        capture = cache(lambda: self._stored(capture_sha256))
         stimulus_sha256 = stimuli.known_hash(key) or sample_hash(stimulus())
-        taken = self._remembered(stimulus_sha256, capture_sha256, lambda: measure(stimulus(), capture))
+        taken = self._remembered(stimulus_sha256, capture_sha256, lambda: measure(stimulus(), capture()))
         if stimuli.has_playback(key):
-            taken = in_double_talk(taken, stimulus(), capture, round(ALONE_S * RATE_HZ))
+            taken = in_double_talk(taken, stimulus(), capture(), round(ALONE_S * RATE_HZ))
         return taken
 
     def measure(self, stimulus: Samples, capture: Samples) -> Measures:

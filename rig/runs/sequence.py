@@ -51,6 +51,7 @@ class SequencePlayer:
     seed: int
     journal: Journal
     measure: Callable[[Samples, Samples], Measures]
+    before_step: Callable[[], None] = lambda: None  # may raise, and the playing is then not recorded
 
     def play(
         self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True, spare: bool = False
@@ -59,6 +60,7 @@ class SequencePlayer:
         for _ in range(ATTEMPTS):
             steps: list[Step] = []
             for name in names:
+                self.before_step()
                 steps.append(self._step(name, number, from_start and not (steps and name in STEPS)))
                 if steps[-1].status != "captured":
                     break

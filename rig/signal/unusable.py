@@ -108,9 +108,11 @@ def _only_quiet_clips(trials: TrialColumns, which: Flags) -> bool:
 
 
 def _only_later_trials(trials: TrialColumns, which: Flags) -> bool:
-    """Whether they all came last, be the plan clip by clip or round by round."""
-    if which.all() or which[0]:
-        return False
-    by_round = which[np.argsort(trials.repetition_of, kind="stable")]
-    in_order = any(order[int(order.argmax()) :].all() for order in (which, by_round))
+    """Whether they all came last, as they were timed, or else clip by clip or round by round."""
+    by_round, by_time = (
+        which[np.argsort(each, kind="stable")] for each in (trials.repetition_of, trials.now("began_s"))
+    )
+    in_order = any(
+        not order[0] and order[int(order.argmax()) :].all() for order in (which, by_round, by_time)
+    )
     return in_order and int(np.count_nonzero(which)) >= min(2, len(which) - 1)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -12,7 +13,7 @@ from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
 from rig.options import HARDWARE_PATHS
 from rig.recorded_run import Run
-from rig.records import Analysis, Attempt, Canaries, Entry, Header, Step, Unbroken, capture_name
+from rig.records import Analysis, Attempt, Canaries, Entry, Header, Measured, Step, Unbroken, capture_name
 from rig.schema import explain
 from rig.store.directory import JOURNAL
 
@@ -60,9 +61,9 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             return f"repetition {entry.key.repetition} of {entry.key.clip} was made twice"
         case Attempt():
             return _against_status(entry)
-        case Analysis() if entry.key in run.analyses:
+        case Analysis() | Measured() if entry.key in run.analyses:
             return f"repetition {entry.key.repetition} of {entry.key.clip} has two readings"
-        case Analysis() if not ((attempt := run.valid_attempt(entry.key)) and attempt.capture):
+        case Analysis() | Measured() if not ((attempt := run.valid_attempt(entry.key)) and attempt.capture):
             return f"repetition {entry.key.repetition} of {entry.key.clip} has a reading, and no capture"
         case Analysis() if bool(entry.reference) != bool(run.header.reference):
             return "a reading and its run disagree on whether there is a reference recogniser"
@@ -70,7 +71,7 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             entry.prompt_transcript is None
         ):
             return "a reading and its trial disagree on whether there was a prompt check"
-        case Analysis() if not entry.measures:
+        case Analysis() | Measured() if not entry.measures:
             return "a reading has no measures"
         case Unbroken() if not entry.steps or any(step.capture and not step.measures for step in entry.steps):
             return "the unbroken sequence has no measures"
@@ -115,6 +116,19 @@ class Journal:
             if self.durable:
                 os.fsync(file.fileno())
             self.run.add(entry)
+
+    def so_far(self) -> Run:
+        """A copy, which later records leave as it is."""
+        with self._lock:
+            run = self.run
+            return replace(
+                run,
+                canaries=list(run.canaries),
+                attempts={key: list(own) for key, own in run.attempts.items()},
+                measured=dict(run.measured),
+                analyses=dict(run.analyses),
+                unbroken=list(run.unbroken),
+            )
 
 
 def journal_bytes(run: Run) -> bytes:

@@ -53,7 +53,9 @@ def merge(folders: Sequence[Path], suite: Suite) -> Run:
         if not run.canaries and run.analyses:
             raise RigError(f"{folder} never checked its machine. Finish it with `rig run --resume`.")
         for entry in run.entries()[1:]:
-            merged.add(Stop(reason=f"{folder}: {entry.reason}") if isinstance(entry, Stop) else entry)
+            merged.add(
+                entry.replaced(reason=f"{folder}: {entry.reason}") if isinstance(entry, Stop) else entry
+            )
     return merged
 
 

@@ -21,7 +21,8 @@ from rig.recorded_run import Run, measures_by_step
 from rig.records import MIN_REPETITIONS, Clip, Header
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
-from rig.runs.runner import CannotResume, perform
+from rig.runs.resuming import CannotResume
+from rig.runs.runner import perform
 from rig.scoring import hearing, normalise
 from rig.signal import measures
 from rig.signal.summary import summarise

@@ -16,7 +16,7 @@ from rig.judging.report import Report
 from rig.judging.trials import of_reference
 from rig.judging.two_runs import TwoRuns
 from rig.recorded_run import Run
-from rig.records import Analysis, Attempt, Clip, Key
+from rig.records import Analysis, Attempt, Clip, Key, Measured
 from rig.reports.files import remove_reports, write_reports
 from rig.reports.privacy import redacted, without_device_words
 from rig.scoring.phrases import has_phrase
@@ -106,7 +106,7 @@ class Eraser:
         if run and theirs:
             kept = Run(run.header)
             for entry in run.entries()[1:]:
-                if not (isinstance(entry, Attempt | Analysis) and entry.key in theirs):
+                if not (isinstance(entry, Attempt | Measured | Analysis) and entry.key in theirs):
                     kept.add(without_device_words(entry))
             kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
         # A kill can leave a capture that no journal names.

@@ -11,7 +11,7 @@ from rig.judging.assessment import Assessment, assess
 from rig.judging.audits import read_material
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
-from rig.judging.trend import history_entry, needed_up_to
+from rig.judging.trend import entry_of, history_entry, needed_up_to
 from rig.options import WITHOUT_GATES
 from rig.recorded_run import Run
 from rig.records import Header
@@ -72,7 +72,7 @@ def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
     """A new run is added to the history. A shard is not: the run that its shards make up will be."""
     header = run.header
     found = assess(suite, run, stored_baseline(suite, header))
-    entry = history_entry(header, found.trials, found.verdict, suite)
+    entry = entry_of(run, found.trials, found.verdict, suite)
     if is_new and not header.options.shard:
         history = add_to_history(suite, entry, partial(needed_up_to, entry))
     else:

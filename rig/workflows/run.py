@@ -11,12 +11,14 @@ from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
 from rig.judging.assessment import depends_on
+from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
 from rig.options import Options
 from rig.records import Header
 from rig.reports.files import remove_reports
 from rig.reports.mqtt import Publisher
 from rig.runs.job import Job, Progress
+from rig.runs.lookout import Lookout
 from rig.runs.runner import perform
 from rig.store import directory, folders
 from rig.store.directory import JOURNAL
@@ -28,7 +30,7 @@ _BUILD_GRACE_S = 3  # make then deletes a half-written target
 _MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}
 
 
-def execute(job: Job, *, resume: bool = False) -> Finished:
+def execute(job: Job, *, resume: bool = False, fail_fast: bool = False) -> Finished:
     def choose_folder() -> Path:
         return folders.last_unfinished(job.root) if resume and not job.out else job.folder(job.options.path)
 
@@ -43,7 +45,8 @@ def execute(job: Job, *, resume: bool = False) -> Finished:
         suite = load_suite(job.root)
         with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
             chosen, forewarn = replace(chosen, progress=publisher), partial(_forewarn, suite, job.progress)
-            run = perform(chosen, suite, folder, earlier=earlier, on_start=forewarn)
+            lookout = partial(_lookout, suite, stops=fail_fast)
+            run = perform(chosen, suite, folder, earlier=earlier, on_start=forewarn, lookout=lookout)
             # Against the references as they are now, so that an edit during the run shows.
             judged = judge_run(load_suite(job.root), run, is_new=True)
             return replace(judged, report=publisher.publish(judged.report))
@@ -88,6 +91,10 @@ def _resumed(stored: Options, given: Options) -> Options:
         if name not in _MAY_CHANGE_ON_RESUME and value != getattr(stored, name):
             raise RigError(f"Cannot resume with another --{name}: the run began as `{stored.command()}`.")
     return stored.replaced(**asked)
+
+
+def _lookout(suite: GatedSuite, header: Header, *, stops: bool) -> Lookout:
+    return Lookout(EarlyJudge(suite, stored_baseline(suite, header)).certain_failure, stops)
 
 
 def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:

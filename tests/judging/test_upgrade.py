@@ -195,17 +195,17 @@ class RecoversSpeech(StandIn):
 
 
 def test_a_run_is_decoded_as_its_baseline_was_until_that_is_updated(suite):
-    edit(BASELINE, '"decoder": 2', '"decoder": 1')
+    edit(BASELINE, '"decoder": 3', '"decoder": 1')
     done = run(recogniser=RecoversSpeech, code=0)
     assert done.report["recogniser"]["decoder"] == 1
     assert "decoding again the speech" in upgrade_notes(done)[0]
     assert not any("candidate" in note for note in done.report["notes"])
     rig("baseline", "update", "--reason", "upgrade", code=0)
     done = run(code=0)
-    assert (done.report["recogniser"]["decoder"], upgrade_notes(done)) == (2, [])
+    assert (done.report["recogniser"]["decoder"], upgrade_notes(done)) == (3, [])
 
 
 def test_another_model_gets_the_newest_decoder_whatever_the_baseline_had(suite):
-    edit(BASELINE, '"decoder": 2', '"decoder": 1')
+    edit(BASELINE, '"decoder": 3', '"decoder": 1')
     append("gates.yaml", "recogniser: {model: another}\n")
-    assert run(code=0).report["recogniser"]["decoder"] == 2
+    assert run(code=0).report["recogniser"]["decoder"] == 3
