@@ -10,7 +10,7 @@ from statistics import median
 from benchmarks.speed import RIG, Rows, Timed, timed
 from rig.gates.suite import load_suite
 from rig.store.history import read_history
-from rig.store.history_entry import HistoryEntry, Tally
+from rig.store.history_entry import Tally
 
 LINES = 2_000
 PAIRS = 5  # of runs with and without the history, in turn
@@ -43,15 +43,15 @@ def full_tier_lines(suite_root: Path) -> Iterator[str]:
             for name, fixture in suite.fixtures.items()
         }
         date = real.date - timedelta(hours=LINES - number)
-        entry: HistoryEntry = real.replaced(id=f"{number:032x}", date=date, tier="full")
+        entry = real.replaced(id=f"{number:032x}", date=date, tier="full")
         yield entry.replaced(samples=samples, clips=clips).model_dump_json() + "\n"
 
 
 def history(work: Path) -> Rows:
-    """The starter suite's smoke tier, cached, after 2,000 runs of its full tier and after none."""
+    """A cached run of the starter suite's quiet calls, after 2,000 runs of its full tier and after none."""
 
     def run(history_file: Path) -> Timed:
-        words = [*RIG, "-C", work, "run", "--runs", 1, "--out", "out"]
+        words = [*RIG, "-C", work, "run", "--only", "quiet_help-*", "--runs", 1, "--out", "out"]
         return timed(*words, environment={"RIG_HISTORY": str(history_file)})
 
     timed(*RIG, "init", work)
