@@ -159,21 +159,19 @@ class Decoder:
         return [first_step[token] * _ALIGNED_STEP_S for token in firsts if token in first_step]
 
     def _piece(self, samples: Samples) -> _Piece:
+        """From the shortest window that leaves no doubt."""
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound
             return _Piece("", 0.0)
         features, duration_s = self._windows.features(samples), math.ceil(len(samples) / RATE_HZ)
-        encoded = self._windows.short(features, duration_s) if self._short else None
-        if encoded is None:
-            encoded = self._windows.full(features)
-            heard = self._greedy.decode(encoded, MAX_TOKENS)
-            return _Piece(heard.text, heard.logprob, encoded, heard.ended)
-        # Nobody speaks 8 tokens a second, so the limit ends a loop early.
-        heard = self._greedy.decode(encoded, 8 * duration_s + 16)
-        if not heard.ended or loops(heard.text):
-            heard = self._greedy.decode(self._windows.full(features), MAX_TOKENS)
-        else:
-            if self._windows.fits and heard.may_be_noise and not heard.is_filler:
-                heard = self._greedy.decode(self._windows.full(features), MAX_TOKENS)
-            heard = replace(heard, text="") if heard.is_filler else heard
-        # The score stays with the short window, so that it does not jump.
-        return _Piece(heard.text, heard.logprob, encoded, heard.ended)
+        # The hearing score stays with the first window, so that it does not jump.
+        first = None
+        for window in self._windows.short(features, duration_s) if self._short else ():
+            heard = self._greedy.decode(window.encoded, window.most_tokens)
+            first = window.encoded if first is None else first
+            if heard.is_filler:
+                return _Piece("", heard.logprob, first)
+            if heard.ended and not loops(heard.text) and not (window.fitted and heard.may_be_noise):
+                return _Piece(heard.text, heard.logprob, first)
+        full = self._windows.full(features)
+        heard = self._greedy.decode(full, MAX_TOKENS)
+        return _Piece(heard.text, heard.logprob, full if first is None else first, heard.ended)

@@ -4,6 +4,7 @@ Each step reads all of the decoder's weights, and a batch shares that. But it al
 order, which moves their last bits. So a capture with a close call in it is decoded again alone.
 """
 
+import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +16,15 @@ from rig.asr.turns import Turns
 from rig.asr.windows import Encoded, as_batch
 
 MAX_TOKENS = 224
-BATCH = 8  # a larger one saves little more
-_BATCH_POSITIONS = 3_600  # in all, which bounds a batch's memory
+BATCH = 12  # a larger one saves little more
+_BATCH_POSITIONS = 4_800  # in all, which bounds a batch's memory
 CLOSE_CALL = 0.003  # between two logits, or a score and its limit. docs/figures.md has what a batch moves
 NO_SPEECH_PROBABILITY, NO_SPEECH_LOGPROB = 0.6, -1.0  # Whisper's own rule for "nobody spoke"
 _MAYBE_NO_SPEECH_PROBABILITY = 0.3
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
 _FILLERS, _FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
-_PACING_STEPS = 30  # that are decoded alone before any batch, to learn how long a step takes
+# Batches grow by one after this many captures, so that a run's first transcripts come soon.
+_GROWTH_CAPTURES = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Decoded:
     text: str
     logprob: float
     no_speech_probability: float
-    ended: bool  # false if it looped until the limit on tokens
+    ended: bool  # false if it looped until its limit on tokens. Below MAX_TOKENS, the rest is then of no use
 
     @property
     def is_filler(self) -> bool:
@@ -71,17 +73,18 @@ class Greedy:
         self._model, self._tokenizer, self._turns = model, tokenizer, turns
         self._start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         self._suppressed = list(get_suppressed_tokens(tokenizer, [-1]))
+        self._captures = itertools.count()
         self._timed = (0.0, 0)  # the seconds and the steps of all that was decoded alone
 
     def decode(self, encoded: Encoded, most_tokens: int) -> Decoded:
         """In a turn, which is charged the time that this would take alone: the latency gate reads it."""
         request = _Request(encoded, min(most_tokens, MAX_TOKENS))
-        if self._timed[1] >= _PACING_STEPS:
-            size = min(BATCH, _BATCH_POSITIONS // len(encoded))
-            if found := self._turns.in_batch(len(encoded), request, self._together, size):
-                decoded, alone_s = found
-                self._turns.charge(alone_s)
-                return decoded
+        size = min(BATCH, _BATCH_POSITIONS // len(encoded), 1 + next(self._captures) // _GROWTH_CAPTURES)
+        may_share = size > 1 and self._timed[1] > 0
+        if may_share and (found := self._turns.in_batch(len(encoded), request, self._together, size)):
+            decoded, alone_s = found
+            self._turns.charge(alone_s)
+            return decoded
         return self._alone(request)[0]
 
     def _alone(self, request: _Request) -> tuple[Decoded, float]:
@@ -99,8 +102,8 @@ class Greedy:
         seconds, steps = self._timed
         found = []
         for request, result in zip(requests, self.generate(encodings, max(limits), logits=True), strict=True):
-            decoded, logits = self._read(result, request), result.logits[0]
-            sure = decoded.ended and not decoded.is_near_a_limit and narrowest_lead(logits) >= CLOSE_CALL
+            decoded, logits = self._read(result, request), result.logits[0][: request.most_tokens]
+            sure = not decoded.is_near_a_limit and narrowest_lead(logits) >= CLOSE_CALL
             found.append((decoded, len(logits) * seconds / steps) if sure else None)
         return found
 

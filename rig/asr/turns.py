@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PATIENCE_S = 3.0  # after this, a batch that is not full goes ahead of other work
+PATIENCE_S = 20.0  # after this, a batch that is not full goes ahead of other work
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from rig.errors import RigError
 from rig.scoring.normalise import Words
 from rig.text import Say
 
-_CALLERS_PER_CORE = BATCH + BATCH // 2  # one batch at work, and the next filling
+_CALLERS_PER_CORE = 2 * BATCH  # one batch at work, and others filling
 
 
 class Whisper:

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,12 @@ _FITTED_STEP_FRAMES = 20
 _LEAST_EMPTY_POSITIONS = 25
 _POSITIONS_STEP = 200  # only encodings of one length can share a batch, so there are few lengths
 _EMPTY_ROOM_RMS = 12  # of its hiss, in sample steps
+
+
+class Window(NamedTuple):
+    encoded: Encoded
+    most_tokens: int  # which ends a loop early
+    fitted: bool
 
 
 def _rounded_up(value: int, step: int) -> int:
@@ -42,13 +49,17 @@ class Windows:
     def full(self, features: Features) -> Encoded:
         return self._encode(features, FULL_WINDOW_S * FRAMES_PER_S)
 
-    def short(self, features: Features, duration_s: int) -> Encoded | None:
-        """None if the capture needs the full window."""
+    def short(self, features: Features, duration_s: int) -> Iterator[Window]:
+        """Those under 30 s, the shortest first. Each is encoded only when it is asked for."""
         frames = _rounded_up(features.shape[1] + _FITTED_MARGIN_FRAMES, _FITTED_STEP_FRAMES)
         if self.fits and frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
-            return self._with_empty_room(self._encode(features, frames))
+            # Fast speech that runs past this limit only costs the next window.
+            yield Window(
+                self._with_empty_room(self._encode(features, frames)), 5 * duration_s + 10, fitted=True
+            )
         window_s = max(SHORTEST_PLAIN_WINDOW_S, duration_s + _PLAIN_MARGIN_S)
-        return self._encode(features, window_s * FRAMES_PER_S) if window_s < FULL_WINDOW_S else None
+        if window_s < FULL_WINDOW_S:  # nobody speaks 8 tokens a second
+            yield Window(self._encode(features, window_s * FRAMES_PER_S), 8 * duration_s + 16, fitted=False)
 
     def empty_room(self) -> Encoded:
         """The second half of a full window in which nobody speaks. It is encoded once."""

@@ -19,7 +19,7 @@ from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
 
-_ENOUGH_TO_NAME = 6  # trials. One can fail the gate, but the cause is named by how several differ
+ENOUGH_TO_NAME = 6  # trials. One can fail the gate, but the cause is named by how several differ
 
 
 class SignalGate(Gate):
@@ -55,7 +55,7 @@ class SignalGate(Gate):
         assert baseline, "the verdict gives a baseline to each gate that needs one"
         missing = [trial for trial in evidence.trials if trial.outcome == "invalid" and not trial.measures]
         made = [trial for trial in evidence.trials if trial.measures]
-        if missing and len(made) < _ENOUGH_TO_NAME:
+        if missing and len(made) < ENOUGH_TO_NAME:
             return False
         flawless = dict.fromkeys(DEFECTS, 0.0)
         at_best = [replace(t, measures=baseline.signals.get(t.clip, {}) | flawless) for t in missing]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rig.gates.signal import ENOUGH_TO_NAME
 from rig.recorded_run import Run
 from rig.records import Key
 from rig.runs.stimulus import generator
@@ -29,4 +30,7 @@ def playing_order(run: Run, suite: Suite) -> Order:
         fixture = suite.fixtures[key.fixture]
         return key.repetition == 1 and not key.condition and bool(fixture.help_phrase) and not fixture.waiver
 
-    return Order([key for key in wanted if is_first_call(key)], [k for k in wanted if not is_first_call(k)])
+    calls_first = sorted(header.plan, key=lambda key: not is_first_call(key))
+    first = max(sum(map(is_first_call, header.plan)), ENOUGH_TO_NAME)
+    parts = calls_first[:first], calls_first[first:]
+    return Order(*([key for key in part if not run.finished(key)] for part in parts))
