@@ -18,7 +18,7 @@ from rig.bench.calibration import calibration_noise
 from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmware_fails
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.microphones import describe_layout, examine_channels
-from rig.bench.room import Room
+from rig.bench.room import Room, find_start
 from rig.capture import Stimulus
 from rig.errors import FirmwareCrash, RigError
 from rig.signal.examination import measure
@@ -192,20 +192,20 @@ def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]
     stimulus = Stimulus(_test_sound())
     try:
         with closing(Room(board, bench)) as room:
-            capture, lag = room.play(stimulus)
+            capture, nearby = room.play(stimulus)
     except RigError as error:
         yield check("speaker", False, error.cause, error.remedy, absent)
         return
     if capture.samples is None:
         yield broken("speaker", capture, "The bench is at fault, not the firmware.")
-    elif lag is not None:
+    elif find_start(stimulus, capture.samples) is not None:
         heard = measure(stimulus.samples, capture.samples)
         yield check(
             "speaker", True, f"the device hears it, {heard['level_db'] or 0:+.1f} dB from the level sent"
         )
         remedy = "Turn the loudspeaker down, or lower the microphone's gain."
         yield _clipping((heard["clipped_percent"] or 0) / 100, "at the level of speech", remedy)
-    elif capture.reference_level_db is not None:
+    elif nearby is not None:
         detail = "the reference microphone hears it, and the device does not"
         yield firmware_fails("speaker", detail, "The firmware is deaf.")
     else:

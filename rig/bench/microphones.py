@@ -15,6 +15,7 @@ from rig.bench.bench import Bench
 from rig.bench.calibration import playback_level
 from rig.bench.checks import Check, broken, check, firmware_fails
 from rig.bench.devices import capture_stream
+from rig.bench.room import until_played
 from rig.bench.soundcard import Speaker
 from rig.capture import Capture
 from rig.errors import RigError
@@ -122,16 +123,7 @@ def _listen(link: Link, group: Sequence[int], playing: tuple[Speaker, Wave] | No
     if not playing:
         return link.listen_raw(group, lambda received: received >= QUIET_S * RATE_HZ)
     speaker, sound = playing
-    started = False
-
-    def enough(_received: int) -> bool:
-        nonlocal started
-        if not started:  # first called once the device is listening
-            speaker.play(sound)
-            started = True
-        return speaker.silent_for_s() >= 0
-
-    return link.listen_raw(group, enough)
+    return link.listen_raw(group, until_played(speaker, lambda: speaker.play(sound)))
 
 
 def _microphone(at: int, microphones: Sequence[int], found: _Findings, *, sounded: bool) -> Check:

@@ -9,7 +9,6 @@ from datetime import date
 import numpy as np
 
 from firmware_bridge.board import Board
-from firmware_bridge.link import Link
 from firmware_bridge.protocol import Flags
 from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.bench.bench import Bench
@@ -19,7 +18,30 @@ from rig.bench.soundcard import Microphone, Speaker
 from rig.capture import Capture, Stimulus
 from rig.errors import RigError
 from rig.signal.alignment import find_lag
-from rig.signal.examination import measure
+
+
+def until_played(speaker: Speaker, start: Callable[[], None], after_s: float = 0) -> Callable[[int], bool]:
+    """The `enough` of a link's `listen`, which first calls it once the device is listening.
+
+    That call runs `start`, to set the loudspeaker playing. It turns true `after_s` after the sound ends.
+    """
+    started = False
+
+    def enough(_received: int) -> bool:
+        nonlocal started
+        if not started:
+            start()
+            started = True
+        return speaker.silent_for_s() >= after_s
+
+    return enough
+
+
+def find_start(stimulus: Stimulus, heard: Samples) -> int | None:
+    """How many samples into what the device heard the stimulus's `speech` starts, if it is there."""
+    skipped = len(stimulus.before)  # it cannot have come any sooner
+    lag = find_lag(stimulus.samples, heard[skipped:])
+    return None if lag is None else lag + skipped
 
 
 class Room:
@@ -42,17 +64,15 @@ class Room:
 
     def play(
         self, stimulus: Stimulus, on_start: Callable[[], None] = lambda: None
-    ) -> tuple[Capture, int | None]:
-        """What the device heard, and how many samples into that the stimulus starts, if it is there.
+    ) -> tuple[Capture, Samples | None]:
+        """All that the device heard, and the reference microphone's recording if the stimulus is in it.
 
         `on_start` is called once the device is listening.
         """
         if self._reference:
             self._reference.take()
         try:
-            capture = capture_stream(
-                self._board, lambda link: self._play_and_listen(link, stimulus, on_start)
-            )
+            capture = capture_stream(self._board, lambda link: link.listen(self._playing(stimulus, on_start)))
         finally:
             self._speaker.hush()
         if capture.samples is None:
@@ -60,40 +80,31 @@ class Room:
         if self._speaker.underran:
             problem = "the sound card ran out of audio (an underrun)"
             return Capture("invalid", problem=problem, log=capture.log), None
-        sent = stimulus.samples
         spoken_at = time.monotonic() - self._speaker.silent_for_s() - stimulus.tail_samples / RATE_HZ
-        skipped = len(stimulus.before)  # the stimulus cannot have come any sooner
-        lag = find_lag(sent, capture.samples[skipped:])
-        lag = None if lag is None else lag + skipped
-        level_db = None
         if self._reference:
-            nearby = self._reference.take()
+            sent, skipped, nearby = stimulus.samples, len(stimulus.before), self._reference.take()
             nearby = nearby[-(len(capture.samples) - skipped + RATE_HZ) :] if skipped else nearby
             if find_lag(sent, nearby) is not None:
-                level_db = measure(sent, nearby)["level_db"]
-            elif lag is None and find_lag(sent, sent) is not None:
+                return replace(capture, spoken_at=spoken_at), nearby
+            if find_start(stimulus, capture.samples) is None and find_lag(sent, sent) is not None:
                 problem = (
                     "the reference microphone did not hear the loudspeaker either: check its power and volume"
                 )
                 return Capture("invalid", problem=problem, log=capture.log), None
-        return replace(capture, reference_level_db=level_db, spoken_at=spoken_at), lag
+        return replace(capture, spoken_at=spoken_at), None
 
-    def _play_and_listen(self, link: Link, stimulus: Stimulus, on_start: Callable[[], None]) -> Samples:
-        playing, further_s = False, stimulus.further_samples(self._lag_s) / RATE_HZ
+    def _playing(self, stimulus: Stimulus, on_start: Callable[[], None]) -> Callable[[int], bool]:
+        def start() -> None:
+            on_start()
+            before, noise = stimulus.before, stimulus.noise
+            self._speaker.play(
+                np.concatenate([before, stimulus.speech]) * self._gain,
+                None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
+            )
 
-        def enough(_samples: int) -> bool:
-            nonlocal playing
-            if not playing:  # first called once the device is listening
-                on_start()
-                before, noise = stimulus.before, stimulus.noise
-                self._speaker.play(
-                    np.concatenate([before, stimulus.speech]) * self._gain,
-                    None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
-                )
-                playing = True
-            return self._speaker.silent_for_s() >= self._lag_s + further_s
-
-        return link.listen(enough)
+        # All of lag_s, however soon the end arrives: firmware can crash or raise an event in that silence.
+        after_s = self._lag_s + stimulus.further_samples(self._lag_s) / RATE_HZ
+        return until_played(self._speaker, start, after_s)
 
     @property
     def can_overhear(self) -> bool:

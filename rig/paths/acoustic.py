@@ -2,18 +2,20 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from firmware_bridge.board import Board
-from rig.audio.samples import RATE_HZ
+from rig.audio.samples import RATE_HZ, Samples
 from rig.bench.bench import Bench
 from rig.bench.playback import loudest_dbfs, player_of
-from rig.bench.room import Room
+from rig.bench.room import Room, find_start
 from rig.capture import Capture, Playback, Stimulus
 from rig.errors import RigError
 from rig.paths.events import with_events
 from rig.records import System
+from rig.signal.examination import measure
 
 LEAD_SAMPLES = RATE_HZ // 10  # kept before the stimulus, once it is found
 _PLAYING_S, _QUIET_S = 1.5, 0.6  # for which the room is overheard, before and after the playback is stopped
@@ -48,7 +50,7 @@ class AcousticPath:
             )
         return None
 
-    def _play_over(self, playback: Playback, stimulus: Stimulus) -> tuple[Capture, int | None]:
+    def _play_over(self, playback: Playback, stimulus: Stimulus) -> Capture:
         """A product that stayed silent would pass with ease, so it has to be heard playing."""
         assert self._settings.playback, "why_no_playback() was asked first"
         lag_s, of_trial = self._settings.lag_s, playback.sound[len(stimulus.before) :]
@@ -57,37 +59,48 @@ class AcousticPath:
         playing: Capture | None = None
         try:
             with player_of(self._settings.playback, self._folder, playback.name, sound) as player:
-                capture, lag = self._room.play(stimulus, player.start)
+                # The playback raises the level at the reference microphone, so that is not measured.
+                capture, _ = self._room.play(stimulus, player.start)
                 playing = capture if capture.samples is None else self._room.overhear(_PLAYING_S)
         except RigError:
             # A device that has crashed takes its playback commands down too, which must not hide the crash.
             if not (playing and playing.fault):
                 raise
         if playing.samples is None:
-            return playing, None
+            return playing
         deadline = time.monotonic() + _DYING_AWAY_S
         while time.monotonic() < deadline:
             if (quiet := self._room.overhear(_QUIET_S)).samples is None:
-                return quiet, None
+                return quiet
             if loudest_dbfs(playing.samples) - loudest_dbfs(quiet.samples) >= _AUDIBLE_DB:
-                return replace(capture, reference_level_db=None), lag  # which the playback has raised
+                return capture
         problem = (
             "the product was not heard to play to the end of the trial, and then to stop: "
             "check playback in bench.yaml"
         )
-        return Capture("invalid", problem=problem, log=capture.log), None
+        return Capture("invalid", problem=problem, log=capture.log)
 
     def capture(self, stimulus: Stimulus) -> Capture:
-        playback = stimulus.playback
-        capture, lag = self._play_over(playback, stimulus) if playback else self._room.play(stimulus)
+        if playback := stimulus.playback:
+            capture, nearby = self._play_over(playback, stimulus), None
+        else:
+            capture, nearby = self._room.play(stimulus)
         if capture.samples is None:
             return capture
+        return replace(capture, finishing=partial(self._finish, stimulus, nearby))
+
+    def _finish(self, stimulus: Stimulus, nearby: Samples | None, capture: Capture) -> Capture:
+        """Cuts the capture to the stimulus, places its events, and measures the reference microphone."""
+        assert capture.samples is not None
+        lag = find_start(stimulus, capture.samples)
+        level_db = None if nearby is None else measure(stimulus.samples, nearby)["level_db"]
         start = len(stimulus.before) if lag is None else max(lag - LEAD_SAMPLES, 0)
         length, lag_s = len(capture.samples), self._settings.lag_s
         end = max(length - stimulus.further_samples(lag_s), 0)
         # Where the audio was lost, the time at which the loudspeaker stopped still places the events.
         began = end - round(lag_s * RATE_HZ) - len(stimulus.speech) if lag is None else lag
-        return with_events(replace(capture, samples=capture.samples[start:end]), stimulus, began, length)
+        capture = replace(capture, samples=capture.samples[start:end], reference_level_db=level_db)
+        return with_events(capture, stimulus, began, length)
 
     def close(self) -> None:
         self._room.close()

@@ -1,13 +1,14 @@
 """The unbroken sequence: it shows what a reset before each trial would hide."""
 
 from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.audio.wordless import ORDINARY_DBFS, talk
-from rig.capture import ATTEMPTS, Stimulus
+from rig.capture import ATTEMPTS, Capture, Stimulus
 from rig.paths.state import OpenPath
 from rig.records import MEMORY_STEP, Step, System, Unbroken, capture_name, observed
 from rig.runs.channel_check import check_measures, check_stimuli
@@ -58,13 +59,8 @@ class SequencePlayer:
     ) -> Unbroken:
         """A lost frame on the link breaks the sequence, so all of it is then played again."""
         for _ in range(ATTEMPTS):
-            steps: list[Step] = []
-            for name in names:
-                self.before_step()
-                steps.append(self._step(name, number, from_start and not (steps and name in STEPS)))
-                if steps[-1].status != "captured":
-                    break
-            self.journal.add(played := Unbroken(steps=tuple(steps), spare=spare))
+            steps = self._play_steps(number, names, from_start)
+            self.journal.add(played := Unbroken(steps=steps, spare=spare))
             if played.valid:
                 break
         return played
@@ -74,12 +70,26 @@ class SequencePlayer:
         run = self.journal.run
         names = {capture_name(step.capture) for each in run.unbroken for step in each.steps if step.capture}
         for name in names.difference(keep):
+            self.before_step()
             (self.journal.folder / name).unlink(missing_ok=True)
         run.unbroken[:] = [each for each in run.unbroken if each.steps[0].name == MEMORY_STEP]
 
-    def _step(self, name: str, number: int, from_start: bool) -> Step:
-        stimulus = step_stimulus(name, self.seed, number, self.path.system)
-        capture, measures = self.path.capture(stimulus, from_start=from_start, watched=False), Measures()
+    def _play_steps(self, number: int, names: Iterable[str], from_start: bool) -> tuple[Step, ...]:
+        """Up to the first that gives no capture. Each is measured and stored while the next one plays."""
+        steps: list[Future[Step]] = []
+        with ThreadPoolExecutor(1, "steps") as recorder:
+            for name in names:
+                self.before_step()
+                stimulus = step_stimulus(name, self.seed, number, self.path.system)
+                afresh = from_start and not (steps and name in STEPS)
+                capture = self.path.play(stimulus, from_start=afresh, watched=False)
+                steps.append(recorder.submit(self._record, name, stimulus, capture))
+                if capture.status != "captured":
+                    break
+        return tuple(step.result() for step in steps)
+
+    def _record(self, name: str, stimulus: Stimulus, capture: Capture) -> Step:
+        capture, measures = capture.finished(), Measures()
         if (heard := capture.samples) is not None:
             measures = (
                 self.measure(stimulus.samples, heard) if name in STEPS else check_measures(stimulus, heard)

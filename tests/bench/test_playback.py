@@ -54,7 +54,7 @@ def test_a_trial_counts_only_if_the_product_is_heard_to_play_and_stop(
 
     def play(_stimulus, on_start):
         on_start()
-        return Capture("captured", np.zeros(2 * RATE_HZ, np.int16)), 0
+        return Capture("captured", np.zeros(2 * RATE_HZ, np.int16)), None
 
     monkeypatch.setattr(acoustic, "Room", lambda *_: SimpleNamespace(play=play, overhear=overhear))
     monkeypatch.setattr(acoustic, "_DYING_AWAY_S", 0.05)

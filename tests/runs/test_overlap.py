@@ -4,15 +4,26 @@ import errno
 import itertools
 import threading
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from support.running import journal, rig, run
+from support.running import append, journal, rig, run
 
+from benchmarks.real_time import played_s
+from rig.audio.samples import RATE_HZ, sample_hash
 from rig.capture import Capture
 from rig.errors import RigError
+from rig.gates.suite import load_suite
+from rig.paths.injection import InjectionPath
 from rig.paths.path import DirectPath
+from rig.paths.state import OpenPath
+from rig.records import Start, System
+from rig.runs import resources
+from rig.runs.sequence import SequencePlayer
 from rig.runs.stimulus import Stimuli
 from rig.runs.trials import TrialPlayer
+from rig.store.journal import read_journal
 from rig.workflows.soak import _Tally
 
 THREE = ("--path", "direct", "--only", "toilet", "--only", "light", "--only", "susan", "--runs", 1)
@@ -146,3 +157,37 @@ def test_a_soak_is_not_asked_for_a_trial_before_the_last_one_is_in_the_journal(p
     rig("soak", "--hours", 0.002, "--path", "direct", "--out", "out", code=0)
     assert len(recorded) > 1
     assert all(recorded)
+
+
+def test_a_step_of_the_sequence_is_finished_while_the_next_plays(tmp_path):
+    next_plays, numbers = threading.Event(), itertools.count()
+
+    def finish(capture):
+        return replace(capture, log=f"overlapped: {next_plays.wait(PATIENCE_S)}")
+
+    def capture(stimulus):
+        if next(numbers):
+            next_plays.set()
+        return Capture("captured", stimulus.samples, finishing=finish)
+
+    bare = SimpleNamespace(capture=capture)
+    stored = SimpleNamespace(store=sample_hash, add=lambda _: None)
+    player = SequencePlayer(OpenPath(System(path="direct"), bare, bare), 0, stored, lambda *_: {})
+    logs = [(step.name, step.log) for step in player.play(1, ["first", "last"]).steps]
+    assert logs == [("first", "overlapped: True"), ("last", "overlapped: True")]
+
+
+def test_the_real_time_benchmark_counts_the_audio_that_was_played_and_no_more(plain_suite, monkeypatch):
+    sent, capture = [], InjectionPath.capture
+
+    def counting(path, stimulus):
+        sent.append(len(stimulus.before) + len(stimulus.speech))
+        return capture(path, stimulus)
+
+    monkeypatch.setattr(InjectionPath, "capture", counting)
+    monkeypatch.setattr(resources, "choose_start", lambda *_: (Start(method="none", lead_in_s=2), None))
+    append("gates.yaml", "conditions: [{name: later, slices: family, pause_s: 1}]\n")
+    run("--only", "susan", "--runs", 1, code=0)
+    made = read_journal(Path("out"))
+    assert made.steps
+    assert played_s(made, Stimuli(load_suite(plain_suite), made.header.options.seed)) == sum(sent) / RATE_HZ

@@ -1,0 +1,93 @@
+"""When the loudspeaker starts, how long the device listens, and what waits. Time is counted in samples."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from firmware_bridge.protocol import Flags
+from rig.audio.samples import RATE_HZ, to_samples
+from rig.audio.wordless import talk
+from rig.bench import room
+from rig.bench.bench import Bench, BenchSettings
+from rig.bench.calibration import PlaybackLevel
+from rig.capture import Capture, EventWatch, Stimulus
+from rig.paths.acoustic import LEAD_SAMPLES, AcousticPath
+
+BUFFER, FRAME, TAIL = RATE_HZ // 8, RATE_HZ // 100, round(0.3 * RATE_HZ)
+CALL = Stimulus(np.pad(talk(2), TAIL) + np.random.default_rng(0).normal(0, 3e-4, 2 * (RATE_HZ + TAIL)))
+
+
+class Air:
+    """The loudspeaker, the device's link and the reference microphone, with one clock."""
+
+    card, underran = None, False
+
+    def __init__(self):
+        self.now, self.listening, self.sound, self.volume, self.events = 0, False, np.zeros(0), 1, []
+
+    def play(self, speech, _noise):
+        assert self.listening, "the loudspeaker started before the device listened"
+        self.sound = np.pad(speech * self.volume, (self.now + BUFFER, 0))
+
+    def silent_for_s(self):
+        return (self.now - len(self.sound)) / RATE_HZ
+
+    def listen(self, enough):
+        self.listening = True
+        while not enough(self.now):
+            self.now += FRAME
+        return self.take()
+
+    def take(self):
+        return to_samples(np.pad(self.sound, (0, self.now - len(self.sound))))
+
+    def hush(self):
+        self.listening = False
+
+    close = hush
+
+
+@pytest.fixture
+def air(monkeypatch):
+    air = Air()
+    monkeypatch.setattr(room, "Speaker", lambda _: air)
+    monkeypatch.setattr(room, "Microphone", lambda _: air)
+    monkeypatch.setattr(room, "playback_level", lambda *_: PlaybackLevel(None, "", calibrated=False))
+    monkeypatch.setattr(
+        room, "capture_stream", lambda _, stream: Capture("captured", stream(air), reported=air.events)
+    )
+    return air
+
+
+def open_path(folder, **settings):
+    board = SimpleNamespace(hello=SimpleNamespace(flags=Flags.MICROPHONE))
+    return AcousticPath(board, Bench(BenchSettings(**settings), folder))
+
+
+@pytest.mark.parametrize("lag_s", [0.2, 1])
+def test_the_device_is_heard_for_all_of_lag_s_however_soon_the_end_arrives(air, tmp_path, lag_s):
+    heard = open_path(tmp_path, lag_s=lag_s).capture(CALL).finished().samples
+    assert np.array_equal(heard[LEAD_SAMPLES:][: len(CALL.speech)], CALL.samples)
+    assert 0 <= len(heard) - LEAD_SAMPLES - len(CALL.speech) - lag_s * RATE_HZ <= FRAME
+
+
+def test_alignment_events_and_the_reference_level_wait_for_the_finishing(air, tmp_path):
+    air.volume = 0.5
+    air.events.append(SimpleNamespace(label="help", position=BUFFER + len(CALL.speech) - TAIL + RATE_HZ))
+    call = replace(CALL, tail_samples=TAIL, watch=EventWatch(("help",), 2))
+    played = open_path(tmp_path, reference_microphone="near").capture(call)
+    assert (len(played.samples), played.events, played.reference_level_db) == (air.now, None, None)
+    finished = played.finished()
+    assert [(event.label, event.after_s) for event in finished.events.raised] == [("help", 1)]
+    assert finished.events.listened_s == pytest.approx(2, abs=0.011)
+    assert finished.reference_level_db == pytest.approx(-6, abs=0.1)
+    assert finished.finished() is finished
+
+
+def test_a_dead_loudspeaker_is_known_before_the_next_trial_plays(air, tmp_path):
+    air.volume = 0
+    played = open_path(tmp_path, reference_microphone="near").capture(CALL)
+    assert played.status == "invalid"
+    assert "did not hear the loudspeaker either" in played.problem
