@@ -204,10 +204,10 @@ def _left_out(run: Run, unfinished: set[Key]) -> str:
     played_clips = {key.clip for key in plan if key not in unplayed}
     unheard = list(dict.fromkeys(key.clip for key in plan if key.clip not in played_clips))
     parts = [
-        unplayed and f"{len(unplayed):,} of {count(len(plan), 'trial')} were not played",
-        unheard and f"{count(len(unheard), 'clip')} had none ({names(unheard, 3)})",
-        unfinished - unplayed and f"{count(len(unfinished - unplayed), 'capture')} had no transcript",
-        run.sequences_due and not run.steps and "the unbroken sequence was not played",
+        unplayed and f"{len(unplayed):,} of {count(len(plan), 'trial')}",
+        unheard and f"every trial of {count(len(unheard), 'clip')} ({names(unheard, 3)})",
+        unfinished - unplayed and f"the transcripts of {count(len(unfinished - unplayed), 'capture')}",
+        run.sequences_due and not run.steps and "the unbroken sequence",
     ]
     said = "; ".join(str(part) for part in parts if part)
     return f"{said and f'Left out: {said}. '}`rig run --resume` does the rest."

@@ -35,7 +35,9 @@ def make_report(
     header, options, trials = run.header, run.header.options, found.trials
     trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite))
     audit = audit_run(suite, run, trials, history.outlines, material)
-    conditions = metrics_by(trials, lambda trial: trial.condition or "untreated")
+    early = run.is_cut_short  # what it left out has not failed, and what it made is no fair sample
+    scored = [trial for trial in trials if trial.outcome != "invalid" or not early]
+    conditions = metrics_by(scored, lambda trial: trial.condition or "untreated")
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
@@ -54,25 +56,27 @@ def make_report(
         problems=found.problems,
         notes=(*notes.notes(header, baseline, found.gates, audit), *notes.of_channels(run, trials, baseline)),
         warnings=(*warnings, *(trend.warnings if trend else ()), *history.warnings),
-        sensitivity="" if run.is_cut_short else sensitivity(suite, trials, found.gates, options, baseline),
+        sensitivity="" if early else sensitivity(suite, trials, found.gates, options, baseline),
         started=header.started,
         system=header.system,
         recogniser=header.recogniser,
         baseline=baseline and f"{file}, {baseline.accepted}: {baseline.reason}",
-        metrics=metrics_of(trials),
-        slices=metrics_by(trials, lambda trial: suite.fixtures[trial.fixture].slice),
+        metrics=metrics_of(scored),
+        slices=metrics_by(scored, lambda trial: suite.fixtures[trial.fixture].slice),
         conditions=conditions if list(conditions) != ["untreated"] else {},
-        comparison=_comparison(suite, found.evidence, options),
-        clip_moves=listeners.clip_moves(run, found.evidence),
-        reference=listeners.reference_result(run, found.gates, found.evidence, of_reference),
-        route=route(suite, trials, baseline),
+        comparison=None if early else _comparison(suite, found.evidence, options),
+        clip_moves=None if early else listeners.clip_moves(run, found.evidence),
+        reference=None
+        if early
+        else listeners.reference_result(run, found.gates, found.evidence, of_reference),
+        route=None if early else route(suite, trials, baseline),
         gates=tuple(found.gates),
         findings=tuple(findings_of(found.gates)),
         audit=audit,
         trend=trend,
         waived_calls=suite.waived_calls,
         repeated_attempts=repeats.reasons.total(),
-        stopped_early=run.is_cut_short,
+        stopped_early=early,
         not_run=suite.unavailable,
         clips=tuple(clip_result(own, found.evidence) for own in by_clip(trials).values()),
         trials=tuple(trials),

@@ -7,7 +7,7 @@ from rig.errors import printable
 from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
-from rig.reports.wording import failures, figures, headline, is_cause, on_recognisers, slide, what_ran
+from rig.reports.wording import failures, figures, headline, is_cause, on_recognisers, passes, slide, what_ran
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
@@ -75,14 +75,14 @@ def _blocks(report: Report) -> Iterator[str]:
     rows = ((f"{_MARKS[g.status]} {g.status}", text(g.name), text(g.summary)) for g in report.gates)
     yield _table(("", "Gate", "Result"), rows)
     header, groups = figures(report)
-    yield _table(header, (list(map(text, row)) for row in groups))
+    yield _table(header, (list(map(text, row)) for row in groups)) if report.metrics.trials else ""
     falling = report.comparison.falling if report.comparison else []
     yield from (f"**Sliding:** {text(slide(each))}" for each in falling[:SHOWN_PROBLEMS])
     yield from (f"**Warning:** {text(warning)}" for warning in report.warnings)
     for clip in report.clips:
         if clip.waiver:
-            yield f"Waived: {code(clip.clip)} {clip.passed}/{clip.runs}. {text(clip.waiver)}"
-    yield "\n".join(f"- {text(note)}" for note in (report.sensitivity, *report.notes))
+            yield f"Waived: {code(clip.clip)}{passes(report, clip)}. {text(clip.waiver)}"
+    yield "\n".join(f"- {text(note)}" for note in (report.sensitivity, *report.notes) if note)
 
 
 def render_markdown(report: Report) -> str:

@@ -5,12 +5,22 @@ from pathlib import Path
 
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
-from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
+from rig.gates.verdict import EXIT_CODES, UNDECIDED, GateResult, Verdict
 from rig.judging.report import Audit, Report, Trend
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
 from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
-from rig.reports.wording import failures, figures, headline, lead_of, on_recognisers, percent, score, what_ran
+from rig.reports.wording import (
+    failures,
+    figures,
+    headline,
+    lead_of,
+    on_recognisers,
+    passes,
+    percent,
+    score,
+    what_ran,
+)
 from rig.text import count, names
 
 
@@ -19,9 +29,13 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     if report.trials:
         say("")
         say(what_ran(report), "bold")
-        table(*figures(report), numbers=range(1, 4 if report.metrics.asr_ifr is None else 8))
+        if report.metrics.trials:
+            table(*figures(report), numbers=range(1, 4 if report.metrics.asr_ifr is None else 8))
         say("")
-        table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in report.gates))
+        decided = [gate for gate in report.gates if gate.summary != UNDECIDED]
+        table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in decided))
+        if undecided := len(report.gates) - len(decided):
+            say(f"{count(undecided, 'other gate')} had not decided.", "dim")
         _remarks(report)
     for failure in failures(report, "fail", "warn"):
         _failure(*failure)
@@ -39,10 +53,10 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
 
 def _remarks(report: Report) -> None:
     say("")
-    if waived := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.waiver]:
+    if waived := [clip.clip + passes(report, clip) for clip in report.clips if clip.waiver]:
         say(f"Waived: {', '.join(waived)}")
     warn(report.warnings)
-    say_each((report.sensitivity, *report.notes), "dim")
+    say_each(filter(None, (report.sensitivity, *report.notes)), "dim")
 
 
 def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from rig.gates.comparison import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
-from rig.judging.report import Metrics, Report
+from rig.judging.report import ClipResult, Metrics, Report
 from rig.scoring.paired import says_nothing
 from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
@@ -30,6 +30,11 @@ def percent(fraction: float | None) -> str:
 
 def score(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def passes(report: Report, clip: ClipResult) -> str:
+    """To follow its name. A run that stopped early has no tally worth reading."""
+    return "" if report.stopped_early else f" {clip.passed}/{clip.runs}"
 
 
 def _how_it_hears(report: Report) -> str | None:

@@ -70,7 +70,6 @@ class SequencePlayer:
         run = self.journal.run
         names = {capture_name(step.capture) for each in run.unbroken for step in each.steps if step.capture}
         for name in names.difference(keep):
-            self.before_step()
             (self.journal.folder / name).unlink(missing_ok=True)
         run.unbroken[:] = [each for each in run.unbroken if each.steps[0].name == MEMORY_STEP]
 
