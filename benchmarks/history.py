@@ -1,13 +1,12 @@
-"""What a long history adds to a run: `python -m benchmarks.history`."""
+"""What a long history adds to a run."""
 
 import random
-import tempfile
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
-from benchmarks.speed import RIG, Rows, Timed, timed
+from benchmarks.timing import RIG, Rows, Timed, timed
 from rig.gates.suite import load_suite
 from rig.store.history import read_history
 from rig.store.history_entry import Tally
@@ -72,9 +71,3 @@ def history(work: Path) -> Rows:
         f"{first.seconds - bare_s:+.2f} s and {first.peak_mb - bare_mb:+.0f} MB",
         "",
     )
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for row in history(Path(folder)):
-            print(f"| {' | '.join(row)} |")

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.speed import RIG, Rows, run_once, timed
+from benchmarks.timing import RIG, Rows, run_once, timed
 from rig.audio.samples import RATE_HZ
 from rig.capture import Stimulus
 from rig.files import cache_dir

@@ -3,75 +3,30 @@
 Each time is of a whole process, start-up included. Run it on a quiet machine.
 """
 
-import csv
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from benchmarks.fail_fast import fail_fast, fail_fast_front_end
+from benchmarks.history import history
+from benchmarks.real_time import real_time
+from benchmarks.timing import RIG, Rows, real_speech, run_once, timed
 from rig.asr.machine import cores, machine
 from rig.asr.models import find_model
 from rig.asr.settings import RecogniserSettings
-from rig.audio.samples import RATE_HZ, write_wav
-from rig.files import cache_dir
+from rig.audio.samples import write_wav
 from rig.gates.suite import load_suite
 from rig.judging.trials import score_trials
 from rig.recorded_run import Run
 from rig.records import Key
-from rig.runs.stimulus import Stimuli
 from rig.scoring.align import align
 from rig.store.journal import read_journal, write_journal
 from rig.suite.baseline import baseline_path, write_baseline
 from rig.workflows.baseline import make_baseline
-from tools.sound_server import sound_server
-
-RIG = [sys.executable, "-m", "rig"]
-Rows = Iterator[tuple[str, str, str]]  # the work, the result and the target
-
-
-@dataclass(frozen=True)
-class Timed:
-    seconds: float
-    peak_mb: float
-    out: str
-
-
-def timed(*words: object, environment: dict[str, str] | None = None) -> Timed:
-    began = time.perf_counter()
-    child = subprocess.Popen(
-        list(map(str, words)), stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})
-    )
-    assert child.stdout
-    out, (_, status, usage) = child.stdout.read(), os.wait4(child.pid, 0)
-    if (code := os.waitstatus_to_exitcode(status)) not in (0, 1):  # hard clips may fail a gate
-        sys.exit(f"{words} exited with {code}:\n{out}")
-    return Timed(time.perf_counter() - began, usage.ru_maxrss / 1024, out)
-
-
-def real_speech(
-    folder: Path, choose: Callable[[list[dict[str, str]]], list[dict[str, str]]], gates: str = "format: 1"
-) -> Path:
-    speech = Path(os.environ["RIG_TEST_DATA"]).resolve() / "speech"
-    with (speech / "manifest.csv").open(encoding="utf-8") as file:
-        rows = [row | {"audio": str(speech / row["audio"])} for row in choose(list(csv.DictReader(file)))]
-    timed(*RIG, "init", folder, "--empty")
-    with (folder / "list.csv").open("w", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    timed(*RIG, "-C", folder, "fixtures", "import", folder / "list.csv", "--consent", "public")
-    (folder / "gates.yaml").write_text(gates)
-    return folder
-
-
-def run_once(suite: Path, *more: object, environment: dict[str, str] | None = None) -> Timed:
-    return timed(*RIG, "-C", suite, "run", "--runs", 1, "--out", "out", *more, environment=environment)
 
 
 def recogniser(work: Path) -> Rows:
@@ -83,9 +38,10 @@ def recogniser(work: Path) -> Rows:
     model = find_model(RecogniserSettings(), print, check=False).folder
     (work / "cache").mkdir()
     (work / "cache" / "models").symlink_to(model.parent)
-    first, again = (
-        run_once(suite, "--tier", "full", environment={"RIG_CACHE": str(work / "cache")}) for _ in range(2)
+    first, *cached = (
+        run_once(suite, "--tier", "full", environment={"RIG_CACHE": str(work / "cache")}) for _ in range(4)
     )
+    cached_s = median(each.seconds for each in cached)
     trials, fixtures = (
         json.loads((suite / "out/report.json").read_text())["trials"],
         load_suite(suite).fixtures,
@@ -97,9 +53,10 @@ def recogniser(work: Path) -> Rows:
     yield (
         "Uncached run",
         f"{plain.seconds / first.seconds:.2f}x as fast ({first.seconds:.0f} s {against})",
-        "3.5x",
+        "5x",
     )
-    yield "Cached run", f"{plain.seconds / again.seconds:.0f}x as fast ({again.seconds:.1f} s)", "20x"
+    yield "Cached run", f"{plain.seconds / cached_s:.0f}x as fast ({cached_s:.1f} s)", "80x"
+    yield "Peak memory of the uncached run", f"{first.peak_mb:.0f} MB", "under 1,500 MB"
     for condition in ("", "noisy"):
         own = [
             (t, text)
@@ -122,32 +79,7 @@ def growth(work: Path) -> Rows:
     yield (
         "Ten times the fixtures: memory",
         f"{large.peak_mb / small.peak_mb:.2f}x, peak {large.peak_mb:.0f} MB",
-        "1.3x, 1,500 MB",
-    )
-
-
-def real_time(work: Path) -> Rows:
-    """The starter suite's smoke tier, once, through a sound server into the virtual device."""
-    timed(*RIG, "init", work)
-    (work / "gates.yaml").write_text("format: 1")
-    with sound_server() as variables:
-        variables |= {"RIG_CACHE": str(cache_dir())}
-        words = [*RIG, "device", "--mic", "room_microphone"]
-        with subprocess.Popen(words, env=os.environ | variables, stdout=subprocess.PIPE, text=True) as device:
-            assert device.stdout
-            (work / "bench.yaml").write_text(
-                f"name: benchmark\nport: {device.stdout.readline()}speaker: {{device: room_speaker}}"
-            )
-            try:
-                took = run_once(work, "--path", "acoustic", "--no-cache", environment=variables)
-            finally:
-                device.terminate()
-    stimuli = Stimuli(load_suite(work), 0)
-    played_s = sum(len(stimuli.make(key).speech) for key in read_journal(work / "out").header.plan) / RATE_HZ
-    yield (
-        "Acoustic run",
-        f"{took.seconds / played_s:.3f}x the {played_s:.0f} s that it plays",
-        "at most 1.10x",
+        "under 1,500 MB",
     )
 
 
@@ -203,7 +135,19 @@ def start_up(_: Path) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (recogniser, growth, real_time, judging, start_up)}
+    parts = {
+        part.__name__: part
+        for part in (
+            recogniser,
+            growth,
+            fail_fast,
+            fail_fast_front_end,
+            real_time,
+            history,
+            judging,
+            start_up,
+        )
+    }
     if not os.environ.get("RIG_TEST_DATA") or set(sys.argv[1:]) - set(parts):
         sys.exit(f"{__doc__}\nThe parts are {', '.join(parts)}.")
     print(f"{machine()}, {cores()} cores\n\n| Work | Result | Target |\n|---|---|---|", flush=True)
