@@ -20,7 +20,7 @@ BATCH = 12  # a larger one saves little more
 _BATCH_POSITIONS = 4_800  # in all, which bounds a batch's memory
 CLOSE_CALL = 0.003  # between two logits, or a score and its limit. docs/figures.md has what a batch moves
 NO_SPEECH_PROBABILITY, NO_SPEECH_LOGPROB = 0.6, -1.0  # Whisper's own rule for "nobody spoke"
-_MAYBE_NO_SPEECH_PROBABILITY = 0.3
+_MAYBE_NO_SPEECH_PROBABILITY, _FEW_WORDS = 0.3, 3  # with either, a doubtful text may be made of noise
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
 _FILLERS, _FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 # Batches grow by one after this many captures, so that a run's first transcripts come soon.
@@ -40,8 +40,9 @@ class Decoded:
 
     @property
     def may_be_noise(self) -> bool:
-        doubtful = self.logprob <= NO_SPEECH_LOGPROB
-        return bool(self.text) and doubtful and self.no_speech_probability > _MAYBE_NO_SPEECH_PROBABILITY
+        few = len(self.text.split()) <= _FEW_WORDS
+        like_noise = few or self.no_speech_probability > _MAYBE_NO_SPEECH_PROBABILITY
+        return bool(self.text) and self.logprob <= NO_SPEECH_LOGPROB and like_noise
 
     @property
     def is_near_a_limit(self) -> bool:

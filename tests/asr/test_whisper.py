@@ -15,8 +15,11 @@ from support.stand_in import STARTER
 
 from benchmarks import coverage
 from rig.asr import decoder, models
+from rig.asr.greedy import Decoded, Greedy
+from rig.asr.recogniser import Canary
 from rig.asr.settings import OlderDecoder, RecogniserSettings
 from rig.asr.whisper import Whisper
+from rig.asr.windows import Windows
 from rig.audio.decode import read_recording
 from rig.audio.samples import read_wav
 from rig.gates.suite import load_suite
@@ -27,6 +30,11 @@ from rig.scoring.normalise import spoken
 
 pytestmark = pytest.mark.slow
 TINY = RecogniserSettings(model="openai/whisper-tiny.en")
+CANARIES_OF_DECODER_2 = {
+    "two_talkers-05": ("b844aec99d23991d", -0.0541),
+    "quiet_help-07": ("7f68c58e6d23f80f", -0.144),
+    "near_miss-08": ("ca040ec52579724c", -0.0681),
+}
 
 
 def clip(name):
@@ -40,12 +48,51 @@ def test_the_default_model_hears_a_quiet_call_and_makes_nothing_of_noise():
     assert recogniser.transcribe(np.zeros(16_000, np.int16)).text == ""
 
 
-def test_a_transcript_does_not_depend_on_workers_order_or_neighbours():
-    clips = [clip(name) for name in ("tv-01", "whistle-04", "medicines-02")]
-    alone = [(each.text, each.logprob) for each in map(Whisper(TINY, 1, print).transcribe, clips)]
-    with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(Whisper(TINY, 3, print).transcribe, clips[::-1]))
-    assert [(each.text, each.logprob) for each in together[::-1]] == alone
+@pytest.mark.parametrize("version", [2, decoder.VERSION])
+def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch, version):
+    settings, golden = OlderDecoder(model=TINY.model, decoder=version), spoken("please help me")
+    clips = [clip(f"{name}-0{n}") for name in ("tv", "whistle", "medicines") for n in (1, 2, 4)]
+    lone, sizes, generate = Whisper(settings, 1, print), [], Greedy.generate
+    alone = [lone.transcribe(each, golden) for each in clips]
+
+    def counted(self, encodings, *arguments, **more):
+        sizes.append(len(encodings))
+        return generate(self, encodings, *arguments, **more)
+
+    monkeypatch.setattr(Greedy, "generate", counted)
+    monkeypatch.setattr("rig.asr.greedy._GROWTH_CAPTURES", 1)
+    with ThreadPoolExecutor(len(clips)) as pool:
+        shared = Whisper(settings, 2, print)
+        together = list(pool.map(lambda each: shared.transcribe(each, golden), clips[::-1]))[::-1]
+    assert max(sizes) > 1
+    assert [(each.text, each.hearing) for each in together] == [(each.text, each.hearing) for each in alone]
+    # Only the canaries read this, and they allow a hundred times as much.
+    assert [each.logprob for each in together] == pytest.approx([each.logprob for each in alone], abs=1.5e-4)
+
+
+def test_the_second_decoder_still_gives_the_canaries_of_its_baselines():
+    recogniser = Whisper(OlderDecoder(decoder=2), 1, print)
+    for name, (text_sha256, logprob) in CANARIES_OF_DECODER_2.items():
+        stored = Canary(text_sha256=text_sha256, logprob=logprob)
+        assert Canary.of(recogniser.transcribe(clip(name))).agrees_with(stored)
+
+
+def test_a_fitted_window_does_not_loop_where_a_plain_one_of_its_length_does(monkeypatch):
+    noise = np.random.default_rng(0).normal(0, 600, 100_000).astype(np.int16)
+    clips = [each + noise[: len(each)] for each in map(clip, (f"everyday-0{n}" for n in range(1, 7)))]
+    frames, encode = [], Windows._encode
+    monkeypatch.setattr(Windows, "_encode", lambda s, f, n: frames.append(n) or encode(s, f, n))
+
+    def longer_windows():
+        (recogniser := Whisper(TINY, 1, print)).load()
+        frames.clear()
+        for each in clips:
+            recogniser.transcribe(each)
+        return sum(n >= 1500 for n in frames)
+
+    assert longer_windows() == 0
+    monkeypatch.setattr(Windows, "_with_empty_room", lambda _, encoded: encoded)
+    assert longer_windows() > 0
 
 
 def test_a_capture_over_30_s_is_heard_to_its_end():
@@ -128,16 +175,36 @@ def test_a_loop_is_recognised(text, looped):
     assert decoder.loops(text) == looped
 
 
+SURE, LOOP = Decoded("tea", -0.1, 0, True), Decoded("a b a b", -0.1, 0, True)
+ENDLESS, NOISE = Decoded("tea", -0.1, 0, False), Decoded("thank you", -1.5, 0.5, True)
+
+
 @pytest.mark.parametrize(
-    ("window", "first", "windows"),
-    [("short", "tea", [15]), ("short", "a b a b", [15, 30]), ("full", "tea", [30])],
+    ("window", "version", "heard", "windows_s"),
+    [
+        ("short", 3, [SURE], [3]),
+        ("short", 3, [LOOP, SURE], [3, 15]),
+        ("short", 3, [NOISE, NOISE], [3, 15]),
+        ("short", 3, [Decoded("all right", -1.2, 0.1, True), SURE], [3, 15]),
+        ("short", 3, [Decoded("a long and doubtful sentence", -1.2, 0.1, True)], [3]),
+        ("short", 3, [ENDLESS, LOOP, LOOP], [3, 15, 30]),
+        ("short", 2, [NOISE], [15]),
+        ("short", 2, [LOOP, SURE], [15, 30]),
+        ("full", 3, [LOOP], [30]),
+    ],
 )
-def test_the_short_window_is_decoded_again_at_30_s_when_it_loops(monkeypatch, window, first, windows):
-    used = []
-    monkeypatch.setattr(decoder.Decoder, "_encode", lambda _, __, window_s: used.append(window_s))
-    monkeypatch.setattr(decoder.Decoder, "_decode", lambda *_: (first, -0.1, True))
-    Whisper(TINY.model_copy(update={"window": window}), 1, print).transcribe(clip("everyday-03"))
-    assert used == windows
+def test_a_short_window_that_leaves_doubt_is_followed_by_a_longer_one(
+    monkeypatch, window, version, heard, windows_s
+):
+    used, answers = [], iter(heard)
+    monkeypatch.setattr(
+        Windows, "_encode", lambda _, __, frames: used.append(frames / 100) or np.zeros((1, 1))
+    )
+    monkeypatch.setattr(Windows, "empty_room", lambda _: np.zeros((750, 1)))
+    monkeypatch.setattr(Greedy, "decode", lambda *_: next(answers))
+    recogniser = Whisper(OlderDecoder(model=TINY.model, window=window, decoder=version), 1, print)
+    assert recogniser.transcribe(np.resize(clip("non_speech-01"), 32_000)).text == heard[-1].text
+    assert used == windows_s
 
 
 def test_a_ctranslate2_folder_works_and_is_mended_when_its_copy_is_damaged(tmp_path, monkeypatch):
