@@ -1,6 +1,7 @@
 """Synthetic background noise, and the mixing of any noise at a known SNR."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -50,12 +51,13 @@ def music(length: int, rng: np.random.Generator) -> Wave:
     beat = round(RATE_HZ * 60 / rng.uniform(100, 170))
     key_hz = 196 * 2 ** (int(rng.integers(7)) / 12)
     chords = ((0, 4, 7), (-3, 0, 4), (-7, -3, 0), (-5, -1, 2))  # semitones: I, vi, IV, V
+    note = cache(_note)
     for count, start in enumerate(range(0, length, beat)):
         chord = chords[count // 4 % len(chords)]
         if count % 2 == 0:
             for semitones in (chord[0] - 12, *chord):
-                _add(wave, 0.5 * _note(key_hz * 2 ** (semitones / 12), 3 * beat), start)
-        _add(wave, _note(key_hz * 2 ** (1 + int(rng.choice(chord)) / 12), 2 * beat), start)
+                _add(wave, 0.5 * note(key_hz * 2 ** (semitones / 12), 3 * beat), start)
+        _add(wave, note(key_hz * 2 ** (1 + int(rng.choice(chord)) / 12), 2 * beat), start)
     return _levelled(wave)
 
 

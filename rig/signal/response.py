@@ -144,7 +144,8 @@ def _middle_bands(sent: Complexes, heard: Complexes, voice_sent: Reals, voice_go
 
 def _whine(sent: Complexes, heard: Complexes) -> tuple[float, float]:
     """The strongest line that stands out of the capture's quiet moments far more than of the stimulus's."""
-    floors = (np.quantile(power(cells), 0.2, axis=0) + np.float32(1e-14) for cells in (sent, heard))
+    bins = (np.sort(power(cells).T.copy()) for cells in (sent, heard))  # sorted rows make `quantile` quicker
+    floors = (np.quantile(each, 0.2, axis=1, overwrite_input=True) + np.float32(1e-14) for each in bins)
     sent_near, got_near = (sliding_window_view(floor[_LOWEST_WHINE - 6 :], 13) for floor in floors)
     sent_around, got_around = (np.median(near, axis=1) for near in (sent_near, got_near))
     stood_out = np.maximum(sent_near[:, 4:9].max(axis=1) / sent_around, 1)
