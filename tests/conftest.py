@@ -16,6 +16,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy rea
 signal.signal(signal.SIGINT, signal.default_int_handler)
 tune_process()  # as the command does, since most tests call it in this process
 USER_CACHE = cache_dir()
+MEASURES = Path("cache/results-1/measures")  # in a test's folder
 OUTSIDE_SETTINGS = (
     "CI",
     "GITHUB_STEP_SUMMARY",
@@ -41,10 +42,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory):
-    """made_once(name, make) gives a folder that `make(folder)` filled, in whichever worker asked first.
-
-    All workers share it, so nothing in it may change afterwards.
-    """
+    """made_once(name, make) gives a folder that `make(folder)` filled, in whichever worker asked first."""
     own = tmp_path_factory.getbasetemp()
     shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "made-once"
     shared.mkdir(exist_ok=True)
@@ -85,10 +83,25 @@ def _template(made_once):
 
 
 @pytest.fixture
+def shared_measures(made_once, _template, tmp_path):
+    """Before `suite` or `stored`: the test's cache keeps its signal measures where other tests keep theirs.
+
+    Many tests make the same captures, and measuring those is a third of their time. It is not for a test of
+    what the cache holds. Transcripts stay apart, since tests give the stand-in other ways to hear.
+    """
+    shared = made_once(
+        "measures", lambda folder: shutil.copytree(_template / MEASURES, folder, dirs_exist_ok=True)
+    )
+    (tmp_path / MEASURES).parent.mkdir(parents=True)
+    (tmp_path / MEASURES).symlink_to(shared)
+
+
+@pytest.fixture
 def suite(_template, tmp_path, monkeypatch):
     """The current directory is a small suite with a baseline, which the stand-in recogniser made."""
-    leftovers = shutil.ignore_patterns("runs", ".rig")
-    shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=leftovers, copy_function=shutil.copyfile)
+    shared = [MEASURES.name] if (tmp_path / MEASURES).is_symlink() else []
+    left_out = shutil.ignore_patterns("runs", ".rig", *shared)
+    shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=left_out, copy_function=shutil.copyfile)
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")
     return tmp_path / "suite"

@@ -11,6 +11,8 @@ from support.stand_in import STARTER
 from rig import yamlfile
 from rig.suite.fixtures import INDEX, load_fixtures
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 ONCE = ("--runs", 1)
 
 

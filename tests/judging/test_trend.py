@@ -9,6 +9,8 @@ from support.stand_in import hearing
 from rig.gates.suite import load_suite
 from rig.store import history
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 
 @pytest.fixture
 def release(plain_suite):

@@ -20,6 +20,8 @@ from rig.store.cache import Cache
 from rig.store.journal import read_journal
 from rig.suite.baseline import read_baseline
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 BASELINE = Path("baseline/loopback.json")
 MISSPELT = {"light": "lite", "floor": "flor", "daughter": "dauter", "toilet": "toylet"}  # one in each clip
 WRONG = dict.fromkeys(MISSPELT, "night")

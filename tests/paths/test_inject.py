@@ -30,6 +30,8 @@ from rig.paths.injection import InjectionPath
 from rig.records import Key
 from rig.runs.stimulus import Stimuli
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 
 def test_the_native_c_build_passes_over_a_real_pty(suite, tmp_path):
     with as_a_board(build_native(tmp_path / "build")) as port:

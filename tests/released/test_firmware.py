@@ -13,6 +13,8 @@ from support.running import run
 
 from firmware_bridge.protocol import Source
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 OLD_HOST = """
 import sys
 import numpy as np

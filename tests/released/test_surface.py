@@ -14,6 +14,8 @@ from support.servers import Broker
 from firmware_bridge.faults import FAULTS
 from rig import api
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 
 def types_by_path(value, path="", found=None):
     found = defaultdict(set) if found is None else found

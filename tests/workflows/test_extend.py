@@ -12,7 +12,7 @@ from support.stand_in import STARTER, hearing
 
 from rig.suite.merging import place_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 
 BASELINE, INDEX = Path("baseline/loopback.json"), Path("fixtures/fixtures.yaml")
 

@@ -23,6 +23,8 @@ from rig.runs.channel_check import check_stimuli
 from rig.runs.stimulus import Stimuli
 from rig.signal.defects import new_defects
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 SIGNAL = "gates:\n  - {name: signal, kind: signal, why: Words hide a broken signal.}\n"
 ONE_CALL = "--only", "call", "--help-runs", 1
 

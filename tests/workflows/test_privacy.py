@@ -8,6 +8,8 @@ from support.stand_in import CLIPS, HELP_CLIP, STARTER
 from rig.audio.samples import read_wav, write_wav
 from rig.suite.fixtures import load_index
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 
 @pytest.fixture
 def private(suite):
