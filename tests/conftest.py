@@ -84,7 +84,7 @@ def _template(made_once):
 
 @pytest.fixture
 def shared_measures(made_once, _template, tmp_path):
-    """Before `suite` or `stored`: the test's cache keeps its signal measures where other tests keep theirs.
+    """With `suite` or `stored`: the test's cache keeps its signal measures where other tests keep theirs.
 
     Many tests make the same captures, and measuring those is a third of their time. It is not for a test of
     what the cache holds. Transcripts stay apart, since tests give the stand-in other ways to hear.
@@ -92,14 +92,14 @@ def shared_measures(made_once, _template, tmp_path):
     shared = made_once(
         "measures", lambda folder: shutil.copytree(_template / MEASURES, folder, dirs_exist_ok=True)
     )
-    (tmp_path / MEASURES).parent.mkdir(parents=True)
+    (tmp_path / MEASURES).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / MEASURES).symlink_to(shared)
 
 
 @pytest.fixture
-def suite(_template, tmp_path, monkeypatch):
+def suite(_template, tmp_path, monkeypatch, request):
     """The current directory is a small suite with a baseline, which the stand-in recogniser made."""
-    shared = [MEASURES.name] if (tmp_path / MEASURES).is_symlink() else []
+    shared = [MEASURES.name] if "shared_measures" in request.fixturenames else []
     left_out = shutil.ignore_patterns("runs", ".rig", *shared)
     shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=left_out, copy_function=shutil.copyfile)
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
@@ -114,6 +114,14 @@ def plain_suite(suite):
 
     (suite / "gates.yaml").write_text(NO_BASELINE_GATES)
     return suite
+
+
+@pytest.fixture(scope="session")
+def native_device(made_once):
+    """The program of the native device, with its example pipeline."""
+    from support.native import build_native
+
+    return made_once("native-device", build_native) / "rig-device"
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support.native import build_native
 from support.rom_loader import make_app_image
 from support.running import rig
 
@@ -79,9 +78,9 @@ def test_a_port_that_may_not_be_used_needs_the_rule_and_the_group(attach, silent
     assert "and join the dialout group" in text
 
 
-def test_the_port_is_opened_at_the_benchs_baud_rate(tmp_path):
+def test_the_port_is_opened_at_the_benchs_baud_rate(tmp_path, native_device):
     speeds = []
-    with as_a_board(build_native(tmp_path / "build")) as port, Path(port).open("rb", 0) as line:
+    with as_a_board(native_device) as port, Path(port).open("rb", 0) as line:
         for setting in ("name: ward", "baud: 921,600"):
             (tmp_path / "bench.yaml").write_text(setting)
             with closing(connect_board(port, load_bench(tmp_path).settings)):

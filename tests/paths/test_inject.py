@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.native import DEVICE, build_native
+from support.native import DEVICE
 from support.needs import need_program
 from support.rom_loader import RomLoader, flashed_identity, loader_on_socket, make_app_image
-from support.running import command, device, journal, rig, run, started, wait_until
+from support.running import REPOSITORY, command, device, journal, rig, run, started, wait_until
 from support.servers import free_port, over_rfc2217
 from support.stand_in import StandIn
 
@@ -33,8 +33,8 @@ from rig.runs.stimulus import Stimuli
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
-def test_the_native_c_build_passes_over_a_real_pty(suite, tmp_path):
-    with as_a_board(build_native(tmp_path / "build")) as port:
+def test_the_native_c_build_passes_over_a_real_pty(suite, native_device):
+    with as_a_board(native_device) as port:
         assert "bit for bit" in rig("doctor", "--port", port, "--path", "inject", code=0).out
         rig("baseline", "update", "--path", "inject", "--port", port, "--reason", "first", code=0)
         done = run("--path", "inject", "--port", port, "--seed", 1, code=0)
@@ -205,7 +205,8 @@ def test_flashing_confirms_the_identity_of_what_then_runs(plain_suite, corrupt_a
 
 def test_without_portaudio_only_the_acoustic_path_is_lost(plain_suite, tmp_path):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
-    without = {"env": os.environ | {"PYTHONPATH": str(tmp_path)}, "capture_output": True, "text": True}
+    path = os.pathsep.join([str(tmp_path), str(REPOSITORY)])
+    without = {"env": os.environ | {"PYTHONPATH": path}, "capture_output": True, "text": True}
     with device(env=without["env"]) as port:
         assert (
             subprocess.run(

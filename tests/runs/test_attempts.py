@@ -8,7 +8,6 @@ from pathlib import Path
 from socket import create_server
 
 import pytest
-from support.native import build_native
 from support.running import rig, run
 
 from firmware_bridge.link import Link, LinkDamage
@@ -56,9 +55,8 @@ def test_a_board_that_loses_power_in_every_other_attempt_fails(plain_suite):
 
 
 @pytest.mark.parametrize("start", [2, 4])  # the second finds out whether it can be restarted
-def test_a_device_program_that_sometimes_dies_as_it_starts_fails(plain_suite, tmp_path, start):
-    program = build_native(tmp_path / "build")
-    flaky = f"echo >> starts; [ $(wc -l < starts) = {start} ] && kill -SEGV $$; exec {program}"
+def test_a_device_program_that_sometimes_dies_as_it_starts_fails(plain_suite, start, native_device):
+    flaky = f"echo >> starts; [ $(wc -l < starts) = {start} ] && kill -SEGV $$; exec {native_device}"
     done = run("--device", flaky, *THREE, code=1)
     assert "killed by signal 11 (Segmentation fault) as it started" in done.out
 
