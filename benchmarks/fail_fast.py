@@ -33,8 +33,8 @@ def _each_fault(suite: Path, *device: object) -> Iterator[Stopped]:
 
 
 def compare(what: str, suite: Path, *device: object) -> Rows:
-    """The whole run is of the sound build, and has --fail-fast too, which must not stop it."""
-    whole = timed(*RIG, "-C", suite, "run", "--fail-fast", "--no-cache", "--out", "out", *device)
+    """The whole run is of the sound build."""
+    whole = timed(*RIG, "-C", suite, "run", "--no-cache", "--out", "out", *device)
     verdict = json.loads((suite / "out/report.json").read_bytes())["verdict"]
     found = sorted(_each_fault(suite, *device), key=lambda each: -each.seconds)
     shares = [each.seconds / whole.seconds for each in found]

@@ -9,6 +9,7 @@ from rig.recorded_run import Run
 
 # The least pause between two looks, and how many times the last look's own work it has to be.
 _PACE_TO_STOP, _PACE_TO_TELL = (0.1, 3), (2.0, 50)
+_SHARE_OF_RUN = 0.03  # of the time so far, that a failure may go unseen
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Lookout:
     def watch(self, so_far: Callable[[], Run], over: threading.Event) -> str | None:
         """Returns the failure, or None once the run is `over`."""
         least_s, times = _PACE_TO_STOP if self.stops else _PACE_TO_TELL
-        pause_s, seen = least_s, None
-        while not over.wait(pause_s):
+        pause_s, seen, since = least_s, None, time.monotonic()
+        while not over.wait(max(pause_s, _SHARE_OF_RUN * (time.monotonic() - since))):
             run, began = so_far(), time.thread_time()
             sizes = [
                 len(each) for each in (run.attempts, run.measured, run.analyses, run.unbroken, run.canaries)

@@ -113,7 +113,7 @@ def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:
         "Added": sorted({*new.clips} - {*old.clips}),
         "Removed": sorted({*old.clips} - {*new.clips}),
         "Expected answer revised": [c for c, a, b in both if a.reference_hash != b.reference_hash],
-        "Recogniser was": [] if new.recogniser.should_agree_with(old.recogniser) else [old.recogniser.model],
+        "Recogniser was": [] if new.recogniser.should_agree_with(old.recogniser) else [_listener(old, new)],
         "Firmware was": [] if old.system.firmware == new.system.firmware else [str(old.system.firmware)],
     }
 
@@ -135,3 +135,8 @@ def _signal_changes(
         *endurance.late_findings(unbroken, found.findings),
     ]
     return {"Signal": [each.detail for each in findings], "Measures that moved": found.moved}
+
+
+def _listener(old: Baseline, new: Baseline) -> str:
+    older = 0 < old.recogniser.decoder < new.recogniser.decoder
+    return old.recogniser.model + (", with an older decoder" if older else "")

@@ -16,7 +16,6 @@ from support.running import (
     command,
     edit,
     files_holding,
-    journal,
     pipeline,
     rig,
     run,
@@ -207,11 +206,11 @@ def test_a_command_that_prints_nothing_does_not_get_the_firmware_blamed(plain_su
 def test_a_failure_on_the_canaries_alone_is_exit_2(plain_suite, service):
     service.use(parallel=2, retries=0)
 
-    def once_the_trial_is_read(_):
-        wait_until(lambda: any(line["type"] == "reading" for line in journal()))
+    def once_the_trial_is_sent(_):
+        wait_until(lambda: service.most_at_once == 2)
         return 503, b"", {}
 
-    service.script = [once_the_trial_is_read]
+    service.script = [once_the_trial_is_sent]
     assert "HTTP 503" in run("--only", "call", "--runs", 1, code=2).out
 
 
