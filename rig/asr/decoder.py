@@ -121,12 +121,12 @@ class Decoder:
         found = [round(math.prod(islice(probabilities, len(ids))), hearing.DIGITS) for ids in fitting]
         return found + [0.0] * (len(words) - len(found))
 
-    def _covered(self, samples: Samples) -> _Piece:
+    def _covered(self, samples: Samples, *, is_side: bool = False) -> _Piece:
         """Where speech is left out, each side of the longest pause is decoded alone, and so on down.
 
         The same goes for a word that is said again and again, which can set Whisper looping without end.
         """
-        whole = self._piece(samples)
+        whole = self._piece(samples, is_side=is_side)
         if not self._checks_coverage or whole.encoded is None:
             return whole
         said = coverage.utterances(samples)
@@ -136,7 +136,9 @@ class Decoder:
         covered = coverage.covers(starts_s, said)
         if covered and not coverage.is_thin(starts_s, said):
             return whole
-        sides = [self._covered(side) for side in np.split(samples, [coverage.longest_pause(said)])]
+        sides = [
+            self._covered(side, is_side=True) for side in np.split(samples, [coverage.longest_pause(said)])
+        ]
         # Given a cough alone, Whisper makes up words, and is unsure of them.
         sure = [side for side in sides if side.text and side.logprob > NO_SPEECH_LOGPROB]
         text = " ".join(side.text for side in sure)
@@ -158,19 +160,20 @@ class Decoder:
         firsts = accumulate(map(len, by_word[:-1]), initial=0)
         return [first_step[token] * _ALIGNED_STEP_S for token in firsts if token in first_step]
 
-    def _piece(self, samples: Samples) -> _Piece:
-        """From the shortest window that leaves no doubt."""
+    def _piece(self, samples: Samples, *, is_side: bool) -> _Piece:
+        """From the shortest window that leaves no doubt. A doubtful side is dropped in any case."""
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound
             return _Piece("", 0.0)
         features, duration_s = self._windows.features(samples), math.ceil(len(samples) / RATE_HZ)
         # The hearing score stays with the first window, so that it does not jump.
         first = None
         for window in self._windows.short(features, duration_s) if self._short else ():
-            heard = self._greedy.decode(window.encoded, window.most_tokens)
+            heard = self._greedy.decode(window.for_decoding, window.most_tokens)
             first = window.encoded if first is None else first
             if heard.is_filler:
                 return _Piece("", heard.logprob, first)
-            if heard.ended and not loops(heard.text) and not (window.fitted and heard.may_be_noise):
+            in_doubt = window.fitted and heard.may_be_noise and not is_side
+            if heard.ended and not loops(heard.text) and not in_doubt:
                 return _Piece(heard.text, heard.logprob, first)
         full = self._windows.full(features)
         heard = self._greedy.decode(full, MAX_TOKENS)

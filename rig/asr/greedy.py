@@ -24,7 +24,7 @@ _MAYBE_NO_SPEECH_PROBABILITY, _FEW_WORDS = 0.3, 3  # with either, a doubtful tex
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.
 _FILLERS, _FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 # Batches grow by one after this many captures, so that a run's first transcripts come soon.
-_GROWTH_CAPTURES = 4
+_GROWTH_CAPTURES = 3
 
 
 @dataclass(frozen=True)
