@@ -51,7 +51,7 @@ jobs:
         id: rig
         run: |
           code=0
-          .venv/bin/rig run --out out || code=$?
+          .venv/bin/rig run --fail-fast --out out || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v4
         with:
