@@ -90,6 +90,7 @@ class _Runner:
     untaken: deque[tuple[Attempt, Future[None]]] = field(default_factory=deque)  # by the stream
     measured: dict[Key, Measures] = field(default_factory=dict)  # of the trials that wait for a transcript
     hopeless: int = 0  # trials in a row
+    is_checked: bool = False  # this machine's recogniser, on the canaries
 
     def __post_init__(self) -> None:
         self._transcribers = list(filter(None, (self.resources.transcriber, self.resources.reference)))
@@ -98,7 +99,7 @@ class _Runner:
         # The signal has threads of its own, so that it never queues behind the recogniser.
         self._measuring = ThreadPoolExecutor(cores(), "signal")
         self._transcribing = ThreadPoolExecutor(self._workers, "words")
-        self._canaries_heard, self._over = threading.Event(), threading.Event()
+        self._canaries_over, self._over = threading.Event(), threading.Event()
 
     @property
     def _by_run(self) -> bool:
@@ -182,7 +183,7 @@ class _Runner:
 
     def _fail(self, error: BaseException) -> None:
         self.failure = self.failure or error
-        self._canaries_heard.set()  # or they never will be
+        self._canaries_over.set()
         for each in self._transcribers:
             each.abandon()
 
@@ -191,10 +192,8 @@ class _Runner:
             raise self.failure
 
     def _so_far(self) -> Run:
-        measured, run = (
-            dict(self.measured),
-            self.journal.so_far(),
-        )  # in this order, so that none is in neither
+        measured = dict(self.measured)  # first, so that a trial whose transcript comes meanwhile is in both
+        run = self.journal.so_far()
         run.measured |= measured
         return run
 
@@ -242,7 +241,7 @@ class _Runner:
     def _hand_to_stream(self, down_to: int) -> None:
         """Waiting here keeps capture from running ahead of transcription without end."""
         run = self.journal.run
-        while self.stream and len(self.untaken) > down_to:
+        while self.stream and self.untaken and (len(self.untaken) > down_to or self.untaken[0][1].done()):
             with suppress(CancelledError):  # by a stop
                 self.untaken[0][1].result()
             attempt, _ = self.untaken.popleft()
@@ -262,12 +261,12 @@ class _Runner:
     def _analyse(self, recorded: Future[Attempt], measured: Future[None]) -> None:
         measured.result()
         self._raise_any_failure()
-        attempt, run = recorded.result(), self.journal.run
+        attempt = recorded.result()
         if attempt.capture:
             key = attempt.key
             analysis = self._analyser.analyse(key, attempt.capture, attempt.prompt_check, self.measured[key])
-            self._canaries_heard.wait()  # words count for nothing in a run whose recogniser is unchecked
-            if not run.canaries:
+            self._canaries_over.wait()
+            if not self.is_checked:  # words count for nothing from an unchecked recogniser
                 return
             self.journal.add(analysis)
             del self.measured[key]
@@ -275,4 +274,5 @@ class _Runner:
 
     def _transcribe_canaries(self) -> None:
         self.journal.add(hear_canaries(self.suite, self.resources))
-        self._canaries_heard.set()
+        self.is_checked = True
+        self._canaries_over.set()
