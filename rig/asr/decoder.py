@@ -87,11 +87,12 @@ class Decoder:
         self._scores = bool(json.loads((folder / "config.json").read_bytes()).get("alignment_heads"))
 
     def warm_up(self) -> None:
-        """The work that is done once, which the first transcript would otherwise do."""
+        """The work that is done once, and is no part of any capture's latency."""
         if self._windows.fits:
             self._windows.empty_room()
 
     def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+        self.warm_up()
         with self._turns.turn():
             pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
             decode_s = self._turns.worked_s  # a product would not score, so that is no part of the latency

@@ -100,6 +100,7 @@ class Turns:
         thread = threading.get_ident()
         with self._changed:
             join_queue(thread)
+            self._changed.notify_all()  # which batch is next depends on whether anyone waits alone
             try:
                 self._wait_for(lambda: self._free > 0 and self._alone[0] == thread and not self._next_batch())
                 self._free -= 1

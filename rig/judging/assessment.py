@@ -66,7 +66,7 @@ def assess(
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
     )
-    verdict = "could_not_measure" if gaps and verdict == "pass" else verdict
+    verdict = "could_not_measure" if (gaps or run.is_cut_short) and verdict == "pass" else verdict
     problems = [*changed, *out_of_date, *doubts, *_missing_trials(run, trials), *gaps]
     if verdict == "could_not_measure" and not problems:
         problems = [

@@ -25,6 +25,7 @@ from rig.runs.stimulus import Stimuli
 from rig.runs.transcriber import Transcriber
 from rig.scoring import hearing
 from rig.signal import measures
+from rig.store.eviction import cache_limit
 from rig.suite.baseline import Baseline
 
 
@@ -67,6 +68,7 @@ def open_resources(
     """Trials start and are decoded as those of `like` were, which by default is the stored baseline."""
     options = job.options
     check_fit_to_run(suite, options)
+    cache_limit()  # a wrong one is refused before anything is played
     plan, stimuli = make_plan(suite, options, clips), Stimuli(suite, options.seed)
     with ExitStack() as stack:
         transcriber, reference = _open_recognisers(job, suite, stack)

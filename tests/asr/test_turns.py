@@ -118,3 +118,24 @@ def test_no_more_threads_work_at_once_than_there_are_cores(cores):
     with ThreadPoolExecutor(12) as pool:
         assert list(pool.map(work, range(100))) == [[-number] * 2 for number in range(100)]
     assert most[0] <= cores
+
+
+def test_a_thread_that_joins_the_queue_wakes_the_batch_that_it_makes_next():
+    """With nobody waiting alone the oldest batch is next, and otherwise the first that is full."""
+    turns, batches = Turns(1), []
+
+    def wait_in_batch(kind, size):
+        turns._own.since = None
+        turns.in_batch(kind, kind, lambda items: batches.append(kind) or items, size)
+        with turns._changed:
+            turns._give_core_back()
+
+    with ThreadPoolExecutor(2) as pool:
+        turns._batches["old"] = [turns_module._Waiting("old", 5)]  # its thread has just looked, and sleeps
+        pool.submit(wait_in_batch, "full", 1)
+        wait_until(lambda: "full" in turns._batches)
+        pool.submit(batcher(turns, "other", 1, [], 1))
+        try:
+            wait_until(lambda: batches == ["full"], timeout_s=10)
+        finally:
+            turns.abandon()

@@ -97,6 +97,15 @@ def test_a_run_that_stopped_early_is_never_judged_a_pass(suite, released):
     assert "rig run --resume" in rig("judge", "out", code=2).out
 
 
+def test_nor_is_one_that_left_out_only_the_unbroken_sequence(suite):
+    run(code=0)
+    kept = [entry for entry in journal() if entry["type"] != "unbroken"]
+    kept.append({"type": "stop", "reason": "The run stopped early.", "early": True})
+    Path("out/journal.jsonl").write_text("".join(f"{json.dumps(entry)}\n" for entry in kept))
+    assert "Left out: the unbroken sequence." in rig("judge", "out", code=2).out
+    run("--resume", code=0)
+
+
 def test_a_failure_is_shown_as_soon_as_it_is_certain_and_the_run_goes_on(suite, monkeypatch):
     shown, say = threading.Event(), Screen.say
     monkeypatch.setattr(Screen, "say", lambda s, line: (say(s, line), "certain" in line and shown.set()))
