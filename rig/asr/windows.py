@@ -78,10 +78,10 @@ class Windows:
     def _with_empty_room(self, encoded: Encoded, length: int) -> Encoded:
         """Whisper learnt to stop when it finds padding after the speech, and loops where there is none.
 
-        A few positions from the padding of any full window are enough.
+        A few positions from the padding of any full window are enough, if its very last is among them.
         """
         empty, wanted = self.empty_room(), length - len(encoded)
-        return np.concatenate([encoded, empty[np.arange(wanted) * len(empty) // wanted]])
+        return np.concatenate([encoded, empty[np.linspace(0, len(empty) - 1, wanted).round().astype(int)]])
 
     def _encode(self, features: Features, frames: int) -> Encoded:
         padded = np.pad(features, ((0, 0), (0, frames - features.shape[1])))
