@@ -92,10 +92,12 @@ class Decoder:
             self._windows.empty_room()
 
     def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
-        self.warm_up()
         with self._turns.turn():
+            self.warm_up()
+            began_s = self._turns.worked_s
             pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
-            decode_s = self._turns.worked_s  # a product would not score, so that is no part of the latency
+            # A product would not score, so that is no part of the latency.
+            decode_s = self._turns.worked_s - began_s
             dealt = hearing.deal_out(golden if self._scores else (), [piece.text for piece in pieces])
             by_word = [
                 each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
@@ -169,7 +171,7 @@ class Decoder:
         # The hearing score stays with the first window, so that it does not jump.
         first = None
         for window in self._windows.short(features, duration_s) if self._short else ():
-            heard = self._greedy.decode(window.for_decoding, window.most_tokens)
+            heard = self._greedy.decode(window.encoded, window.most_tokens)
             first = window.encoded if first is None else first
             if heard.is_filler:
                 return _Piece("", heard.logprob, first)

@@ -26,7 +26,6 @@ _EMPTY_ROOM_RMS = 12  # of its hiss, in sample steps
 
 class Window(NamedTuple):
     encoded: Encoded
-    for_decoding: Encoded  # the same, at one of the few lengths that batches have
     most_tokens: int  # which ends a loop early
     fitted: bool
 
@@ -54,16 +53,13 @@ class Windows:
         """Those under 30 s, the shortest first. Each is encoded only when it is asked for."""
         frames = _rounded_up(features.shape[1] + _FITTED_MARGIN_FRAMES, _FITTED_STEP_FRAMES)
         if self.fits and frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
-            own = self._encode(features, frames)
-            least = len(own) + _LEAST_EMPTY_POSITIONS
-            lengths = least, _rounded_up(least, _POSITIONS_STEP)
-            encoded, for_batch = (self._with_empty_room(own, length) for length in lengths)
+            encoded = self._with_empty_room(self._encode(features, frames))
             # Fast speech that runs past this limit only costs the next window.
-            yield Window(encoded, for_batch, 5 * duration_s + 10, fitted=True)
+            yield Window(encoded, 5 * duration_s + 10, fitted=True)
         window_s = max(SHORTEST_PLAIN_WINDOW_S, duration_s + _PLAIN_MARGIN_S)
         if window_s < FULL_WINDOW_S:  # nobody speaks 8 tokens a second
             encoded = self._encode(features, window_s * FRAMES_PER_S)
-            yield Window(encoded, encoded, 8 * duration_s + 16, fitted=False)
+            yield Window(encoded, 8 * duration_s + 16, fitted=False)
 
     def empty_room(self) -> Encoded:
         """The second half of a full window in which nobody speaks. It is encoded once."""
@@ -75,12 +71,13 @@ class Windows:
                 self._empty_room = whole[len(whole) // 2 :]
             return self._empty_room
 
-    def _with_empty_room(self, encoded: Encoded, length: int) -> Encoded:
+    def _with_empty_room(self, encoded: Encoded) -> Encoded:
         """Whisper learnt to stop when it finds padding after the speech, and loops where there is none.
 
         A few positions from the padding of any full window are enough, if its very last is among them.
         """
-        empty, wanted = self.empty_room(), length - len(encoded)
+        empty = self.empty_room()
+        wanted = _rounded_up(len(encoded) + _LEAST_EMPTY_POSITIONS, _POSITIONS_STEP) - len(encoded)
         return np.concatenate([encoded, empty[np.linspace(0, len(empty) - 1, wanted).round().astype(int)]])
 
     def _encode(self, features: Features, frames: int) -> Encoded:

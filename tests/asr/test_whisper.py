@@ -91,7 +91,7 @@ def test_a_fitted_window_does_not_loop_where_a_plain_one_of_its_length_does(monk
         return sum(n >= 1500 for n in frames)
 
     assert longer_windows() == 0
-    monkeypatch.setattr(Windows, "_with_empty_room", lambda _, encoded, __: encoded)
+    monkeypatch.setattr(Windows, "_with_empty_room", lambda _, encoded: encoded)
     assert longer_windows() > 0
 
 
