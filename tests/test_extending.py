@@ -44,6 +44,7 @@ def changed_rig(source, *words):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_an_observation_is_one_field_and_a_gate_on_it_is_one_file_and_one_line(source):
     edit(source / "records.py", '    log: str = ""\n', '    log: str = ""\n    boots: int = 7\n')
     edit(

@@ -114,6 +114,7 @@ def make_baseline_mishearing(words):
         (False, ONLY_LIGHT, WRONG | ONLY_LIGHT, "fail"),
     ],
 )
+@pytest.mark.slow
 def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
     suite, spelling, gate, forgiven_now, in_baseline, now, status
 ):

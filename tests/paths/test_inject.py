@@ -33,6 +33,7 @@ from rig.runs.stimulus import Stimuli
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
+@pytest.mark.slow
 def test_the_native_c_build_passes_over_a_real_pty(suite, native_device):
     with as_a_board(native_device) as port:
         assert "bit for bit" in rig("doctor", "--port", port, "--path", "inject", code=0).out

@@ -68,6 +68,7 @@ def test_the_terminal_markdown_and_junit_show_it_as_text(hostile):
 
 
 @pytest.mark.xdist_group("browser")
+@pytest.mark.slow
 def test_the_page_shows_it_as_text(hostile, visit):
     page = visit()
     page.locator(".clip button").first.click()
@@ -114,6 +115,7 @@ def enlarged(report, copies):
 
 
 @pytest.mark.xdist_group("browser")
+@pytest.mark.slow
 def test_6000_trials_make_a_small_page_and_a_comment_that_fits(suite, visit):
     report = enlarged(Report(**run("--fault", "mute", code=1).report), 750)
     Path("big.html").write_text(render_html(report, []))

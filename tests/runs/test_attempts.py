@@ -55,6 +55,7 @@ def test_a_board_that_loses_power_in_every_other_attempt_fails(plain_suite):
 
 
 @pytest.mark.parametrize("start", [2, 4])  # the second finds out whether it can be restarted
+@pytest.mark.slow
 def test_a_device_program_that_sometimes_dies_as_it_starts_fails(plain_suite, start, native_device):
     flaky = f"echo >> starts; [ $(wc -l < starts) = {start} ] && kill -SEGV $$; exec {native_device}"
     done = run("--device", flaky, *THREE, code=1)

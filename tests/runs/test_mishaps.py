@@ -25,6 +25,7 @@ def stalled(process):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_with_no_trial_lost_or_repeated(suite, how):
     with started(command("run", "--out", "out", "--pipeline", STALLING)) as process:
         stalled(process)
@@ -124,6 +125,7 @@ def test_a_full_disk_is_named_and_the_run_can_go_on(plain_suite, monkeypatch, wr
     assert not list(Path().rglob("*.partial"))
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_share_a_suite_a_cache_and_a_history(suite):
     with started(command("run", "--seed", 5)) as first, started(command("run", "--seed", 5)) as second:
         assert [process.wait(120) for process in (first, second)] == [0, 0]
@@ -145,6 +147,7 @@ def test_two_runs_at_once_share_a_suite_a_cache_and_a_history(suite):
         ("yes 987 >&2", "hung"),
     ],
 )
+@pytest.mark.slow
 def test_a_misbehaving_pipeline_fails_and_leaves_no_process(plain_suite, monkeypatch, program, message):
     monkeypatch.setattr(pipelines.Pipeline.__init__, "__defaults__", (-3 if message == "hung" else 10,))
     assert message in run("--only", "call", "--runs", 1, "--pipeline", program, code=1).out
@@ -156,6 +159,7 @@ def test_a_misbehaving_pipeline_fails_and_leaves_no_process(plain_suite, monkeyp
     assert not psutil.wait_procs(left, timeout=5)[1]
 
 
+@pytest.mark.slow
 def test_a_device_that_only_babbles_is_given_up_on(plain_suite):
     assert "no answer to hello" in run("--device", "yes 'I (123) wifi: retrying'", code=2).out
 

@@ -47,6 +47,7 @@ def product(make_bench, speech):
 
 
 @pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"crash", "hang", "decay"}))
+@pytest.mark.slow
 def test_a_catalogue_fault_is_named_through_a_noisy_room(room, fault):
     # This oven hums at -37 dBFS, which hides the default hum and holds the default gate open.
     above_the_oven = {"hum": "hum:-22", "gated": "gated:-32"}
@@ -63,5 +64,6 @@ def test_a_noisy_room_does_not_block_by_itself(room, seed, change):
 
 
 @pytest.mark.parametrize("fault", [None, "lost", "level", "gated", "bandwidth"])
+@pytest.mark.slow
 def test_filters_and_agc_pass_and_a_fault_on_top_is_named(product, fault):
     assert product.faults(fault) == ([fault] if fault else [])
