@@ -1,4 +1,4 @@
-"""How many sentences each version of the decoder leaves out, and what the second look costs.
+"""What the second look finds and costs. Versions 1 and 2 of the decoder differ in nothing else.
 
 RIG_TEST_DATA=DIR python -m benchmarks.coverage
 """
@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.real_suite import half_of, read_wave, real_utterances
 from rig.asr.machine import cores
-from rig.asr.settings import OlderDecoder, RecogniserSettings
+from rig.asr.settings import OlderDecoder
 from rig.asr.whisper import Whisper
 from rig.audio.effects import active_level_dbfs
 from rig.audio.noise import noise_at_snr
@@ -78,7 +78,7 @@ def compare(name: str, cases: Sequence[Case], versions: Sequence[Whisper]) -> st
 
 def main() -> None:
     data = Path(os.environ["RIG_TEST_DATA"])
-    versions = [Whisper(each, cores(), print) for each in (OlderDecoder(decoder=1), RecogniserSettings())]
+    versions = [Whisper(each, cores(), print) for each in (OlderDecoder(decoder=1), OlderDecoder(decoder=2))]
     kinds = {
         "one sentence, repeated": list(sentences(data, repeated=True)),
         "several sentences": list(sentences(data, repeated=False)),

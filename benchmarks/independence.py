@@ -88,8 +88,6 @@ def main() -> None:
     print(
         f"In {len(moved)} of them a logit moved by at most {max(moved, default=0):.1e}, against {CLOSE_CALL}"
     )
-    latency = np.median([b.decode_s / a.decode_s for a, b in pairs])
-    print(f"Time for the latency gate, together against alone: {latency:.2f}")
 
 
 if __name__ == "__main__":

@@ -109,6 +109,7 @@ def judging(work: Path, copies: int = 5, runs: int = 10) -> Rows:
     large = replace(
         Run(small.header.model_copy(update={"plan": tuple(sources), "stimuli": stimuli})),
         canaries=small.canaries,
+        unbroken=small.unbroken,
     )
     for key, source in sources.items():
         large.add(replace(small.attempts[source][0], key=key))

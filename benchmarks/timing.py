@@ -1,16 +1,23 @@
 """Timing whole processes, for the parts of benchmarks.speed."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 RIG = [sys.executable, "-m", "rig"]
 Rows = Iterator[tuple[str, str, str]]  # the work, the result and the target
+# A child's peak memory starts at its parent's, so a small process stands between the two.
+_STOPWATCH = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\0", [os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss])
+"""
 
 
 @dataclass(frozen=True)
@@ -21,15 +28,15 @@ class Timed:
 
 
 def timed(*words: object, environment: dict[str, str] | None = None) -> Timed:
-    began = time.perf_counter()
-    child = subprocess.Popen(
-        list(map(str, words)), stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})
+    command = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, words)]
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {}), check=True
     )
-    assert child.stdout
-    out, (_, status, usage) = child.stdout.read(), os.wait4(child.pid, 0)
-    if (code := os.waitstatus_to_exitcode(status)) not in (0, 1):  # hard clips may fail a gate
+    out, _, figures = done.stdout.rpartition("\0")
+    code, seconds, peak_kb = json.loads(figures)
+    if code not in (0, 1):  # hard clips may fail a gate
         sys.exit(f"{words} exited with {code}:\n{out}")
-    return Timed(time.perf_counter() - began, usage.ru_maxrss / 1024, out)
+    return Timed(seconds, peak_kb / 1024, out)
 
 
 def real_speech(
