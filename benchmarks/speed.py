@@ -3,6 +3,7 @@
 Each time is of a whole process, start-up included. Run it on a quiet machine.
 """
 
+import compileall
 import json
 import os
 import sys
@@ -151,6 +152,8 @@ def main() -> None:
     }
     if not os.environ.get("RIG_TEST_DATA") or set(sys.argv[1:]) - set(parts):
         sys.exit(f"{__doc__}\nThe parts are {', '.join(parts)}.")
+    for package in ("rig", "firmware_bridge"):  # pip does this on installing, as it did for the plain loop
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     print(f"{machine()}, {cores()} cores\n\n| Work | Result | Target |\n|---|---|---|", flush=True)
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as work:
