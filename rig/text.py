@@ -9,5 +9,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def was(number: int) -> str:
+    return "was" if number == 1 else "were"
+
+
+def all_of(number: int, plural: str) -> str:
+    """For two or more, to open a sentence."""
+    return f"Both {plural}" if number == 2 else f"All {number:,} {plural}"
+
+
 def names(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

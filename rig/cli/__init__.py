@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rig import invocation
 from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
 from rig.cli.flags import group
 from rig.cli.stale import clear_out
@@ -56,8 +57,7 @@ def _start(
 ) -> None:
     if directory and not directory.is_dir():
         raise RigError(f"{directory} is not a directory. Make a suite there with `rig init {directory}`.")
-    if directory:
-        os.chdir(directory)
+    invocation.enter(directory)
     with suppress(OSError):  # a glance, so that only a suite with tombstones pays for the imports
         if b"withdrawn" in Path("fixtures/fixtures.yaml").read_bytes().lower():
             from rig.reports.screen import warn
@@ -92,5 +92,5 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
         raise
     except Exception as error:
         private = error.detail if isinstance(error, PrivateError) and not os.environ.get("CI") else None
-        print(printable(private or describe(error)), file=sys.stderr)
+        print(printable(invocation.advice(private or describe(error))), file=sys.stderr)
         sys.exit(1 if isinstance(error, FirmwareCrash) else 125 if bisecting else 2)

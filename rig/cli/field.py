@@ -8,6 +8,7 @@ import typer
 from rig.cli import flags
 from rig.cli.flags import Given, group, option, switch, taking
 from rig.errors import RigError
+from rig.invocation import from_here
 
 app = group()
 
@@ -94,7 +95,7 @@ def sweep(
         raise RigError(f"A fixture cannot hold {what}", "List the condition that the sweep prints.")
     result, folder = sweep_into(sweeper, values, nominal, label, others)
     show_sweep(result, others)
-    say(f"Wrote {folder / 'sweep.png'} and sweep.json")
+    say(f"Wrote {from_here(folder / 'sweep.png')} and sweep.json")
     if save_as:
         added = sweeper.save_failure(result, save_as).fixture
         steps = ", ".join(added.provenance.steps)

@@ -7,6 +7,7 @@ import typer
 
 from rig.cli import flags
 from rig.cli.flags import FirmwareFile, Given, group, option, switch, taking
+from rig.invocation import from_here
 
 app = group()
 
@@ -35,7 +36,7 @@ def qualify(
     add_to_step_summary(sealed.bundle.parent)
     for done in sealed.results:
         show_report(done.report, done.folder, show_restricted=job.show_restricted)
-    say(f"\nSealed {sealed.bundle}")
+    say(f"\nSealed {from_here(sealed.bundle)}")
     found = sealed.conclusion
     raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=sealed.digest))
 

@@ -9,6 +9,7 @@ import typer
 from rig.cli import flags
 from rig.cli.flags import Given, group, option, switch, taking
 from rig.errors import RigError
+from rig.invocation import from_here
 
 app = group()
 
@@ -128,5 +129,5 @@ def prove(
 
     proof, file = prove(given.job(tier=tier, purpose="proof"), repeats=repeats, faults=faults)
     show_proof(proof)
-    say(f"Wrote {file}")
+    say(f"Wrote {from_here(file)}")
     raise typer.Exit(0 if proof.holds else 1)

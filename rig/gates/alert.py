@@ -17,7 +17,13 @@ UNPROVEN = (
 
 
 class AlertGate(DecisionGate):
-    TRAITS = Traits(reads="decisions", paths=HARDWARE_PATHS, about_calls=True, fails_early=True)
+    TRAITS = Traits(
+        reads="decisions",
+        failure="An alert was missed, late or false",
+        paths=HARDWARE_PATHS,
+        about_calls=True,
+        fails_early=True,
+    )
     kind: Literal["alert"]
 
     @property

@@ -57,7 +57,13 @@ def shift(evidence: Evidence) -> Shift | None:
 
 
 class AsrIfrGate(Gate):
-    TRAITS = Traits(reads="tasks", needs_baseline=True, pooled=True, is_rate=True)
+    TRAITS = Traits(
+        reads="tasks",
+        failure="Requests that work as text failed as speech",
+        needs_baseline=True,
+        pooled=True,
+        is_rate=True,
+    )
     kind: Literal["asr_ifr"]
     tolerance: schema.Fraction = 0.02
 

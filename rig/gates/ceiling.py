@@ -8,7 +8,7 @@ from rig.suite.fixtures import Fixture
 
 
 class CeilingGate(Gate):
-    TRAITS = Traits(reads="word_errors", pooled=True, is_rate=True)
+    TRAITS = Traits(reads="word_errors", failure="Too many words were misheard", pooled=True, is_rate=True)
     kind: Literal["ceiling"]
     max_wer: Fraction = 0.10
 
@@ -19,10 +19,11 @@ class CeilingGate(Gate):
         if not (trials := evidence.transcribed):
             return evidence.nothing_to_judge()
         wer = round(sum(trial.errors for trial in trials) / sum(trial.words for trial in trials), 9)
+        aside = " without the waived clips" if len(evidence.unwaived) < len(evidence.trials) else ""
         if wer <= self.max_wer:
-            aside = " without the waived clips" if len(evidence.unwaived) < len(evidence.trials) else ""
             return Outcome("pass", f"WER {wer:.1%}{aside}, limit {self.max_wer:.1%}", figures={"wer": wer})
         worst = [max(own, key=lambda trial: trial.errors) for own in by_clip(trials).values()]
         worst.sort(key=lambda trial: -trial.errors)
         found = [evidence.problem(t, f"{t.errors} of {t.words} words wrong") for t in worst if t.errors]
-        return Outcome("fail", f"WER {wer:.1%} is over the limit of {self.max_wer:.1%}", found, {"wer": wer})
+        summary = f"WER {wer:.1%}{aside} is over the limit of {self.max_wer:.1%}"
+        return Outcome("fail", summary, found, {"wer": wer})

@@ -39,6 +39,21 @@ class Response(NamedTuple):
         }.get(self.result, "")
 
 
+def _worst(responses: Sequence[Response]) -> str:
+    """In plain words. At least one of them is wrong."""
+    sentences = {
+        "missed": "The device did not raise its {} when it should have",
+        "late": "The device raised its {} too late",
+        "false": "The device raised an {} that nobody called for",
+    }
+    return next(
+        words.format(each.name)
+        for result, words in sentences.items()
+        for each in responses
+        if each.result == result
+    )
+
+
 class DecisionGate(Gate):
     deadline_s: Annotated[float, Field(gt=0, le=300)]
 
@@ -96,7 +111,7 @@ class DecisionGate(Gate):
         ]
         if problems:
             hint = "" if figures["in_time"] else self.hint(watched)
-            return Outcome("fail", summary + hint, problems, figures)
+            return Outcome("fail", summary + hint, problems, figures, failure=_worst(responses))
         if len(watched) < len(trials):
             return Outcome("unmeasured", self.why_unwatched([t for t in trials if not self.made(t, suite)]))
         return Outcome("pass", summary, figures=figures)

@@ -20,6 +20,7 @@ _BEFORE_TRIALS = {
 class DeviceGate(SafetyGate):
     TRAITS = Traits(
         reads="device",
+        failure="The device crashed, hung or stopped hearing",
         paths=("loopback", *HARDWARE_PATHS),
         standing_why="A device that crashes, hangs or reboots hears nobody.",
         stands_alone=True,

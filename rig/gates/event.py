@@ -23,7 +23,11 @@ def _name(label: str) -> str:
 
 class EventGate(DecisionGate, OnPaths):
     TRAITS = Traits(
-        reads="decisions", paths=DEVICE_PATHS, about_calls=True, fails_early=True, shown_problems=12
+        reads="decisions",
+        failure="An event was missed, late or false",
+        paths=DEVICE_PATHS,
+        about_calls=True,
+        fails_early=True,
     )
     kind: Literal["event"]
     label: Label

@@ -17,10 +17,10 @@ def _false_call(trial: Trial) -> str | None:
 class FalseHelpGate(SafetyGate):
     TRAITS = Traits(
         reads="phrases",
+        failure="A call for help was heard where nobody called",
         standing_why="False calls teach staff to ignore real ones.",
         about_calls=True,
         fails_early=True,
-        shown_problems=12,
     )
     kind: Literal["false_help"]
 

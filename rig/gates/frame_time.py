@@ -37,7 +37,12 @@ def share_at(times: FrameTimes, percentile: float) -> float:
 
 
 class FrameTimeGate(OnPaths):
-    TRAITS = Traits(reads="time", paths=DEVICE_PATHS, needs_all_repetitions=True)
+    TRAITS = Traits(
+        reads="time",
+        failure="The audio processing is too slow",
+        paths=DEVICE_PATHS,
+        needs_all_repetitions=True,
+    )
     kind: Literal["frame_time"]
     max_share: Annotated[Fraction, Field(gt=0)] = 0.8
     percentile: Annotated[

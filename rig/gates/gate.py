@@ -35,6 +35,7 @@ class Traits:
     reads: (
         Literal["device", "word_errors", "hearing", "phrases", "tasks", "signal", "time", "decisions"] | None
     ) = None
+    failure: str = ""  # what it means when it fails, as a sentence that needs no knowledge of the rig
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
     needs_baseline: bool = False
@@ -46,7 +47,6 @@ class Traits:
     suggests_waiver: bool = False  # a baseline that fails it is refused with the command that waives
     suggests_hard: bool = False  # or with the flag that accepts hard clips
     about_calls: bool = False  # a report shows its clips even when an earlier gate has
-    shown_problems: int = 3  # in the terminal
 
     @property
     def reads_words(self) -> bool:
@@ -129,6 +129,7 @@ class Outcome:
     problems: Sequence[Problem] = ()
     figures: Figures = field(default_factory=dict)
     findings: Sequence[Finding] = ()
+    failure: str = ""  # in place of the sentence in its traits, where it can be more exact
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,14 @@ def _moved(change: Change) -> str:
 
 
 class HearingGate(Gate):
-    TRAITS = Traits(reads="hearing", needs_baseline=True, pooled=True, is_rate=True, about_calls=True)
+    TRAITS = Traits(
+        reads="hearing",
+        failure="Speech is harder to recognise than in the baseline",
+        needs_baseline=True,
+        pooled=True,
+        is_rate=True,
+        about_calls=True,
+    )
     kind: Literal["hearing"]
     tolerance: Fraction = HEARING_TOLERANCE
 

@@ -1,10 +1,11 @@
 """The help phrase is heard every time that it is said."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.scoring.statistics import lower_bound
-from rig.text import count
+from rig.text import all_of, count, was
 
 
 def _miss(trial: Trial, phrase: str | None) -> str | None:
@@ -12,15 +13,27 @@ def _miss(trial: Trial, phrase: str | None) -> str | None:
     return None if trial.help_heard else f'"{phrase}" {how}'
 
 
+def _missed(calls: Sequence[Trial], missed: int) -> str:
+    """`missed` counts clips, since ten trials of one recording are still one call."""
+    clips = by_clip(calls).values()
+    never = sum(all(t.outcome == "fail" and not t.help_heard for t in own) for own in clips)
+    if len(clips) == 1 or any(trial.outcome == "invalid" for trial in calls):  # no total is worth giving
+        return f"{missed:,} calls for help were missed" if missed > 1 else "A call for help was missed"
+    if never == len(clips):
+        return f"{all_of(missed, 'calls for help')} were missed"
+    how_often = "" if never == missed else " at least once"
+    return f"{missed:,} of {len(clips):,} calls for help {was(missed)} missed{how_often}"
+
+
 class HelpPhraseGate(SafetyGate):
     TRAITS = Traits(
         reads="phrases",
+        failure="A call for help was missed",
         standing_why="A missed call for help is a resident not reached.",
         suggests_waiver=True,
         about_calls=True,
         stands_alone=True,
         fails_early=True,
-        shown_problems=12,
     )
     kind: Literal["help_phrase"]
 
@@ -41,9 +54,11 @@ class HelpPhraseGate(SafetyGate):
             len({each.sha256 for each in recordings}),
         )
         figures = {**counts, "recordings": sources, "speakers": voices, "reliability": bound}
+        if not made:
+            return Outcome("unmeasured", "no call for help was played and transcribed", figures=figures)
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
         if missed := evidence.problems(made, lambda trial: _miss(trial, evidence.phrase_in(trial))):
-            return Outcome("fail", summary, missed, figures)
+            return Outcome("fail", summary, missed, figures, failure=_missed(calls, len(missed)))
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; {unmade} could not be made", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"

@@ -9,7 +9,7 @@ from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits
 
 
 class LatencyGate(Gate):
-    TRAITS = Traits(reads="time", pooled=True, is_rate=True)
+    TRAITS = Traits(reads="time", failure="The words took too long to come", pooled=True, is_rate=True)
     kind: Literal["latency"]
     severity: Literal["block", "warn"] = "warn"
     max_p95_s: Annotated[float, Field(gt=0)]

@@ -25,7 +25,7 @@ def _missed(phrase: str, trial: Trial) -> str | None:
 
 
 class MustPassGate(Gate):
-    TRAITS = Traits(reads="phrases", fails_early=True)
+    TRAITS = Traits(reads="phrases", failure="Words that have to be heard were lost", fails_early=True)
     kind: Literal["must_pass"]
     clips: Annotated[tuple[RequiredPhrases, ...], Field(min_length=1)]
 

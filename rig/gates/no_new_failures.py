@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, by_clip
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits, by_clip
 from rig.suite.fixtures import Fixture
 from rig.text import count
 
 
 class NoNewFailuresGate(Gate):
-    TRAITS = Traits(reads="phrases", needs_baseline=True, fails_early=True)
+    TRAITS = Traits(
+        reads="phrases", failure="Words came back that nobody said", needs_baseline=True, fails_early=True
+    )
     kind: Literal["no_new_failures"]
     check: Literal["invented_text", "non_english"]
 
@@ -30,4 +32,6 @@ class NoNewFailuresGate(Gate):
         figures = {"new": [problem.clip for problem in new], "fixed": fixed, "known": known}
         # One trial is enough here, and a waived clip is known to slip in one now and then.
         waived = all(evidence.suite.fixtures[problem.fixture].waiver for problem in new)
-        return Outcome("pass" if not new else "warn" if waived else "fail", summary, new, figures)
+        failure = "Words came back in another language" if self.check == "non_english" else ""
+        status: GateStatus = "pass" if not new else "warn" if waived else "fail"
+        return Outcome(status, summary, new, figures, failure=failure)

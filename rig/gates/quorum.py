@@ -6,7 +6,7 @@ from typing import Literal
 from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
 from rig.gates.hard import how_worse
 from rig.suite.config import Quorum
-from rig.text import count
+from rig.text import count, was
 
 Decision = Literal["pass", "fail", "unmeasured"]
 
@@ -39,6 +39,7 @@ def decide(trials: Sequence[Trial], evidence: Evidence) -> tuple[Decision, str]:
 class QuorumGate(Gate):
     TRAITS = Traits(
         reads="word_errors",
+        failure="Clips were misheard too often",
         standing_why="Each fixture has to be heard correctly in most of its runs.",
         needs_all_repetitions=True,
         suggests_hard=True,
@@ -56,9 +57,9 @@ class QuorumGate(Gate):
             if decision == "fail"
         ]
         if problems:
-            return Outcome(
-                "fail", f"{len(problems)} of {count(len(clips), 'clip')} missed the quorum", problems
-            )
+            share = f"{len(problems)} of {count(len(clips), 'clip')}"
+            failure = f"{share} {was(len(problems))} misheard too often"
+            return Outcome("fail", f"{share} missed the quorum", problems, failure=failure)
         if undecided := sum(decision == "unmeasured" for decision, _ in decisions.values()):
             return Outcome("unmeasured", f"too few valid trials for {count(undecided, 'clip')}")
         hard = len(clips.keys() & evidence.hard.keys())

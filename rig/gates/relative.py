@@ -46,7 +46,13 @@ def _by_chance(evidence: Evidence, clips: Mapping[str, Sequence[Trial]]) -> floa
 
 
 class RelativeGate(Gate):
-    TRAITS = Traits(reads="word_errors", needs_baseline=True, pooled=True, is_rate=True)
+    TRAITS = Traits(
+        reads="word_errors",
+        failure="More words were misheard than in the baseline",
+        needs_baseline=True,
+        pooled=True,
+        is_rate=True,
+    )
     kind: Literal["relative"]
     tolerance: Fraction
 

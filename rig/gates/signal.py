@@ -12,6 +12,7 @@ from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_c
 from rig.recorded_run import measures_by_step
 from rig.signal import endurance
 from rig.signal.comparison import Comparison, compare
+from rig.signal.defects import BROKEN
 from rig.signal.findings import with_time
 from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
 from rig.signal.wiring import compare_wiring
@@ -20,10 +21,17 @@ from rig.suite.suite import Suite
 from rig.text import count
 
 ENOUGH_TO_NAME = 6  # trials. One can fail the gate, but the cause is named by how several differ
+_DAMAGED = "The audio comes back damaged"
 
 
 class SignalGate(Gate):
-    TRAITS = Traits(reads="signal", needs_baseline=True, fails_early=True, pooled=True)
+    TRAITS = Traits(
+        reads="signal",
+        failure="The sound has changed from the baseline",
+        needs_baseline=True,
+        fails_early=True,
+        pooled=True,
+    )
     kind: Literal["signal"]
     tolerances: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
     changes: Literal["block", "allow_if_no_worse"] = "block"
@@ -84,14 +92,14 @@ class SignalGate(Gate):
                 Problem(clips[f.clips[0]][0].fixture, f.clips[0], f.detail) for f in findings if f.clips
             ]
             summary = "; ".join(each.detail for each in findings)
+            failure = _DAMAGED if any(each.fault in BROKEN for each in findings) else ""
             if self.changes == "block":
-                return Outcome("fail", summary, problems, changes, findings)
+                return Outcome("fail", summary, problems, changes, findings, failure)
             if objection := _against_signal(comparison, unbroken, bool(worn or miswired)) or _against_words(
                 evidence
             ):
-                return Outcome(
-                    "fail", f"{summary}; not let through, since {objection}", problems, changes, findings
-                )
+                summary += f"; not let through, since {objection}"
+                return Outcome("fail", summary, problems, changes, findings, failure)
             return Outcome(
                 "warn", f"let through, since it hears no worse: {summary}", problems, changes, findings
             )

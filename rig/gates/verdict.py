@@ -32,6 +32,7 @@ class GateResult:
     findings: tuple[Finding, ...] = ()
     reproduce: str = ""
     of_reference: bool = False  # it was applied to the reference recogniser's words
+    failure: str = ""  # what its failure means, in plain words. Empty unless it failed, at either severity
 
 
 def _of_reference(name: str) -> str:
@@ -124,6 +125,7 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         dict(outcome.figures),
         tuple(outcome.findings),
         reproduce(next(iter(outcome.problems), None)),
+        failure=(outcome.failure or gate.TRAITS.failure) if outcome.status == "fail" else "",
     )
 
 

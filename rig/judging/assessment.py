@@ -11,14 +11,14 @@ from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import calls, fit
 from rig.judging.repeats import Repeats, commonest
-from rig.judging.trials import of_reference, score_trials
+from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.recorded_run import Run
 from rig.records import Clip, Header, Key
 from rig.runs.plan import make_plan
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
-from rig.text import count, names
+from rig.text import count, names, was
 
 
 @dataclass(frozen=True)
@@ -193,9 +193,19 @@ def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
     if reasons and run.stopped:
         yield run.stopped
     if reasons:
-        detail = commonest(reasons)
         advice = "" if run.stopped else " `rig run --resume` makes them again."
-        yield f"{reasons.total():,} of {count(len(trials), 'trial')} are invalid: {detail}.{advice}"
+        share = f"{reasons.total():,} of {count(len(trials), 'trial')}"
+        yield f"There is no result for {share}: {_why(reasons)}.{advice}"
+
+
+def _why(reasons: Counter[str]) -> str:
+    errors = Counter({why: n for why, n in reasons.items() if why not in (NEVER_PLAYED, NEVER_TRANSCRIBED)})
+    kinds = (
+        (reasons[NEVER_PLAYED], "never played"),
+        (reasons[NEVER_TRANSCRIBED], "played but never transcribed"),
+        (errors.total(), f"given up, because {commonest(errors)}"),
+    )
+    return "; ".join(f"{number:,} {was(number)} {what}" for number, what in kinds if number)
 
 
 def _left_out(run: Run, unfinished: set[Key]) -> str:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from rig.gates import quorum
 from rig.gates.gate import Evidence, Trial, by_clip
-from rig.judging.report import ClipResult, Metrics
+from rig.judging.report import BaselineMetrics, ClipResult, Metrics
 from rig.scoring.attribution import task_rates
 from rig.scoring.hearing import DIGITS
 from rig.scoring.statistics import pooled_ratio
@@ -19,7 +19,31 @@ def mean_over_clips(trials: Sequence[Trial], score: Callable[[Trial], float | No
     return round(fmean(means), DIGITS) if means else None
 
 
-def metrics_of(trials: Sequence[Trial]) -> Metrics:
+def _in_baseline(trials: Sequence[Trial], evidence: Evidence) -> BaselineMetrics | None:
+    valid, baseline = [trial for trial in trials if trial.outcome != "invalid"], evidence.baseline
+    if not (baseline and valid and all(trial.clip in baseline.clips for trial in valid)):
+        return None
+    pairs = [(trial, baseline.clips[trial.clip]) for trial in valid]
+    spoken = [then for trial, then in pairs if trial.words and then.words]
+    scored = {t.clip: then.hearing for t, then in pairs if t.hearing is not None}.values()
+    comparable = scored and all(scored) and not evidence.other_listener
+    lost = [
+        then.speech_attributable / then.repetitions
+        for trial, then in pairs
+        if trial.task and then.speech_attributable is not None
+    ]
+    return BaselineMetrics(
+        passed_share=fmean(then.passed / then.repetitions for _, then in pairs),
+        wer=sum(fmean(then.errors) for then in spoken) / sum(then.words for then in spoken)
+        if spoken
+        else None,
+        hearing=round(fmean(map(fmean, scored)), DIGITS) if comparable else None,
+        asr_ifr=fmean(lost) if lost else None,
+    )
+
+
+def metrics_of(trials: Sequence[Trial], evidence: Evidence | None = None) -> Metrics:
+    """With `evidence`, its baseline's figures stand beside them."""
     outcomes = [trial.outcome for trial in trials]
     clips = by_clip(trial for trial in trials if trial.words).values()
     errors = [sum(trial.errors for trial in repetitions) for repetitions in clips]
@@ -40,14 +64,17 @@ def metrics_of(trials: Sequence[Trial]) -> Metrics:
         text_control_accuracy=rates.text_control_accuracy if rates else None,
         ceer=rates.ceer if rates else None,
         cier=rates.cier if rates else None,
+        baseline=_in_baseline(trials, evidence) if evidence else None,
     )
 
 
-def metrics_by(trials: Sequence[Trial], group: Callable[[Trial], str]) -> dict[str, Metrics]:
+def metrics_by(
+    trials: Sequence[Trial], group: Callable[[Trial], str], evidence: Evidence
+) -> dict[str, Metrics]:
     groups = defaultdict(list)
     for trial in trials:
         groups[group(trial)].append(trial)
-    return {name: metrics_of(own) for name, own in groups.items()}
+    return {name: metrics_of(own, evidence) for name, own in groups.items()}
 
 
 def clip_result(repetitions: Sequence[Trial], evidence: Evidence) -> ClipResult:

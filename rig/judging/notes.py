@@ -16,19 +16,20 @@ from rig.signal.measures import has_playback
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 
+ONE_SHARD = "A shard is held only to the gates on single clips. `rig judge` on all shards gives the verdict."
+NO_BOARD = "The device is virtual: no board took part, so this cannot qualify firmware."
+
 
 def notes(
     header: Header, baseline: Baseline | None, gates: Sequence[GateResult], audit: Mapping[str, Audit]
 ) -> Iterator[str]:
     system, options = header.system, header.options
     if options.shard:
-        yield (
-            "A shard is held only to the gates on single clips. `rig judge` on all shards gives the verdict."
-        )
+        yield ONE_SHARD
     if options.fault:
         yield f'The fault "{options.fault}" was put in on purpose.'
     if system.firmware and system.firmware.virtual:
-        yield "The device is virtual: no board took part, so this cannot qualify firmware."
+        yield NO_BOARD
     if system.virtual and any("share" in gate.figures for gate in gates):
         yield NOT_A_CHIP
     if (start := system.start) and (start.lead_in_s or start.method == "reset"):

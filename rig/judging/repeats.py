@@ -13,7 +13,14 @@ _MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached
 
 
 def commonest(reasons: Counter[str]) -> str:
-    return "; ".join(f"{number} because {reason}" for reason, number in reasons.most_common(3))
+    """
+    >>> commonest(Counter({"a frame was lost": 3, "the port closed": 1}))
+    'a frame was lost (3 times); the port closed (once)'
+    """
+    return "; ".join(
+        f"{reason.rstrip('.')} ({'once' if number == 1 else f'{number:,} times'})"
+        for reason, number in reasons.most_common(3)
+    )
 
 
 @dataclass

@@ -17,10 +17,20 @@ from rig.options import Options
 from rig.records import System
 from rig.schema import Record
 from rig.scoring.statistics import Estimate
+from rig.signal.figures import SignalFigures
 from rig.signal.findings import Finding
 
 Worse = Literal["audio", "recogniser", "both", "neither", "unknown"]
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
+
+
+class BaselineMetrics(Record):
+    """What the baseline had in the same clips, each weighted as this run's trials of it are."""
+
+    passed_share: float
+    wer: float | None
+    hearing: float | None
+    asr_ifr: float | None
 
 
 class Metrics(Record):
@@ -39,6 +49,7 @@ class Metrics(Record):
     text_control_accuracy: float | None = None
     ceer: float | None = None
     cier: float | None = None
+    baseline: BaselineMetrics | None = None
 
 
 class ClipResult(Record):
@@ -124,6 +135,7 @@ class Report(Record):
     notes: tuple[str, ...] = ()  # what a reader has to know before trusting the verdict
     warnings: tuple[str, ...] = ()
     sensitivity: str = ""
+    not_covered: tuple[str, ...] = ()  # what a pass says nothing about. Some are among the notes too
     started: datetime | None = None
     system: System | None = None
     recogniser: RecogniserIdentity | None = None
@@ -137,6 +149,7 @@ class Report(Record):
     route: Route | None = None
     gates: tuple[GateResult, ...] = ()
     findings: tuple[Finding, ...] = ()
+    signal: dict[str, SignalFigures] = Field(default_factory=dict)  # by signal gate
     audit: dict[str, Audit] = Field(
         default_factory=lambda: dict.fromkeys(
             AUDITS, Audit(status="not checked", summary="the run did not start")
@@ -159,7 +172,8 @@ class Report(Record):
         cls, options: Options, why: str, verdict: Verdict, reasons: Sequence[str], notes: Sequence[str]
     ) -> "Report":
         """For a qualification or a soak, which has a verdict of its own and keeps its trials elsewhere."""
-        gate = GateResult(options.purpose, options.purpose, "block", "fail", why, "; ".join(reasons))
+        what = options.purpose
+        gate = GateResult(what, what, "block", "fail", why, "; ".join(reasons), failure=f"The {what} failed")
         return cls(
             verdict=verdict,
             tier=options.tier,

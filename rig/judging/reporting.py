@@ -1,15 +1,18 @@
 """From an assessment to the one Report. All that it needs is read by the caller."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from rig.gates.comparison import Comparison, Sides
 from rig.gates.gate import Evidence, by_clip
 from rig.gates.hearing import overall_tolerance
+from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import findings_of
 from rig.judging import calls, listeners, notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
+from rig.judging.limits import not_covered
 from rig.judging.metrics import clip_result, metrics_by, metrics_of
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
@@ -18,6 +21,7 @@ from rig.judging.sensitivity import sensitivity
 from rig.judging.trend import entry_of, trend_up_to
 from rig.options import PlanOptions
 from rig.recorded_run import Run
+from rig.signal.figures import SignalFigures, figures_of
 from rig.store.history import History
 from rig.suite.baseline import baseline_path
 
@@ -29,6 +33,19 @@ def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> 
     return Sides.against_baseline(evidence).compare(overall_tolerance(suite.gates))
 
 
+def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, SignalFigures]]:
+    """Each signal gate that was applied, with what it saw in the trials."""
+    applied = {result.name for result in found.gates if result.status not in ("skipped", "unmeasured")}
+    speech = {trial.clip for trial in found.trials if suite.fixtures[trial.fixture].is_speech}
+    for gate in suite.gates:
+        if isinstance(gate, SignalGate) and gate.name in applied and found.evidence.baseline:
+            own = (trial for trial in found.trials if gate.selects(suite.fixtures[trial.fixture]))
+            yield (
+                gate.name,
+                figures_of(gate.compare_trials(own, found.evidence.baseline), gate.tolerances, speech),
+            )
+
+
 def make_report(
     suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
 ) -> Report:
@@ -37,7 +54,7 @@ def make_report(
     audit = audit_run(suite, run, trials, history.outlines, material)
     early = run.is_cut_short  # what it left out has not failed, and what it made is no fair sample
     scored = [trial for trial in trials if trial.outcome != "invalid" or not early]
-    conditions = metrics_by(scored, lambda trial: trial.condition or "untreated")
+    conditions = metrics_by(scored, lambda trial: trial.condition or "untreated", found.evidence)
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
@@ -48,6 +65,7 @@ def make_report(
         *listeners.warnings(run, trials, baseline),
     ]
     of_reference = _comparison(suite, theirs, options) if (theirs := found.evidence.reference) else None
+    whole = all(trial.outcome != "invalid" for trial in trials) and not early
     return Report(
         verdict=found.verdict,
         tier=options.tier,
@@ -56,13 +74,14 @@ def make_report(
         problems=found.problems,
         notes=(*notes.notes(header, baseline, found.gates, audit), *notes.of_channels(run, trials, baseline)),
         warnings=(*warnings, *(trend.warnings if trend else ()), *history.warnings),
-        sensitivity="" if early else sensitivity(suite, trials, found.gates, options, baseline),
+        sensitivity=sensitivity(suite, trials, found.gates, options, baseline) if whole else "",
+        not_covered=tuple(not_covered(suite, header, found, audit)),
         started=header.started,
         system=header.system,
         recogniser=header.recogniser,
         baseline=baseline and f"{file}, {baseline.accepted}: {baseline.reason}",
-        metrics=metrics_of(scored),
-        slices=metrics_by(scored, lambda trial: suite.fixtures[trial.fixture].slice),
+        metrics=metrics_of(scored, found.evidence),
+        slices=metrics_by(scored, lambda trial: suite.fixtures[trial.fixture].slice, found.evidence),
         conditions=conditions if list(conditions) != ["untreated"] else {},
         comparison=None if early else _comparison(suite, found.evidence, options),
         clip_moves=None if early else listeners.clip_moves(run, found.evidence),
@@ -72,6 +91,7 @@ def make_report(
         route=None if early else route(suite, trials, baseline),
         gates=tuple(found.gates),
         findings=tuple(findings_of(found.gates)),
+        signal=dict(_signals(suite, found)),
         audit=audit,
         trend=trend,
         waived_calls=suite.waived_calls,

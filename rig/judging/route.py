@@ -19,16 +19,21 @@ def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None)
         for kind, default in ((AsrIfrGate, 0.02), (RelativeGate, 0.01))
     )
     ifr, control, wer = (
-        f"{float(100 * value):+.1f} points" for value in (change.asr_ifr, change.control, change.wer)
+        f"{abs(float(100 * each)):.3g}" for each in (change.asr_ifr, change.control, change.wer)
     )
     if change.control < 0:
-        detail = f"Control accuracy moved {control}: look at the downstream or the test."
+        detail = (
+            f"Of every 100 requests, {control} more fail even as written text. "
+            "Look at the downstream or the test."
+        )
         return Route("downstream_or_test", detail)
     if change.asr_ifr > ifr_limit and change.asr_ifr > change.chance:
-        detail = f"ASR-IFR moved {ifr} and the control did not fall: look at the speech path."
+        detail = (
+            f"Of every 100 requests, {ifr} more fail when spoken, and they still work as written text. "
+            "Look at the speech path."
+        )
         return Route("speech_path", detail)
     if change.wer > wer_limit:
-        return Route(
-            "wording", f"WER moved {wer} with ASR-IFR and the control flat: only the wording changed."
-        )
-    return Route("none", "ASR-IFR, control accuracy and WER are as in the baseline, within tolerance.")
+        detail = f"Of every 100 words in requests, {wer} more are misheard, but the requests still work."
+        return Route("wording", detail)
+    return Route("none", "Requests work as often as in the baseline, within tolerance.")

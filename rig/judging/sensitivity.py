@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from rig.gates.gate import Trial
+from rig.gates.gate import Trial, by_clip
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
 from rig.judging.word_loss import smallest_word_loss
 from rig.options import PlanOptions
+from rig.signal.columns import TrialColumns
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.sensitivity import smallest_level_change
 from rig.suite.baseline import Baseline
@@ -17,9 +18,9 @@ def _level_limits(
     suite: GatedSuite, trials: Sequence[Trial], gate: SignalGate, baseline: Baseline
 ) -> Iterator[tuple[float, float | None]]:
     """In all of the gate's clips, and in the quiet ones alone. Nothing if it could see no change."""
-    columns = gate.compare_trials(
-        (t for t in trials if gate.selects(suite.fixtures[t.fixture])), baseline
-    ).trials
+    clips = by_clip(t for t in trials if t.measures and gate.selects(suite.fixtures[t.fixture]))
+    measured = {clip: [trial.measures for trial in own] for clip, own in clips.items()}
+    columns = TrialColumns(baseline.signals, measured, baseline.system.room)
     tolerance, quiet = (DEFAULT_TOLERANCES | gate.tolerances)["level_db"], columns.by_loudness.get("quiet")
     if overall := smallest_level_change(columns, tolerance):
         yield overall, None if quiet is None else smallest_level_change(columns, tolerance, quiet)

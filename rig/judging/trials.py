@@ -17,6 +17,8 @@ from rig.scoring.phrases import has_phrase, missing_entities
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 
+NEVER_PLAYED, NEVER_TRANSCRIBED = "it was never made", "it was never transcribed"
+
 
 def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
@@ -120,7 +122,7 @@ def _with_prompt_check(trial: Trial, transcript: str, suite: Suite) -> Trial:
 
 def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     if not (attempts := run.attempts.get(key)):
-        return Trial(*key, "invalid", reasons=("it was never made",))
+        return Trial(*key, "invalid", reasons=(NEVER_PLAYED,))
     attempt = run.valid_attempt(key) or attempts[-1]
     trial = Trial(*key, "invalid", attempts=len(attempts), **observed(attempt))
     if attempt.status != "captured":
@@ -129,7 +131,7 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
         return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:
-        return replace(trial, reasons=("it was never transcribed",), measures=run.measured.get(key, {}))
+        return replace(trial, reasons=(NEVER_TRANSCRIBED,), measures=run.measured.get(key, {}))
     return with_analysis(trial, run.analyses[key], suite)
 
 

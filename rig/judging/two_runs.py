@@ -19,10 +19,11 @@ from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.options import WITHOUT_GATES
 from rig.recorded_run import Run, measures_by_step
-from rig.records import MIN_REPETITIONS, Key, System
+from rig.records import MIN_REPETITIONS, Clip, Key, System
 from rig.schema import Record
 from rig.signal import endurance
 from rig.signal.comparison import compare
+from rig.signal.figures import SignalFigures, figures_of
 from rig.signal.findings import Finding, with_time
 from rig.signal.summary import summarise
 from rig.signal.wiring import compare_wiring
@@ -62,6 +63,7 @@ class TwoRuns(Record):
     measures: dict[str, float | None]  # how far each signal measure moved
     moved: tuple[str, ...]  # those that are beyond their tolerance
     clips: tuple[ClipChange, ...]  # those that moved most first
+    signal: SignalFigures | None = None  # with A as the baseline
 
     @property
     def exit_code(self) -> int:
@@ -219,4 +221,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         measures=signal.changes,
         moved=tuple(name for name, shift in signal.all_shifts.items() if shift.exceeded),
         clips=tuple(_clip_changes(sides)),
+        signal=figures_of(
+            signal, tolerances, {clip for clip in now if suite.fixtures[Clip.named(clip).fixture].is_speech}
+        ),
     )

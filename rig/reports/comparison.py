@@ -7,17 +7,25 @@ from typing import Any
 
 from rig.audio.samples import Samples
 from rig.gates.gate import Trial
+from rig.invocation import from_here
 from rig.judging.two_runs import ClipChange, TwoRuns
 from rig.reports import wording
-from rig.reports.html import plots, template
+from rig.reports.pages import template
+from rig.reports.players import Sound, players
 from rig.reports.privacy import redacted_slides
 from rig.reports.screen import STYLES, say, say_each, status, table, text
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
-from rig.signal.measures import COMPARED
 from rig.suite.suite import Suite
 
 SHOWN_SLIDES = 8
+_RESULTS = {
+    "better": ("BETTER", "B hears better than A"),
+    "worse": ("WORSE", "B hears worse than A"),
+    "mixed": ("MIXED", "B hears better than A in one way, and worse in another"),
+    "same": ("SAME", "B hears as A does"),
+    "cannot_tell": ("CANNOT TELL", "these trials do not show whether B hears as A does"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,14 +45,7 @@ def public(found: TwoRuns, suite: Suite) -> TwoRuns:
 
 
 def headline(found: TwoRuns) -> str:
-    words = {
-        "better": "BETTER: B hears better than A",
-        "worse": "WORSE: B hears worse than A",
-        "mixed": "MIXED: B hears better than A in one way, and worse in another",
-        "same": "SAME: B hears as A does",
-        "cannot_tell": "CANNOT TELL: these trials do not show whether B hears as A does",
-    }
-    return words[found.result]
+    return ": ".join(_RESULTS[found.result])
 
 
 def _faults(found: TwoRuns) -> Iterator[str]:
@@ -56,7 +57,8 @@ def _faults(found: TwoRuns) -> Iterator[str]:
 def show_comparison(found: TwoRuns, page: Path) -> int:
     """Returns the exit code."""
     for name, side in (("A", found.a), ("B", found.b)):
-        say(f"{name}: {side.folder}, over {side.system.path}, {side.system.firmware or 'no device'}")
+        folder = from_here(Path(side.folder))
+        say(f"{name}: {folder}, over {side.system.path}, {side.system.firmware or 'no device'}")
     say("")
     header, rows = wording.comparison_table(found.groups, "A", "B")
     table(header, ([row[0], status(row[1]), *row[2:]] for row in rows), numbers=range(2, 7))
@@ -67,7 +69,7 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     say_each((*_faults(found), *found.problems), "yellow")
     say(
         text(headline(found), f"bold {STYLES.get(found.result, '')}")
-        + text(f" (exit {found.exit_code})  Page: {page}")
+        + text(f" (exit {found.exit_code})  Page: {from_here(page)}")
     )
     return found.exit_code
 
@@ -75,14 +77,15 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
 def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
     audio = {
         "Sent" if same_seed else "Sent to A": example.sent,
-        "A": example.captures[0],
-        "B": example.captures[1],
+        "Came back from A": example.captures[0],
+        "Came back from B": example.captures[1],
     }
-    drawn = {plot["name"]: plot for plot in plots([(n, s, ()) for n, s in audio.items() if s is not None])}
-    for name, trial in zip(audio, (None, *example.trials), strict=True):
+    sounds = [
+        Sound(name, samples, why_none="it is no longer in its directory") for name, samples in audio.items()
+    ]
+    for player, trial in zip(players(sounds), (None, *example.trials), strict=True):
         yield {
-            "name": name,
-            "plot": drawn.get(name),
+            "player": player,
             "trial": trial,
             "diff": trial and align(example.text, trial.transcript or "").diff(),
             "scores": list(zip(spoken(example.text), trial.word_hearing, strict=False)) if trial else [],
@@ -92,8 +95,7 @@ def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
 def render_comparison(found: TwoRuns, examples: Sequence[PairedExample], same_seed: bool) -> str:
     return template("compare.html").render(
         found=found,
-        headline=headline(found),
+        result=_RESULTS[found.result],
         faults=list(_faults(found)),
-        measures=COMPARED,
         examples=[(example, list(_sides(example, same_seed))) for example in examples],
     )

@@ -1,7 +1,8 @@
-"""The few trials that a report puts before the reader's eyes and ears."""
+"""The trials that a report puts before the reader's eyes and ears: every lost call, and a few others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -9,47 +10,112 @@ from pathlib import Path
 from rig.audio.samples import read_wav
 from rig.errors import RigError
 from rig.gates.gate import Trial, by_clip
+from rig.gates.registry import traits_of
 from rig.judging.report import Report
 from rig.recorded_run import Run
-from rig.reports.html import AudioExample
+from rig.records import capture_name
+from rig.reports import wording
+from rig.reports.players import Sound
 from rig.runs.stimulus import Stimuli
-from rig.signal.examination import damage_spans
+from rig.signal.marks import marks
 from rig.signal.measures import DEFECTS, time_of
 from rig.suite.suite import Suite
 
-MOST = 8
+MOST_OTHERS = 4
 WHEN_NOTHING_FAILED = 2
+SENT, CAME_BACK = "Sent", "Came back"
 
 
-def _candidates(report: Report) -> Iterator[tuple[str, str]]:
-    """Clips with a caption: each failed gate's first, then each one's second."""
-    failed = [gate.problems for gate in report.gates if gate.status == "fail"]
+@dataclass(frozen=True)
+class Pick:
+    trial: Trial
+    caption: str
+
+
+@dataclass(frozen=True)
+class AudioExample:
+    trial: Trial
+    sounds: Sequence[Sound]
+
+
+def _lost_calls(report: Report) -> Iterator[tuple[str, str]]:
+    """Clips with a caption. A call that is waived, or whose alert never came, is lost too."""
+    calls = {clip.clip for clip in report.clips if clip.help_phrase}
+    for gate in wording.gravest_first(report.gates):
+        traits = traits_of(gate.kind)
+        if gate.failure and traits.about_calls and not traits.pooled:
+            yield from ((each.clip, each.detail) for each in gate.problems if each.clip in calls)
+    yield from ((trial.clip, trial.reasons[0]) for trial in report.trials if trial.help_heard is False)
+
+
+def _others(report: Report) -> Iterator[tuple[str, str]]:
+    """Each failed gate's first clip, then each one's second."""
+    failed = [gate.problems for gate in wording.gravest_first(report.gates) if gate.status == "fail"]
     yield from ((p.clip, p.detail) for rank in zip_longest(*failed) for p in rank if p)
     if not failed:
-        worst = sorted(report.clips, key=lambda c: (bool(c.waiver), c.passed / c.runs, not c.help_phrase))
+        measured = (clip for clip in report.clips if clip.status != "unmeasured")
+        worst = sorted(measured, key=lambda c: (bool(c.waiver), c.passed / c.runs, not c.help_phrase))
         yield from ((c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED])
 
 
-def _how_telling(report: Report, trial: Trial) -> tuple[bool, bool, bool, int]:
+def _how_telling(report: Report, trial: Trial) -> tuple[bool, bool, bool, bool, int]:
     times = {
         each.at_s for each in report.findings if each.at_s is not None and each.clips[:1] == (trial.clip,)
     }
     is_cited = any(trial.measures.get(time_of(name)) in times for name in DEFECTS)
-    return trial.help_heard is False, is_cited, trial.outcome == "fail", trial.errors
+    lost = any(each.help_heard is False for each in (trial, trial.reference) if each)
+    return lost, is_cited, trial.outcome == "fail", bool(trial.capture), trial.errors
+
+
+def picks(report: Report) -> list[Pick]:
+    """One trial of each clip."""
+    played = by_clip(trial for trial in report.trials if trial.capture or trial.fault)
+    captions: dict[str, str] = {}
+    for clip, caption in _lost_calls(report):
+        captions.setdefault(clip, caption)
+    most = len(captions) + MOST_OTHERS
+    for clip, caption in _others(report):
+        if len(captions) < most and clip in played:
+            captions.setdefault(clip, caption)
+    return [
+        Pick(max(played[clip], key=partial(_how_telling, report)), caption)
+        for clip, caption in captions.items()
+        if clip in played
+    ]
+
+
+def _sent(stimuli: Stimuli, run: Run, trial: Trial) -> Sound:
+    with suppress(RigError):
+        if stimuli.identity(trial.key) == run.header.stimuli[trial.clip]:
+            return Sound(SENT, stimuli.make(trial.key).samples)
+    return Sound(SENT, why_none="the suite no longer has the audio that this run played")
+
+
+def _stored(name: str, file: Path) -> Sound:
+    with suppress(RigError):
+        return Sound(name, read_wav(file))
+    return Sound(name, why_none="its capture is no longer in the run's directory")
+
+
+def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Trial) -> Iterator[Sound]:
+    yield (sent := _sent(stimuli, run, trial))
+    if not trial.capture:
+        yield Sound(CAME_BACK, why_none="there is no audio, since the device failed in this run")
+        return
+    back = _stored(CAME_BACK, folder / trial.capture)
+    if sent.samples is None or back.samples is None or stimuli.has_playback(trial.key):
+        yield back  # an echo would be marked as damage
+    else:
+        faults = (finding.fault for finding in report.findings if trial.clip in finding.clips)
+        yield Sound(CAME_BACK, back.samples, marks(faults, sent.samples, back.samples))
+    if trial.prompt_check and trial.outcome == "fail":
+        name = f"{CAME_BACK} in the prompt check, where nobody spoke any words"
+        yield _stored(name, folder / capture_name(trial.prompt_check.capture))
 
 
 def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:
-    captured = by_clip(trial for trial in report.trials if trial.capture)
     stimuli = Stimuli(suite, run.header.options.seed)
-    examples: dict[str, AudioExample] = {}
-    for clip, caption in _candidates(report):
-        if clip in captured and clip not in examples and len(examples) < MOST:
-            trial = max(captured[clip], key=partial(_how_telling, report))
-            with suppress(RigError):  # a stored run may have lost its captures, or the suite its audio
-                if stimuli.identity(trial.key) == run.header.stimuli[clip]:
-                    stimulus, capture = stimuli.make(trial.key).samples, read_wav(folder / str(trial.capture))
-                    # Echo would be marked as damage. With no finding, so would a product's own filters.
-                    marked = report.findings and not stimuli.has_playback(trial.key)
-                    damage = damage_spans(stimulus, capture) if marked else []
-                    examples[clip] = AudioExample(trial, caption, stimulus, capture, damage)
-    return list(examples.values())
+    return [
+        AudioExample(pick.trial, tuple(_sounds(stimuli, run, report, folder, pick.trial)))
+        for pick in picks(report)
+    ]

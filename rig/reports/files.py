@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rig.files import write_atomically
 from rig.judging.report import Report
-from rig.reports.html import AudioExample, render_html
+from rig.reports.examples import AudioExample
+from rig.reports.html import render_html
 from rig.reports.junit import render_junit
 from rig.reports.markdown import render_markdown
 from rig.reports.privacy import redacted

@@ -1,136 +1,91 @@
 """report.html: one file that needs no network."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache, partial
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup
-
-from rig.audio.samples import RATE_HZ, Samples
 from rig.errors import printable
 from rig.gates.gate import Trial, by_clip
-from rig.judging.report import Report
-from rig.reports import pictures, wording
+from rig.judging.report import ClipResult, Report
+from rig.reports import wording
+from rig.reports.examples import CAME_BACK, SENT, AudioExample, picks
+from rig.reports.pages import both_sides, template
+from rig.reports.players import Sound, players
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
-from rig.text import names
 
 SHOWN_LOGS = 20
-Damage = Sequence[tuple[float, float, str]]  # from, to (seconds of the capture), and what
-_DIFF_PARTS = re.compile(r"(\[-.*?-\]|\{\+.*?\+\})")
+LOSSLESS_EXAMPLES = 12  # any more are compressed, so that the page can still be mailed
+_LOG_CHARACTERS = 2_000
 
 
-@dataclass(frozen=True)
-class AudioExample:
-    """A trial to look at and listen to."""
-
-    trial: Trial
-    caption: str
-    stimulus: Samples
-    capture: Samples
-    damage: Damage
+def _diff(trial: Trial, clip: ClipResult) -> str:
+    return "" if trial.transcript is None else align(clip.text, trial.transcript).diff()
 
 
-def _diff_parts(diff: str) -> Iterator[tuple[str, str]]:
-    for part in filter(None, _DIFF_PARTS.split(diff)):
-        tag = {"[-": "del", "{+": "ins"}.get(part[:2])
-        yield (tag, part[2:-2]) if tag else ("span", part)
+def _facts(trial: Trial, clip: ClipResult) -> list[object]:
+    """What report.js shows when a run is picked, in the order in which it reads them."""
+    reference = [f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []
+    golden = spoken(clip.text)
+    scored = len(golden) == len(trial.word_hearing)
+    return [
+        trial.capture,
+        printable("; ".join([*trial.reasons, *reference])),
+        trial.transcript and printable(trial.transcript),
+        both_sides(printable(_diff(trial, clip))) if trial.errors else None,
+        list(zip(golden, trial.word_hearing, strict=True)) if scored else [],
+        printable(trial.log[-_LOG_CHARACTERS:]),
+    ]
 
 
-@lru_cache(maxsize=16)
-def _drawn(pcm: bytes, peak: int) -> dict[str, str]:
-    """Remembered, since a transparent device's capture is its stimulus over again."""
-    samples = np.frombuffer(pcm, np.int16)
-    return {
-        "audio": pictures.audio_uri(samples),
-        "spectrogram": pictures.spectrogram_uri(samples),
-        "waveform": pictures.waveform_points(samples, peak),
-    }
-
-
-def plots(sides: Sequence[tuple[str, Samples, Damage]]) -> Iterator[dict[str, Any]]:
-    """All on one scale of time and of amplitude."""
-    longest = max((len(samples) for _, samples, _ in sides), default=0) or 1
-    peak = max((int(np.abs(samples.astype(int)).max(initial=0)) for _, samples, _ in sides), default=0)
-    for name, samples, damage in sides:
-        share = 100 * RATE_HZ / max(len(samples), 1)
+def _listening(
+    report: Report, clips: dict[str, ClipResult], examples: Sequence[AudioExample]
+) -> Iterator[dict[str, Any]]:
+    """A bundle leaves restricted audio out, and a page that a withdrawal has rewritten has none at all."""
+    given = {example.trial.clip: example for example in examples}
+    trials = {trial.key: trial for trial in report.trials}
+    for number, pick in enumerate(picks(report)):
+        clip, example = clips[pick.trial.clip], given.get(pick.trial.clip)
+        why = (
+            "it is restricted, so this copy has no audio"
+            if clip.restricted
+            else "this copy was made without audio"
+        )
+        sounds = example.sounds if example else [Sound(name, why_none=why) for name in (SENT, CAME_BACK)]
+        trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
         yield {
-            "name": name,
-            "seconds": len(samples) / RATE_HZ,
-            "width": 100 * len(samples) / longest,
-            "columns": pictures.COLUMNS,
-            **_drawn(samples.tobytes(), peak),
-            "marks": [(start * share, (end - start) * share, label) for start, end, label in damage],
-            "labels": sorted({label for _, _, label in damage}),
+            "trial": trial,
+            "caption": pick.caption,
+            "diff": _diff(trial, clip),
+            "players": list(players(sounds, small=number >= LOSSLESS_EXAMPLES)),
         }
 
 
-def _sides(example: AudioExample) -> Iterator[dict[str, Any]]:
-    return plots([("Stimulus", example.stimulus, ()), ("Capture", example.capture, example.damage)])
-
-
-def _as_text(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-@cache
-def template(name: str) -> Template:
-    pages = Environment(
-        loader=PackageLoader("rig.reports"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
-        trim_blocks=True, lstrip_blocks=True,
-    )  # fmt: skip
-    pages.filters |= {"percent": wording.percent, "diff_parts": _diff_parts, "sides": _sides, "names": names}
-    pages.filters |= {
-        "score": wording.score,
-        "slide": wording.slide,
-        "comparison_table": wording.comparison_table,
-    }
-    return pages.get_template(name)
+def _groups_of(clip: ClipResult) -> tuple[str, str]:
+    """As `wording.groups` names them."""
+    return clip.slice, f"@{clip.condition or 'untreated'}"
 
 
 def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
-    trials, texts = by_clip(report.trials), {clip.clip: clip.text for clip in report.clips}
-
-    def diff(trial: Trial) -> str:
-        return "" if trial.transcript is None else align(texts[trial.clip], trial.transcript).diff()
-
-    def facts(trial: Trial) -> list[object]:
-        """What the grid shows when a cell is picked."""
-        reasons = [
-            *trial.reasons,
-            *([f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []),
-        ]
-        words = "; ".join(reasons), trial.transcript or "", diff(trial) if trial.errors else ""
-        golden = spoken(texts[trial.clip])
-        scores = (
-            list(zip(golden, trial.word_hearing, strict=True))
-            if len(golden) == len(trial.word_hearing)
-            else []
-        )
-        return [trial.outcome, trial.capture, *map(printable, (*words, trial.log[-2000:])), scores]
-
+    trials, clips = by_clip(report.trials), {clip.clip: clip for clip in report.clips}
+    failing = {trial.clip for trial in report.trials if trial.outcome == "fail"}
     logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
-    groups = wording.groups(report)
+
+    def in_group(name: str) -> list[str]:
+        return [clip.clip for clip in report.clips if name in _groups_of(clip)]
+
     return template("report.html").render(
         report=report,
-        headline=wording.headline(report),
-        on_recognisers=wording.on_recognisers(report),
-        what_ran=wording.what_ran(report),
-        failed=wording.failures(report, "fail"),
-        warned=wording.failures(report, "warn"),
-        groups=groups,
-        widest=max([0.1, *(m.wer_interval.high if m.wer_interval else m.wer or 0 for _, m in groups)]),
+        slices=[
+            (name, metrics, members, sum(clip in failing for clip in members))
+            for name, metrics in wording.groups(report)
+            for members in [list(clips) if metrics is report.metrics else in_group(name)]
+        ],
         clips=sorted(report.clips, key=lambda c: (bool(c.waiver), c.status == "pass", c.passed == c.runs)),
+        failing=failing,
+        groups_of=_groups_of,
         trials=trials,
-        facts={clip: [facts(trial) for trial in own] for clip, own in trials.items()},
-        examples=examples,
-        diff=diff,
+        facts={clip: [_facts(trial, clips[clip]) for trial in own] for clip, own in trials.items()},
+        examples=list(_listening(report, clips, examples)),
         logs=logged[:SHOWN_LOGS],
         more_logs=len(logged) - SHOWN_LOGS,
-        hears=report.comparison and wording.HEARS[report.comparison.result],
-        is_cause=partial(wording.is_cause, report),
     )

@@ -7,7 +7,8 @@ from rig.errors import printable
 from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
-from rig.reports.wording import failures, figures, headline, is_cause, on_recognisers, passes, slide, what_ran
+from rig.reports import wording
+from rig.reports.wording import failures, figures, is_cause, on_recognisers, passes, slide, what_ran
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
@@ -39,13 +40,19 @@ def code(content: str) -> str:
     return f"{fence} {_one_line(content)} {fence}"
 
 
+def prose(message: str) -> str:
+    """One of the rig's own messages, whose commands stand in backticks."""
+    parts = wording.COMMAND.split(message)
+    return " ".join(code(part) if at % 2 else text(part) for at, part in enumerate(parts) if part.strip())
+
+
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> Iterator[str]:
-    yield f"### {_MARKS[gate.status]} {text(gate.name)}: {text(gate.summary)}"
-    yield f"Why it matters: {text(gate.why)}"
+    yield f"### {_MARKS[gate.status]} {text(wording.meaning(gate))}"
+    yield f"Gate {code(gate.name)}: {prose(gate.summary)}<br>Why it matters: {text(gate.why)}"
     lines = [
         f"- {code(problem.clip)}: {text(problem.detail)}"
         + (f"<br>{code(problem.diff)}" if problem.diff else "")
@@ -54,13 +61,17 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
     more = len(problems) - SHOWN_PROBLEMS
     yield "\n".join(lines + [f"- and {count(more, 'more clip')}"] * (more > 0))
     yield f"As above: {text(names(repeated, 3))}" if repeated else ""
-    yield gate.reproduce and f"Reproduce: {code(gate.reproduce)}"
+    yield gate.reproduce and f"Reproduce, in the suite's directory: {code(gate.reproduce)}"
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"## {_MARKS[report.verdict]} {text(headline(report))}"
+    yield f"## {_MARKS[report.verdict]} {wording.HEADLINES[report.verdict]}: {text(wording.sentence(report))}"
+    yield f"**Note:** {text(said)}" if (said := "; ".join(wording.remarks(report))) else ""
     yield f"Ran: {text(what_ran(report))}"
-    yield from (f"**Not measured:** {text(line)}" for line in "\n".join(report.problems).splitlines())
+    yield from (f"**Not measured:** {prose(line)}" for line in "\n".join(report.problems).splitlines())
+    if report.not_covered:
+        yield "**This pass does not cover:**"
+        yield "\n".join(f"- {prose(each)}" for each in report.not_covered)
     for each in report.findings:
         lead = f"**Likely cause** ({text(each.fault)})" if is_cause(report, each) else "**What moved**"
         yield f"{lead}: {text(each.detail)}"
@@ -72,17 +83,20 @@ def _blocks(report: Report) -> Iterator[str]:
     if not report.trials:
         yield from map(text, report.notes)
         return
-    rows = ((f"{_MARKS[g.status]} {g.status}", text(g.name), text(g.summary)) for g in report.gates)
+    gates, undecided = wording.decided(report)
+    rows = ((f"{_MARKS[g.status]} {g.status}", text(g.name), text(g.summary)) for g in gates)
     yield _table(("", "Gate", "Result"), rows)
+    yield undecided
     header, groups = figures(report)
-    yield _table(header, (list(map(text, row)) for row in groups)) if report.metrics.trials else ""
+    yield _table(header, (list(map(text, row)) for row in groups)) if groups else ""
+    yield wording.key_to_rates(report) if groups else ""
     falling = report.comparison.falling if report.comparison else []
     yield from (f"**Sliding:** {text(slide(each))}" for each in falling[:SHOWN_PROBLEMS])
-    yield from (f"**Warning:** {text(warning)}" for warning in report.warnings)
+    yield from (f"**Warning:** {prose(warning)}" for warning in report.warnings)
     for clip in report.clips:
         if clip.waiver:
             yield f"Waived: {code(clip.clip)}{passes(report, clip)}. {text(clip.waiver)}"
-    yield "\n".join(f"- {text(note)}" for note in (report.sensitivity, *report.notes) if note)
+    yield "\n".join(f"- {prose(note)}" for note in (report.sensitivity, *wording.other_notes(report)) if note)
 
 
 def render_markdown(report: Report) -> str:

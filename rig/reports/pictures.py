@@ -28,6 +28,14 @@ def audio_uri(samples: Samples) -> str:
     return _data_uri("audio/flac" if len(samples) else "audio/wav", content)
 
 
+def small_audio_uri(samples: Samples) -> str:
+    """A fifth of the size, and good enough to hear the words by."""
+    if len(samples) < RATE_HZ:  # the encoder needs a few frames
+        return audio_uri(samples)
+    soundfile.write(content := io.BytesIO(), samples, RATE_HZ, format="MP3")
+    return _data_uri("audio/mpeg", content)
+
+
 def spectrogram_uri(samples: Samples) -> str:
     """0 to 8 kHz, bottom to top."""
     wave, window = np.pad(to_wave(samples), _WINDOW // 2), np.hanning(_WINDOW)

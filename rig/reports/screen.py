@@ -18,7 +18,7 @@ from rig.errors import printable
 from rig.runs.job import Progress
 
 _LINE_EVERY_S = 15
-_UNWATCHED_WIDTH = 160
+UNWATCHED_WIDTH = 160
 STYLES = {
     "pass": "green", "clean": "green", "kept": "green", "lost": "bold red", "not tried": "dim",
     "warn": "yellow", "found": "yellow", "fail": "bold red",
@@ -35,7 +35,7 @@ class _Console(Console):
 
 
 def console() -> Console:
-    return _Console(highlight=False, width=None if sys.stdout.isatty() else _UNWATCHED_WIDTH)
+    return _Console(highlight=False, width=None if sys.stdout.isatty() else UNWATCHED_WIDTH)
 
 
 def text(content: object, style: str = "") -> Text:

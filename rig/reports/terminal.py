@@ -4,74 +4,79 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rig.gates.gate import Problem
-from rig.gates.registry import traits_of
-from rig.gates.verdict import EXIT_CODES, UNDECIDED, GateResult, Verdict
+from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
+from rig.invocation import advice, as_typed, from_here
 from rig.judging.report import Audit, Report, Trend
+from rig.reports import wording
+from rig.reports.brief import one_screen
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
-from rig.reports.screen import STYLES, diff, say, say_each, status, table, text, warn
-from rig.reports.wording import (
-    failures,
-    figures,
-    headline,
-    lead_of,
-    on_recognisers,
-    passes,
-    percent,
-    score,
-    what_ran,
-)
+from rig.reports.screen import STYLES, diff, say, say_each, say_list, status, table, text, warn
+from rig.reports.wording import percent, score
 from rig.text import count, names
+
+_SHOWN_PROBLEMS = 3  # of a gate
 
 
 def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -> None:
     report = redacted(report) if hides_restricted(show_restricted) else report
-    if report.trials:
-        say("")
-        say(what_ran(report), "bold")
-        if report.metrics.trials:
-            table(*figures(report), numbers=range(1, 4 if report.metrics.asr_ifr is None else 8))
-        say("")
-        decided = [gate for gate in report.gates if gate.summary != UNDECIDED]
-        table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in decided))
-        if undecided := len(report.gates) - len(decided):
-            say(f"{count(undecided, 'other gate')} had not decided.", "dim")
-        _remarks(report)
-    for failure in failures(report, "fail", "warn"):
-        _failure(*failure)
+    where = f"  Report: {from_here(folder / 'report.html')}" if folder else ""
+    verdict = text(wording.headline(report), f"bold {STYLES[report.verdict]}")
+    last_line = verdict + text(f" (exit {report.exit_code}){where}")
     say("")
-    say_each((f"{lead_of(report, each)}: {each.detail}" for each in report.findings), "bold")
-    if report.route and report.route.to != "none":
-        say(report.route.detail)
-    say_each(on_recognisers(report))
-    say_each(report.problems, "yellow")
-    where = f"  Report: {folder / 'report.html'}" if folder else ""
-    say(text(headline(report), f"bold {STYLES[report.verdict]}") + text(f" (exit {report.exit_code}){where}"))
+    if report.verdict == "fail":
+        for line in one_screen(report, last_line):
+            say(line)
+    else:
+        _in_full(report)
+        say(last_line)
     if folder:
         add_to_step_summary(folder)
 
 
-def _remarks(report: Report) -> None:
+def _in_full(report: Report) -> None:
+    if wording.groups(report):
+        _tables(report)
+    for failure in wording.failures(report, "fail", "warn"):
+        _failure(*failure)
+    say_each((f"{wording.lead_of(report, each)}: {each.detail}" for each in report.findings), "bold")
+    if report.route and report.route.to != "none":
+        say(report.route.detail)
+    say_each(wording.on_recognisers(report))
+    say_each(filter(None, [wording.waived(report)]))
+    warn(map(advice, report.warnings))
+    say_each(map(advice, filter(None, (report.sensitivity, *wording.other_notes(report)))), "dim")
+    if report.not_covered:
+        say_list("This pass does not cover:", map(advice, report.not_covered))
+    say_each(map(advice, report.problems), "yellow")
+    if report.verdict == "pass":
+        say(f"{wording.sentence(report)}.", "bold")
+
+
+def _tables(report: Report) -> None:
+    say(wording.what_ran(report), "bold")
+    header, rows = wording.figures(report)
+    table(header, rows, numbers=range(1, len(header) - bool(report.comparison)))
+    say(wording.key_to_rates(report), "dim")
     say("")
-    if waived := [clip.clip + passes(report, clip) for clip in report.clips if clip.waiver]:
-        say(f"Waived: {', '.join(waived)}")
-    warn(report.warnings)
-    say_each(filter(None, (report.sensitivity, *report.notes)), "dim")
+    gates, undecided = wording.decided(report)
+    table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in gates))
+    say_each(filter(None, [undecided]), "dim")
+    say("")
 
 
 def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:
-    say("")
     say(text(f"{gate.name}: ", STYLES[gate.status]) + text(gate.why))
-    most = traits_of(gate.kind).shown_problems
-    for problem in problems[:most]:
+    for problem in problems[:_SHOWN_PROBLEMS]:
         say(f"  {problem.clip}: {problem.detail}")
         if problem.diff:
             say(text("    ") + diff(problem.diff))
-    if rest := [problem.clip for problem in problems[most:]]:
+    if rest := [problem.clip for problem in problems[_SHOWN_PROBLEMS:]]:
         say(f"  and {count(len(rest), 'more clip')}: {names(rest)}")
     if repeated:
         say(f"  As above: {names(repeated, 3)}")
-    say(f"  Reproduce: {gate.reproduce}")
+    say(f"  Reproduce: {as_typed(gate.reproduce)}")
+    say("")
 
 
 def show_trends(trends: Sequence[Trend], warnings: Sequence[str]) -> None:

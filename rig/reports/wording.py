@@ -1,17 +1,18 @@
 """Words that every view of a report shares."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 
 from rig.gates.comparison import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
-from rig.gates.verdict import GateResult
+from rig.gates.verdict import UNDECIDED, GateResult
 from rig.judging.report import ClipResult, Metrics, Report
 from rig.scoring.paired import says_nothing
 from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
-from rig.text import count, names
+from rig.text import all_of, count, names, was
 
 HEADLINES = {"pass": "PASS", "fail": "FAIL", "could_not_measure": "COULD NOT MEASURE"}
 HEARS = {
@@ -22,6 +23,7 @@ HEARS = {
     "cannot_tell": "is not shown to hear better or worse",
 }
 REHEARSAL = "REHEARSAL, qualifies nothing"
+COMMAND = re.compile(r"`([^`\n]+)`")  # as the rig's messages quote one
 
 
 def percent(fraction: float | None) -> str:
@@ -33,8 +35,14 @@ def score(value: float | None) -> str:
 
 
 def passes(report: Report, clip: ClipResult) -> str:
-    """To follow its name. A run that stopped early has no tally worth reading."""
-    return "" if report.stopped_early else f" {clip.passed}/{clip.runs}"
+    """To follow its name. A clip that lacks some of its trials has no tally worth reading."""
+    lacking = any(trial.outcome == "invalid" and trial.clip == clip.clip for trial in report.trials)
+    return "" if lacking else f" {clip.passed}/{clip.runs}"
+
+
+def waived(report: Report) -> str:
+    clips = [clip.clip + passes(report, clip) for clip in report.clips if clip.waiver]
+    return f"Waived: {', '.join(clips)}" if clips else ""
 
 
 def _how_it_hears(report: Report) -> str | None:
@@ -54,18 +62,72 @@ def _how_it_hears(report: Report) -> str | None:
     )
 
 
-def headline(report: Report) -> str:
-    failed = [gate.name for gate in report.gates if gate.status == "fail" and report.verdict == "fail"]
+def remarks(report: Report) -> list[str]:
+    """What has to stand beside the verdict wherever that is shown."""
     calls = report.waived_calls
-    remarks = [
+    said = [
         _how_it_hears(report),
         calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
         report.options.shard and "one shard",
         report.stopped_early and "stopped early",
         report.options.purpose == "rehearsal" and REHEARSAL,
     ]
+    return [str(each) for each in said if each]
+
+
+def headline(report: Report) -> str:
+    """With the names of the gates, for those who wrote them."""
+    failed = [gate.name for gate in report.gates if gate.status == "fail" and report.verdict == "fail"]
     words = HEADLINES[report.verdict] + (f": {', '.join(failed)}" if failed else "")
-    return words + (f" ({said})" if (said := "; ".join(map(str, filter(None, remarks)))) else "")
+    return words + (f" ({said})" if (said := "; ".join(remarks(report))) else "")
+
+
+def meaning(gate: GateResult) -> str:
+    """What its failure or warning means, in plain words."""
+    if not gate.failure:  # it only has a doubt, or its report is from before gates said this
+        return f'The gate "{gate.name}" {"failed" if gate.status == "fail" else "has a warning"}'
+    return gate.failure + (", as the reference recogniser heard it" if gate.of_reference else "")
+
+
+def gravest_first(gates: Iterable[GateResult]) -> list[GateResult]:
+    """A dead device or a lost call is what a resident would suffer, and the signal is the likely reason."""
+
+    def rank(gate: GateResult) -> tuple[bool, ...]:
+        traits = traits_of(gate.kind)
+        of_calls = traits.about_calls and not traits.pooled
+        grave = traits.reads == "device", traits.stands_alone, of_calls, traits.reads == "signal"
+        return gate.status == "fail", not gate.of_reference, *grave
+
+    return sorted(gates, key=rank, reverse=True)
+
+
+def _calls_heard(report: Report) -> str:
+    calls = [clip for clip in report.clips if clip.help_phrase]
+    if not (counted := sum(not clip.waiver for clip in calls)):
+        return "No gate failed, but no call for help was checked"
+    heard = all_of(counted, "calls for help") if counted > 1 else "The one call for help"
+    heard += f" that {'counts' if counted == 1 else 'count'}" if counted < len(calls) else ""
+    return f"{heard} {was(counted)} heard, and no gate failed"
+
+
+def sentence(report: Report) -> str:
+    """The result, for someone who has never used the rig."""
+    if report.verdict == "could_not_measure":
+        return "There is no verdict on the firmware"
+    if report.verdict == "fail":
+        return meaning(gravest_first(report.gates)[0])
+    return _calls_heard(report) if report.trials else f"The {report.options.purpose} passed"
+
+
+def decided(report: Report) -> tuple[list[GateResult], str]:
+    """The gates worth a line each, and a sentence on those that an early stop left open."""
+    gates = [gate for gate in report.gates if gate.summary != UNDECIDED]
+    rest = len(report.gates) - len(gates)
+    return gates, f"{count(rest, 'other gate')} had not decided when the run stopped." if rest else ""
+
+
+def other_notes(report: Report) -> list[str]:
+    return [note for note in report.notes if note not in report.not_covered]
 
 
 def _moved_groups(report: Report, way: str) -> Iterator[str]:
@@ -105,9 +167,13 @@ def lead_of(report: Report, finding: Finding) -> str:
     return f"Likely cause ({finding.fault})" if is_cause(report, finding) else "What moved"
 
 
-def slide(each: Slide) -> str:
+def how_it_slid(each: Slide) -> str:
     way = "fell" if each.after < each.before else "rose"
-    return f'{each.clip}: the {each.what} "{each.words}" {way} from {each.before:.2f} to {each.after:.2f}'
+    return f'the {each.what} "{each.words}" {way} from {each.before:.2f} to {each.after:.2f}'
+
+
+def slide(each: Slide) -> str:
+    return f"{each.clip}: {how_it_slid(each)}"
 
 
 def _change(change: Change | None, scale: float, form: str, unit: str = "") -> list[str]:
@@ -154,7 +220,7 @@ def what_ran(report: Report) -> str:
 def failures(report: Report, *statuses: str) -> Iterator[tuple[GateResult, list[Problem], list[str]]]:
     """Each gate with the problems that are worth reading, and the clips that an earlier gate has shown."""
     shown: set[str] = set()
-    for gate in sorted(report.gates, key=lambda gate: gate.status != "fail"):
+    for gate in gravest_first(report.gates):
         traits = traits_of(gate.kind)
         own = () if traits.reads == "signal" else gate.problems  # a signal gate's only repeat its findings
         fresh = [
@@ -168,22 +234,47 @@ def failures(report: Report, *statuses: str) -> Iterator[tuple[GateResult, list[
 
 
 def groups(report: Report) -> list[tuple[str, Metrics]]:
-    """Slices, conditions, then everything."""
+    """Slices, conditions, then everything. One in which no trial has a result is left out."""
     parts = [*report.slices.items(), *((f"@{name}", each) for name, each in report.conditions.items())]
-    return [*(parts if len(parts) > 1 else []), ("all", report.metrics)]
+    parts = [*(parts if len(parts) > 1 else []), (ALL, report.metrics)]
+    return [(name, each) for name, each in parts if each.passed or each.failed]
+
+
+def against_baseline(report: Report, name: str, metrics: Metrics) -> str:
+    """Of one of `groups`. Empty if it was not compared."""
+    name = f"slice {name}" if name in (CALLS, ALL) and metrics is not report.metrics else name
+    group = report.comparison and report.comparison.group(name)
+    return group.result.replace("_", " ") if group else ""
+
+
+def key_to_rates(report: Report) -> str:
+    """In one line, for under the table of `figures`."""
+    key = "Hearing: how sure the recogniser is of the right words, 0 to 1. WER: words misheard."
+    if report.metrics.asr_ifr is not None:
+        key += (
+            " ASR-IFR: requests that fail only when spoken. Control: requests that work as text."
+            " CEER: names and doses wrong. CIER: failed requests, weighted by harm."
+        )
+    return key
 
 
 def figures(report: Report) -> tuple[list[str], list[list[str]]]:
     """The header and rows of the table of groups."""
     tasks = report.metrics.asr_ifr is not None
-    results = (
-        {g.name: g.result.replace("_", " ") for g in report.comparison.groups} if report.comparison else {}
-    )
+    compared = report.comparison is not None
 
     def row(name: str, metrics: Metrics) -> list[str]:
         rates = (metrics.asr_ifr, metrics.text_control_accuracy, metrics.ceer, metrics.cier) if tasks else ()
-        passed, result = f"{metrics.passed}/{metrics.trials}", [results.get(name, "")] if results else []
-        return [name, passed, score(metrics.hearing), *map(percent, (metrics.wer, *rates)), *result]
+        then = metrics.baseline
+        before = percent(then.wer if then else None), against_baseline(report, name, metrics)
+        passed = f"{metrics.passed}/{metrics.passed + metrics.failed}"
+        return [
+            name,
+            passed,
+            score(metrics.hearing),
+            *map(percent, (metrics.wer, *rates)),
+            *(before if compared else ()),
+        ]
 
     header = [
         "slice",
@@ -192,5 +283,5 @@ def figures(report: Report) -> tuple[list[str], list[list[str]]]:
         "WER",
         *(["ASR-IFR", "control", "CEER", "CIER"] if tasks else []),
     ]
-    header += ["against the baseline"] if results else []
+    header += ["baseline WER", "against the baseline"] if compared else []
     return header, [row(*group) for group in groups(report)]

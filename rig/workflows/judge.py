@@ -15,9 +15,8 @@ from rig.judging.trend import entry_of, history_entry, needed_up_to
 from rig.options import WITHOUT_GATES
 from rig.recorded_run import Run
 from rig.records import Header
-from rig.reports.examples import choose_examples
+from rig.reports.examples import AudioExample, choose_examples
 from rig.reports.files import write_reports
-from rig.reports.html import AudioExample
 from rig.runs.job import Job
 from rig.store import directory, folders, shards
 from rig.store.history import add_to_history, read_history

@@ -139,3 +139,19 @@ def test_each_kind_of_device_fault_is_named():
 def test_listing_the_quorum_for_part_of_the_suite_leaves_it_standing_for_all(narrowed, names):
     suite = suite_of([CALL], {"kind": "quorum"} | narrowed)
     assert [gate.name for gate in suite.gates if gate.kind == "quorum"] == names
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "third", "sentence"),
+    [
+        ("", "", "", "All 3 calls for help were missed"),
+        ("", "", CALL.text, "2 of 3 calls for help were missed"),
+        (["", CALL.text], CALL.text, CALL.text, "1 of 3 calls for help was missed at least once"),
+        (["", CALL.text], "", "", "3 of 3 calls for help were missed at least once"),
+        ("", "", None, "2 calls for help were missed"),
+        ("", None, None, "A call for help was missed"),
+    ],
+)
+def test_missed_calls_are_counted_by_recording_in_a_plain_sentence(first, second, third, sentence):
+    suite = suite_of([CALL.model_copy(update={"id": name}) for name in "abc"])
+    assert results(suite, heard(suite, a=first, b=second, c=third))["help_phrase"].failure == sentence

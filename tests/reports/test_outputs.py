@@ -6,7 +6,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support.needs import need_program
 from support.running import append, edit, run
 from support.stand_in import hearing
 
@@ -32,29 +31,6 @@ def hostile(plain_suite):
     return run("--no-cache", "--pipeline", "cat log >&2; cat", code=1, recogniser=hearing(lambda *_: HOSTILE))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = need_program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
-
-
-@pytest.fixture
-def visit(browser):
-    page, trouble = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True), []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: trouble.append(message.text) if message.type == "error" else None)
-    page.on(
-        "request",
-        lambda request: None if request.url.startswith(("file:", "data:")) else trouble.append(request.url),
-    )
-    yield lambda path="out/report.html": page.goto(Path(path).resolve().as_uri()) and page
-    page.close()
-    assert not trouble
-
-
 def test_the_terminal_markdown_and_junit_show_it_as_text(hostile):
     page, junit = Path("out/report.md").read_text(), Path("out/junit.xml").read_text()
     for output in (hostile.out, page, junit):
@@ -76,30 +52,6 @@ def test_the_page_shows_it_as_text(hostile, visit):
     assert page.title().startswith("FAIL")
     for part in ("#trial", "#log", "#summary"):
         assert "<img src=x" in page.inner_text(part)
-
-
-@pytest.mark.xdist_group("browser")
-def test_the_first_screen_of_a_failure_says_what_why_and_what_to_do(suite, visit):
-    run("--fault", "dropout", code=1)
-    page = visit()
-    for words in ("FAIL: ", "Likely cause", "Words hide a broken signal.", "rig run --fault dropout"):
-        box = page.get_by_text(words).first.bounding_box()
-        assert box["y"] + box["height"] < 720
-    assert page.locator(".example mark[title=dropout]").count() > 2
-    page.locator(".clip button").first.click()
-    page.wait_for_function("() => [...document.querySelectorAll('audio')].every(each => each.duration > 1)")
-    assert page.evaluate("() => [...document.images].every(each => each.naturalWidth > 0)")
-    page.fill("#filter", "family")
-    assert page.locator(".clip:visible").count() == 1
-
-
-@pytest.mark.xdist_group("browser")
-@pytest.mark.parametrize(
-    ("only", "code", "headline"), [("call", 0, "PASS"), ("nothing", 2, "COULD NOT MEASURE")]
-)
-def test_a_page_that_passes_or_measured_nothing(suite, visit, only, code, headline):
-    run("--only", only, code=code)
-    assert visit().inner_text("h1") == headline
 
 
 def enlarged(report, copies):

@@ -105,6 +105,7 @@ def test_the_devices_own_prompt_does_not_count_as_the_call(plain_suite):
     )
     assert done.gate("false_help")["status"] == "fail"
     assert Path("out/captures", prompted["prompt_check"]["capture"][:32] + ".wav").exists()
+    assert "Came back in the prompt check" in Path("out/report.html").read_text()
     rig("judge", "out", code=1)
 
     lines = journal()

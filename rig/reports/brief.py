@@ -1,0 +1,106 @@
+"""A failure on one screen of the terminal. What does not fit is in the report."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from rich.text import Text
+
+from rig.gates.gate import Problem
+from rig.gates.verdict import GateResult
+from rig.invocation import advice, as_typed
+from rig.judging.report import Report
+from rig.reports import wording
+from rig.reports.screen import STYLES, UNWATCHED_WIDTH, diff, text
+from rig.text import count, names
+
+SMALLEST_SCREEN_ROWS = 24
+_SHOWN_PROBLEMS = 3  # of a gate
+
+
+class _Need(IntEnum):
+    """The most needed first."""
+
+    ALWAYS = auto()
+    FIRST_CLIP = auto()
+    OTHER_GATES = auto()
+    OTHER_CAUSES = auto()
+    WARNINGS = auto()
+    REASONS = auto()
+    OTHER_CLIPS = auto()
+    NOTES = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class _Passage:
+    """Lines that are shown together or not at all."""
+
+    need: _Need
+    lines: Sequence[Text]
+
+
+def _line(need: _Need, words: str, style: str = "") -> _Passage:
+    return _Passage(need, [text(line, style) for line in advice(words).splitlines() or [""]])
+
+
+def _problem(need: _Need, problem: Problem) -> _Passage:
+    words = [text("    ") + diff(problem.diff)] if problem.diff else []
+    return _Passage(need, [text(f"  {problem.clip}: {problem.detail}"), *words])
+
+
+def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads: bool) -> Iterator[_Passage]:
+    title = text(f"{gate.name}: ", STYLES[gate.status]) + text(" ".join(gate.summary.split()))
+    if not leads:
+        title.truncate(columns, overflow="ellipsis")
+    yield _Passage(_Need.ALWAYS if leads else _Need.OTHER_GATES, [title])
+    yield _line(_Need.REASONS if leads else _Need.NOTES, f"  {gate.why}", "dim")
+    for at, problem in enumerate(problems[: _SHOWN_PROBLEMS if leads else 1]):
+        yield _problem(_Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS, problem)
+    if leads and len(problems) > 1:
+        yield _line(
+            _Need.REASONS, f"  In {count(len(problems), 'clip')}: {names([p.clip for p in problems], 3)}"
+        )
+
+
+def _passages(report: Report, columns: int) -> Iterator[_Passage]:
+    failures = list(wording.failures(report, "fail", "warn"))
+    yield _line(_Need.WARNINGS, wording.what_ran(report), "dim")
+    yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", STYLES["fail"])
+    for at, each in enumerate(report.findings):
+        need = _Need.OTHER_CAUSES if at else _Need.ALWAYS
+        yield _line(need, f"{wording.lead_of(report, each)}: {each.detail}", "bold")
+    yield from (_line(_Need.OTHER_CAUSES, line) for line in wording.on_recognisers(report))
+    if report.route and report.route.to != "none":
+        yield _line(_Need.REASONS, report.route.detail)
+    yield _line(_Need.ALWAYS, "")
+    for at, (gate, problems, _) in enumerate(failures):
+        yield from _gate(gate, problems, columns, leads=not at)
+    yield _line(_Need.ALWAYS, "")
+    yield from (_line(_Need.FIRST_CLIP, problem, "yellow") for problem in report.problems)
+    yield from (_line(_Need.WARNINGS, f"Warning: {warning}", "yellow") for warning in report.warnings)
+    if waived := wording.waived(report):
+        yield _line(_Need.NOTES, waived)
+    yield from (_line(_Need.NOTES, note, "dim") for note in report.notes)
+    if command := failures[0][0].reproduce:
+        yield _Passage(_Need.ALWAYS, [text(f"Reproduce: {as_typed(command)}")])
+
+
+def one_screen(report: Report, last_line: Text) -> Iterator[Text]:
+    """A log counts as a screen too, since its reader also starts from the end."""
+    columns, rows = shutil.get_terminal_size((UNWATCHED_WIDTH, SMALLEST_SCREEN_ROWS))
+    rest = text("The report has the rest.", "dim")
+
+    def height(lines: Sequence[Text]) -> int:
+        return sum(max(-(-line.cell_len // columns), 1) for line in lines)
+
+    passages, shown = list(_passages(report, columns)), set()
+    room = max(rows, SMALLEST_SCREEN_ROWS) - height([rest, last_line]) - 1  # the shell's prompt takes one
+    for passage in sorted(passages, key=lambda each: each.need):
+        if passage.need == _Need.ALWAYS or height(passage.lines) <= room:
+            shown.add(passage)
+            room -= height(passage.lines)
+        elif passage.need == _Need.OTHER_GATES:  # a clip must not stand under another gate's name
+            break
+    yield from (line for passage in passages if passage in shown for line in passage.lines)
+    yield from (rest, last_line)

@@ -1,0 +1,105 @@
+import json
+import os
+import re
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from support.running import append, rig, run
+
+from rig import invocation
+from rig.gates.registry import KINDS
+from rig.judging.report import Report
+from rig.reports import wording
+from rig.reports.terminal import show_report
+
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
+
+def rows_taken(out, columns):
+    return sum(max(-(-len(line) // columns), 1) for line in out.strip("\n").split("\n"))
+
+
+def test_a_failure_fits_one_screen_and_a_taller_one_shows_more(suite, monkeypatch, capsys):
+    report = Report(**run("--tier", "full", "--fault", "mute", code=1).report)
+    report = report.replaced(warnings=tuple(f"warning {n} " * 12 for n in range(30)))
+    for columns, rows in ((80, 24), (120, 30), (200, 100)):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        monkeypatch.setenv("LINES", str(rows))
+        show_report(report, Path("out"), show_restricted=False)
+        out = capsys.readouterr().out
+        assert rows_taken(out, columns) < rows
+        for words in (
+            "A call for help was missed.",
+            "Likely cause (mute)",
+            "Reproduce: ",
+            "FAIL: help_phrase",
+        ):
+            assert words in out
+        assert all(f"\n{gate.name}: " in out for gate in report.gates if gate.status == "fail")
+        assert ("warning 29" in out) == (rows == 100)
+
+
+def test_the_reproduce_line_and_the_reports_path_work_from_where_the_user_stands(suite, monkeypatch):
+    monkeypatch.chdir(suite.parent)
+    Path("suite").rename("my suite")
+    first = rig("-C", "my suite", "run", "--only", "call", "--runs", 1, "--fault", "mute", code=1).out
+    assert Path(re.search("Report: (.*)", first)[1]).is_file()
+    program, *words = shlex.split(re.search("Reproduce: (.*)", first)[1])
+    assert (program, "A call for help was missed" in rig(*words, code=1).out) == ("rig", True)
+    Path("my suite/baseline/loopback.json").unlink()
+    assert "`rig -C 'my suite' baseline update" in rig("-C", "my suite", "run", "--only", "hum", code=2).out
+
+
+def test_the_reproduce_line_starts_the_rig_as_the_user_did(tmp_path, monkeypatch):
+    (program := tmp_path / "rig").touch(0o755)
+    invocation.enter(None)
+    monkeypatch.setattr(sys, "orig_argv", ["python3", "-m", "rig"])
+    for started, folder, typed in (
+        (str(program), tmp_path, "rig run"),
+        (".venv/bin/rig", os.devnull, ".venv/bin/rig run"),
+        (".venv/bin/rig", tmp_path, ".venv/bin/rig run"),  # the one on the PATH is another
+        ("/lib/rig/__main__.py", tmp_path, "python3 -m rig run"),
+    ):
+        monkeypatch.setenv("PATH", str(folder))
+        monkeypatch.setattr(sys, "argv", [started])
+        assert invocation.as_typed("rig run") == typed
+
+
+def test_every_kind_of_gate_says_in_plain_words_what_its_failure_means():
+    for kind in KINDS.values():
+        assert re.fullmatch(r"[A-Z][a-z ,]+", kind.TRAITS.failure), kind
+
+
+def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
+    done = run("--only", "toilet", "--runs", 1, code=0)
+    for view in (
+        done.out,
+        Path("out/report.md").read_text("utf-8"),
+        Path("out/report.html").read_text("utf-8"),
+    ):
+        assert "No gate failed, but no call for help was checked" in view
+        assert "4 of 5 fixtures were not run, among them 1 call for help." in view
+        assert "No gate compared this run with a baseline" in view
+        assert view.count("no board took part") == 1
+
+
+def test_a_gate_that_only_warns_or_reads_the_reference_never_leads(suite):
+    append("gates.yaml", "  - {name: soon, kind: latency, max_p95_s: 0.0001, why: Soon.}\n")
+    report = Report(**run("--only", "toilet", "--fault", "lost", code=1).report)
+    signal = next(gate for gate in report.gates if gate.kind == "signal")
+    theirs = replace(signal, kind="help_phrase", failure="Another sentence", of_reference=True)
+    gates = (
+        theirs,
+        *(replace(g, status="pass") if g.kind != "latency" and g is not signal else g for g in report.gates),
+    )
+    assert wording.sentence(report.replaced(gates=gates)) == "The audio comes back damaged"
+
+
+def test_a_report_from_before_gates_had_sentences_still_has_a_headline(plain_suite):
+    stored = run("--only", "call", "--runs", 1, "--fault", "mute", code=1).report
+    for gate in stored["gates"]:
+        del gate["failure"]
+    assert wording.sentence(Report.model_validate_json(json.dumps(stored))) == 'The gate "help_phrase" failed'
