@@ -60,7 +60,7 @@ class HelpPhraseGate(SafetyGate):
         if missed := evidence.problems(made, lambda trial: _miss(trial, evidence.phrase_in(trial))):
             return Outcome("fail", summary, missed, figures, failure=_missed(calls, len(missed)))
         if unmade := len(calls) - len(made):
-            return Outcome("unmeasured", f"{summary}; {unmade} could not be made", figures=figures)
+            return Outcome("unmeasured", f"{summary}; no result for {unmade} more", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"
         basis = f"on {count(sources, 'recording')} by {count(voices, 'speaker')}"
         return Outcome("pass", f"{summary}; {support} reliability (95% confidence) {basis}", figures=figures)

@@ -193,7 +193,7 @@ def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
     if reasons and run.stopped:
         yield run.stopped
     if reasons:
-        advice = "" if run.stopped else " `rig run --resume` makes them again."
+        advice = "" if run.stopped else " `rig run --resume` makes what is missing."
         share = f"{reasons.total():,} of {count(len(trials), 'trial')}"
         yield f"There is no result for {share}: {_why(reasons)}.{advice}"
 

@@ -14,13 +14,13 @@ _AIR_DB = 1  # beyond the outermost point
 Point = tuple[float, float]
 
 
-def ticks(low: float, high: float) -> list[float]:
+def ticks(low: float, high: float, most: float = _MOST_TICKS) -> list[float]:
     """Round numbers within the range.
 
     >>> ticks(0, 6.4), ticks(-4, 4)
     ([0.0, 2.0, 4.0, 6.0], [-4.0, -2.0, 0.0, 2.0, 4.0])
     """
-    least = (high - low) / _MOST_TICKS
+    least = (high - low) / most
     power = 10.0 ** math.floor(math.log10(least))
     step = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
     return [round(step * at, 6) for at in range(math.ceil(low / step), math.floor(high / step) + 1)]

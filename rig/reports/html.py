@@ -70,6 +70,10 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     failing = {trial.clip for trial in report.trials if trial.outcome == "fail"}
     logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
 
+    def worst_first(clip: ClipResult) -> tuple[bool, ...]:
+        lost_call = bool(clip.help_phrase) and clip.clip in failing
+        return bool(clip.waiver), not lost_call, clip.status == "pass", clip.passed == clip.runs
+
     def in_group(name: str) -> list[str]:
         return [clip.clip for clip in report.clips if name in _groups_of(clip)]
 
@@ -80,7 +84,7 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
             for name, metrics in wording.groups(report)
             for members in [list(clips) if metrics is report.metrics else in_group(name)]
         ],
-        clips=sorted(report.clips, key=lambda c: (bool(c.waiver), c.status == "pass", c.passed == c.runs)),
+        clips=sorted(report.clips, key=worst_first),
         failing=failing,
         groups_of=_groups_of,
         trials=trials,

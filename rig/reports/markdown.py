@@ -66,7 +66,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {wording.HEADLINES[report.verdict]}: {text(wording.sentence(report))}"
-    yield f"**Note:** {text(said)}" if (said := "; ".join(wording.remarks(report))) else ""
+    yield f"**{text(said)}**" if (said := wording.caveats(report)) else ""
     yield f"Ran: {text(what_ran(report))}"
     yield from (f"**Not measured:** {prose(line)}" for line in "\n".join(report.problems).splitlines())
     if report.not_covered:
@@ -84,7 +84,9 @@ def _blocks(report: Report) -> Iterator[str]:
         yield from map(text, report.notes)
         return
     gates, undecided = wording.decided(report)
-    rows = ((f"{_MARKS[g.status]} {g.status}", text(g.name), text(g.summary)) for g in gates)
+    rows = (
+        (f"{_MARKS[g.status]} {wording.standing(report, g)}", text(g.name), text(g.summary)) for g in gates
+    )
     yield _table(("", "Gate", "Result"), rows)
     yield undecided
     header, groups = figures(report)

@@ -13,6 +13,7 @@ from rig.reports.charts import ticks
 from rig.signal.marks import Mark
 
 _SHORTEST_AXIS_S = 0.1
+_MOST_TICKS = 4.5  # steps on a time axis, so that their labels stay apart on a phone
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def players(sounds: Sequence[Sound], *, small: bool = False) -> Iterator[dict[st
             "width": seconds * per_s,
             "columns": pictures.COLUMNS,
             **_drawn(sound.samples.tobytes(), peak, small),
-            "ticks": [(at_s * per_s, f"{at_s:g} s") for at_s in ticks(0, longest_s)],
+            "ticks": [(at_s * per_s, f"{at_s:g} s") for at_s in ticks(0, longest_s, _MOST_TICKS)],
             "marks": [
                 (each.start_s * per_s, (each.end_s - each.start_s) * per_s, each) for each in sound.marks
             ],

@@ -60,7 +60,7 @@ def _tables(report: Report) -> None:
     say(wording.key_to_rates(report), "dim")
     say("")
     gates, undecided = wording.decided(report)
-    table(("", "", ""), ((status(gate.status), gate.name, gate.summary) for gate in gates))
+    table(("", "", ""), ((status(wording.standing(report, gate)), gate.name, gate.summary) for gate in gates))
     say_each(filter(None, [undecided]), "dim")
     say("")
 

@@ -62,7 +62,7 @@ def _how_it_hears(report: Report) -> str | None:
     )
 
 
-def remarks(report: Report) -> list[str]:
+def _remarks(report: Report) -> list[str]:
     """What has to stand beside the verdict wherever that is shown."""
     calls = report.waived_calls
     said = [
@@ -79,7 +79,15 @@ def headline(report: Report) -> str:
     """With the names of the gates, for those who wrote them."""
     failed = [gate.name for gate in report.gates if gate.status == "fail" and report.verdict == "fail"]
     words = HEADLINES[report.verdict] + (f": {', '.join(failed)}" if failed else "")
-    return words + (f" ({said})" if (said := "; ".join(remarks(report))) else "")
+    return words + (f" ({said})" if (said := "; ".join(_remarks(report))) else "")
+
+
+def caveats(report: Report) -> str:
+    """The headline's remarks as sentences, to follow `sentence`."""
+    said = _remarks(report)
+    if hears := _how_it_hears(report):
+        said[0] = f"against the baseline, it {hears.removeprefix('but ')}"
+    return " ".join(f"{each[0].upper()}{each[1:]}." for each in said)
 
 
 def meaning(gate: GateResult) -> str:
@@ -124,6 +132,11 @@ def decided(report: Report) -> tuple[list[GateResult], str]:
     gates = [gate for gate in report.gates if gate.summary != UNDECIDED]
     rest = len(report.gates) - len(gates)
     return gates, f"{count(rest, 'other gate')} had not decided when the run stopped." if rest else ""
+
+
+def standing(report: Report, gate: GateResult) -> str:
+    """Its status, which must not read as final while trials have no result."""
+    return "pass so far" if gate.status == "pass" and report.metrics.invalid else gate.status
 
 
 def other_notes(report: Report) -> list[str]:

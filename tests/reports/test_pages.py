@@ -15,7 +15,7 @@ from rig.reports.html import LOSSLESS_EXAMPLES, render_html
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 PHONE, A4_TEXT = {"width": 360, "height": 740}, {"width": 688, "height": 1017}
-PAGES = ["passed", "failed", "changed", "unmeasured", "early", "compared"]
+PAGES = ["passed", "failed", "changed", "unmeasured", "partial", "early", "compared"]
 CALLS = LOSSLESS_EXAMPLES + 2
 
 
@@ -25,13 +25,16 @@ def make_pages(folder):
     run("--tier", "full", out="sound", code=0)
     run("--tier", "full", "--fault", "dropout:200", out="failed", code=1)
     run("--tier", "full", "--fault", "bandwidth,level:-6", out="changed", code=1)
-    run("--tier", "full", "--fault", "mute", "--fail-fast", out="early", code=1)
+    run("--runs", 50, "--fault", "level", "--fail-fast", out="early", code=1)
     rig("compare", "sound", "failed", "--out", "compared", code=1)
     Path("compared/compare.html").rename("compared/report.html")
     shutil.copytree("sound", "unmeasured")
     lines = Path("sound/journal.jsonl").read_text().splitlines(keepends=True)
     Path("unmeasured/journal.jsonl").write_text(lines[0])
     rig("judge", "unmeasured", code=2)
+    shutil.copytree("sound", "partial")
+    Path("partial/journal.jsonl").write_text("".join(line for line in lines if '"susan"' not in line[:60]))
+    rig("judge", "partial", code=2)
     rig("fixtures", "waive", "light", "--why", "Its speaker mumbles", code=0)
     run("--only", "call", "--only", "light", out="passed", code=0)
 
@@ -170,15 +173,20 @@ def test_slices_have_a_baseline_and_the_other_overall_rate_is_explained(open_pag
     assert whole["Word error rate, now"] == f"{report['metrics']['wer']:.1%}"
     assert not page.locator("#comparison table").is_visible()
     unfold(page)
-    by_clip = row(page, "#comparison", re.compile("^all$"))["Word error rate, baseline → now"].split(" → ")[1]
+    by_clip = row(page, "#comparison", re.compile("^all$"))["Word error rate"].split(" → ")[1]
     assert by_clip != whole["Word error rate, now"]
-    assert f"{by_clip} here and {whole['Word error rate, now']} above" in page.inner_text("#two-rates")
+    assert re.findall(r"[\d.]+%", page.inner_text("#two-rates")) == [whole["Word error rate, now"], by_clip]
 
 
 @pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE])
 def test_a_pass_says_on_its_first_screen_what_it_does_not_cover(open_page, viewport):
     page = open_page("passed", viewport=viewport)
-    for words in ("3 of 5 fixtures were not run", "no board took part", "A small loss can go unseen", "1 clip is waived"):
+    for words in (
+        "3 of 5 fixtures were not run",
+        "no board took part",
+        "A small loss can go unseen",
+        "1 clip is waived",
+    ):
         assert on_first_screen(page, words), words
     assert page.locator("#audits .badge.pass, #audits .badge.clean").count() == 0
 
@@ -261,8 +269,11 @@ def test_a_call_that_a_crash_lost_has_what_was_sent_and_says_why_nothing_came_ba
 def test_marks_lie_on_the_time_axis_where_the_diagnosis_says(open_page, pages):
     page, (finding, *_) = open_page("failed"), report_of(pages, "failed")["findings"]
     figure = page.locator(f"#listen-{finding['clips'][0]} figure").last
-    ticks = {tick.inner_text(): tick.bounding_box()["x"] for tick in figure.locator(".axis span").all()}
-    at_s = (figure.locator("mark").first.bounding_box()["x"] - ticks["0 s"]) / (ticks["1 s"] - ticks["0 s"])
+    zero, tick = figure.locator(".axis span").all()[:2]
+    start, at_tick, at_mark = (
+        each.bounding_box()["x"] for each in (zero, tick, figure.locator("mark").first)
+    )
+    at_s = float(tick.inner_text().removesuffix(" s")) * (at_mark - start) / (at_tick - start)
     assert at_s == pytest.approx(finding["at_s"], abs=0.02)
     assert figure.locator(".marked").inner_text() == f"marked: {finding['fault']}"
     assert open_page("changed").locator("mark").count() == 0
@@ -358,6 +369,12 @@ def test_a_page_that_could_not_measure_claims_nothing(open_page):
     said = page.inner_text("#summary") + page.inner_text("#clips")
     assert not re.search(r"`|can see|\b0 of |0/|because it was", said)
     assert page.locator("#slices, #gates, #listen, #trend, #audits, .badge.pass, button.fail").count() == 0
+
+
+def test_a_page_with_trials_missing_shows_no_gate_as_passed(open_page):
+    page = open_page("partial")
+    assert set(page.locator("#gates .badge").all_inner_texts()) == {"pass so far", "unmeasured"}
+    assert page.inner_text("#slices h2") == "Slices"
 
 
 def test_a_run_that_stopped_early_gives_one_line_to_the_gates_that_had_not_decided(open_page):
