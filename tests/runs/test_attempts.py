@@ -82,7 +82,7 @@ def damage(monkeypatch):
 def test_every_report_shows_an_attempt_that_was_made_again(plain_suite, damage):
     damage([True, True])
     done = run(*THREE, code=0)
-    said = "2 attempts had to be made again: 2 because a frame from the device was lost"
+    said = "2 attempts had to be made again: a frame from the device was lost"
     assert done.report["repeated_attempts"] == 2
     assert said in done.out
     for name in ("report.json", "report.md", "report.html", "junit.xml"):
