@@ -48,6 +48,7 @@ def test_the_terminal_markdown_and_junit_show_it_as_text(hostile):
 def test_the_page_shows_it_as_text(hostile, visit):
     page = visit()
     page.locator(".clip button").first.click()
+    page.locator("#summary summary", has_text="<b>|x").click()
     assert page.locator("img[src=x]").count() == 0
     assert page.title().startswith("FAIL")
     for part in ("#trial", "#log", "#summary"):
