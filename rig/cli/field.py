@@ -35,7 +35,7 @@ def locate(
     suite = choose(job, what, given.part(), given.pick(flags.MEANING) | {"text": text})
     location, file = locate(job, suite)
     hidden = suite.fixtures[location.fixture].restricted and hides_restricted(job.show_restricted)
-    show_location(location, file, hide_words=hidden)
+    show_location(location, from_here(file), hide_words=hidden)
     raise typer.Exit(location.exit_code(port_given=bool(job.options.port)))
 
 

@@ -95,5 +95,7 @@ def soak(
     say_each(done.summary())
     add_to_step_summary(file.parent)
     raise typer.Exit(
-        show_conclusion(done.reasons(), done.verdict, HEADLINES[done.verdict], after=f"  Report: {file}")
+        show_conclusion(
+            done.reasons(), done.verdict, HEADLINES[done.verdict], after=f"  Report: {from_here(file)}"
+        )
     )

@@ -120,6 +120,7 @@ class Problem:
     detail: str
     diff: str | None = None
     reproduce: str = ""
+    run: int | None = None  # the repetition that shows it, if one does
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class Evidence:
     def problem(self, trial: Trial, detail: str) -> Problem:
         text = self.suite.fixtures[trial.fixture].text
         diff = None if trial.transcript is None else align(text, trial.transcript).diff()
-        return Problem(trial.fixture, trial.clip, detail, diff)
+        return Problem(trial.fixture, trial.clip, detail, diff, run=trial.run)
 
     def problems(self, trials: Iterable[Trial], wrong: Wrong, more: str = "") -> list[Problem]:
         """One for each clip with a trial in which something is wrong."""

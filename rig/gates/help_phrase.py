@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
 from rig.scoring.statistics import lower_bound
 from rig.text import all_of, count, was
 
@@ -13,16 +13,19 @@ def _miss(trial: Trial, phrase: str | None) -> str | None:
     return None if trial.help_heard else f'"{phrase}" {how}'
 
 
-def _missed(calls: Sequence[Trial], missed: int) -> str:
-    """`missed` counts clips, since ten trials of one recording are still one call."""
-    clips = by_clip(calls).values()
-    never = sum(all(t.outcome == "fail" and not t.help_heard for t in own) for own in clips)
-    if len(clips) == 1 or any(trial.outcome == "invalid" for trial in calls):  # no total is worth giving
-        return f"{missed:,} calls for help were missed" if missed > 1 else "A call for help was missed"
-    if never == len(clips):
-        return f"{all_of(missed, 'calls for help')} were missed"
-    how_often = "" if never == missed else " at least once"
-    return f"{missed:,} of {len(clips):,} calls for help {was(missed)} missed{how_often}"
+def _missed(calls: Sequence[Trial]) -> str:
+    """It counts fixtures, since ten trials of one recording in three rooms are still one call."""
+    total = len({trial.fixture for trial in calls})
+    missed = {trial.fixture for trial in calls if trial.outcome != "invalid" and not trial.help_heard}
+    always = missed.isdisjoint(trial.fixture for trial in calls if trial.help_heard)
+    if total == 1 or any(trial.outcome == "invalid" for trial in calls):  # no total is worth giving
+        return (
+            f"{len(missed):,} calls for help were missed" if len(missed) > 1 else "A call for help was missed"
+        )
+    if always and len(missed) == total:
+        return f"{all_of(total, 'calls for help')} were missed"
+    how_often = "" if always else " at least once"
+    return f"{len(missed):,} of {total:,} calls for help {was(len(missed))} missed{how_often}"
 
 
 class HelpPhraseGate(SafetyGate):
@@ -58,7 +61,7 @@ class HelpPhraseGate(SafetyGate):
             return Outcome("unmeasured", "no call for help was played and transcribed", figures=figures)
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
         if missed := evidence.problems(made, lambda trial: _miss(trial, evidence.phrase_in(trial))):
-            return Outcome("fail", summary, missed, figures, failure=_missed(calls, len(missed)))
+            return Outcome("fail", summary, missed, figures, failure=_missed(calls))
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; no result for {unmade} more", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"

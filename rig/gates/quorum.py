@@ -58,7 +58,8 @@ class QuorumGate(Gate):
         ]
         if problems:
             share = f"{len(problems)} of {count(len(clips), 'clip')}"
-            failure = f"{share} {was(len(problems))} misheard too often"
+            how = "lost or misheard" if any(trial.fault for trial in evidence.unwaived) else "misheard"
+            failure = f"{share} {was(len(problems))} {how} too often"
             return Outcome("fail", f"{share} missed the quorum", problems, failure=failure)
         if undecided := sum(decision == "unmeasured" for decision, _ in decisions.values()):
             return Outcome("unmeasured", f"too few valid trials for {count(undecided, 'clip')}")

@@ -169,11 +169,26 @@ class Report(Record):
 
     @classmethod
     def of_procedure(
-        cls, options: Options, why: str, verdict: Verdict, reasons: Sequence[str], notes: Sequence[str]
+        cls,
+        options: Options,
+        why: str,
+        verdict: Verdict,
+        reasons: Sequence[str],
+        notes: Sequence[str],
+        failure: str = "",
     ) -> "Report":
         """For a qualification or a soak, which has a verdict of its own and keeps its trials elsewhere."""
         what = options.purpose
-        gate = GateResult(what, what, "block", "fail", why, "; ".join(reasons), failure=f"The {what} failed")
+        gate = GateResult(
+            what,
+            what,
+            "block",
+            "fail",
+            why,
+            "; ".join(reasons),
+            figures={"reasons": list(reasons)},
+            failure=failure or f"The {what} failed",
+        )
         return cls(
             verdict=verdict,
             tier=options.tier,
@@ -195,5 +210,8 @@ class Report(Record):
         if not isinstance(error, FirmwareCrash):
             return report
         why, again = DeviceGate.TRAITS.standing_why or "", options.command()
-        gate = GateResult("device", "device", "block", "fail", why, error.cause, reproduce=again)
+        failure = "The firmware crashes as it starts"
+        gate = GateResult(
+            "device", "device", "block", "fail", why, error.cause, reproduce=again, failure=failure
+        )
         return report.replaced(verdict="fail", gates=(gate,))

@@ -34,6 +34,8 @@ def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None)
         )
         return Route("speech_path", detail)
     if change.wer > wer_limit:
-        detail = f"Of every 100 words in requests, {wer} more are misheard, but the requests still work."
+        cost = f"Of every 100 requests, {ifr} more fail, which is within tolerance or chance."
+        cost = cost if change.asr_ifr > 0 else "No more requests fail than before."
+        detail = f"Of every 100 words in requests, {wer} more are misheard. {cost}"
         return Route("wording", detail)
     return Route("none", "Requests work as often as in the baseline, within tolerance.")

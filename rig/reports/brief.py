@@ -50,7 +50,9 @@ def _problem(need: _Need, problem: Problem) -> _Passage:
 
 
 def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads: bool) -> Iterator[_Passage]:
-    title = text(f"{gate.name}: ", STYLES[gate.status]) + text(" ".join(gate.summary.split()))
+    title = text(f"{gate.name}{' (warning)' if gate.status == 'warn' else ''}: ", STYLES[gate.status]) + text(
+        " ".join(gate.summary.split())
+    )
     if not leads:
         title.truncate(columns, overflow="ellipsis")
     yield _Passage(_Need.ALWAYS if leads else _Need.OTHER_GATES, [title])
@@ -76,6 +78,8 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
     yield _line(_Need.ALWAYS, "")
     for at, (gate, problems, _) in enumerate(failures):
         yield from _gate(gate, problems, columns, leads=not at)
+    if unmeasured := [g.name for g in report.gates if g.status == "unmeasured" and g.severity == "block"]:
+        yield _line(_Need.FIRST_CLIP, f"Gates that could not be measured: {names(unmeasured)}", "yellow")
     yield _line(_Need.ALWAYS, "")
     yield from (_line(_Need.FIRST_CLIP, problem, "yellow") for problem in report.problems)
     yield from (_line(_Need.WARNINGS, f"Warning: {warning}", "yellow") for warning in report.warnings)

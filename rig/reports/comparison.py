@@ -7,7 +7,7 @@ from typing import Any
 
 from rig.audio.samples import Samples
 from rig.gates.gate import Trial
-from rig.invocation import from_here
+from rig.invocation import advice, from_here
 from rig.judging.two_runs import ClipChange, TwoRuns
 from rig.reports import wording
 from rig.reports.pages import template
@@ -66,7 +66,7 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     say_each(map(wording.slide, found.slides[:SHOWN_SLIDES]))
     say_each(f"In the signal: {each.detail}" for each in found.findings)
     say_each(found.notes, "dim")
-    say_each((*_faults(found), *found.problems), "yellow")
+    say_each(map(advice, (*_faults(found), *found.problems)), "yellow")
     say(
         text(headline(found), f"bold {STYLES.get(found.result, '')}")
         + text(f" (exit {found.exit_code})  Page: {from_here(page)}")

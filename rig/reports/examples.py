@@ -11,6 +11,7 @@ from rig.audio.samples import read_wav
 from rig.errors import RigError
 from rig.gates.gate import Trial, by_clip
 from rig.gates.registry import traits_of
+from rig.gates.verdict import GateResult
 from rig.judging.report import Report
 from rig.recorded_run import Run
 from rig.records import capture_name
@@ -27,9 +28,18 @@ SENT, CAME_BACK = "Sent", "Came back"
 
 
 @dataclass(frozen=True)
+class _Wanted:
+    clip: str
+    caption: str
+    run: int | None = None  # the repetition that shows it, where a gate has named one
+    of_reference: bool = False  # the caption is about the reference recogniser's words
+
+
+@dataclass(frozen=True)
 class Pick:
     trial: Trial
     caption: str
+    of_reference: bool
 
 
 @dataclass(frozen=True)
@@ -38,48 +48,53 @@ class AudioExample:
     sounds: Sequence[Sound]
 
 
-def _lost_calls(report: Report) -> Iterator[tuple[str, str]]:
-    """Clips with a caption. A call that is waived, or whose alert never came, is lost too."""
+def _problems_of(gate: GateResult) -> list[_Wanted]:
+    return [_Wanted(each.clip, each.detail, each.run, gate.of_reference) for each in gate.problems]
+
+
+def _lost_calls(report: Report) -> Iterator[_Wanted]:
+    """A call that is waived, or whose alert never came, is lost too."""
     calls = {clip.clip for clip in report.clips if clip.help_phrase}
     for gate in wording.gravest_first(report.gates):
         traits = traits_of(gate.kind)
         if gate.failure and traits.about_calls and not traits.pooled:
-            yield from ((each.clip, each.detail) for each in gate.problems if each.clip in calls)
-    yield from ((trial.clip, trial.reasons[0]) for trial in report.trials if trial.help_heard is False)
+            yield from (each for each in _problems_of(gate) if each.clip in calls)
+    yield from (_Wanted(t.clip, t.reasons[0], t.run) for t in report.trials if t.help_heard is False)
 
 
-def _others(report: Report) -> Iterator[tuple[str, str]]:
+def _others(report: Report) -> Iterator[_Wanted]:
     """Each failed gate's first clip, then each one's second."""
-    failed = [gate.problems for gate in wording.gravest_first(report.gates) if gate.status == "fail"]
-    yield from ((p.clip, p.detail) for rank in zip_longest(*failed) for p in rank if p)
+    failed = [_problems_of(gate) for gate in wording.gravest_first(report.gates) if gate.status == "fail"]
+    yield from (each for rank in zip_longest(*failed) for each in rank if each)
     if not failed:
         measured = (clip for clip in report.clips if clip.status != "unmeasured")
         worst = sorted(measured, key=lambda c: (bool(c.waiver), c.passed / c.runs, not c.help_phrase))
-        yield from ((c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED])
+        yield from (
+            _Wanted(c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED]
+        )
 
 
-def _how_telling(report: Report, trial: Trial) -> tuple[bool, bool, bool, bool, int]:
+def _how_telling(report: Report, wanted: _Wanted, trial: Trial) -> tuple[bool, bool, bool, bool, int]:
     times = {
         each.at_s for each in report.findings if each.at_s is not None and each.clips[:1] == (trial.clip,)
     }
     is_cited = any(trial.measures.get(time_of(name)) in times for name in DEFECTS)
-    lost = any(each.help_heard is False for each in (trial, trial.reference) if each)
-    return lost, is_cited, trial.outcome == "fail", bool(trial.capture), trial.errors
+    return trial.run == wanted.run, is_cited, trial.outcome == "fail", bool(trial.capture), trial.errors
 
 
 def picks(report: Report) -> list[Pick]:
     """One trial of each clip."""
     played = by_clip(trial for trial in report.trials if trial.capture or trial.fault)
-    captions: dict[str, str] = {}
-    for clip, caption in _lost_calls(report):
-        captions.setdefault(clip, caption)
-    most = len(captions) + MOST_OTHERS
-    for clip, caption in _others(report):
-        if len(captions) < most and clip in played:
-            captions.setdefault(clip, caption)
+    chosen: dict[str, _Wanted] = {}
+    for each in _lost_calls(report):
+        chosen.setdefault(each.clip, each)
+    most = len(chosen) + MOST_OTHERS
+    for each in _others(report):
+        if len(chosen) < most and each.clip in played:
+            chosen.setdefault(each.clip, each)
     return [
-        Pick(max(played[clip], key=partial(_how_telling, report)), caption)
-        for clip, caption in captions.items()
+        Pick(max(played[clip], key=partial(_how_telling, report, each)), each.caption, each.of_reference)
+        for clip, each in chosen.items()
         if clip in played
     ]
 

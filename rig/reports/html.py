@@ -10,6 +10,7 @@ from rig.reports import wording
 from rig.reports.examples import CAME_BACK, SENT, AudioExample, picks
 from rig.reports.pages import both_sides, template
 from rig.reports.players import Sound, players
+from rig.reports.privacy import HIDDEN
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 
@@ -19,7 +20,11 @@ _LOG_CHARACTERS = 2_000
 
 
 def _diff(trial: Trial, clip: ClipResult) -> str:
-    return "" if trial.transcript is None else align(clip.text, trial.transcript).diff()
+    return (
+        ""
+        if trial.transcript in (None, HIDDEN) or clip.text == HIDDEN
+        else align(clip.text, trial.transcript or "").diff()
+    )
 
 
 def _facts(trial: Trial, clip: ClipResult) -> list[object]:
@@ -31,7 +36,7 @@ def _facts(trial: Trial, clip: ClipResult) -> list[object]:
         trial.capture,
         printable("; ".join([*trial.reasons, *reference])),
         trial.transcript and printable(trial.transcript),
-        both_sides(printable(_diff(trial, clip))) if trial.errors else None,
+        both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
         list(zip(golden, trial.word_hearing, strict=True)) if scored else [],
         printable(trial.log[-_LOG_CHARACTERS:]),
     ]
@@ -54,8 +59,8 @@ def _listening(
         trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
         yield {
             "trial": trial,
-            "caption": pick.caption,
-            "diff": _diff(trial, clip),
+            "caption": pick.caption + (", as the reference recogniser heard it" if pick.of_reference else ""),
+            "diff": _diff((pick.of_reference and trial.reference) or trial, clip),
             "players": list(players(sounds, small=number >= LOSSLESS_EXAMPLES)),
         }
 
@@ -67,12 +72,14 @@ def _groups_of(clip: ClipResult) -> tuple[str, str]:
 
 def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
     trials, clips = by_clip(report.trials), {clip.clip: clip for clip in report.clips}
-    failing = {trial.clip for trial in report.trials if trial.outcome == "fail"}
+    misheard = {trial.clip for trial in report.trials if trial.outcome == "fail"}
+    held = {clip: gates for clip, gates in wording.held_against(report).items() if clip not in misheard}
+    failing = misheard | held.keys()
     logged = sorted((t for t in report.trials if t.log.strip()), key=lambda t: t.outcome == "pass")
 
     def worst_first(clip: ClipResult) -> tuple[bool, ...]:
         lost_call = bool(clip.help_phrase) and clip.clip in failing
-        return bool(clip.waiver), not lost_call, clip.status == "pass", clip.passed == clip.runs
+        return bool(clip.waiver), not lost_call, clip.status == "pass", clip.clip not in failing
 
     def in_group(name: str) -> list[str]:
         return [clip.clip for clip in report.clips if name in _groups_of(clip)]
@@ -86,6 +93,7 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
         ],
         clips=sorted(report.clips, key=worst_first),
         failing=failing,
+        held=held,
         groups_of=_groups_of,
         trials=trials,
         facts={clip: [_facts(trial, clips[clip]) for trial in own] for clip, own in trials.items()},

@@ -78,6 +78,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
     yield from map(text, on_recognisers(report))
+    yield from (f"**Warning:** {text(wording.warning_of(g))}" for g in report.gates if g.status == "warn")
     for failure in failures(report, "fail"):
         yield from _failure(*failure)
     if not report.trials:

@@ -9,7 +9,7 @@ from rig.gates.verdict import Verdict
 from rig.records import System
 from rig.schema import Record
 from rig.scoring.statistics import Estimate
-from rig.text import count
+from rig.text import count, was
 
 SHOWN_EVENTS = 10
 
@@ -123,6 +123,17 @@ class Soak(Record):
         yield from (f'Gate "{gate.name}", {gate.status}: {gate.summary}' for gate in self.gates)
         if self.system.firmware and self.system.firmware.board == "native":
             yield NOT_A_CHIP
+
+    def failure(self) -> str:
+        """The gravest thing that went wrong, in plain words."""
+        missed = f"{self.missed_calls:,} of {self.calls:,} calls for help {was(self.missed_calls)} missed"
+        sentences = (
+            (self.device_faults, "The device crashed, hung or rebooted"),
+            (self.missed_calls, missed),
+            (self.false_alarms, "A call for help was heard where nobody called"),
+            (self.signal_damage, "The audio became damaged"),
+        )
+        return next((f"{words} during the soak" for happened, words in sentences if happened), "")
 
     def reasons(self) -> list[str]:
         invalid = f"{self.invalid_trials} trials were invalid." if self.invalid_trials else None

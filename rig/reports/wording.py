@@ -45,7 +45,7 @@ def waived(report: Report) -> str:
     return f"Waived: {', '.join(clips)}" if clips else ""
 
 
-def _how_it_hears(report: Report) -> str | None:
+def _remark_on_hearing(report: Report) -> str | None:
     """Against the baseline. It never speaks well of a run that a gate on words has failed."""
     if not report.comparison or report.verdict == "could_not_measure":
         return None
@@ -66,7 +66,7 @@ def _remarks(report: Report) -> list[str]:
     """What has to stand beside the verdict wherever that is shown."""
     calls = report.waived_calls
     said = [
-        _how_it_hears(report),
+        _remark_on_hearing(report),
         calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
         report.options.shard and "one shard",
         report.stopped_early and "stopped early",
@@ -85,7 +85,7 @@ def headline(report: Report) -> str:
 def caveats(report: Report) -> str:
     """The headline's remarks as sentences, to follow `sentence`."""
     said = _remarks(report)
-    if hears := _how_it_hears(report):
+    if hears := _remark_on_hearing(report):
         said[0] = f"against the baseline, it {hears.removeprefix('but ')}"
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in said)
 
@@ -109,13 +109,18 @@ def gravest_first(gates: Iterable[GateResult]) -> list[GateResult]:
     return sorted(gates, key=rank, reverse=True)
 
 
-def _calls_heard(report: Report) -> str:
-    calls = [clip for clip in report.clips if clip.help_phrase]
-    if not (counted := sum(not clip.waiver for clip in calls)):
-        return "No gate failed, but no call for help was checked"
+def _of_a_pass(report: Report) -> str:
+    """A recording is one call, under however many conditions it was played."""
+    calls = {clip.fixture: clip.waiver for clip in report.clips if clip.help_phrase}
+    counted = sum(not waiver for waiver in calls.values())
+    warned = [meaning(gate) for gate in gravest_first(report.gates) if gate.failure]
+    but = f"but {warned[0][0].lower()}{warned[0][1:]}" if warned else ""
+    if not counted:
+        unchecked = "every call for help is waived" if calls else "no call for help was checked"
+        return f"No gate blocks, {but}, and {unchecked}" if but else f"No gate failed, but {unchecked}"
     heard = all_of(counted, "calls for help") if counted > 1 else "The one call for help"
     heard += f" that {'counts' if counted == 1 else 'count'}" if counted < len(calls) else ""
-    return f"{heard} {was(counted)} heard, and no gate failed"
+    return f"{heard} {was(counted)} heard, {but or 'and no gate failed'}"
 
 
 def sentence(report: Report) -> str:
@@ -124,7 +129,7 @@ def sentence(report: Report) -> str:
         return "There is no verdict on the firmware"
     if report.verdict == "fail":
         return meaning(gravest_first(report.gates)[0])
-    return _calls_heard(report) if report.trials else f"The {report.options.purpose} passed"
+    return _of_a_pass(report) if report.trials else f"The {report.options.purpose} passed"
 
 
 def decided(report: Report) -> tuple[list[GateResult], str]:
@@ -132,6 +137,29 @@ def decided(report: Report) -> tuple[list[GateResult], str]:
     gates = [gate for gate in report.gates if gate.summary != UNDECIDED]
     rest = len(report.gates) - len(gates)
     return gates, f"{count(rest, 'other gate')} had not decided when the run stopped." if rest else ""
+
+
+def warning_of(gate: GateResult) -> str:
+    return f"{f'{meaning(gate)}. ' if gate.failure else ''}Gate {gate.name}: {gate.summary}"
+
+
+def how_it_hears(report: Report) -> str | None:
+    """Against the baseline, unless that would speak well of a run that has lost words or has no verdict."""
+    if not report.comparison or report.verdict == "could_not_measure":
+        return None
+    failed = {traits_of(gate.kind).reads for gate in report.gates if gate.failure} - {"signal", "time"}
+    result = report.comparison.result
+    return HEARS[result] if result in ("worse", "mixed") or not failed else None
+
+
+def held_against(report: Report) -> dict[str, list[str]]:
+    """By clip: the gates that it fails alone. Its trials may still pass, as when only an event is late."""
+    held: dict[str, list[str]] = {}
+    for gate in report.gates:
+        if (gate.failure or gate.status == "fail") and not traits_of(gate.kind).pooled:
+            for clip in dict.fromkeys(problem.clip for problem in gate.problems):
+                held.setdefault(clip, []).append(gate.name)
+    return held
 
 
 def standing(report: Report, gate: GateResult) -> str:

@@ -18,7 +18,7 @@ _DIGITS = 2
 
 @dataclass(frozen=True)
 class MeasureRow:
-    """The values are those of one trial: the middle one of those that moved, or else of all."""
+    """Of one trial: the middle one of those that moved, or else the nearest to the limit."""
 
     name: str
     status: Literal["moved", "within limit", "within scatter", "not measured"]
@@ -55,11 +55,13 @@ def _rounded(value: float) -> float:
 def _row(name: str, trials: TrialColumns, shift: Shift, limit: float) -> MeasureRow:
     now = trials.now(name)
     taken = ~np.isnan(shift.changes)
-    if not len(chosen := np.flatnonzero(taken & shift.beyond if shift.exceeded else taken)):
+    if not taken.any():
         return MeasureRow(name, "not measured", limit)
+    margins = limit - (np.abs(shift.changes) if COMPARED[name].either_way else shift.changes)
+    # One trial can fail the gate, so a margin that is the median's would promise too much.
+    chosen = np.flatnonzero(taken & shift.beyond if shift.exceeded else margins == np.nanmin(margins))
     middle = chosen[np.lexsort((now[chosen], shift.changes[chosen]))[len(chosen) // 2]]
-    change = float(shift.changes[middle])
-    margin = limit - (abs(change) if COMPARED[name].either_way else change)
+    change, margin = float(shift.changes[middle]), float(margins[middle])
     return MeasureRow(
         name,
         "moved" if shift.exceeded else "within limit" if margin >= 0 else "within scatter",

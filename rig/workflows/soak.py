@@ -181,7 +181,9 @@ def soak(
         result = _result(tally, run)
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
         why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
-        report = Report.of_procedure(options, why, result.verdict, result.reasons(), list(result.summary()))
+        report = Report.of_procedure(
+            options, why, result.verdict, result.reasons(), list(result.summary()), result.failure()
+        )
         write_reports(folder, report)
     return result, folder / "soak.json"
 

@@ -57,6 +57,10 @@ def test_a_fallen_control_routes_to_the_downstream(suite):
 def test_errors_that_break_no_task_route_to_wording(suite):
     done = run("--no-cache", recogniser=mishearing("Can you", "Could we"))
     assert (done.report["route"]["to"], done.gate("tasks")["status"]) == ("wording", "pass")
+    assert done.report["route"]["detail"].endswith("No more requests fail than before.")
+    edit("gates.yaml", "kind: asr_ifr", "kind: asr_ifr, tolerance: 40%")
+    done = run("--no-cache", recogniser=mishearing("toilet", "toy let us"))
+    assert "Of every 100 requests, 33.3 more fail, which is within" in done.report["route"]["detail"]
 
 
 def use(kind, body):

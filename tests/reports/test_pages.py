@@ -39,14 +39,13 @@ def make_pages(folder):
     run("--only", "call", "--only", "light", out="passed", code=0)
 
     edit("fixtures/fixtures.yaml", "Can you call my daughter Susan?", "Can you give 15 mg to Susan?")
+    edit("fixtures/fixtures.yaml", "to the toilet.", "to the toilet.\n    help_phrase: the toilet")
     rooms = [{"name": f"room-{n}", "level_db": -n / 10, "slices": ["help"]} for n in range(1, CALLS)]
     Path("gates.yaml").write_text(json.dumps({"conditions": rooms}))
     misheard = hearing(lambda text, _: "Can you give 50 mg to Susan?" if "Susan" in text else text[:9])
     run(
-        "--only",
-        "call",
-        "--only",
-        "susan",
+        "--tier",
+        "full",
         "--runs",
         1,
         "--no-cache",
@@ -98,7 +97,7 @@ def row(page, section, title):
 @pytest.mark.parametrize(
     ("name", "headline"),
     [
-        ("lost", f"FAIL All {CALLS} calls for help were missed"),
+        ("lost", "FAIL Both calls for help were missed"),
         ("failed", "FAIL A call for help was missed"),
         ("passed", "PASS The one call for help was heard, and no gate failed"),
         ("unmeasured", "COULD NOT MEASURE There is no verdict on the firmware"),

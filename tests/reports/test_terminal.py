@@ -68,6 +68,25 @@ def test_the_reproduce_line_starts_the_rig_as_the_user_did(tmp_path, monkeypatch
         assert invocation.as_typed("rig run") == typed
 
 
+def test_a_failure_names_the_gates_that_could_not_be_measured(plain_suite):
+    append("gates.yaml", "gates: [{name: wake, kind: event, label: help, deadline_s: 1, why: It calls.}]\n")
+    out = run("--only", "call", "--runs", 1, "--fault", "mute", code=1).out
+    assert "Gates that could not be measured: wake" in out
+
+
+def test_a_comparison_with_a_device_that_crashed_does_not_say_that_the_signal_is_sound(plain_suite):
+    run("--only", "call", "--runs", 1, out="a", code=0)
+    run("--only", "call", "--runs", 1, "--fault", "crash", out="b", code=1)
+    rig("compare", "a", "b", "--out", "both", code=1)
+    assert "The signal could not be compared" in Path("both/compare.html").read_text("utf-8")
+
+
+def test_a_soak_leads_with_the_calls_that_it_missed(plain_suite):
+    rig("soak", "--hours", 0.004, "--call-every", 10, "--fault", "mute", "--out", "soak", code=1)
+    first_line = Path("soak/report.md").read_text("utf-8").splitlines()[0]
+    assert re.search(r"FAIL: (\d) of \1 calls for help \w+ missed during the soak", first_line)
+
+
 def test_every_kind_of_gate_says_in_plain_words_what_its_failure_means():
     for kind in KINDS.values():
         assert re.fullmatch(r"[A-Z][a-z ,]+", kind.TRAITS.failure), kind

@@ -58,6 +58,25 @@ def test_an_event_is_timed_from_the_end_of_the_call_and_its_wait_leaves_the_capt
     assert "not up to this deadline" in rig("judge", "out", code=2).out
 
 
+def test_a_call_that_only_the_device_lost_is_a_lost_call_in_every_view(plain_suite, scripted):
+    append("gates.yaml", EVENT.replace("deadline_s: 2", "deadline_s: 2, severity: warn"))
+    done = run("--only", "call", *scripted(), code=0)
+    page, comment = (Path("out", name).read_text("utf-8") for name in ("report.html", "report.md"))
+    for view in (done.out, page, comment):
+        assert "The one call for help was heard, but the device did not raise its event" in view
+    assert ("fails wake" in page, 'data-kinds="failing call' in page, "**Warning:**" in comment) == (
+        True,
+    ) * 3
+
+    edit("gates.yaml", "deadline_s: 2, severity: warn", "deadline_s: 3")
+    done = run("--only", "call", "--help-runs", 4, *scripted(EVENTS="6000 help"), code=0)
+    times_s = [trial["events"]["raised"][0]["after_s"] for trial in done.report["trials"]]
+    assert (latest := times_s.index(max(times_s)) + 1) > 1
+    edit("gates.yaml", "deadline_s: 3", f"deadline_s: {sorted(times_s)[-2]}")
+    rig("judge", "out", code=1)
+    assert f'id="listen-call" data-run="{latest}"' in Path("out/report.html").read_text("utf-8")
+
+
 def test_an_event_from_before_the_call_is_no_answer_to_it(plain_suite, scripted):
     append("gates.yaml", EVENT + "conditions: [{name: tv, after: television, after_s: 3}]\n")
     done = run("--only", "call", *scripted(EVENTS="2000 help"), code=1)
