@@ -12,7 +12,7 @@ from support.needs import need_program
 from support.running import REPOSITORY, rig
 
 from rig.bench.bench import load_bench
-from rig.cli import app
+from rig.cli import COMMANDS_BY_USER, app
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
@@ -27,6 +27,14 @@ def commands(group=None, words=()):
 def test_each_commands_help_has_an_example():
     for words, _ in commands():
         assert re.search(rf"Examples?:\n\s+rig {' '.join(words)}", rig(*words, "--help", code=0).out), words
+
+
+def test_help_lists_each_command_once_under_its_users_with_a_whole_summary():
+    sections = re.findall(r"^(For .*):\n((?:  .*\n)+)", rig("--help", code=0).out, re.MULTILINE)
+    listed = {users: tuple(re.findall(r"^  (\w+)", rows, re.MULTILINE)) for users, rows in sections}
+    assert listed == COMMANDS_BY_USER
+    assert sorted(sum(listed.values(), ())) == sorted(words[0] for words, _ in commands() if len(words) == 1)
+    assert not any("..." in rows for _, rows in sections)
 
 
 def test_every_option_in_the_docs_exists():
@@ -60,8 +68,8 @@ def test_help_loads_no_heavy_library():
     imports = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "rig", "--help"], capture_output=True, text=True
     )
-    assert "Commands:" in imports.stdout
-    assert not re.search(r"\| +(numpy|pydantic)$", imports.stderr, re.MULTILINE)
+    assert "For everyone:" in imports.stdout
+    assert not re.search(r"\| +(numpy|pydantic|rich)$", imports.stderr, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

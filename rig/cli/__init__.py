@@ -7,9 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rig import invocation
 from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
@@ -21,14 +22,39 @@ from rig.stopping import interruptible
 if TYPE_CHECKING:
     from rig.asr.recogniser import MakeRecogniser
 
+# The sections of `rig --help`, each in the order in which its users meet the commands.
+COMMANDS_BY_USER = {
+    "For everyone": ("init", "fixtures", "run", "baseline", "export"),
+    "For DSP work and CI, with no board": ("compare", "judge", "prove", "score"),
+    "For whoever keeps a bench": ("flash", "doctor", "calibrate", "device", "prune", "keep"),
+    "For whoever qualifies a release": ("qualify", "verify", "soak", "trend", "audit"),
+    "For field engineers": ("locate", "sweep"),
+}
+
+
+class _GroupedByUser(TyperGroup):
+    """Typer's own help panels would load Rich, which takes longer than all the rest of --help."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:  # Typer keeps both types private
+        width = max(map(len, self.commands))  # so that the sections line up
+        for users, names in COMMANDS_BY_USER.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize)) for name in names
+            ]
+            with formatter.section(users):
+                formatter.write_dl(rows)
+
+
 app = group(
     """Will this firmware still hear a resident ask for help?
+
+    The rig plays recordings of speech through a device or its DSP, and checks what comes back.
 
     Exit 0: pass. Exit 1: the system under test is worse. Exit 2: could not measure.
 
     \b
     Example:
-      rig init demo && rig -C demo run
+      rig init demo && rig -C demo run --only 'quiet_help-*' --runs 1
     """,
     add_completion=True,
 )
@@ -46,7 +72,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(cls=_GroupedByUser)
 def _start(
     directory: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.")

@@ -5,7 +5,10 @@ from pathlib import Path
 from rig.cli import flags
 from rig.cli.flags import Given, group, option, taking
 
-app = group("Accept results as the baseline.\n\n\b\nExample:\n  rig baseline update --reason 'release 2.4'")
+app = group(
+    "Accept the results that later runs are compared with.\n\n"
+    "\b\nExample:\n  rig baseline update --reason 'release 2.4'"
+)
 
 
 @app.command()

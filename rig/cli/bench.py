@@ -18,7 +18,7 @@ def doctor(
     given: Given,
     path: Literal["inject", "acoustic"] | None = option("Check for this path. Default: all there is."),
 ) -> None:
-    """Check the port, the link, each microphone, the loudspeaker and the broker.
+    """Check that the bench works: port, link, microphones, loudspeaker and broker.
 
     \b
     Example:
@@ -42,7 +42,7 @@ def calibrate(
     reading: str | None = option("The meter's reading. Default: ask while the noise plays.", "DB"),
     days: int = option("How long it holds. Default: 90.", "N", min=1, max=3650, default=90),
 ) -> None:
-    """Play pink noise and take a sound meter's reading, so that fixtures play at a stated level.
+    """Set the loudspeaker's level with a sound meter. It plays pink noise, and asks for the reading.
 
     \b
     Example:
@@ -58,7 +58,7 @@ def calibrate(
 @app.command()
 @taking(flags.PORT, flags.BENCH)
 def flash(given: Given, firmware: FirmwareFile) -> None:
-    """Flash and verify firmware, then confirm that the device runs it.
+    """Flash firmware, and confirm that the board runs it.
 
     \b
     Example:
@@ -85,7 +85,7 @@ def device(
     alert: bool = switch("Publish the alert of bench.yaml on hearing a help phrase.", "--alert"),
     faults: bool = switch("List the faults, and exit.", "--faults"),
 ) -> None:
-    """Serve the virtual device, to try the hardware paths without a board.
+    """Serve a virtual device, to try a bench with no board.
 
     It prints its port, and runs until Ctrl-C.
 
@@ -111,7 +111,7 @@ def device(
 def export(
     what: Literal["firmware", "host"], directory: Annotated[Path, typer.Argument(metavar="DIR")]
 ) -> None:
-    """Copy out the firmware's sources, or the bench's example files and workflows.
+    """Copy out the C sources, or the bench's files and workflows.
 
     \b
     Example:

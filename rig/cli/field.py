@@ -20,7 +20,7 @@ def locate(
     what: Annotated[str, typer.Argument(metavar="FIXTURE_OR_FILE")],
     text: str | None = option("For a file: what is said.", "TEXT"),
 ) -> None:
-    """Name the first stage that loses a recording. Exits 1 if one does.
+    """Find the stage at which a recording stops being heard. Exits 1 if there is one.
 
     \b
     Examples:
@@ -73,7 +73,7 @@ def sweep(
     label: str | None = option("This sweep's name in the plot. Default: its firmware.", "TEXT"),
     save_as: str | None = option("Keep the first failing point as a new fixture.", "ID"),
 ) -> None:
-    """Find where a fixture stops being heard, and its margin.
+    """Find how quiet or noisy a recording can get and be heard.
 
     \b
     Examples:

@@ -9,7 +9,9 @@ from rig.cli import flags
 from rig.cli.flags import HERE, Given, group, option, switch, taking
 from rig.errors import RigError
 
-app = group("Add, list, check, waive and withdraw fixtures.\n\n\b\nExample:\n  rig fixtures list")
+app = group(
+    "Add, list, check, waive and withdraw the suite's recordings.\n\n\b\nExample:\n  rig fixtures list"
+)
 
 
 @app.command()

@@ -21,7 +21,9 @@ def qualify(
     firmware: FirmwareFile,
     rehearsal: bool = switch("Allow a virtual device. It qualifies nothing.", "--rehearsal"),
 ) -> None:
-    """Flash, self-test, run the full tier over both hardware paths, and seal the evidence.
+    """Test a release on the bench, and seal the evidence.
+
+    It flashes the firmware, runs the doctor, and runs the full tier over both hardware paths.
 
     \b
     Example:
@@ -46,7 +48,7 @@ def verify(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE")],
     digest: str | None = option("The digest that was signed. Any other fails.", "SHA256"),
 ) -> None:
-    """Check a bundle offline, and derive its verdict again. One that has changed exits 2.
+    """Check a sealed bundle of evidence, offline. It derives the verdict again, and exits 2 on any change.
 
     \b
     Example:
@@ -74,7 +76,7 @@ def soak(
     ),
     background: list[Path] | None = option("A recording, in place of the suite. May be repeated.", "FILE"),
 ) -> None:
-    """Play hours of background with an occasional call for help, and no reset.
+    """Play hours of background with occasional calls for help. The device is not reset.
 
     Exits 1 on any missed call, false alarm, crash or damage to the signal, and if an event, frame_time or
     heap gate fails.

@@ -19,7 +19,7 @@ def compare(
     first: Annotated[Path, typer.Argument(metavar="RUN_A")],
     second: Annotated[Path, typer.Argument(metavar="RUN_B")],
 ) -> None:
-    """Say whether B hears better or worse than A. It needs no baseline, and plays nothing.
+    """Say whether run B hears better or worse than run A. It needs no baseline, and plays nothing.
 
     Exits 1 for worse or mixed, and 0 for better, same or cannot tell.
 
@@ -39,7 +39,9 @@ def score(
     plain: bool = switch("Fold only case and punctuation.", "--plain"),
     as_json: bool = switch("Print JSON.", "--json"),
 ) -> None:
-    """Score a table with id, reference and hypothesis, or a CAFA-IVR trial table.
+    """Count the word errors in transcripts made elsewhere.
+
+    It takes a table with id, reference and hypothesis, or a CAFA-IVR trial table.
 
     \b
     Example:
@@ -63,7 +65,7 @@ def trend(
     fixture: str | None = option("Show the pass counts of these fixtures alone.", "GLOB", "--only"),
     as_json: bool = switch("Print JSON.", "--json"),
 ) -> None:
-    """Show pass rates across releases, and what is sliding.
+    """Show pass rates across releases, and what is getting worse.
 
     \b
     Example:
@@ -95,7 +97,7 @@ def audit(
     field_audio: Path | None = option("A folder of recordings from the field.", "DIR"),
     as_json: bool = switch("Print JSON.", "--json"),
 ) -> None:
-    """Check whether a score can be trusted: five audits.
+    """Check whether a run's score can be trusted.
 
     \b
     Example:

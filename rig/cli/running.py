@@ -19,7 +19,7 @@ def init(
     directory: Annotated[Path, typer.Argument(metavar="DIR")],
     empty: bool = switch("Leave out the starter fixtures and their baseline.", "--empty"),
 ) -> None:
-    """Make a suite, with 120 synthetic care-home fixtures unless --empty.
+    """Make a test suite. Unless --empty, it starts with 120 synthetic care-home recordings.
 
     \b
     Example:
@@ -57,7 +57,7 @@ def run(
     shard: str | None = option("Run part I of N. `rig judge` joins the parts.", "I/N"),
     bisect: bool = switch("Exit 125 in place of 2, for `git bisect run`.", "--bisect"),
 ) -> None:
-    """Play the fixtures over a path, and give a verdict.
+    """Play the suite through a build, and give a verdict.
 
     \b
     Examples:
@@ -88,7 +88,7 @@ def judge(
     folders: Annotated[list[Path], typer.Argument(metavar="RUN_DIR...")],
     out: Path | None = option("Default: the run's own directory, or a new one for shards.", "DIR"),
 ) -> None:
-    """Gate a stored run again, or join shards. No hardware, no transcription.
+    """Apply the gates to a stored run again, or join shards. It plays and transcribes nothing.
 
     \b
     Example:
@@ -108,13 +108,13 @@ def judge(
 @taking(flags.PATH, flags.RUNS, *flags.PLAYING, flags.SCHEDULER)
 def prove(
     given: Given,
-    repeats: int = option("A/A comparisons. Default: 20.", "N", min=0, max=1000, default=20),
+    repeats: int = option("Runs of the unchanged build. Default: 20.", "N", min=0, max=1000, default=20),
     faults: bool = option(
         "Try the fault catalogue. Default: on the virtual device.", None, "--faults/--no-faults", default=True
     ),
     tier: Literal["smoke", "full"] | None = option("For A/A and faults. Default: smoke."),
 ) -> None:
-    """Measure how often the gates cry wolf, and what they catch.
+    """Check that the gates pass a good build and catch faults.
 
     Exits 1 on a false block, or on a fault that is missed or misnamed.
 
