@@ -37,6 +37,12 @@ def test_help_lists_each_command_once_under_its_users_with_a_whole_summary():
     assert not any("..." in rows for _, rows in sections)
 
 
+def test_the_readme_leads_to_every_page():
+    assert {page.name for page in PAGES[1:]} == set(
+        re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text())
+    )
+
+
 def test_every_option_in_the_docs_exists():
     known = {
         words: {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
