@@ -93,6 +93,7 @@ def _blocks(report: Report) -> Iterator[str]:
     header, groups = figures(report)
     yield _table(header, (list(map(text, row)) for row in groups)) if groups else ""
     yield wording.key_to_rates(report) if groups else ""
+    yield wording.of_calls(report)
     falling = report.comparison.falling if report.comparison else []
     yield from (f"**Sliding:** {text(slide(each))}" for each in falling[:SHOWN_PROBLEMS])
     yield from (f"**Warning:** {prose(warning)}" for warning in report.warnings)

@@ -58,6 +58,7 @@ def _tables(report: Report) -> None:
     header, rows = wording.figures(report)
     table(header, rows, numbers=range(1, len(header) - bool(report.comparison)))
     say(wording.key_to_rates(report), "dim")
+    say_each(filter(None, [wording.of_calls(report)]))
     say("")
     gates, undecided = wording.decided(report)
     table(("", "", ""), ((status(wording.standing(report, gate)), gate.name, gate.summary) for gate in gates))

@@ -152,6 +152,16 @@ def how_it_hears(report: Report) -> str | None:
     return HEARS[result] if result in ("worse", "mixed") or not failed else None
 
 
+def of_calls(report: Report) -> str:
+    """They are no slice, and can decide alone whether the run hears better or worse."""
+    calls = report.comparison and report.comparison.group(CALLS)
+    if not (calls and calls.hearing):
+        return ""
+    scores = f"{score(calls.hearing.before)} → {score(calls.hearing.after)}"
+    result = calls.result.replace("_", " ")
+    return f"Help phrases against the baseline: {result}, with a hearing score of {scores}."
+
+
 def held_against(report: Report) -> dict[str, list[str]]:
     """By clip: the gates that it fails alone. Its trials may still pass, as when only an event is late."""
     held: dict[str, list[str]] = {}

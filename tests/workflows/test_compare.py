@@ -119,7 +119,9 @@ def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite)
     assert "FAIL: signal (changed, and hears better)" in better.out
     assert "Likely cause" not in better.out + Path("out/report.html").read_text()
     edit("gates.yaml", "kind: signal,", "kind: signal, changes: allow_if_no_worse,")
-    assert "PASS (changed, and hears better)" in rig("judge", "out", code=0).out
+    passed = rig("judge", "out", code=0).out
+    assert "PASS (changed, and hears better)" in passed
+    assert "Help phrases against the baseline: better" in passed
 
 
 def test_with_another_recogniser_the_hearing_gate_is_shown_as_skipped(suite):
