@@ -172,7 +172,7 @@ def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
     baseline = make_baseline(suite, first, trials, "benchmark", hard)
     ones = [score_trials(play(suite, build, seed + step), suite) for step in range(1, ALIKE_RUNS + 1)]
     fives = [[trial for run in ones[at : at + 5] for trial in run] for at in range(0, ALIKE_RUNS, 5)]
-    yield f"{build.front_end}: {len(hard)} of {len(suite.fixtures)} clips are hard"
+    yield f"{build.front_end}: {len(hard.own)} of {len(suite.fixtures)} clips are hard"
     for name, runs in (("one repetition", ones), ("five", fives)):
         given = [Evidence(suite, own, baseline) for own in runs]
         blocks = Counter(
