@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from text_to_num import alpha2digit
+from rig.scoring.number_words import in_digits
 
 UNITS = {
     "mg": "milligram milligrams milligramme milligrammes mgs",
@@ -61,7 +61,7 @@ def write_in_digits(words: list[str]) -> list[str]:
         if not spoken:
             result += [words[index] for index in indices]
             continue
-        text = alpha2digit(" ".join(parts[index] or "" for index in indices), "en", threshold=0)
+        text = " ".join(in_digits(" ".join(parts[index] or "" for index in indices).split()))
         numbers = re.sub(r"(\d) point (\d)", r"\1.\2", text).split()
         # The number before a unit stands alone: two 5 mg tablets are not 25 mg.
         dose = [numbers.pop()] if padded[indices[-1] + 2] in UNIT_BY_NAME else []
