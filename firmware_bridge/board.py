@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, TypeVar
 
-from firmware_bridge.child import Child, describe_exit
+from firmware_bridge.child import Child
 from firmware_bridge.console import Console, reset_reason_name, saying
+from firmware_bridge.exits import describe_exit
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello, is_layout
 from firmware_bridge.startup import diagnose

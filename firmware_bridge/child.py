@@ -1,48 +1,60 @@
 """A user's command as a child process, with pipes that never block the caller."""
 
 import atexit
-import os
+import math
 import queue
-import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from firmware_bridge import exits, shell
+
+if sys.platform == "win32":
+    from firmware_bridge.windows_family import Family
+else:
+    from firmware_bridge.posix_family import Family
+
 _CHUNK_BYTES = 65_536
 _UNREAD_CHUNKS = 1_024  # then a child that floods its output waits for the reader
 _KEPT_ERROR_BYTES = 4_096
+_WAKE_S = 0.1  # on Windows, Ctrl-C takes effect only once a wait is over
 
-_running: set["subprocess.Popen[bytes]"] = set()
+_running: dict["subprocess.Popen[bytes]", Family] = {}
 
 
 def start(command: str, **streams: Any) -> "subprocess.Popen[bytes]":
     """In the system's shell. If nobody calls `end`, the end of this program does."""
 
     def spawn() -> "subprocess.Popen[bytes]":
-        _running.add(process := subprocess.Popen(command, shell=True, start_new_session=True, **streams))
-        return process
+        family = Family(command, **streams)
+        _running[family.process] = family
+        return family.process
 
     with ThreadPoolExecutor(1) as aside:  # Ctrl-C strikes the main thread, and could come before it is listed
         return aside.submit(spawn).result()
 
 
+def wait(process: "subprocess.Popen[bytes]", timeout_s: float = math.inf) -> int | None:
+    """Its exit status, or None if it is still running."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(max(min(deadline - time.monotonic(), _WAKE_S), 0))
+        if time.monotonic() >= deadline:
+            return None
+
+
 def end(process: "subprocess.Popen[bytes]", grace_s: float = 0) -> None:
     """It and everything that it started. With `grace_s`, they may first tidy up for that long."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            if grace_s:
-                os.killpg(process.pid, signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(grace_s)
-            os.killpg(process.pid, signal.SIGKILL)
+    if family := _running.get(process):
+        family.end(grace_s)
     process.wait()
-    _running.discard(process)
+    _running.pop(process, None)
 
 
 @atexit.register
@@ -56,7 +68,7 @@ class Child:
     """Runs `command` in the system's shell. `close` ends it and everything that it started."""
 
     def __init__(self, command: str, cwd: Path | None = None) -> None:
-        self.command = command
+        self.command, self._cwd = command, cwd or Path()
         pipe = subprocess.PIPE
         self._process = start(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -118,29 +130,18 @@ class Child:
 
     def wait(self, timeout_s: float) -> int | None:
         """Its exit status, or None if it is still running."""
-        try:
-            status = self._process.wait(timeout_s)
-        except subprocess.TimeoutExpired:
-            return None
-        self._threads[2].join(1)
+        if (status := wait(self._process, timeout_s)) is not None:
+            self._threads[2].join(1)
         return status
+
+    def never_started(self, status: int | None) -> bool:
+        """Whether that exit status is the shell's or the system's, and not the program's."""
+        if sys.platform == "win32" and status == 1:  # cmd.exe's for a program that it cannot find, too
+            return shell.cmd_cannot_find(self.command, self._cwd)
+        return exits.never_started(status)
 
     def close(self) -> None:
         self.end_input()
         end(self._process)
         while self.read(0.2):  # frees the reader if the queue was full
             pass
-
-
-def never_started(status: int | None) -> bool:
-    """Whether the shell could not find or execute the command."""
-    return status in (126, 127, 9009)
-
-
-def describe_exit(status: int | None) -> str:
-    if status is None:
-        return "closed its output without exiting"
-    number = -status if status < 0 else status - 128  # as Python and as a shell report a signal
-    if number in signal.valid_signals():
-        return f"was killed by signal {number} ({signal.strsignal(number)})"
-    return f"exited with status {status}"

@@ -17,6 +17,8 @@ _APP_OFFSET = 0x10000  # in all of ESP-IDF's stock partition tables
 _MANIFEST = "flasher_args.json"
 _TABLE_OFFSET = 0x8000  # always, in Arduino
 _TIMEOUT_S = 600  # all 16 MB, at a third of the slowest speed reported for this port
+# Wrapping would split its sentences.
+_PLAIN_OUTPUT = {"NO_COLOR": "1", "COLUMNS": "1000", "PYTHONIOENCODING": "utf-8"}
 _VERIFIED = "Hash of data verified"
 
 _BAD_WRITE = "Flash again with another cable. If it recurs, the board's flash is worn out."
@@ -176,9 +178,9 @@ def _esptool(port: str, *arguments: str) -> str:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
             errors="replace",
-            env=os.environ | {"NO_COLOR": "1", "COLUMNS": "1000"},  # wrapping would split its sentences
+            env=os.environ | _PLAIN_OUTPUT,
             timeout=_TIMEOUT_S,
             check=False,
         )

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from firmware_bridge.child import Child, describe_exit, never_started
+from firmware_bridge.child import Child
 from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG
+from firmware_bridge.exits import describe_exit
 from firmware_bridge.protocol import RATE_HZ
 from firmware_bridge.stage import DeviceCrash, Samples
 
@@ -47,8 +48,11 @@ class Pipeline:
                 )
         status = self._child.wait(self._patience_s)
         errors = self._child.take_errors().decode(errors="replace").strip()
-        if never_started(status) or (status and not self._bytes_out and _MISSING_FILE.search(errors)):
-            raise PipelineNotFound(f'The pipeline "{self._child.command}" did not start: {errors}')
+        if self._child.never_started(status) or (
+            status and not self._bytes_out and _MISSING_FILE.search(errors)
+        ):
+            why = errors or f"it {describe_exit(status)}"
+            raise PipelineNotFound(f'The pipeline "{self._child.command}" did not start: {why}')
         if errors:
             self._log(errors)
         if status != 0:

@@ -1,31 +1,42 @@
 """The virtual device behind a socket, a pty or standard input and output."""
 
 import os
+import queue
 import select
 import socket
+import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from firmware_bridge.virtual import VirtualDevice
 
 _TICK_S = 0.005
+_WAKE_S = 0.1  # on Windows, Ctrl-C takes effect only once a wait is over
+_READ_BYTES = 65_536
 _UNSENT_BYTES = 8 << 20
 
 
-def serve_stream(device: VirtualDevice, read_fd: int, write_fd: int) -> None:
-    """Until the other end closes."""
-    os.set_blocking(write_fd, False)
+def _serve(
+    device: VirtualDevice,
+    read_fd: int,
+    write_fd: int,
+    read: Callable[[int], bytes],
+    write: Callable[[bytearray], int],
+) -> None:
+    """Until the other end closes. `write` must not block."""
     unsent = bytearray()
     with suppress(OSError):
         while True:
             readable, writable, _ = select.select([read_fd], [write_fd] if unsent else [], [], _TICK_S)
             if writable:
                 with suppress(BlockingIOError):
-                    del unsent[: os.write(write_fd, unsent)]
+                    del unsent[: write(unsent)]
             if readable:
                 with suppress(BlockingIOError):
-                    if not (data := os.read(read_fd, 65_536)):
+                    if not (data := read(_READ_BYTES)):
                         return
                     device.receive(data)
             data = device.transmit()
@@ -33,21 +44,56 @@ def serve_stream(device: VirtualDevice, read_fd: int, write_fd: int) -> None:
                 unsent += data
 
 
+def serve_connection(device: VirtualDevice, connection: socket.socket) -> None:
+    """Until the other end closes."""
+    connection.setblocking(False)
+    _serve(device, connection.fileno(), connection.fileno(), connection.recv, connection.send)
+
+
 def serve_socket(device: VirtualDevice, host: str, port: int, announce: Callable[[str], None]) -> NoReturn:
     """One host at a time. The device keeps running between them, as a board does."""
     with socket.create_server((host, port)) as server:
         announce(f"socket://{host}:{server.getsockname()[1]}")
         while True:
-            connection, _ = server.accept()
-            with connection:
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                serve_stream(device, connection.fileno(), connection.fileno())
+            if select.select([server], [], [], _WAKE_S)[0]:
+                with server.accept()[0] as connection:
+                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    serve_connection(device, connection)
 
 
-def serve_pty(device: VirtualDevice, announce: Callable[[str], None]) -> None:
-    import tty
+def serve_standard_streams(device: VirtualDevice) -> None:
+    """Until its input ends. A thread reads that, since Windows can wait on sockets only."""
+    arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
-    device_end, host_end = os.openpty()  # host_end stays open, so that hosts can come and go
-    tty.setraw(host_end)
-    announce(os.ttyname(host_end))
-    serve_stream(device, device_end, device_end)
+    def read() -> None:
+        with suppress(OSError):
+            while data := os.read(sys.stdin.fileno(), _READ_BYTES):
+                arrived.put(data)
+        arrived.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    with suppress(OSError):
+        while True:
+            with suppress(queue.Empty):
+                if not (data := arrived.get(timeout=_TICK_S)):
+                    return
+                device.receive(data)
+            unsent = device.transmit()
+            while unsent:
+                unsent = unsent[os.write(sys.stdout.fileno(), unsent) :]
+
+
+if sys.platform != "win32":
+
+    def serve_stream(device: VirtualDevice, read_fd: int, write_fd: int) -> None:
+        """Until the other end closes."""
+        os.set_blocking(write_fd, False)
+        _serve(device, read_fd, write_fd, partial(os.read, read_fd), partial(os.write, write_fd))
+
+    def serve_pty(device: VirtualDevice, announce: Callable[[str], None]) -> None:
+        import tty
+
+        device_end, host_end = os.openpty()  # host_end stays open, so that hosts can come and go
+        tty.setraw(host_end)
+        announce(os.ttyname(host_end))
+        serve_stream(device, device_end, device_end)

@@ -2,8 +2,8 @@
 
 import errno
 import os
+import re
 import select
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,14 +14,16 @@ import serial
 from serial.tools import list_ports
 from serial.urlhandler import protocol_socket
 
-from firmware_bridge.child import Child, describe_exit, never_started
+from firmware_bridge.child import Child
+from firmware_bridge.exits import crashed, describe_exit
 from firmware_bridge.virtual import RESET_USB, VirtualDevice
 
 USB_ID = (0x303A, 0x1001)  # the ESP32-S3's USB Serial/JTAG
 DEFAULT_BAUD = 115_200  # only a UART takes any notice
 _READ_TIMEOUT_S = 0.02
 _READ_BYTES = 65_536
-_CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE)
+_COM_PORT = re.compile(r"(?:\\\\\.\\)?(COM\d+)", re.IGNORECASE)  # COM12, or \\.\COM12
+_WINDOWS_BUFFER_BYTES = 1 << 20  # pyserial asks for 4 kB, an eighth of a second of audio
 
 Obstacle = Literal[
     "absent", "several", "other_usb", "no_permission", "in_use", "download_mode", "silent", "dropping",
@@ -51,8 +53,7 @@ class DeviceExited(Exception):
 
     def __init__(self, detail: str, status: int | None = None) -> None:
         super().__init__(detail)
-        # As Python and as a shell report a signal. Another may come from outside, and blames no firmware.
-        self.crashed = any(status in (-number, 128 + number) for number in _CRASH_SIGNALS)
+        self.crashed = crashed(status)
 
 
 class Transport(Protocol):
@@ -95,8 +96,24 @@ def other_usb_firmware(port: str | None = None) -> str:
         for each in list_ports.comports()
         if each.vid == USB_ID[0]
         and each.pid != USB_ID[1]
-        and (not port or os.path.realpath(port) == os.path.realpath(each.device))
+        and (not port or _usual_name(port) == _usual_name(each.device))
     )
+
+
+def is_com_port(port: str) -> bool:
+    """Such a port is never looked at as a file: on Windows that opens it, which can reset the chip."""
+    return bool(_COM_PORT.fullmatch(port))
+
+
+def _usual_name(port: str) -> str:
+    return found[1].upper() if (found := _COM_PORT.fullmatch(port)) else os.path.realpath(port)
+
+
+def _obstacle(error: Exception) -> Obstacle:
+    # On Windows, pyserial gives no errno, but quotes the error. A port is denied while another has it open.
+    if refusal := re.match(r"could not open port '.*': (PermissionError|FileNotFoundError)\(", str(error)):
+        return "in_use" if refusal[1] == "PermissionError" else "absent"
+    return _OBSTACLES.get(getattr(error, "errno", 0), "unknown")
 
 
 @contextmanager
@@ -106,7 +123,7 @@ def _port_errors() -> Iterator[None]:
     except serial.SerialTimeoutException:
         raise WriteStalled from None
     except (OSError, ValueError) as error:  # SerialException is an OSError; a bad URL is a ValueError
-        raise PortLost(str(error), _OBSTACLES.get(getattr(error, "errno", 0), "unknown")) from None
+        raise PortLost(str(error), _obstacle(error)) from None
 
 
 class SerialTransport:
@@ -123,9 +140,14 @@ class SerialTransport:
             if sys.platform == "win32":  # Windows applies both lines together as it opens
                 self._port.rts = self._port.dtr = False
             self._port.open()
+            if sys.platform == "win32" and isinstance(self._port, serial.Serial):
+                self._port.set_buffer_size(_WINDOWS_BUFFER_BYTES)
         with suppress(OSError):  # a pty has no lines
-            self._port.rts = False  # RTS first: DTR low with RTS high resets the chip.
-            self._port.dtr = False
+            self._set_lines(rts=False)
+
+    def _set_lines(self, *, rts: bool) -> None:
+        self._port.rts = rts  # RTS first: DTR low with RTS high resets the chip.
+        self._port.dtr = False  # every time: Windows' usbser.sys sends a change of RTS only along with DTR
 
     def write(self, data: bytes) -> None:
         with _port_errors():
@@ -149,9 +171,9 @@ class SerialTransport:
 
     def reset(self) -> None:
         with suppress(OSError):
-            self._port.rts = True
+            self._set_lines(rts=True)
             time.sleep(0.2)
-            self._port.rts = False
+            self._set_lines(rts=False)
 
     def close(self) -> None:
         with suppress(OSError):
@@ -172,8 +194,8 @@ class ProcessTransport:
         status = self._child.wait(2) if data is None else None
         errors = self._child.take_errors()
         self._console(errors)
-        if never_started(status):
-            raise PortLost(errors.decode(errors="replace").strip())
+        if self._child.never_started(status):
+            raise PortLost(errors.decode(errors="replace").strip() or f"it {describe_exit(status)}")
         if data is None:
             raise DeviceExited(f"the device program {describe_exit(status)}", status)
         return data

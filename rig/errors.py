@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,19 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(known[:12])}{f' and {len(known) - 12} more' if len(known) > 12 else ''}."
 
 
+def _is_partial(file: object) -> bool:
+    """Whether it is one that was to take another's place, which is then the one to name."""
+    return str(file).endswith(".partial")
+
+
+def _advice(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "Free some space"
+    if sys.platform == "win32" and isinstance(error, PermissionError):
+        return "Close any program that has it open, or check its permissions"
+    return "Mend that"
+
+
 def describe(error: BaseException) -> str:
     """Whatever stopped a command, as a cause and what to do about it."""
     if isinstance(error, RigError):
@@ -70,8 +84,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted."
     if isinstance(error, OSError) and error.strerror:
-        advice = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-        return f"{error.filename or 'A file'}: {error.strerror}. {advice}, and run again."
+        file = error.filename2 if _is_partial(error.filename) and error.filename2 else error.filename
+        return f"{file or 'A file'}: {error.strerror.rstrip('.')}. {_advice(error)}, and run again."
     if os.environ.get("RIG_DEBUG"):
         traceback.print_exception(error)
     return f"A bug in the rig: {error!r}. Run again with RIG_DEBUG=1 for a traceback, and report it."

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-import shutil
+import sys
+import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,15 +12,34 @@ from pathlib import Path
 
 import platformdirs
 
+from firmware_bridge import shell
 from rig.errors import RigError
 
 HEX_NAME = "[0-9a-f]" * 32
 PARTIAL = f".{HEX_NAME}.partial"  # the pattern of what a kill leaves of a file that was being written
 CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
+# Windows moves no file that is open, and a virus scanner opens each new one for a moment.
+HELD_OPEN_S = 2 if sys.platform == "win32" else 0
 
 
 def partial_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.partial")
+
+
+def move(source: Path, target: Path) -> None:
+    """In one step, and over any file that is there."""
+    deadline = time.monotonic() + HELD_OPEN_S
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.02)
+    source.replace(target)
+
+
+def is_link(path: Path) -> bool:
+    """A symbolic link, or a junction on Windows, which `is_symlink` takes for a plain folder."""
+    return path.is_symlink() or path.resolve() != path.parent.resolve() / path.name
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
@@ -32,7 +52,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -48,7 +68,7 @@ def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("RIG_CACHE") or platformdirs.user_cache_dir("cores3-rig"))
+    return Path(os.environ.get("RIG_CACHE") or platformdirs.user_cache_dir("cores3-rig", appauthor=False))
 
 
 def refuse_git_leftovers(path: object, content: bytes, advice: str = "Resolve it, and run again.") -> None:
@@ -77,9 +97,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 def command_sha256(command: str, folder: Path) -> str:
     """Identifies a command by its text and by the content of each file or program that it names."""
     digest = hashlib.sha256(command.encode())
-    for quoted in re.findall(r""""([^"]*)"|'([^']*)'|([^\s"']+)""", command):
+    for word in shell.words_of(command):
         with suppress(OSError, ValueError):
-            word = "".join(quoted)
-            if (path := folder / word).is_file() or (path := Path(shutil.which(word) or "")).is_file():
+            if path := shell.file_named(word, folder):
                 digest.update(path.read_bytes())
     return digest.hexdigest()

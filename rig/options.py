@@ -1,11 +1,11 @@
 """What was asked for, in three parts. Each stage of the pipeline takes only the part that concerns it."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer
 
+from firmware_bridge import shell
 from rig.schema import PathName, Record, Repetitions, Tier
 
 HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
@@ -15,6 +15,7 @@ Purpose = Literal[
 ]
 WITHOUT_GATES: tuple[Purpose, ...] = ("locate", "sweep", "soak")
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")
+_PortablePath = Annotated[Path, PlainSerializer(Path.as_posix, when_used="json")]  # which any system reads
 
 
 def _a_part(shard: tuple[int, int]) -> tuple[int, int]:
@@ -45,7 +46,7 @@ class PathOptions(Record):
     device: str | None = None
     build: str | None = None
     port: str | None = None
-    bench: Path | None = None
+    bench: _PortablePath | None = None
 
 
 class ExecutionOptions(Record):
@@ -69,4 +70,4 @@ class Options(ExecutionOptions, PathOptions, PlanOptions):
         for name in dict.fromkeys([*PLAN_FLAGS, *PathOptions.model_fields, "decision"]):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 words += [f"--{name.replace('_', '-')}", str(value)]
-        return shlex.join(words)
+        return shell.join(words)

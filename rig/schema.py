@@ -154,6 +154,8 @@ Day = Annotated[date, BeforeValidator(_day)]
 Fraction = Annotated[float, BeforeValidator(_fraction), AfterValidator(_below_one)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARACTERS)]
+# A path in a file that every system reads. On Windows it may well be written with backslashes.
+FilePath = Annotated[Text, AfterValidator(lambda path: path.replace("\\", "/"))]
 Name = Annotated[str, StringConstraints(min_length=1), AfterValidator(_file_name)]
 Label = Annotated[str, StringConstraints(min_length=1), AfterValidator(_label)]  # of an event
 Tier = Literal["smoke", "full"]

@@ -1,10 +1,13 @@
 """A cancelled job and a closed terminal end the rig as Ctrl-C does, so that it tidies up after itself."""
 
 import signal
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last is Ctrl-Break, on Windows
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+_WAKE_S = 0.1
 _held: list[int] = []
 
 
@@ -29,3 +32,18 @@ def interruptible() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def wait_heeding_signals(wait: Callable[[], object]) -> None:
+    """For a long wait on other threads, until the end of which Windows would hold Ctrl-C back."""
+    over = threading.Event()
+
+    def aside() -> None:
+        try:
+            wait()
+        finally:
+            over.set()
+
+    threading.Thread(target=aside, daemon=True).start()
+    while not over.wait(_WAKE_S):
+        pass

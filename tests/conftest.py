@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import sys
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -93,7 +94,8 @@ def shared_measures(made_once, _template, tmp_path):
         "measures", lambda folder: shutil.copytree(_template / MEASURES, folder, dirs_exist_ok=True)
     )
     (tmp_path / MEASURES).parent.mkdir(parents=True, exist_ok=True)
-    (tmp_path / MEASURES).symlink_to(shared)
+    if sys.platform != "win32":  # where a link takes a privilege
+        (tmp_path / MEASURES).symlink_to(shared)
 
 
 @pytest.fixture

@@ -1,21 +1,18 @@
 """Any program as the recogniser: a WAV in, and its words out."""
 
-import re
-import shlex
-import sys
 import time
 import uuid
 from contextlib import closing
 from pathlib import Path
 
-from firmware_bridge.child import Child, describe_exit
+from firmware_bridge import shell
+from firmware_bridge.child import Child
+from firmware_bridge.exits import describe_exit
 from rig.asr.machine import cores
 from rig.asr.own import MAX_ANSWER_BYTES, POLL_S, OwnRecogniser
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.files import command_sha256
-
-_AUDIO = re.compile(r"""(["']?)\{audio\}\1""")
 
 
 class Command(OwnRecogniser):
@@ -31,15 +28,14 @@ class Command(OwnRecogniser):
         )
 
     def _ask(self, wav: bytes) -> Transcript:
-        if not _AUDIO.search(self._command):
+        if "{audio}" not in self._command:
             return self._run(self._command, wav)
         self._scratch.mkdir(parents=True, exist_ok=True)
         file = self._scratch / f"{uuid.uuid4().hex}.wav"
-        quoted = f'"{file}"' if sys.platform == "win32" else shlex.quote(str(file))
         try:
             file.touch(0o600)
             file.write_bytes(wav)
-            return self._run(_AUDIO.sub(lambda _: quoted, self._command), b"")
+            return self._run(shell.fill(self._command, {"audio": str(file)}), b"")
         finally:
             file.unlink(missing_ok=True)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from rig.asr import coverage
 from rig.asr.greedy import MAX_TOKENS, NO_SPEECH_LOGPROB, Greedy
+from rig.asr.machine import holding_to
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.asr.turns import Turns
@@ -62,10 +63,7 @@ class Decoder:
     """Any number of threads may call it. They share the weights, and take `turns` on its `cores`."""
 
     def __init__(self, folder: Path, identity: RecogniserIdentity, cores: int, turns: Turns) -> None:
-        if identity.instruction_set != "auto":  # the libraries read these once, on first use
-            os.environ["CT2_FORCE_CPU_ISA"] = isa = identity.instruction_set.upper()
-            os.environ["MKL_ENABLE_INSTRUCTIONS"] = "SSE4_2" if isa == "GENERIC" else isa
-            os.environ["ONEDNN_MAX_CPU_ISA"] = {"GENERIC": "SSE41", "AVX512": "AVX512_CORE"}.get(isa, isa)
+        os.environ.update(holding_to(identity.instruction_set))  # the libraries read these once, on first use
         from faster_whisper import WhisperModel
         from faster_whisper.tokenizer import Tokenizer
 

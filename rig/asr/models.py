@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from firmware_bridge.child import describe_exit
+from firmware_bridge.exits import describe_exit
 from rig.asr.settings import PINNED_REVISIONS, RecogniserSettings
 from rig.errors import RigError
 from rig.files import cache_dir, write_atomically
@@ -101,6 +102,8 @@ def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
 
 
 def _download(settings: RecogniserSettings, say: Say) -> Path:
+    # Windows refuses it links, and it would advise Developer Mode. One model gains nothing from them.
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
     from huggingface_hub import snapshot_download
 
     say(f"Fetching {settings.model} from huggingface.co, once")

@@ -18,7 +18,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from firmware_bridge.transport import DEFAULT_BAUD
 from rig import yamlfile
 from rig.errors import RigError
-from rig.schema import Name, Section, Text
+from rig.schema import FilePath, Name, Section, Text
 from rig.text import Say
 
 Seconds = Annotated[float, Field(gt=0)]
@@ -76,7 +76,7 @@ class BrokerSettings(Section):
     host: Text
     port: Annotated[int, Field(ge=1, le=65_535)] | None = None
     tls: bool = False
-    ca_file: Text | None = None
+    ca_file: FilePath | None = None
     prefix: Annotated[Text, Field(pattern=r"^[^+#]+$")] = "cores3-rig"
     alert: AlertSettings | None = None
 
@@ -112,7 +112,7 @@ class Bench:
         lock = FileLock(path, mode=0o666, is_singleton=True)  # one process may take it again
 
         def holder() -> str:
-            return note.read_text() if note.exists() else "another job"
+            return note.read_text("utf-8", "replace") if note.exists() else "another job"
 
         try:
             lock.acquire(timeout=0)
@@ -129,7 +129,7 @@ class Bench:
             # The note may be another user's, and a container's user nameless.
             with suppress(OSError, KeyError):
                 who = f"{getpass.getuser()}@{socket.gethostname()}, process {os.getpid()}"
-                note.write_text(f"{job} ({who}, since {datetime.now(UTC):%Y-%m-%d %H:%M} UTC)")
+                note.write_text(f"{job} ({who}, since {datetime.now(UTC):%Y-%m-%d %H:%M} UTC)", "utf-8")
                 note.chmod(0o666)
             yield
         finally:

@@ -55,6 +55,6 @@ def _hardware(number: str) -> str | None:
 
 def _attribute(file: Path) -> str:
     try:
-        return file.read_text(errors="replace").strip()
+        return file.read_text("utf-8", "replace").strip()
     except OSError:
         return ""

@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from firmware_bridge import shell
 from firmware_bridge.board import Board, BoardLost
 from firmware_bridge.console import unquoted
 from firmware_bridge.faults import CHANNEL_FAULTS, Fault, parse_faults
@@ -37,7 +37,7 @@ def read_faults(text: str | None) -> list[Fault]:
     try:
         faults = parse_faults(text) if text else []
     except ValueError as error:
-        raise RigError(f"--fault {shlex.quote(text or '')}: {error}") from None
+        raise RigError(f"--fault {shell.quote(text or '')}: {error}") from None
     for fault in faults:
         fault.stage(0)  # a filter takes a second to import, which in mid-stream would look like a hang
     return faults

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
@@ -58,7 +57,7 @@ def _device(bench: Bench, port: str | None, path: str | None) -> Iterator[Check]
         yield check("port", False, str(lost), ports.remedy(lost.obstacle, port, bench.settings))
         return
     yield check("port", True, found)
-    if Path(found).exists():
+    if ports.is_file(found):
         allowed = ports.may_use(found)
         detail = f"this user {'may' if allowed else 'may not'} use it"
         yield check("permissions", allowed, detail, ports.REMEDIES["no_permission"])
@@ -104,9 +103,9 @@ def _alerts(bench: Bench, unusable: CheckStatus) -> Check:
 
 def _link(board: Board) -> Iterator[Check]:
     sent = np.random.default_rng(0).integers(-FULL_SCALE, FULL_SCALE, ECHO_S * RATE_HZ, np.int16)
-    began = time.monotonic()
+    began = time.perf_counter()  # on Windows, the monotonic clock may not tick in so short a time
     capture = capture_stream(board, lambda link: link.inject(sent, Source.ECHO))
-    speed = ECHO_S / (time.monotonic() - began)
+    speed = ECHO_S / (time.perf_counter() - began)
     if capture.samples is None:
         yield broken("echo", capture)
         return
@@ -126,9 +125,9 @@ def _link(board: Board) -> Iterator[Check]:
 def _interleaved(board: Board, channels: int) -> Check:
     """Through the audio path, as a run injects. The device waits for it, so a slow link loses nothing."""
     noise = np.random.default_rng(0).normal(0, gain(INJECTED_DBFS), (INJECTED_S * RATE_HZ, channels))
-    began = time.monotonic()
+    began = time.perf_counter()
     capture = capture_stream(board, lambda link: link.inject(to_samples(noise)))
-    speed = INJECTED_S / (time.monotonic() - began)
+    speed = INJECTED_S / (time.perf_counter() - began)
     if capture.samples is None:
         return broken("throughput", capture)
     kb_per_s = speed * channels * RATE_HZ * 2 / 1000

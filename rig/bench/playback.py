@@ -1,8 +1,5 @@
 """Making the product itself speak or play music, with the commands of bench.yaml."""
 
-import re
-import shlex
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_bridge.child import Child, describe_exit
+from firmware_bridge import shell
+from firmware_bridge.child import Child
+from firmware_bridge.exits import describe_exit
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples, to_wave, write_wav
 from rig.bench.bench import PlaybackSettings
 from rig.errors import RigError
 
-_PLACEHOLDER = re.compile(r"""(["']?)\{(audio|sound)\}\1""")
 _STOP_TIMEOUT_S = 20
 _MOMENT = RATE_HZ // 5
 
@@ -34,11 +32,7 @@ class Player:
         self._child: Child | None = None
 
     def _run(self, command: str) -> Child:
-        def quoted(found: re.Match[str]) -> str:
-            value = self._values[found[2]]
-            return f'"{value}"' if sys.platform == "win32" else shlex.quote(value)
-
-        child = Child(_PLACEHOLDER.sub(quoted, command), self._folder)
+        child = Child(shell.fill(command, self._values), self._folder)
         child.end_input()
         return child
 

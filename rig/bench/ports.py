@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from firmware_bridge.transport import Obstacle, PortLost, find_board, other_usb_firmware
+from firmware_bridge.transport import Obstacle, PortLost, find_board, is_com_port, other_usb_firmware
 from rig.bench.bench import BenchSettings
 
 ABSENT_S = 1.5  # a board in a boot loop is off the bus for part of the time
@@ -40,12 +40,17 @@ def absent_s(bench: BenchSettings) -> float:
     return min(ABSENT_S, bench.reconnect_s)
 
 
+def is_file(port: str) -> bool:
+    """Whether it has permissions to check, which a URL and a COM port have not."""
+    return not is_com_port(port) and Path(port).exists()
+
+
 def _is_missing(port: str) -> bool:
-    return not ("://" in port or port.upper().startswith("COM") or Path(port).exists())
+    return not ("://" in port or is_com_port(port) or is_file(port))
 
 
 def may_use(port: str) -> bool:
-    return not Path(port).exists() or os.access(port, os.R_OK | os.W_OK)
+    return not is_file(port) or os.access(port, os.R_OK | os.W_OK)
 
 
 def find_port(port: str | None, bench: BenchSettings) -> str:

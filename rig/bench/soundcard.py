@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples
 from rig.bench.bench import SpeakerSettings
 from rig.bench.cards import Card, identify
+from rig.bench.sound_devices import SoundDevice, choose, names_to_offer
 from rig.errors import RigError
 
 _LATENCY_S = 0.1  # what the stream's thread may be held up by, with the recogniser on every core
@@ -33,8 +34,13 @@ def _portaudio() -> Any:
 def _open(kind: str, name: str | None, channels: int, callback: Any) -> tuple[Any, str]:
     """A started stream at the first rate that the card takes, and the device's full name."""
     sd = _portaudio()
+    devices = [
+        SoundDevice(each["index"], each["name"], sd.query_hostapis(each["hostapi"])["name"])
+        for each in sd.query_devices()
+        if each[f"max_{kind}_channels"]
+    ]
     try:
-        info = sd.query_devices(name, kind)
+        info = sd.query_devices(choose(name, devices).index if name else None, kind)
         if info[f"max_{kind}_channels"] < channels:
             raise ValueError(f"it has no channel {channels}")
         # A one-channel stream would be spread over both loudspeakers of a stereo card.
@@ -51,9 +57,7 @@ def _open(kind: str, name: str | None, channels: int, callback: Any) -> tuple[An
                 return stream, info["name"]
         raise refusal
     except (ValueError, sd.PortAudioError) as error:
-        seen = ", ".join(
-            f'"{device["name"]}"' for device in sd.query_devices() if device[f"max_{kind}_channels"]
-        )
+        seen = ", ".join(f'"{each}"' for each in names_to_offer(devices))
         wanted = f'sound {kind} "{name}"' if name else f"default sound {kind}"
         raise RigError(
             f"Could not open the {wanted}: {str(error).splitlines()[0]}",

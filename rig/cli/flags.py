@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
 if TYPE_CHECKING:
     from rig.asr.recogniser import MakeRecogniser
@@ -101,8 +102,17 @@ PART = (
 FirmwareFile = Annotated[Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")]
 
 
+class _AsTyped(TyperGroup):
+    """On Windows, Typer would expand *, ~ and $NAME even between quotes, as in `--only "call*"`."""
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        settings["windows_expand_args"] = False
+        return super().main(*arguments, **settings)
+
+
 def group(help_text: str | None = None, *, add_completion: bool = False) -> typer.Typer:
     return typer.Typer(
+        cls=_AsTyped,
         help=help_text,
         add_completion=add_completion,
         no_args_is_help=True,

@@ -25,15 +25,14 @@ def init(
     Example:
       rig init demo
     """
-    import shlex
-
+    from firmware_bridge.shell import quote
     from rig.reports.screen import say
     from rig.suite.creating import create_suite
 
     create_suite(directory, empty=empty)
     then = "fixtures import MANIFEST.csv --consent REF" if empty else "run"
     say(f"Made {'an empty suite' if empty else 'a suite of synthetic starter clips'} in {directory}.")
-    say(f"Next: rig -C {shlex.quote(str(directory))} {then}")
+    say(f"Next: rig -C {quote(str(directory))} {then}")
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -1,16 +1,16 @@
 """Asking a downstream, be it rules, a command or a Python function."""
 
 import hashlib
-import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
-from shlex import join
 
 from pydantic import ValidationError
 
-from firmware_bridge.child import Child, describe_exit
+from firmware_bridge import shell
+from firmware_bridge.child import Child
+from firmware_bridge.exits import describe_exit
 from rig import yamlfile
 from rig.downstream.contract import Answer, DownstreamSettings
 from rig.downstream.rules import Rules
@@ -38,9 +38,7 @@ class Downstream:
             content = command_sha256(settings.command, root)
         else:
             words = [sys.executable, "-P", str(Path(__file__).with_name("host.py")), self._name]
-            self._host = Child(
-                subprocess.list2cmdline(words) if sys.platform == "win32" else join(words), root
-            )
+            self._host = Child(shell.join(words), root)
             try:
                 content = self._read(self._host, one_line=True).decode().strip()  # the hash of its module
             except BaseException:

@@ -4,11 +4,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from rig.schema import Record, Section, Text
+from rig.schema import FilePath, Record, Section, Text
 
 
 class DownstreamSettings(Section):
-    rules: Text | None = None
+    rules: FilePath | None = None
     command: Text | None = None
     callable: Text | None = None
     version: str = ""  # for what the rig cannot hash, such as a remote service

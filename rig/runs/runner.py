@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from rig.asr.machine import cores
@@ -24,6 +25,7 @@ from rig.runs.resuming import require_unchanged
 from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.trials import TrialPlayer
 from rig.signal.measures import Measures
+from rig.stopping import wait_heeding_signals
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
 from rig.suite.baseline import Baseline
@@ -72,6 +74,11 @@ def perform(
             suite, resources, journal, job.progress, stream, lookout(resources.header) if lookout else None
         ).go()
     return journal.run
+
+
+def _wait_for(work: Future[None]) -> None:
+    with suppress(CancelledError):  # by a stop
+        work.result()
 
 
 class _FailureIsCertain(Exception):
@@ -128,8 +135,8 @@ class _Runner:
             if error is self.failure:
                 raise
             self.journal.add(Stop(reason=str(error)))  # the captures so far are still worth reading
-        self._transcribing.shutdown()
-        self._measuring.shutdown()
+        wait_heeding_signals(self._transcribing.shutdown)
+        wait_heeding_signals(self._measuring.shutdown)
         self._raise_any_failure()
 
     def _play_all(self) -> None:
@@ -242,8 +249,7 @@ class _Runner:
         """Waiting here keeps capture from running ahead of transcription without end."""
         run = self.journal.run
         while self.stream and self.untaken and (len(self.untaken) > down_to or self.untaken[0][1].done()):
-            with suppress(CancelledError):  # by a stop
-                self.untaken[0][1].result()
+            wait_heeding_signals(partial(_wait_for, self.untaken[0][1]))
             attempt, _ = self.untaken.popleft()
             keep = self.stream.take(attempt.key, run)
             del run.attempts[attempt.key]

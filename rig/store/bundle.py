@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from pydantic import ValidationError
 
 from rig.errors import RigError
-from rig.files import partial_beside
+from rig.files import move, partial_beside
 from rig.schema import Record
 
 MANIFEST = "manifest.json"
@@ -36,7 +36,7 @@ def seal(path: Path, files: Mapping[str, bytes | Path]) -> str:
                 archive.writestr(name, content, ZIP_STORED if name.endswith(".wav") else ZIP_DEFLATED)
             manifest = _Manifest(files=hashes).model_dump_json(indent=1).encode()
             archive.writestr(MANIFEST, manifest, ZIP_DEFLATED)
-        partial.replace(path)
+        move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
     return hashlib.sha256(manifest).hexdigest()

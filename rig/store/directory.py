@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rig.errors import RigError
-from rig.files import keep_out_of_git
+from rig.files import keep_out_of_git, move
 
 JOURNAL = "journal.jsonl"
 KEEP, LOCK = "KEEP", ".lock"  # whatever a file named KEEP holds, `rig prune` leaves its directory
@@ -67,7 +67,7 @@ def set_aside(folder: Path, *, only_reports: bool = False) -> None:
         number -= 1  # its reports went ahead of it
     for name in (*reports, *run):
         (target := folder / "previous" / str(number)).mkdir(parents=True, exist_ok=True)
-        (folder / name).replace(target / name)
+        move(folder / name, target / name)
 
 
 @contextmanager

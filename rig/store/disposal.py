@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from rig.files import PARTIAL
+from rig.files import PARTIAL, is_link
 from rig.options import DEVICE_PATHS
 from rig.store.directory import COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES
 from rig.store.holdings import CAPTURES
@@ -47,7 +47,7 @@ class Contents:
         inner, patterns = [], (*patterns, *_ANYWHERE)
         with os.scandir(folder) as entries:
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and not is_link(Path(entry)):
                     inner.append(Path(entry))
                 elif entry.is_file(follow_symlinks=False) and any(
                     fnmatchcase(entry.name, p) for p in patterns

@@ -37,13 +37,13 @@ def _lists(root: Path) -> tuple[Path, Path]:
 def note_run_folder(root: Path, folder: Path) -> None:
     """So that `--resume` and a withdrawal can find runs that `--out` put elsewhere.
 
-    Also as seen from the suite, which holds if the two are moved together.
+    Also as seen from the suite, which holds if the two are moved together, even to another system.
     """
     if folder.resolve().is_relative_to(root.resolve() / RUNS):  # all of which is searched anyway
         return
     names = [str(folder.resolve())]
     with suppress(ValueError):  # on another drive
-        names.append(os.path.relpath(folder.resolve(), root.resolve()))
+        names.append(Path(os.path.relpath(folder.resolve(), root.resolve())).as_posix())
     if _listed(root).issuperset(names):
         return
     own, spare = _lists(root)

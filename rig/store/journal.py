@@ -8,7 +8,7 @@ from typing import IO, Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from rig.audio.samples import Samples, sample_hash, write_wav
+from rig.audio.samples import Samples, sample_hash, wav_bytes
 from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
 from rig.options import HARDWARE_PATHS
@@ -106,7 +106,10 @@ class Journal:
         if samples is None:
             return None
         sha256 = sample_hash(samples)
-        write_wav(self.folder / capture_name(sha256), samples, durable=self.durable)
+        file, content = self.folder / capture_name(sha256), wav_bytes(samples)
+        # An earlier trial may have had the same capture. Windows replaces no file that a thread is reading.
+        if not (file.exists() and file.read_bytes() == content):
+            write_atomically(file, content, durable=self.durable)
         return sha256
 
     def add(self, entry: Entry) -> None:

@@ -10,7 +10,7 @@ from rig.audio.noise import NOISES
 from rig.audio.prompt import PLAYBACKS
 from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
-from rig.schema import Fraction, Name, PathName, Repetitions, Section, Text, Tier
+from rig.schema import FilePath, Fraction, Name, PathName, Repetitions, Section, Text, Tier
 from rig.suite.fixtures import Fixture
 
 _AFTER_DBFS, _AFTER_S = -16, 10  # 10 dB over ordinary speech, for long enough to pull an AGC down
@@ -53,17 +53,19 @@ class Condition(Selection):
     name: Name
     paths: tuple[PathName, ...] = ()
     level_db: Annotated[float, Field(ge=-90, le=30)] = 0
-    noise: Text | None = None  # a built-in noise, or an audio file
+    noise: FilePath | None = None  # a built-in noise, or an audio file
     snr_db: Annotated[float, Field(ge=-40, le=90)] | None = None
     rt60_s: Annotated[float, Field(gt=0, le=3)] | None = None
-    impulse_response: Text | None = None
+    impulse_response: FilePath | None = None
     speed: Annotated[float, Field(ge=0.5, le=2)] = 1
     telephone: bool = False
-    after: Text | None = None  # what the device hears first: a built-in sound, or an audio file
+    after: FilePath | None = None  # what the device hears first: a built-in sound, or an audio file
     after_dbfs: Annotated[float, Field(ge=-90, le=0)] = _AFTER_DBFS
     after_s: Annotated[float, Field(ge=0.1, le=600)] = _AFTER_S
     pause_s: Annotated[float, Field(ge=0, le=600)] = 0  # of near silence, just before the clip
-    playback: Text | None = None  # what the device itself plays meanwhile: a built-in sound, or an audio file
+    playback: FilePath | None = (
+        None  # what the device itself plays meanwhile: a built-in sound, or an audio file
+    )
     playback_dbfs: Annotated[float, Field(ge=-70, le=-6)] = PLAYBACK_DBFS
     talker_degrees: Degrees = TALKER_DEGREES
     noise_degrees: Degrees = NOISE_DEGREES
@@ -104,8 +106,8 @@ class Condition(Selection):
 
 
 class AuditSettings(Section):
-    training: tuple[Text, ...] = ()
-    field_audio: Text | None = None
+    training: tuple[FilePath, ...] = ()
+    field_audio: FilePath | None = None
     locked: bool = False
     budget: Annotated[int, Field(ge=1)] = 10
 
@@ -127,4 +129,4 @@ class Config(Section):
     downstream: DownstreamSettings | None = None
     audit: AuditSettings = AuditSettings()
     qualification: QualificationSettings = QualificationSettings()
-    history: Text | None = None
+    history: FilePath | None = None

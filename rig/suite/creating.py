@@ -69,8 +69,8 @@ def create_suite(root: Path, *, empty: bool) -> None:
     if empty:
         (root / "baseline").mkdir()
         (root / INDEX.parent).mkdir()
-        (root / INDEX).write_text("format: 1\nfixtures:\n")
-        (root / GATES).write_text(_EMPTY_GATES)
+        (root / INDEX).write_bytes(b"format: 1\nfixtures:\n")
+        (root / GATES).write_bytes(_EMPTY_GATES.encode())
     else:
         for name in reversed(_STARTER):  # gates.yaml last: it makes the directory a suite
             _copy(_carried() / name, root / name)

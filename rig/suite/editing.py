@@ -1,5 +1,7 @@
 """Changing a suite's fixtures. Each change is all or nothing: the index is replaced last, in one step."""
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +32,8 @@ from rig.suite.fixtures import (
 )
 from rig.suite.merging import place_for
 from rig.suite.suite import STAGING, state_dir
+
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³])\.", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,10 +87,13 @@ class Batch:
             raise RigError(f'{what} withdrawn on {gone.withdrawn} as "{gone.id}": {gone.why}')
         if expected.id.casefold() in self._ids:
             raise RigError(f'the id "{expected.id}" is taken. Samples never change: give new audio a new id.')
+        reserved = f"Windows can have no file named {path.name}, since that names a device there"
+        if _DEVICE_NAME.match(path.name) and sys.platform == "win32":
+            raise RigError(f"{reserved}. Choose another id.")
         if path.exists() and sample_hash(read_wav(path)) != sha256:
             raise RigError(f"{path} is in the way: it is no fixture, and holds other audio. Move it.")
         self._ids.add(expected.id.casefold())
-        warnings = recording.warnings
+        warnings = recording.warnings + ((reserved,) if _DEVICE_NAME.match(path.name) else ())
         if (twin := self._id_by_hash.setdefault(sha256, expected.id)) != expected.id:
             warnings += (f'it has the same samples as "{twin}"',)
         slice_name = self._slices.setdefault(expected.slice.casefold(), expected.slice)

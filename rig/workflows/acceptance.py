@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from shlex import quote
 from typing import NamedTuple
 
+from firmware_bridge.shell import quote
 from rig.errors import RigError, did_you_mean
 from rig.gates.gate import Evidence, Trial, by_clip
 from rig.gates.hard import how_worse, is_hard

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from shlex import quote
 from typing import Any
 
+from firmware_bridge.shell import quote
 from rig.errors import RigError
 from rig.gates.gate import Trial, by_clip
 from rig.gates.scores import hearing_scores, word_counts

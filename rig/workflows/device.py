@@ -78,7 +78,8 @@ def serve_device(job: Job, listen: str, mic: str | None, *, alert: bool, announc
         try:
             if address:
                 serve.serve_socket(device, address[1], int(address[2]), announce)
-            serve.serve_pty(device, announce)
+            elif sys.platform != "win32":
+                serve.serve_pty(device, announce)
         except OSError as error:
             raise RigError(f"Cannot listen on {listen}: {error.strerror}. Choose another port.") from None
         except PipelineNotFound as error:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.files import is_link
 from rig.store import disposal, folders, holdings
 from rig.store.directory import BEGAN, JOURNAL, KEEP, OWN_NAME
 from rig.store.journal import read_journal
@@ -46,7 +47,7 @@ def keep(run_folders: Sequence[Path], *, undo: bool = False) -> None:
 def survey(root: Path) -> tuple[list[Stored], dict[Path, str]]:
     """What may be removed, the newest first, and what may not, each with the reason."""
     runs = root / folders.RUNS
-    if runs.is_symlink():
+    if is_link(runs):
         raise RigError(f"{runs} is a link to {runs.resolve()}, and `rig prune` follows no link.")
     stored, kept = [], {}
     for path in sorted(runs.iterdir()) if runs.is_dir() else ():
@@ -63,7 +64,7 @@ def survey(root: Path) -> tuple[list[Stored], dict[Path, str]]:
 
 def _examine(folder: Path) -> Stored | str:
     """Or else why it stays."""
-    if folder.is_symlink():
+    if is_link(folder):
         return "it is a link"
     try:
         if (folder / KEEP).exists():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from firmware_bridge import child
+from firmware_bridge.exits import describe_exit
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
@@ -70,14 +71,12 @@ def _build(command: str, progress: Progress) -> None:
     progress.say(f"Building: {command}")
     process = child.start(command, stdin=subprocess.DEVNULL)
     try:
-        status = process.wait()
+        status = child.wait(process)
     except KeyboardInterrupt:
         child.end(process, _BUILD_GRACE_S)
         raise
     if status:
-        raise RigError(
-            f'The build "{command}" {child.describe_exit(status)}, so there is nothing to measure.'
-        )
+        raise RigError(f'The build "{command}" {describe_exit(status)}, so there is nothing to measure.')
 
 
 def _has_journal(folder: Path) -> bool:

@@ -5,7 +5,6 @@ import io
 import itertools
 import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from unittest import mock
 
 import psutil
 
+from firmware_bridge import shell
 from rig.cli import main
 from support import stand_in
 
@@ -54,7 +54,7 @@ class Done:
 
     def __post_init__(self):
         file = self.folder / "report.json"
-        self.report = json.loads(file.read_text()) if file.exists() else None
+        self.report = json.loads(file.read_bytes()) if file.exists() else None
 
     def gate(self, name):
         return next(gate for gate in self.report["gates"] if gate["name"] == name)
@@ -126,23 +126,23 @@ def pipeline(expression):
         "import sys,array;x=array.array('h',sys.stdin.buffer.read());"
         f"sys.stdout.buffer.write(array.array('h',{expression}))"
     )
-    return shlex.join([sys.executable, "-S", "-c", script])
+    return shell.join([sys.executable, "-S", "-c", script])
 
 
 def edit(path, old, new):
-    text = Path(path).read_text()
+    text = Path(path).read_text("utf-8")
     assert old in text, text
-    Path(path).write_text(text.replace(old, new, 1))
+    Path(path).write_text(text.replace(old, new, 1), "utf-8")
 
 
 def append(path, text):
-    with Path(path).open("a") as file:
+    with Path(path).open("a", encoding="utf-8") as file:
         file.write(text)
 
 
 def journal(folder="out"):
     path = Path(folder, "journal.jsonl")
-    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]] if path.exists() else []
 
 
 def files_holding(words, folder="."):
