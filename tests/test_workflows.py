@@ -71,3 +71,13 @@ def test_a_night_keeps_both_paths_results_and_gives_the_graver_exit(tmp_path, ex
     perform(job, "Flash", tmp_path / "work", GITHUB_OUTPUT=tmp_path / "output")
     assert (tmp_path / "output").read_text() == f"code={code}\n"
     assert sorted(each.name for each in Path(tmp_path, "work").glob("out/*")) == runs
+
+
+def test_the_projects_own_workflow_passes_actionlint_and_its_portable_tests_exist():
+    linted = subprocess.run(
+        [need_program("actionlint"), REPOSITORY / ".github/workflows/ci.yml"], capture_output=True, text=True
+    )
+    assert linted.returncode == 0, linted.stdout
+    listed = (REPOSITORY / "tests/portable.txt").read_text().split()
+    assert "tests/platforms" in listed
+    assert [name for name in listed if not (REPOSITORY / name).exists()] == []

@@ -89,7 +89,7 @@ def test_recordings_are_imported_played_compared_located_and_swept():
         rig("doctor", "--path", "inject", "--port", port)
         rig("baseline", "update", "--path", "inject", "--port", port, "--reason", "first")
         rig("run", "--path", "inject", "--port", port)
-        rig("locate", "call", "--fault", "silent", "--port", port, "--out", "located", code=1)
+        rig("locate", "call", "--fault", "level:-90", "--port", port, "--out", "located", code=1)
     stages = {stage["name"]: stage["result"] for stage in read("located/locate.json")["stages"]}
     assert [stages[name] for name in ("direct", "loopback", "inject")] == ["kept", "lost", "kept"]
 

@@ -1,13 +1,18 @@
 """Serial ports, sound cards and processors, as Windows and macOS present them."""
 
 import platform
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import serial
 from serial.urlhandler import protocol_loop
+from support.rom_loader import RomLoader, loader_on_socket, make_app_image
+from support.running import rig
 
 from firmware_bridge import transport
+from firmware_bridge.serve import serve_connection
+from firmware_bridge.virtual import Build, VirtualDevice
 from rig.asr.machine import holding_to
 from rig.bench import ports
 from rig.bench.bench import BenchSettings
@@ -59,6 +64,19 @@ def test_a_com_port_is_known_by_any_of_its_names(monkeypatch, name):
     assert ports.find_port(name, BenchSettings(reconnect_s=0.01)) == name
     assert "COM12 has USB id 303a:8119" in ports.tinyusb_advice(name)
     assert ports.tinyusb_advice("COM1") == ""
+
+
+@pytest.mark.slow
+def test_the_real_esptool_flashes_an_image_whose_name_is_outside_the_code_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    build = Build(version="2.4", elf_sha256=bytes(range(32)))
+    Path("Łódź app.bin").write_bytes(make_app_image("nurse_call", build.version, build.elf_sha256))
+
+    def application(connection, _flash):
+        serve_connection(VirtualDevice(build=build), connection)
+
+    with loader_on_socket(RomLoader(), application) as port:
+        assert "The device now runs" in rig("flash", "Łódź app.bin", "--port", port, code=0).out
 
 
 @pytest.mark.parametrize(

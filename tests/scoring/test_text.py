@@ -228,7 +228,8 @@ def test_bad_rows_are_each_named(tmp_path):
     (path := tmp_path / "p.csv").write_text(
         "id,reference,hypothesis\na,x,x\na,y,y\n,z,z\nb,hello, there,hello\n```\n"
     )
-    assert [line.split(":")[1] for line in rig("score", path, code=2).err.splitlines()[:4]] == list("3456")
+    lines = rig("score", path, code=2).err.splitlines()
+    assert [line.removeprefix(str(path)).split(":")[1] for line in lines[:4]] == list("3456")
 
 
 def test_bounds_match_their_textbook_values():

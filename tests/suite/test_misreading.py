@@ -84,7 +84,7 @@ def test_a_tables_limits_are_the_stated_ones(tmp_path, monkeypatch):
 )
 def test_what_git_leaves_in_place_of_a_file_is_named(suite, name):
     Path(name).write_text(LFS)
-    assert f"{name} is a Git LFS pointer" in run("--only", "hum", "--runs", 1, code=2).out
+    assert f"{Path(name)} is a Git LFS pointer" in run("--only", "hum", "--runs", 1, code=2).out
 
 
 def test_the_same_in_a_manifest_and_its_audio(plain_suite):

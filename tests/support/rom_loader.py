@@ -9,7 +9,6 @@ import select
 import socket
 import struct
 import threading
-import tty
 import zlib
 
 ESP32_S3 = 9
@@ -117,6 +116,8 @@ def _serving(serve):
 @contextlib.contextmanager
 def loader_on_pty(loader):
     """Yields the port's name."""
+    import tty  # which Windows lacks
+
     master, slave = os.openpty()
     tty.setraw(slave)
 

@@ -18,7 +18,9 @@ SAME_HISS = pipeline("(lambda r:[v+r.randint(-220,220) for v in x])(__import__('
 
 def compare(a, b, code):
     done = rig("compare", a, b, "--out", "compared", code=code)
-    done.found = json.loads(file.read_text()) if (file := Path("compared/compare.json")).exists() else None
+    done.found = (
+        json.loads(file.read_text("utf-8")) if (file := Path("compared/compare.json")).exists() else None
+    )
     return done
 
 
@@ -36,7 +38,7 @@ def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_s
     assert [finding["fault"] for finding in worse.found["findings"]][:1] == ["noise"]
     assert worse.found["clips"][0]["clip"] == "call"
     assert "WORSE: B hears worse than A" in worse.out
-    page = Path("compared/compare.html").read_text()
+    page = Path("compared/compare.html").read_text("utf-8")
     assert page.count("<audio") == 3 * 5
     assert "noise_dbfs" in page
     assert compare("hiss", "clean", code=0).found["result"] == "better"
@@ -44,7 +46,7 @@ def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_s
 
     shutil.rmtree("hiss/captures")
     compare("clean", "hiss", code=1)
-    assert "No audio: it is no longer in its directory" in Path("compared/compare.html").read_text()
+    assert "No audio: it is no longer in its directory" in Path("compared/compare.html").read_text("utf-8")
 
 
 def test_a_withdrawal_takes_a_comparison_with_it(runs):
@@ -64,7 +66,7 @@ def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
     assert compare("a", "crash", code=1).found["result"] == "worse"
     assert compare("crash", "a", code=0).found["result"] == "better"
     assert compare("crash", "crash", code=0).found["result"] == "cannot_tell"
-    lines = Path(shutil.copytree("a", "part"), "journal.jsonl").read_text().splitlines(keepends=True)
+    lines = Path(shutil.copytree("a", "part"), "journal.jsonl").read_text("utf-8").splitlines(keepends=True)
     lines.remove(next(line for line in lines if '"reading"' in line))
     Path("part/journal.jsonl").write_text("".join(lines))
     done = compare("a", "part", code=2)
@@ -117,7 +119,7 @@ def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite)
     assert "hears worse" in rig("baseline", "update", "--pipeline", SAME_HISS, "--reason", "x", code=0).out
     better = run(code=1)
     assert "FAIL: signal (changed, and hears better)" in better.out
-    assert "Likely cause" not in better.out + Path("out/report.html").read_text()
+    assert "Likely cause" not in better.out + Path("out/report.html").read_text("utf-8")
     edit("gates.yaml", "kind: signal,", "kind: signal, changes: allow_if_no_worse,")
     passed = rig("judge", "out", code=0).out
     assert "PASS (changed, and hears better)" in passed
@@ -130,7 +132,7 @@ def test_with_another_recogniser_the_hearing_gate_is_shown_as_skipped(suite):
     )
     done = run("--only", "light", code=0)
     assert done.gate("hearing")["status"] == "skipped"
-    assert "<skipped" in Path("out/junit.xml").read_text()
+    assert "<skipped" in Path("out/junit.xml").read_text("utf-8")
 
 
 def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, monkeypatch):
@@ -145,7 +147,7 @@ def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, mo
     run("--only", "call", "--runs", 3, out="a", code=0)
     done = run("--only", "call", "--runs", 3, "--fault", HISS, out="b", code=1)
     assert done.report["comparison"]["slides"][0]["words"] == "please help me"
-    shared = [Path(name).read_text() for name in ("b/report.md", "b/junit.xml", ".rig/history.jsonl")]
+    shared = [Path(name).read_text("utf-8") for name in ("b/report.md", "b/junit.xml", ".rig/history.jsonl")]
     compared = compare("a", "b", code=1)
     assert compared.found["slides"]
     assert "help me" not in "".join([done.text, *shared, compared.text, json.dumps(compared.found)])
