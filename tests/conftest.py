@@ -131,10 +131,7 @@ def whisper_models(tmp_path):
     """Lends the user's downloaded models to the test's own cache, for what cannot be given the stand-in."""
     (models := Path(USER_CACHE, "models")).mkdir(parents=True, exist_ok=True)
     (tmp_path / "cache").mkdir(exist_ok=True)
-    if sys.platform == "win32":
-        shutil.copytree(models, tmp_path / "cache" / "models")
-    else:
-        (tmp_path / "cache" / "models").symlink_to(models)
+    (tmp_path / "cache" / "models").symlink_to(models)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """The scripts in host/workflows, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -78,6 +79,6 @@ def test_the_projects_own_workflow_passes_actionlint_and_its_portable_tests_exis
         [need_program("actionlint"), REPOSITORY / ".github/workflows/ci.yml"], capture_output=True, text=True
     )
     assert linted.returncode == 0, linted.stdout
-    listed = (REPOSITORY / "tests/portable.txt").read_text().split()
+    listed = re.findall(r"tests/[\w/.]+", (REPOSITORY / "tests/portable.txt").read_text())
     assert "tests/platforms" in listed
     assert [name for name in listed if not (REPOSITORY / name).exists()] == []

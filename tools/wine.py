@@ -39,7 +39,11 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE out, SIZE_T size)
 }
 """
 _SITE = """\
-import ctypes, os
+import _winapi, ctypes, os, sys
+
+# From 3.12, Python uses these two if they are there. In Wine 8 they are, and abort.
+vars(_winapi).pop("CopyFile2", None)
+sys.modules["_wmi"] = None
 
 # pyserial looks this up as it loads, and calls it only to word an error.
 if not hasattr(ctypes.WinDLL("cfgmgr32"), "CM_MapCrToWin32Err"):
