@@ -3,10 +3,7 @@
 import atexit
 import ctypes
 import gc
-import io
-import os
 import platform
-import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collecting is a tenth of a cached run
 _LARGEST_REUSED_BYTES = 16 << 20  # two minutes of audio in floating point
@@ -23,11 +20,3 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each of the recogniser's many threads keeps memory of its own, 300 MB in all.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
-
-
-def write_utf_8() -> None:
-    """Into a file or a pipe, Windows would write its language's code page, which JSON cannot be in."""
-    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")

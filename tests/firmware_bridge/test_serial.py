@@ -17,8 +17,10 @@ def test_opening_never_has_dtr_low_with_rts_high(monkeypatch):
     port = SerialTransport("loop://")
     assert (False, True) not in states
     assert states[-1] == (False, False)
+    states.clear()
     port.reset()
-    assert states[-2:] == [(False, True), (False, False)]
+    assert states[0] == (False, True)
+    assert states[-1] == (False, False)
 
 
 def test_a_board_is_found_by_usb_id_and_serial_number(monkeypatch):

@@ -61,6 +61,13 @@ def test_the_starter_suite_passes_against_the_baseline_that_linux_made():
     assert read("Łódź suite/out/report.json")["verdict"] == "pass"
 
 
+def test_a_reader_that_stops_early_changes_no_exit_status():
+    with started([*RIG, "device", "--faults"]) as process:
+        process.stdout.close()
+        process.stdout = None
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
 def test_recordings_are_imported_played_compared_located_and_swept():
     Path("Ward 3").mkdir()
     shutil.copy(REPOSITORY / "fixtures/quiet_help-03.wav", "Ward 3/Zoë.wav")
