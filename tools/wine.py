@@ -99,9 +99,13 @@ def _set_up(home: Path, version: str) -> None:
     (packages := python / "Lib/site-packages").mkdir(exist_ok=True)
     (packages / "sitecustomize.py").write_text(_SITE, "utf-8")
     run(*_python(home, "-m", "ensurepip"))
-    wheels = ("--only-binary", ":all:", "--no-binary", "esptool")  # which shows that no compiler is needed
-    wanted = (*wheels, "--constraint", "constraints.txt", "--editable", ".", *_TEST_TOOLS)
-    run(*_python(home, "-m", "pip", "install", "--quiet", "--no-compile", *wanted))
+    # Only from wheels, which shows that no compiler is needed. esptool comes as source, in plain Python.
+    install = _python(
+        home, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", "constraints.txt"
+    )
+    install += ["--only-binary", ":all:", "--no-binary", "esptool"]
+    run(*install, "setuptools", "hatchling", "editables")
+    run(*install, "--no-build-isolation", "--editable", ".", *_TEST_TOOLS)  # isolation would hide _SITE
 
 
 def main() -> None:
