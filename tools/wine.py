@@ -49,6 +49,9 @@ sys.modules["_wmi"] = None
 if not hasattr(ctypes.WinDLL("cfgmgr32"), "CM_MapCrToWin32Err"):
     ctypes.WinDLL.CM_MapCrToWin32Err = staticmethod(lambda code, otherwise: otherwise)
 
+# Wine's desktop keeps the pipes of whichever process starts it. So that has to be the first, and no child.
+ctypes.windll.user32.GetDesktopWindow()
+
 # Wine says that it has made a link, and makes none. Windows refuses an ordinary user.
 def _refuse(*_, **__):
     raise ctypes.WinError(1314)
