@@ -2,10 +2,11 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
+
+from firmware_bridge import shell
 
 _ADVICE = re.compile(r"(?<=`)rig (?!init\b)")  # `rig init` is given its own directory
 _directory: Path | None = None  # as it was typed after -C
@@ -28,7 +29,7 @@ def _program() -> list[str]:
 
 
 def _prefix() -> str:
-    return shlex.join([*_program(), *(["-C", str(_directory)] if _directory else [])])
+    return shell.join([*_program(), *(["-C", str(_directory)] if _directory else [])])
 
 
 def as_typed(command: str) -> str:

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from rig import invocation
 from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
-from rig.cli.flags import group
+from rig.cli.flags import AsTyped, group
 from rig.cli.stale import clear_out
 from rig.errors import FirmwareCrash, PrivateError, RigError, describe, printable
 from rig.stopping import interruptible
@@ -32,7 +31,7 @@ COMMANDS_BY_USER = {
 }
 
 
-class _GroupedByUser(TyperGroup):
+class _GroupedByUser(AsTyped):
     """Typer's own help panels would load Rich, which takes longer than all the rest of --help."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:  # Typer keeps both types private

@@ -102,7 +102,7 @@ PART = (
 FirmwareFile = Annotated[Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")]
 
 
-class _AsTyped(TyperGroup):
+class AsTyped(TyperGroup):
     """On Windows, Typer would expand *, ~ and $NAME even between quotes, as in `--only "call*"`."""
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
@@ -112,7 +112,7 @@ class _AsTyped(TyperGroup):
 
 def group(help_text: str | None = None, *, add_completion: bool = False) -> typer.Typer:
     return typer.Typer(
-        cls=_AsTyped,
+        cls=AsTyped,
         help=help_text,
         add_completion=add_completion,
         no_args_is_help=True,

@@ -63,9 +63,7 @@ class Condition(Selection):
     after_dbfs: Annotated[float, Field(ge=-90, le=0)] = _AFTER_DBFS
     after_s: Annotated[float, Field(ge=0.1, le=600)] = _AFTER_S
     pause_s: Annotated[float, Field(ge=0, le=600)] = 0  # of near silence, just before the clip
-    playback: FilePath | None = (
-        None  # what the device itself plays meanwhile: a built-in sound, or an audio file
-    )
+    playback: FilePath | None = None  # what the device plays meanwhile: a built-in sound, or an audio file
     playback_dbfs: Annotated[float, Field(ge=-70, le=-6)] = PLAYBACK_DBFS
     talker_degrees: Degrees = TALKER_DEGREES
     noise_degrees: Degrees = NOISE_DEGREES
