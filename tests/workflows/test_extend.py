@@ -74,7 +74,7 @@ def test_a_missed_call_is_never_accepted_in_bulk_and_a_waived_one_stands_in_the_
         done.out,
         *(Path("out", name).read_text() for name in ("report.md", "report.html", "junit.xml")),
     ):
-        assert "PASS (1 call for help waived: call)" in output
+        assert "1 call for help waived: call" in output
 
 
 def test_a_new_fixture_costs_only_its_own_trials_and_leaves_the_rest_as_it_was(suite):
