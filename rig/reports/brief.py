@@ -59,7 +59,7 @@ def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads:
     yield _line(_Need.REASONS if leads else _Need.NOTES, f"  {gate.why}", "dim")
     for at, problem in enumerate(problems[: _SHOWN_PROBLEMS if leads else 1]):
         yield _problem(_Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS, problem)
-    if leads and len(problems) > 1:
+    if leads and len(problems) > _SHOWN_PROBLEMS:
         yield _line(
             _Need.REASONS, f"  In {count(len(problems), 'clip')}: {names([p.clip for p in problems], 3)}"
         )
