@@ -49,6 +49,11 @@ class Traits:
     about_calls: bool = False  # a report shows its clips even when an earlier gate has
 
     @property
+    def judges_each_call(self) -> bool:
+        """Whether one call for help that is lost, or false, fails it."""
+        return self.about_calls and not self.pooled
+
+    @property
     def reads_words(self) -> bool:
         """Whether its result depends on which recogniser listens."""
         return self.reads in ("word_errors", "hearing", "phrases", "tasks")

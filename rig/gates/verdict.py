@@ -34,6 +34,10 @@ class GateResult:
     of_reference: bool = False  # it was applied to the reference recogniser's words
     failure: str = ""  # what its failure means, in plain words. Empty unless it failed, at either severity
 
+    @property
+    def was_applied(self) -> bool:
+        return self.status not in ("skipped", "unmeasured")
+
 
 def _of_reference(name: str) -> str:
     return f"{name} (reference)"

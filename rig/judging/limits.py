@@ -39,12 +39,12 @@ def _hard(found: Assessment) -> Iterator[str]:
 
 
 def _unchecked(found: Assessment) -> Iterator[str]:
-    applied = [gate for gate in found.gates if gate.status not in ("skipped", "unmeasured")]
+    applied = [gate for gate in found.gates if gate.was_applied]
     if not any(traits_of(gate.kind).needs_baseline for gate in applied):
         yield "No gate compared this run with a baseline, so a gradual loss would not show."
     elif not any(traits_of(gate.kind).reads == "signal" for gate in applied):
         yield "No gate checked the signal, so lost or damaged audio shows only if it costs words."
-    if skipped := [gate.name for gate in found.gates if gate not in applied]:
+    if skipped := [gate.name for gate in found.gates if not gate.was_applied]:
         yield f"{count(len(skipped), 'gate')} {was(len(skipped))} not applied: {names(skipped)}."
 
 

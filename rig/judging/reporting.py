@@ -35,7 +35,7 @@ def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> 
 
 def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, SignalFigures]]:
     """Each signal gate that was applied, with what it saw in the trials."""
-    applied = {result.name for result in found.gates if result.status not in ("skipped", "unmeasured")}
+    applied = {result.name for result in found.gates if result.was_applied}
     speech = {trial.clip for trial in found.trials if suite.fixtures[trial.fixture].is_speech}
     for gate in suite.gates:
         if isinstance(gate, SignalGate) and gate.name in applied and found.evidence.baseline:

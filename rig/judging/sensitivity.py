@@ -33,9 +33,7 @@ def sensitivity(
     options: PlanOptions,
     baseline: Baseline | None,
 ) -> str:
-    measured = {
-        r.name for r in results if r.severity == "block" and r.status not in ("unmeasured", "skipped")
-    }
+    measured = {r.name for r in results if r.severity == "block" and r.was_applied}
     gates = [g for g in suite.gates if g.name in measured and not (options.only and g.TRAITS.is_rate)]
     what = "This selection" if options.only or options.shard else f"The {options.tier} tier"
     words, signal = "no loss of words reliably", "no fault in the signal alone"

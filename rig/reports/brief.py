@@ -16,7 +16,7 @@ from rig.reports.screen import STYLES, UNWATCHED_WIDTH, diff, text
 from rig.text import count, names
 
 SMALLEST_SCREEN_ROWS = 24
-_SHOWN_PROBLEMS = 3  # of a gate
+SHOWN_PROBLEMS = 3  # of a gate
 
 
 class _Need(IntEnum):
@@ -44,9 +44,9 @@ def _line(need: _Need, words: str, style: str = "") -> _Passage:
     return _Passage(need, [text(line, style) for line in advice(words).splitlines() or [""]])
 
 
-def _problem(need: _Need, problem: Problem) -> _Passage:
+def lines_of(problem: Problem) -> list[Text]:
     words = [text("    ") + diff(problem.diff)] if problem.diff else []
-    return _Passage(need, [text(f"  {problem.clip}: {problem.detail}"), *words])
+    return [text(f"  {problem.clip}: {problem.detail}"), *words]
 
 
 def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads: bool) -> Iterator[_Passage]:
@@ -57,9 +57,9 @@ def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads:
         title.truncate(columns, overflow="ellipsis")
     yield _Passage(_Need.ALWAYS if leads else _Need.OTHER_GATES, [title])
     yield _line(_Need.REASONS if leads else _Need.NOTES, f"  {gate.why}", "dim")
-    for at, problem in enumerate(problems[: _SHOWN_PROBLEMS if leads else 1]):
-        yield _problem(_Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS, problem)
-    if leads and len(problems) > _SHOWN_PROBLEMS:
+    for at, problem in enumerate(problems[: SHOWN_PROBLEMS if leads else 1]):
+        yield _Passage(_Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS, lines_of(problem))
+    if leads and len(problems) > SHOWN_PROBLEMS:
         yield _line(
             _Need.REASONS, f"  In {count(len(problems), 'clip')}: {names([p.clip for p in problems], 3)}"
         )

@@ -56,8 +56,7 @@ def _lost_calls(report: Report) -> Iterator[_Wanted]:
     """A call that is waived, or whose alert never came, is lost too."""
     calls = {clip.clip for clip in report.clips if clip.help_phrase}
     for gate in wording.gravest_first(report.gates):
-        traits = traits_of(gate.kind)
-        if gate.failure and traits.about_calls and not traits.pooled:
+        if gate.failure and traits_of(gate.kind).judges_each_call:
             yield from (each for each in _problems_of(gate) if each.clip in calls)
     yield from (_Wanted(t.clip, t.reasons[0], t.run) for t in report.trials if t.help_heard is False)
 

@@ -59,7 +59,7 @@ def _listening(
         trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
         yield {
             "trial": trial,
-            "caption": pick.caption + (", as the reference recogniser heard it" if pick.of_reference else ""),
+            "caption": pick.caption + (wording.BY_REFERENCE if pick.of_reference else ""),
             "diff": _diff((pick.of_reference and trial.reference) or trial, clip),
             "players": list(players(sounds, small=number >= LOSSLESS_EXAMPLES)),
         }

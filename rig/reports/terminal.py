@@ -8,14 +8,12 @@ from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.invocation import advice, as_typed, from_here
 from rig.judging.report import Audit, Report, Trend
 from rig.reports import wording
-from rig.reports.brief import one_screen
+from rig.reports.brief import SHOWN_PROBLEMS, lines_of, one_screen
 from rig.reports.files import add_to_step_summary
 from rig.reports.privacy import hides_restricted, redacted
-from rig.reports.screen import STYLES, diff, say, say_each, say_list, status, table, text, warn
+from rig.reports.screen import STYLES, say, say_each, say_list, status, table, text, warn
 from rig.reports.wording import percent, score
 from rig.text import count, names
-
-_SHOWN_PROBLEMS = 3  # of a gate
 
 
 def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -> None:
@@ -68,11 +66,10 @@ def _tables(report: Report) -> None:
 
 def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:
     say(text(f"{gate.name}: ", STYLES[gate.status]) + text(gate.why))
-    for problem in problems[:_SHOWN_PROBLEMS]:
-        say(f"  {problem.clip}: {problem.detail}")
-        if problem.diff:
-            say(text("    ") + diff(problem.diff))
-    if rest := [problem.clip for problem in problems[_SHOWN_PROBLEMS:]]:
+    for problem in problems[:SHOWN_PROBLEMS]:
+        for line in lines_of(problem):
+            say(line)
+    if rest := [problem.clip for problem in problems[SHOWN_PROBLEMS:]]:
         say(f"  and {count(len(rest), 'more clip')}: {names(rest)}")
     if repeated:
         say(f"  As above: {names(repeated, 3)}")

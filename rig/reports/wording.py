@@ -23,6 +23,7 @@ HEARS = {
     "cannot_tell": "is not shown to hear better or worse",
 }
 REHEARSAL = "REHEARSAL, qualifies nothing"
+BY_REFERENCE = ", as the reference recogniser heard it"
 COMMAND = re.compile(r"`([^`\n]+)`")  # as the rig's messages quote one
 
 
@@ -94,7 +95,7 @@ def meaning(gate: GateResult) -> str:
     """What its failure or warning means, in plain words."""
     if not gate.failure:  # it only has a doubt, or its report is from before gates said this
         return f'The gate "{gate.name}" {"failed" if gate.status == "fail" else "has a warning"}'
-    return gate.failure + (", as the reference recogniser heard it" if gate.of_reference else "")
+    return gate.failure + (BY_REFERENCE if gate.of_reference else "")
 
 
 def gravest_first(gates: Iterable[GateResult]) -> list[GateResult]:
@@ -102,8 +103,12 @@ def gravest_first(gates: Iterable[GateResult]) -> list[GateResult]:
 
     def rank(gate: GateResult) -> tuple[bool, ...]:
         traits = traits_of(gate.kind)
-        of_calls = traits.about_calls and not traits.pooled
-        grave = traits.reads == "device", traits.stands_alone, of_calls, traits.reads == "signal"
+        grave = (
+            traits.reads == "device",
+            traits.stands_alone,
+            traits.judges_each_call,
+            traits.reads == "signal",
+        )
         return gate.status == "fail", not gate.of_reference, *grave
 
     return sorted(gates, key=rank, reverse=True)
