@@ -109,6 +109,11 @@ def make_suite(source):
     Path("pairs.csv").write_text(PAIRS)
     soundfile.write("hall.wav", np.array([0.9, *[0] * 159, 0.3, *[0] * 319, -0.1]), 16_000)
     rig("baseline update --reason 'the release'")
+    rig(
+        f"fixtures add {source}/fixtures/everyday-09.wav --start 0.01 --id lamp --slice mislabelled "
+        "--text 'Please turn the lamp off.' --speaker b --synthetic --consent 'none needed'"
+    )
+    rig("baseline extend --accept-hard --reason 'a clip that is always misheard'")
 
 
 def store_runs():
@@ -130,7 +135,7 @@ def store_bench(source, work, outputs):
         rig("calibrate --reading 63 --distance 2")
         with serving("-m", "rig", "device", "--mic", "room_microphone", "--alert") as port:
             for path in ("inject", "acoustic"):
-                rig(f"baseline update --path {path} --port {port} --reason 'the release'")
+                rig(f"baseline update --path {path} --port {port} --accept-hard --reason 'the release'")
             with published(broker) as payloads:
                 rig(f"run --path inject --port {port} --out runs/alerts")
         (outputs / "mqtt.json").write_text(json.dumps(payloads, indent=1) + "\n")

@@ -25,6 +25,7 @@ OUTPUTS = {
     "sweep": ("sweep call --runs 1 --values 0,-70 --out new", "new/sweep.json"),
     "soak": ("soak --hours 0.003 --call-every 5 --out new", "new/soak.json"),
     "proof": ("prove --repeats 1 --runs 1 --out new", "new/proof.json"),
+    "compare": ("compare runs/passed runs/lost-frames --out new", "new/compare.json"),
     "trend": ("trend --json", None),
     "audit": ("audit runs/passed --json", None),
     "score": ("score pairs.csv --json", None),

@@ -35,7 +35,7 @@ def stored_report(release, name):
 
 
 def test_the_suite_has_the_same_fixtures_words_and_tombstones(stored):
-    fingerprint = json.loads(Path("baseline/loopback.json").read_text())["suite_fingerprint"]
+    fingerprint = journal("runs/passed")[0]["suite_fingerprint"]
     assert fingerprint in rig("fixtures", "verify", code=0).out
     listed = rig("fixtures", "list", code=0).out
     for words in ("Can you call my daughter Susan?", "restricted", "waived", "gone was withdrawn"):
