@@ -1,6 +1,9 @@
 # The starter suite's gates. docs/gates.md describes each kind.
-# Four gates always hold, listed or not: device, help_phrase, false_help and quorum.
+# These hold too, though they are not listed: device, help_phrase, false_help, quorum, frame_time and heap.
 format: 1
+
+# Your DSP, which every loopback run then tests. Without it, the audio goes through no processing.
+# under_test: {build: make device, device: build/rig-device}
 
 recogniser:
   model: openai/whisper-base.en

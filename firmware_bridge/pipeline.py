@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -24,8 +25,14 @@ class PipelineNotFound(Exception):
 class Pipeline:
     """One process per stream, since many programs write their last output only at the end of their input."""
 
-    def __init__(self, command: str, log: Callable[[str], None], patience_s: float = PATIENCE_S) -> None:
-        self._child, self._log, self._patience_s = Child(command), log, patience_s
+    def __init__(
+        self,
+        command: str,
+        log: Callable[[str], None],
+        patience_s: float = PATIENCE_S,
+        cwd: Path | None = None,
+    ) -> None:
+        self._child, self._log, self._patience_s = Child(command, cwd), log, patience_s
         self._pending = b""
         self._samples_in = self._bytes_out = 0
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Literal, Protocol
 
 import serial
@@ -183,8 +184,8 @@ class SerialTransport:
 class ProcessTransport:
     """A program that speaks the protocol on stdin and stdout. Its stderr is the device's console."""
 
-    def __init__(self, command: str, console: Callable[[bytes], None]) -> None:
-        self._child, self._console = Child(command), console
+    def __init__(self, command: str, console: Callable[[bytes], None], cwd: Path | None = None) -> None:
+        self._child, self._console, self._cwd = Child(command, cwd), console, cwd
 
     def write(self, data: bytes) -> None:
         self._child.write(data)
@@ -202,7 +203,7 @@ class ProcessTransport:
 
     def reset(self) -> None:
         self._child.close()
-        self._child = Child(self._child.command)
+        self._child = Child(self._child.command, self._cwd)
 
     def close(self) -> None:
         self._child.close()

@@ -25,7 +25,7 @@ class RigError(Exception):
 
 
 class FirmwareCrash(RigError):
-    """The firmware crashes before it answers. No trial can be made, and yet it is exit 1."""
+    """The firmware crashes where no gate can say so, such as before it answers. It is exit 1."""
 
 
 class PrivateError(RigError):

@@ -55,7 +55,7 @@ class SuiteFile(pytest.File):
             raise self.CollectError(str(error)) from None
         away = [name for name, fixture in suite.fixtures.items() if fixture.unavailable]
         clips = dict.fromkeys([*(key.clip for key in plan), *away])
-        for group, names in (("gate", result_names(suite)), ("fixture", clips)):
+        for group, names in (("gate", result_names(suite, options)), ("fixture", clips)):
             yield from (RigItem.from_parent(self, name=f"{group}[{name}]") for name in names)
 
     @cached_property
@@ -70,8 +70,8 @@ class RigItem(pytest.Item):
 
     def _case(self, name: str) -> Case:
         assert isinstance(self.parent, SuiteFile)
-        # A device that crashes as it starts leaves a verdict, and no other result.
-        return self.parent.results.get(name) or Case("gate", name, "skipped", "the run did not start")
+        # A gate that is not listed may have had nothing to check, or the device crashed as it started.
+        return self.parent.results.get(name) or Case("gate", name, "skipped", "it took no part in this run")
 
     def setup(self) -> None:
         for name in ("run[measured]", self.name):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from firmware_bridge.console import Failure
+from firmware_bridge.virtual import Build
 from rig.asr.recogniser import Canary, Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
@@ -110,6 +111,12 @@ class System(Record):
     @property
     def virtual(self) -> bool:
         return self.firmware is None or self.firmware.virtual
+
+    @property
+    def has_dsp(self) -> bool:
+        """Whether any of the team's own code had the audio. The virtual device alone has none."""
+        firmware = self.firmware
+        return firmware is not None and (firmware.project != Build.project or "pipeline" in firmware.version)
 
     @property
     def room(self) -> bool:
@@ -229,6 +236,7 @@ class FrameTimes(Record):
     by_percent: Annotated[dict[int, Annotated[int, Field(gt=0)]], Field(min_length=1)]
     busy_s: Annotated[float, Field(ge=0)]
     audio_s: Annotated[float, Field(gt=0)]
+    behind_s: Annotated[float, Field(ge=0)] = 0  # the most microphone audio that was ever left waiting
 
 
 class PromptCheck(Record):

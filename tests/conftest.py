@@ -111,10 +111,11 @@ def suite(_template, tmp_path, monkeypatch, request):
 
 @pytest.fixture
 def plain_suite(suite):
-    """The same, with only the gates that need no baseline."""
+    """The same, with no baseline and no listed gate."""
     from support.running import NO_BASELINE_GATES
 
     (suite / "gates.yaml").write_text(NO_BASELINE_GATES)
+    (suite / "baseline/loopback.json").unlink()
     return suite
 
 

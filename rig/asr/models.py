@@ -28,6 +28,7 @@ class Model:
     folder: Path  # in CTranslate2's layout
     weights_sha256: str  # of the weights as published, so that every machine agrees on it
     folder_sha256: str  # of the files in `folder`, to notice damage
+    revision: str = ""  # the commit that it was fetched at, if it came from the hub
 
 
 def find_model(settings: RecogniserSettings, say: Say, *, check: bool) -> Model:
@@ -41,6 +42,10 @@ def find_model(settings: RecogniserSettings, say: Say, *, check: bool) -> Model:
     folder = cache_dir() / "models" / name
     if model := _stored(folder, check):
         return model
+    if settings.revision and not local.is_dir():  # a baseline pins the commit that a branch once gave
+        others = (_stored(each, check) for each in folder.parent.glob("*") if each.is_dir())
+        if model := next((each for each in others if each and each.revision == settings.revision), None):
+            return model
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f"{name}.lock")):
         return _stored(folder, check) or _install(settings, folder, say)
@@ -73,7 +78,8 @@ def _stored(folder: Path, check: bool) -> Model | None:
 def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
     from rig.asr.convert import weight_files
 
-    source = Path(settings.model) if Path(settings.model).is_dir() else _download(settings, say)
+    is_local = Path(settings.model).is_dir()
+    source = Path(settings.model) if is_local else _download(settings, say)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     if (source / "model.bin").exists():
@@ -97,6 +103,7 @@ def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
     else:
         raise RigError(f"{settings.model} holds neither model.safetensors nor a CTranslate2 model.bin.")
     record = {"weights_sha256": _hash_files(weights), "folder_sha256": _folder_hash(folder)}
+    record |= {} if is_local else {"revision": source.name}  # the hub's client names a snapshot by its commit
     write_atomically(folder / _RECORD, json.dumps(record).encode())  # last: it marks the folder whole
     return Model(folder, **record)
 

@@ -4,7 +4,8 @@ import hashlib
 import ipaddress
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -132,6 +133,7 @@ class RecogniserIdentity:
     decoder: int  # 0 for a team's own recogniser
     instruction_set: str
     libraries: str
+    revision: str = ""  # the commit on the hub that the weights came from
 
     @classmethod
     def of_own(cls, name: str, reached_by: str, facts: object) -> Self:
@@ -149,13 +151,18 @@ class RecogniserIdentity:
     @property
     def fingerprint(self) -> str:
         """With the samples, all that a transcript depends on. The model's name is only a label."""
-        return hashlib.sha256(repr(list(asdict(self).values())[1:]).encode()).hexdigest()[:16]
+        facts = [self.weights_sha256, self.window, self.decoder, self.instruction_set, self.libraries]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def should_agree_with(self, other: "RecogniserIdentity") -> bool:
         """Whether a different transcript from `other` would be the machine's doing."""
         return all(
             getattr(self, name) == getattr(other, name) for name in ("weights_sha256", "window", "decoder")
         )
+
+    def has_name_of(self, other: "RecogniserIdentity") -> bool:
+        """For two Whispers. A model's folder is named from wherever the rig was started."""
+        return self.is_pinned and other.is_pinned and PurePath(self.model).name == PurePath(other.model).name
 
     @property
     def skips_speech(self) -> bool:

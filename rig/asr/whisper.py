@@ -24,13 +24,15 @@ class Whisper:
     def __init__(self, settings: RecogniserSettings, workers: int, say: Say) -> None:
         self.workers = workers * _CALLERS_PER_CORE
         self._cores, self._turns = workers, Turns(workers)
+        model = find_model(settings, say, check=False)
         self.identity = RecogniserIdentity(
             settings.model,
-            find_model(settings, say, check=False).weights_sha256,
+            model.weights_sha256,
             settings.window,
             settings.decoder if isinstance(settings, OlderDecoder) else decoder.VERSION,
             settings.instruction_set,
             ", ".join(f"{name} {version(name)}" for name in ("faster-whisper", "ctranslate2")),
+            model.revision,
         )
         self._settings, self._say = settings, say
         self._decoder: Decoder | None = None

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from firmware_bridge import shell
@@ -49,14 +50,15 @@ def virtual_device(
     microphone: Callable[[], Samples] | None = None,
     listener: StageMaker | None = None,
     window_samples: int = WINDOW_SAMPLES,
+    cwd: Path = Path(),
 ) -> VirtualDevice:
     """The fault comes after the pipeline, and the listener last."""
     stages: list[StageMaker] = []
     labels, identity = [], hashlib.sha256(b"virtual-device")
     if pipeline:
-        stages.append(lambda _: Pipeline(pipeline, device.log))
+        stages.append(lambda _: Pipeline(pipeline, device.log, cwd=cwd))
         labels.append("pipeline")
-        identity.update(command_sha256(pipeline, Path()).encode())
+        identity.update(command_sha256(pipeline, cwd).encode())
     for parsed in read_faults(fault):
         if parsed.name in CHANNEL_FAULTS:
             raise RigError(f'The fault "{parsed.name}" needs a --device that declares input channels.')
@@ -90,14 +92,14 @@ def _program_remedy(obstacle: Obstacle) -> str:
     return "--device takes a program that speaks the rig's protocol, such as the native build."
 
 
-def connect_software(options: PathOptions) -> Board:
+def connect_software(options: PathOptions, cwd: Path = Path()) -> Board:
     if command := options.device:
         return _connect(
-            lambda: Board(lambda console: ProcessTransport(command, console), just_booted=True),
+            lambda: Board(lambda console: ProcessTransport(command, console, cwd), just_booted=True),
             f'the device program "{command}"',
             _program_remedy,
         )
-    device = virtual_device(options.pipeline, options.fault, window_samples=LOOPBACK_WINDOW_SAMPLES)
+    device = virtual_device(options.pipeline, options.fault, window_samples=LOOPBACK_WINDOW_SAMPLES, cwd=cwd)
     return Board(lambda _: LoopbackTransport(device), timeout_s=1)
 
 
@@ -171,6 +173,11 @@ def _frame_times(frames: Sequence[tuple[int, int]]) -> FrameTimes | None:
         return None
     shares = Counter(math.ceil(busy_us * RATE_HZ / (10_000 * samples)) for busy_us, samples in frames)
     busy_us, samples = map(sum, zip(*frames, strict=True))
+    overtimes_s = (busy_us / 1e6 - samples / RATE_HZ for busy_us, samples in frames)
+    behind_s = max(accumulate(overtimes_s, lambda behind_s, more_s: max(behind_s + more_s, 0), initial=0.0))
     return FrameTimes(
-        by_percent=dict(sorted(shares.items())), busy_s=busy_us / 1e6, audio_s=samples / RATE_HZ
+        by_percent=dict(sorted(shares.items())),
+        busy_s=busy_us / 1e6,
+        audio_s=samples / RATE_HZ,
+        behind_s=round(behind_s, 4),
     )

@@ -8,7 +8,7 @@ from rig.audio.decode import Recording, read_recording
 from rig.audio.samples import RATE_HZ, write_wav
 from rig.bench.bench import Bench
 from rig.bench.devices import capture_stream, connect_board, firmware_of
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.records import Firmware
 from rig.text import Say
 
@@ -22,7 +22,8 @@ def record_microphone(
         say(f"Recording for {seconds:g} s. Speak now.")
         capture = capture_stream(board, lambda link: link.listen(lambda received: received >= wanted))
     if capture.samples is None:
-        raise RigError(f"Nothing was recorded: {capture.problem}. `rig doctor` checks the device.")
+        kind = FirmwareCrash if capture.fault else RigError
+        raise kind(f"Nothing was recorded: {capture.problem}. `rig doctor` checks the device.")
     firmware = firmware_of(board.hello)
     write_wav(file, capture.samples[:wanted])
     recording = read_recording(file)  # read back as any recording is, for the same warnings

@@ -7,7 +7,7 @@ import typer
 
 from rig.cli import flags
 from rig.cli.flags import Given, group, option, switch, taking
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.invocation import from_here
 
 app = group()
@@ -96,6 +96,8 @@ def sweep(
     result, folder = sweep_into(sweeper, values, nominal, label, others)
     show_sweep(result, others)
     say(f"Wrote {from_here(folder / 'sweep.png')} and sweep.json")
+    if sweeper.crashes:
+        raise FirmwareCrash(f"The device failed during the sweep: {sweeper.crashes[0]}", "Mend that first.")
     if save_as:
         added = sweeper.save_failure(result, save_as).fixture
         steps = ", ".join(added.provenance.steps)

@@ -21,7 +21,7 @@ def compare(
 ) -> None:
     """Say whether run B hears better or worse than run A. It needs no baseline, and plays nothing.
 
-    Exits 1 for worse or mixed, and 0 for better, same or cannot tell.
+    Exits 1 for worse or mixed, or if B's device failed. Exits 0 for better, same or cannot tell.
 
     \b
     Example:

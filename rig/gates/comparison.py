@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
@@ -136,20 +137,32 @@ class Sides:
                 weight = now.words if score == "wer" else 1
                 yield clip, Pair(before, after, self.fixture(clip).speaker, weight, self.same_stimuli)
 
-    def compare(self, tolerance: float = HEARING_TOLERANCE) -> Comparison:
+    @cached_property
+    def parts(self) -> dict[str, list[str]]:
+        """The clips of each slice and each condition. None if there would be only one."""
         parts = defaultdict(list)
         for clip in self.clips:
             parts[self.fixture(clip).slice].append(clip)
         for clip in self.clips:
             if condition := Clip.named(clip).condition:
                 parts[f"@{condition}"].append(clip)
+        return dict(parts) if len(parts) > 1 else {}
+
+    @property
+    def _confidence_of_a_part(self) -> float:
+        return 1 - (1 - CONFIDENCE) / max(len(self.parts), 1)
+
+    def wer_in(self, part: Sequence[str]) -> Change | None:
+        """Of one of `parts`."""
+        return self._change(self.pairs("wer"), part, WER_TOLERANCE, self._confidence_of_a_part, "worse")
+
+    def compare(self, tolerance: float = HEARING_TOLERANCE) -> Comparison:
         calls = [clip for clip in self.clips if self.fixture(clip).help_phrase]
         whole = self._whole(tolerance)
-        confidence = 1 - (1 - CONFIDENCE) / max(len(parts), 1)
         groups = [
             *([self._calls(calls)] if calls else []),
             whole,
-            *(self._part(n, own, tolerance, confidence) for n, own in parts.items() if len(parts) > 1),
+            *(self._part(n, own, tolerance, self._confidence_of_a_part) for n, own in self.parts.items()),
         ]
         result = combined([group.result for group in groups], whole.result)
         leans_worse = whole.hearing is not None and whole.hearing.change.value < -tolerance

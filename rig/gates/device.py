@@ -5,7 +5,7 @@ from typing import Literal
 
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
 from rig.options import HARDWARE_PATHS
-from rig.recorded_run import measures_by_step
+from rig.recorded_run import Run, measures_by_step
 from rig.records import MEMORY_STEP, SAMENESS_STEP, Step
 from rig.signal import endurance, wiring
 from rig.signal.findings import Finding
@@ -50,6 +50,11 @@ def _of_trials(faulty: Sequence[Trial], made: int) -> Iterator[Finding]:
     for kind in dict.fromkeys(trial.fault for trial in faulty if trial.fault):
         own = [trial for trial in faulty if trial.fault == kind]
         yield Finding(kind, f"in {len(own)} of {made} trials {own[0].reasons[0]}", tuple(by_clip(own)))
+
+
+def failures_between_trials(run: Run) -> list[Finding]:
+    """For a command that applies no gates. Its trials show the rest."""
+    return list(_of_steps(run.steps, known=()))
 
 
 def _of_steps(steps: Sequence[Step], known: Collection[str | None]) -> Iterator[Finding]:

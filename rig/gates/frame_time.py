@@ -23,6 +23,7 @@ def pooled(records: Iterable[Observation]) -> FrameTimes | None:
         by_percent=sum((Counter(times.by_percent) for times in each), Counter()),
         busy_s=sum(times.busy_s for times in each),
         audio_s=sum(times.audio_s for times in each),
+        behind_s=max(times.behind_s for times in each),
     )
 
 
@@ -41,6 +42,9 @@ class FrameTimeGate(OnPaths):
         reads="time",
         failure="The audio processing is too slow",
         paths=DEVICE_PATHS,
+        standing_why="Audio processing that cannot keep up with the microphone loses what is said.",
+        # Unasked, it blocks only what no buffer would survive, and no busy computer would cause.
+        where_it_can={"max_share": 0.99, "percentile": 50, "max_stall_ms": 250},
         needs_all_repetitions=True,
     )
     kind: Literal["frame_time"]
@@ -48,6 +52,8 @@ class FrameTimeGate(OnPaths):
     percentile: Annotated[
         float, BeforeValidator(lambda given: str(given).rstrip("% ")), Field(ge=50, le=100)
     ] = 99
+    # M5Unified's buffers hold 64 ms of audio, and ESP-IDF's default ones 75.
+    max_stall_ms: Annotated[float, Field(gt=0)] = 60
 
     def judge(self, evidence: Evidence) -> Outcome:
         """Clip by clip, since a path may be slow only on some sounds, such as while a command is decoded."""
@@ -70,9 +76,22 @@ class FrameTimeGate(OnPaths):
             for clip, share in sorted(shares.items(), key=lambda item: -item[1])
             if clip and share > self.max_share
         ]
-        figures = {"share": shares[worst]}
+        stalls_ms = {clip: 1000 * times.behind_s for clip, times in parts.items() if times}
+        longest = max(stalls_ms, key=lambda clip: stalls_ms[clip])
+        figures = {"share": shares[worst], "stall_ms": round(stalls_ms[longest], 1)}
         if shares[worst] > self.max_share:
             return Outcome("fail", summary, problems, figures)
+        if stalls_ms[longest] > self.max_stall_ms:
+            summary = (
+                f"a stall leaves {stalls_ms[longest]:.0f} ms of audio waiting, "
+                f"in {longest or 'the unbroken sequence'}; limit {self.max_stall_ms:g} ms"
+            )
+            problems = [
+                Problem(clips[clip][0].fixture, clip, f"a stall leaves {stall_ms:.0f} ms of audio waiting")
+                for clip, stall_ms in sorted(stalls_ms.items(), key=lambda item: -item[1])
+                if clip and stall_ms > self.max_stall_ms
+            ]
+            return Outcome("fail", summary, problems, figures, failure="The audio processing stalls")
         if untimed:
             return Outcome("unmeasured", f"{count(untimed, 'trial')} had no frame times", figures=figures)
         return Outcome("pass", summary, figures=figures)

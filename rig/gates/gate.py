@@ -38,6 +38,8 @@ class Traits:
     failure: str = ""  # what it means when it fails, as a sentence that needs no knowledge of the rig
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
+    # If set, the unlisted gate has these keys, and takes part only in runs that give it something to check.
+    where_it_can: Mapping[str, object] | None = None
     needs_baseline: bool = False
     stands_alone: bool = False  # its failure is the verdict even when the baseline is out of date
     fails_early: bool = False  # some trials can fail it before the others are made
@@ -84,6 +86,7 @@ class Trial(Observation, _TrialHead):
     false_help: str | None = None
     private_phrase: bool = False  # a public clip's transcript holds a restricted fixture's help phrase
     entities_missing: tuple[str, ...] = ()
+    negation_changed: bool = False  # one was added or lost
     invented_text: bool = False
     non_english: bool = False
     attempts: int = 0
@@ -148,7 +151,9 @@ class Evidence:
     steps: Sequence[Step] = ()  # of the unbroken sequence
     spare_steps: Sequence[Step] = ()  # its further playings, in which only what is broken counts
     channel_check: Mapping[str, float] | None = None  # as `Run` gives it
-    stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # of a baseline that is out of date
+    stored: Baseline | None = None  # even if it is out of date, and so is not `baseline`
+    stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # those of its clips that still hold
+    room: bool = False  # the audio went through the air
     same_stimuli: bool = False  # the run has the baseline's seed
     other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
     reference: "Evidence | None" = None  # the same trials, as the reference recogniser heard them
@@ -215,6 +220,10 @@ class Gate(Selection):
     @abstractmethod
     def judge(self, evidence: Evidence) -> Outcome:
         """Called with at least one trial, and with a baseline if the traits ask for one."""
+
+    def without_baseline(self, evidence: Evidence) -> Outcome:
+        """In place of `judge`, if the traits ask for a baseline and none fits."""
+        return Outcome("unmeasured", "it needs a baseline that fits this run")
 
     def stays_failed(self, evidence: Evidence) -> bool:
         """Whether its failure holds whatever the missing trials bring. Asked only if it `fails_early`."""

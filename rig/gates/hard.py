@@ -79,6 +79,8 @@ def _worse_every_time(before: ClipScores, now: ClipScores) -> str | None:
         return f"{min(now.errors)} word errors or more in every run, against {before.errors[0]}"
     if min(lost := before.entities_lost or [0]) == max(lost) < min(now.entities_lost):
         return "every run lost more of its entities than the baseline's did"
+    if before.negation_changed == 0 and now.negation_changed == now.repetitions:
+        return "every run added or lost a negation, and none of the baseline's did"
     return None
 
 

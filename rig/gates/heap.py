@@ -14,7 +14,13 @@ _NONE_LEFT = 1  # as a device says it, since 0 is unknown
 
 
 class HeapGate(OnPaths):
-    TRAITS = Traits(reads="time", failure="The device is losing free memory", paths=DEVICE_PATHS)
+    TRAITS = Traits(
+        reads="time",
+        failure="The device is losing free memory",
+        paths=DEVICE_PATHS,
+        standing_why="A device that stays on for months runs out of memory, and then hears nobody.",
+        where_it_can={},
+    )
     kind: Literal["heap"]
     max_loss_bytes_per_hour: Annotated[int, Field(ge=0)] = 1024
 

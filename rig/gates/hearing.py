@@ -23,6 +23,8 @@ class HearingGate(Gate):
     TRAITS = Traits(
         reads="hearing",
         failure="Speech is harder to recognise than in the baseline",
+        standing_why="The recogniser grows unsure of a word well before it gets the word wrong.",
+        where_it_can={},
         needs_baseline=True,
         pooled=True,
         is_rate=True,
@@ -39,7 +41,13 @@ class HearingGate(Gate):
         if not evidence.baseline.hearing_version:
             return Outcome("unmeasured", "the baseline is older than the hearing score, and needs an update")
         if evidence.other_listener:
-            return Outcome("skipped", f"{evidence.other_listener}, so no hearing score can be compared")
+            remedy = (
+                "Accept this recogniser with `rig baseline update`"
+                if evidence.suite.config.recogniser.is_whisper or evidence.suite.config.recogniser.reference
+                else "Write `reference: whisper` under recogniser, or take this gate out"
+            )
+            summary = f"{evidence.other_listener}, so no hearing score can be compared. {remedy}"
+            return Outcome("unmeasured", summary)
         sides = Sides.against_baseline(evidence)
         if not sides.clips:
             return Outcome("unmeasured", "none of its trials gave a transcript")
@@ -54,18 +62,19 @@ class HearingGate(Gate):
         changes = {group.name: group.hearing for group in found.groups if group.hearing}
         whole, calls = changes.pop(ALL), changes.pop(CALLS, None)
         worse = [name for name, change in changes.items() if change.result == "worse"]
-        fails = whole.result == "worse" or bool(worse)
+        calls_worse = calls is not None and calls.result == "worse"
+        fails = whole.result == "worse" or bool(worse) or calls_worse
         lead = "worse" if fails else _WORDS.get(whole.result, whole.result)
         summary = f"{lead}: hearing {_moved(whole)}, tolerance {self.tolerance:g}"
         if worse:
             summary += (
                 f"; worse in {names([f'{name} {changes[name].change.value:+.3f}' for name in worse], 3)}"
             )
-        if calls_worse := calls is not None and calls.result == "worse":
-            summary += f"; the help phrases are sliding, {_moved(calls)}" if calls else ""
+        if calls and calls_worse:
+            summary += f"; the help phrases are sliding, {_moved(calls)}"
         if found.falling:
             summary += f"; sliding: {count(len(found.falling), 'phrase')}"
-        in_doubt = calls_worse or found.falling or whole.change.value < -self.tolerance
+        in_doubt = found.falling or whole.change.value < -self.tolerance
         status: GateStatus = "fail" if fails else "warn" if in_doubt else "pass"
         trials = by_clip(evidence.paired)
 

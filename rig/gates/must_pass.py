@@ -9,6 +9,7 @@ from pydantic import Field
 from rig.errors import did_you_mean
 from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
 from rig.schema import Section, Text
+from rig.scoring.negation import conveys
 from rig.scoring.phrases import has_phrase
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
@@ -20,8 +21,12 @@ class RequiredPhrases(Section):
     phrases: Annotated[tuple[Text, ...], Field(min_length=1)]
 
 
-def _missed(phrase: str, trial: Trial) -> str | None:
-    return None if has_phrase(trial.transcript or "", phrase) else f'"{phrase}" missed'
+def _missed(phrase: str, suite: Suite, trial: Trial) -> str | None:
+    return (
+        None
+        if conveys(trial.transcript or "", phrase, suite.fixtures[trial.fixture].text)
+        else f'"{phrase}" missed'
+    )
 
 
 class MustPassGate(Gate):
@@ -59,7 +64,11 @@ class MustPassGate(Gate):
             for phrase in named.phrases
         ]
         phrases = count(len(wanted), "phrase")
-        if missed := [p for own, phrase in wanted for p in evidence.problems(own, partial(_missed, phrase))]:
+        if missed := [
+            p
+            for own, phrase in wanted
+            for p in evidence.problems(own, partial(_missed, phrase, evidence.suite))
+        ]:
             return Outcome("fail", f"{len(missed)} of {phrases} missed", missed)
         summary = f"{phrases} heard in every run"
         if len(evidence.unwaived) < len(evidence.trials):

@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rig.gates.comparison import WER_TOLERANCE, Sides
 from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, GateStatus, Outcome, Traits, Trial, by_clip
 from rig.schema import Fraction
 from rig.scoring.paired import Pair
 from rig.scoring.statistics import Estimate, pooled_ratio
 from rig.suite.fixtures import Fixture
-from rig.text import count
+from rig.text import count, names
 
 MIN_SPEAKERS = 5  # a bootstrap over fewer has too few distinct resamples to give a 95% interval
 
@@ -49,6 +50,8 @@ class RelativeGate(Gate):
     TRAITS = Traits(
         reads="word_errors",
         failure="More words were misheard than in the baseline",
+        standing_why="A build must hear no worse than the one that was accepted.",
+        where_it_can={"tolerance": WER_TOLERANCE},
         needs_baseline=True,
         pooled=True,
         is_rate=True,
@@ -58,6 +61,21 @@ class RelativeGate(Gate):
 
     def selects(self, fixture: Fixture) -> bool:
         return fixture.is_speech and super().selects(fixture)
+
+    def _worse_slices(self, evidence: Evidence, clips: Mapping[str, Sequence[Trial]]) -> dict[str, float]:
+        """How far WER rose in each slice or condition that is worse by more than the tolerance and chance.
+
+        The easy clips must not hide a loss in one of them. A slice with a gate of its own goes by that.
+        """
+        if self.slices:
+            return {}
+        sides, worse = Sides.against_baseline(evidence), {}
+        own_gate = evidence.suite.slices_with_gate(self.kind)
+        for name, own in sides.parts.items():
+            if name.casefold() not in own_gate and (wer := sides.wer_in(own)) and wer.result == "worse":
+                chance = _by_chance(evidence, {clip: clips[clip] for clip in own})
+                worse |= {name: wer.change.value} if wer.change.value > max(self.tolerance, chance) else {}
+        return worse
 
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.paired)):
@@ -72,8 +90,12 @@ class RelativeGate(Gate):
         status, result = decide(change, self.tolerance)
         if status == "fail" and change.value <= _by_chance(evidence, clips):
             status, result = "warn", "can't tell"
+        if worse := {} if status == "fail" else self._worse_slices(evidence, clips):
+            status, result = "fail", "worse"
         points = f"{100 * change.value:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
         summary = f"{result}: WER {points}, tolerance {100 * self.tolerance:.1f}"
+        if parts := [f"{name} {100 * rise:+.1f}" for name, rise in worse.items()]:
+            summary += f"; worse in {names(parts, 3)}"
         if (voices := len(set(speakers))) < MIN_SPEAKERS:
             summary += f"; too few speakers ({voices}), so the interval is over {count(len(clips), 'clip')}"
         problems = tuple(

@@ -18,6 +18,7 @@ def word_counts(trials: Sequence[Trial]) -> dict[str, Any]:
         "help_missed": sum(trial.help_heard is False for trial in trials),
         "false_help": sum(bool(trial.false_help) for trial in trials),
         "entities_lost": tuple(len(trial.entities_missing) for trial in trials),
+        "negation_changed": sum(trial.negation_changed for trial in trials),
     }
 
 

@@ -1,6 +1,6 @@
 """The signal against the baseline's. A waiver is about words, so waived clips count here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,12 +10,13 @@ from rig.errors import did_you_mean
 from rig.gates.comparison import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE, Sides
 from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_clip
 from rig.recorded_run import measures_by_step
+from rig.records import Clip
 from rig.signal import endurance
 from rig.signal.comparison import Comparison, compare
-from rig.signal.defects import BROKEN
-from rig.signal.findings import with_time
+from rig.signal.defects import BROKEN, new_defects
+from rig.signal.findings import Finding, with_time
 from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
-from rig.signal.wiring import compare_wiring
+from rig.signal.wiring import FAULTS, compare_wiring
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
@@ -28,6 +29,8 @@ class SignalGate(Gate):
     TRAITS = Traits(
         reads="signal",
         failure="The sound has changed from the baseline",
+        standing_why="Words still come through firmware that has lost 30 dB of gain or 3% of its frames.",
+        where_it_can={},
         needs_baseline=True,
         fails_early=True,
         pooled=True,
@@ -57,15 +60,24 @@ class SignalGate(Gate):
         )
         return spare if spare.broken and not unbroken.broken else unbroken
 
+    def without_baseline(self, evidence: Evidence) -> Outcome:
+        """A change needs something to have changed from. A defect does not."""
+        if not (findings := list(map(with_time, unaccepted_defects(evidence, self.tolerances)))):
+            return super().without_baseline(evidence)
+        summary = "; ".join(each.detail for each in findings)
+        return Outcome("fail", summary, _problems(findings), findings=findings, failure=_DAMAGED)
+
     def stays_failed(self, evidence: Evidence) -> bool:
         """It has to fail even if each missing trial has no defect, and is just as the baseline was."""
         baseline = evidence.baseline
-        assert baseline, "the verdict gives a baseline to each gate that needs one"
         missing = [trial for trial in evidence.trials if trial.outcome == "invalid" and not trial.measures]
         made = [trial for trial in evidence.trials if trial.measures]
         if missing and len(made) < ENOUGH_TO_NAME:
             return False
         flawless = dict.fromkeys(DEFECTS, 0.0)
+        if not baseline:
+            at_best = [replace(t, measures=made[0].measures | flawless) for t in missing]
+            return bool(unaccepted_defects(replace(evidence, trials=[*made, *at_best]), self.tolerances))
         at_best = [replace(t, measures=baseline.signals.get(t.clip, {}) | flawless) for t in missing]
         found = self.compare_trials([*made, *at_best], baseline), self._compare_unbroken(evidence, baseline)
         miswired = compare_wiring(baseline.channel_check, evidence.channel_check)
@@ -88,10 +100,7 @@ class SignalGate(Gate):
             findings = [*miswired, *map(with_time, comparison.findings)]
             worn = endurance.worn_out(steps)
             findings += [worn] if worn else map(with_time, endurance.late_findings(unbroken, findings))
-            problems = [
-                Problem(clips[f.clips[0]][0].fixture, f.clips[0], f.detail) for f in findings if f.clips
-            ]
-            summary = "; ".join(each.detail for each in findings)
+            problems, summary = _problems(findings), "; ".join(each.detail for each in findings)
             failure = _DAMAGED if any(each.fault in BROKEN for each in findings) else ""
             if self.changes == "block":
                 return Outcome("fail", summary, problems, changes, findings, failure)
@@ -110,6 +119,28 @@ class SignalGate(Gate):
         summary = f"{compared} within tolerance on {count(len(clips), 'clip')}"
         summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
         return Outcome("pass", summary, figures=changes)
+
+
+def _problems(findings: Iterable[Finding]) -> list[Problem]:
+    return [Problem(Clip.named(f.clips[0]).fixture, f.clips[0], f.detail) for f in findings if f.clips]
+
+
+def unaccepted_defects(evidence: Evidence, tolerances: Mapping[str, float]) -> list[Finding]:
+    """Those that the stored baseline lacks, in the channel check, the trials or the unbroken sequence."""
+    old, limits = evidence.stored, DEFAULT_TOLERANCES | dict(tolerances)
+    known = old.signals if old else {}
+    miswired = compare_wiring(old.channel_check if old else None, evidence.channel_check)
+    found = [each for each in miswired if each.fault in FAULTS]
+    clips = by_clip(trial for trial in evidence.trials if trial.measures)
+    measured = {clip: [trial.measures for trial in own] for clip, own in clips.items()}
+    found += new_defects(known, measured, limits, room=evidence.room) if measured else []
+    known_steps = (old.unbroken or known) if old else {}
+    steps = measures_by_step([*evidence.steps, *evidence.spare_steps])
+    for each in new_defects(known_steps, steps, limits, room=evidence.room):
+        if each.fault not in {earlier.fault for earlier in found}:
+            detail = endurance.PREFIX + each.detail.replace(" trials", " streams")
+            found.append(replace(each, detail=detail, clips=()))
+    return found
 
 
 def _against_signal(trials: Comparison, unbroken: Comparison, damaged: bool) -> str | None:

@@ -51,11 +51,19 @@ class GatedSuite(Suite):
         covered = {gate.kind for gate in listed if not gate.slices and not gate.tiers}
         taken = {gate.name for gate in listed}
         standing = (
-            each(name=f"{kind} (all)" if kind in taken else kind, kind=kind, why=why)
+            each(name=f"{kind} (all)" if kind in taken else kind, kind=kind, why=why, **keys)
             for kind, each in KINDS.items()
             if (why := each.TRAITS.standing_why) and kind not in covered
+            for keys in [each.TRAITS.where_it_can or {}]
         )
         return (*standing, *listed)
+
+    def is_optional(self, gate: Gate) -> bool:
+        """Whether a run that gives it nothing to check goes without it. One that is listed has to be met."""
+        return gate.TRAITS.where_it_can is not None and gate not in self.config.gates
+
+    def slices_with_gate(self, kind: str) -> set[str]:
+        return {name.casefold() for gate in self.gates if gate.kind == kind for name in gate.slices}
 
     def gates_for(self, options: PlanOptions) -> list[Gate]:
         return [gate for gate in self.gates if not gate.why_not_applied(options)]

@@ -1,6 +1,6 @@
 """Every gate over its own trials, and the three results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,7 +9,7 @@ from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
 from rig.scoring import normalise
-from rig.signal import wiring
+from rig.signal import defects, wiring
 from rig.signal.findings import Finding
 from rig.suite.baseline import RescoredBaseline
 
@@ -43,10 +43,18 @@ def _of_reference(name: str) -> str:
     return f"{name} (reference)"
 
 
-def result_names(suite: GatedSuite) -> list[str]:
-    """Of all the results that a run of this suite will have."""
+def _on_own_words(suite: GatedSuite) -> list[Gate]:
+    """A team's own recogniser gives no hearing score. With a reference, that one's stands for it."""
+    settings = suite.config.recogniser
+    by_reference = settings.reference and not settings.is_whisper
+    return [gate for gate in suite.gates if not (by_reference and gate.TRAITS.reads == "hearing")]
+
+
+def result_names(suite: GatedSuite, options: PlanOptions) -> list[str]:
+    """Of all the results that a run of this suite may have."""
     again = [gate for gate in suite.gates if gate.TRAITS.reads_words and suite.config.recogniser.reference]
-    return [*(gate.name for gate in suite.gates), *(_of_reference(gate.name) for gate in again)]
+    own = [g for g in _on_own_words(suite) if not (suite.is_optional(g) and g.why_not_applied(options))]
+    return [*(gate.name for gate in own), *(_of_reference(gate.name) for gate in again)]
 
 
 def apply_gates(
@@ -56,11 +64,16 @@ def apply_gates(
 
     With `early`, trials are still missing, and every gate is skipped whose failure is not yet certain.
     """
-    results = [_result(gate, evidence, options, early) for gate in suite.gates]
-    if reference := evidence.reference:
-        again = (_result(gate, reference, options, early) for gate in suite.gates if gate.TRAITS.reads_words)
-        results += [replace(each, name=_of_reference(each.name), of_reference=True) for each in again]
-    return results
+
+    def results(gates: Iterable[Gate], given: Evidence) -> list[GateResult]:
+        found = ((gate, _result(gate, given, options, early)) for gate in gates)
+        return [result for gate, result in found if result.was_applied or not suite.is_optional(gate)]
+
+    own = results(_on_own_words(suite), evidence)
+    if not evidence.reference:
+        return own
+    again = results((gate for gate in suite.gates if gate.TRAITS.reads_words), evidence.reference)
+    return own + [replace(each, name=_of_reference(each.name), of_reference=True) for each in again]
 
 
 def _result(gate: Gate, evidence: Evidence, options: Options, early: bool) -> GateResult:
@@ -106,7 +119,7 @@ def _against_older_rules(gate: Gate, evidence: Evidence, baseline: RescoredBasel
 
 def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
     if gate.TRAITS.needs_baseline and not evidence.baseline:
-        outcome = Outcome("unmeasured", "it needs a baseline that fits this run")
+        outcome = gate.without_baseline(evidence)
     elif gate.TRAITS.needs_baseline and isinstance(evidence.baseline, RescoredBaseline):
         outcome = _against_older_rules(gate, evidence, evidence.baseline)
     else:
@@ -137,11 +150,15 @@ def decide(results: Sequence[GateResult], trials: Sequence[Trial], *, unfit: Unf
     """A failure that the valid trials show stands, even where others are missing.
 
     Where something is `unfit`, only a failure stands that could not have come from it. A crash needs no
-    baseline and no recogniser. A missed call needs no baseline.
+    baseline and no recogniser. A missed call, or a defect in the audio, needs no baseline.
     """
-    failed = [traits_of(result.kind) for result in results if result.status == "fail"]
+    failed = [result for result in results if result.status == "fail"]
     if unfit:
-        alone = [traits for traits in failed if traits.stands_alone]
+        alone = [
+            traits_of(result.kind)
+            for result in failed
+            if traits_of(result.kind).stands_alone or any(f.fault in defects.NAMES for f in result.findings)
+        ]
         stands = any(unfit == "records" or traits.reads == "device" for traits in alone)
         return "fail" if stands else "could_not_measure"
     if failed:

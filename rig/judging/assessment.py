@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from rig.errors import RigError
 from rig.gates.gate import Evidence, Trial
-from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import calls, fit
@@ -16,6 +15,7 @@ from rig.judging.upgrade import rescored
 from rig.recorded_run import Run
 from rig.records import Clip, Header, Key
 from rig.runs.plan import make_plan
+from rig.runs.under_test import why_no_dsp
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count, names, was
@@ -31,18 +31,15 @@ class Assessment:
     evidence: Evidence  # as the gates had it
 
 
-def needs_baseline(suite: GatedSuite, header: Header) -> bool:
-    planned = {key.fixture for key in header.plan} & set(suite.fixtures)
-    gates = [gate for gate in suite.gates_for(header.options) if gate.TRAITS.needs_baseline]
-    return any(gate.selects(suite.fixtures[name]) for gate in gates for name in planned)
-
-
 def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
-    """Whether a gate needs the baseline, or it says what the run's hard clips are held to."""
-    hard = baseline.hard if isinstance(baseline, Baseline) else {}
-    if header.reference and isinstance(baseline, Baseline) and (theirs := baseline.of_reference()):
-        hard = hard | theirs.hard
-    return needs_baseline(suite, header) or any(key.clip in hard for key in header.plan)
+    """A run is always held to a baseline that is there. Only a listed gate asks for one that is not."""
+    planned = {key.fixture for key in header.plan} & set(suite.fixtures)
+    listed = [gate for gate in suite.gates_for(header.options) if not suite.is_optional(gate)]
+    return baseline is not None or any(
+        gate.TRAITS.needs_baseline and gate.selects(suite.fixtures[name])
+        for gate in listed
+        for name in planned
+    )
 
 
 def assess(
@@ -56,13 +53,12 @@ def assess(
     fitting = None if out_of_date or doubts else stored
     evidence = _evidence(suite, run, trials, stored, fitting)
     gates = apply_gates(suite, evidence, run.header.options, early=run.is_cut_short)
-    if isinstance(baseline, RigError):  # it may hold the hard clips that have just failed
-        needed = needed or any(g.status == "fail" and traits_of(g.kind).suggests_hard for g in gates)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
+    doubts += filter(None, [why_no_dsp(run.header.system, suite, stored)])
     doubts += mute_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
     gaps += _missing_canaries(run)
-    gaps += calls.problems(suite, run.header.options, stored)
+    gaps += calls.problems(suite, run.header.options)
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
     )
@@ -100,12 +96,12 @@ def _evidence(
     suite: Suite, run: Run, trials: Sequence[Trial], stored: Baseline | None, fitting: Baseline | None
 ) -> Evidence:
     header, steps = run.header, (run.steps_played(spare=False), run.steps_played(spare=True))
-    reference = None
+    reference, room = None, header.system.room
     if theirs := run.of_reference():
         held_to = (baseline and baseline.of_reference() for baseline in (stored, fitting))
         reference = _evidence(suite, theirs, of_reference(trials), *held_to)
     if not stored:
-        return Evidence(suite, trials, None, *steps, run.channel_check, reference=reference)
+        return Evidence(suite, trials, None, *steps, run.channel_check, room=room, reference=reference)
 
     def is_unchanged(name: str) -> bool:
         fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
@@ -120,6 +116,8 @@ def _evidence(
         fitting and rescored(fitting, suite),
         *steps,
         run.channel_check,
+        stored=stored,
+        room=room,
         stale_hard={name: clip for name, clip in stored.hard.items() if is_unchanged(name)},
         same_stimuli=stored.seed == header.options.seed,
         other_listener=fit.other_listener(stored, header),

@@ -167,6 +167,13 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
 
 
 def _canary_problems(baseline: Baseline, run: Run) -> Iterator[str]:
+    accepted, here = baseline.recogniser, run.header.recogniser
+    if here.has_name_of(accepted) and here.weights_sha256 != accepted.weights_sha256:
+        yield (
+            f"{here.model} has other weights here ({here.weights_sha256[:9]}) than it had for the baseline "
+            f"({accepted.weights_sha256[:9]}). Put those back, by recogniser.revision if the model is on "
+            f"the hub, or accept these with {update_advice(run.header.system)}."
+        )
     if not (baseline.recogniser.is_pinned and run.header.recogniser.should_agree_with(baseline.recogniser)):
         return
     if not run.canaries and (run.analyses or not run.stopped_early):  # the signal needs no recogniser

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment
+from rig.judging.fit import update_advice
 from rig.judging.notes import NO_BOARD, ONE_SHARD
 from rig.judging.report import Audit
 from rig.records import Header
+from rig.suite.suite import GATES
 from rig.text import count, names, was
 
 
@@ -29,6 +30,8 @@ def _hardware(header: Header) -> Iterator[str]:
         yield "No device or firmware took part: the audio went straight to the recogniser."
     elif firmware.virtual:
         yield NO_BOARD
+        if not header.system.has_dsp:
+            yield f"No DSP was tested: the device changed no sample. Name yours with under_test in {GATES}."
     elif not header.system.room:
         yield "The microphones were not tested: the audio was injected behind them."
 
@@ -38,12 +41,12 @@ def _hard(found: Assessment) -> Iterator[str]:
         yield f"{count(len(hard), 'hard clip')} only had to be heard as well as in the baseline."
 
 
-def _unchecked(found: Assessment) -> Iterator[str]:
-    applied = [gate for gate in found.gates if gate.was_applied]
-    if not any(traits_of(gate.kind).needs_baseline for gate in applied):
-        yield "No gate compared this run with a baseline, so a gradual loss would not show."
-    elif not any(traits_of(gate.kind).reads == "signal" for gate in applied):
-        yield "No gate checked the signal, so lost or damaged audio shows only if it costs words."
+def _unchecked(header: Header, found: Assessment) -> Iterator[str]:
+    if not found.baseline:
+        yield (
+            "There is no baseline, so only a defect or a lost word would show, and not a change in the "
+            f"sound. Record one with {update_advice(header.system)}."
+        )
     if skipped := [gate.name for gate in found.gates if not gate.was_applied]:
         yield f"{count(len(skipped), 'gate')} {was(len(skipped))} not applied: {names(skipped)}."
 
@@ -60,4 +63,4 @@ def not_covered(
     yield from _hardware(header)
     yield from filter(None, [audit["distribution"].details.get("upper_bound")])
     yield from _hard(found)
-    yield from _unchecked(found)
+    yield from _unchecked(header, found)

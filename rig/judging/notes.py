@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rig.gates.frame_time import NOT_A_CHIP, pooled
+from rig.gates.frame_time import NOT_A_CHIP
 from rig.gates.gate import Trial
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
@@ -104,13 +104,3 @@ def miswired(run: Run) -> Iterator[str]:
     """Whatever the baseline holds."""
     if found := list(wiring.suspicions(run.channel_check or {})):
         yield f"Check the firmware's channels: {'; '.join(found)}."
-
-
-def too_slow(trials: Sequence[Trial], gates: Sequence[GateResult]) -> Iterator[str]:
-    """Where no gate looks at it."""
-    times = pooled(trials)
-    if times and times.busy_s > times.audio_s and not any("share" in gate.figures for gate in gates):
-        yield (
-            f"The audio path takes {times.busy_s / times.audio_s:.0%} of real time, so it could not keep up "
-            "with a microphone. A frame_time gate would block that."
-        )

@@ -9,7 +9,7 @@ from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import findings_of
-from rig.judging import calls, listeners, notes
+from rig.judging import listeners, notes
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
 from rig.judging.limits import not_covered
@@ -58,10 +58,9 @@ def make_report(
     file = baseline_path(Path(), header.system).as_posix()
     baseline = found.evidence.baseline
     repeats = Repeats.of(run)
-    warnings = [*repeats.warnings, *calls.warnings(suite, baseline), *notes.warnings(suite, audit)]
+    warnings = [*repeats.warnings, *notes.warnings(suite, audit)]
     warnings += [
         *notes.miswired(run),
-        *notes.too_slow(trials, found.gates),
         *listeners.warnings(run, trials, baseline),
     ]
     of_reference = _comparison(suite, theirs, options) if (theirs := found.evidence.reference) else None

@@ -12,6 +12,7 @@ from rig.scoring import hearing
 from rig.scoring.align import align
 from rig.scoring.attribution import Task, entity_errors
 from rig.scoring.language import is_non_english
+from rig.scoring.negation import changes_negation, conveys
 from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_phrase, missing_entities
 from rig.suite.fixtures import Fixture
@@ -23,7 +24,7 @@ NEVER_PLAYED, NEVER_TRANSCRIBED = "it was never made", "it was never transcribed
 def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
     alignment = align(fixture.text, transcript)
-    heard = has_phrase(transcript, fixture.help_phrase) if fixture.help_phrase else None
+    heard = conveys(transcript, fixture.help_phrase, fixture.text) if fixture.help_phrase else None
     unsaid = (phrase for phrase in suite.help_phrases if not has_phrase(fixture.text, phrase))
     false_help = None if fixture.help_phrase else next((p for p in unsaid if has_phrase(transcript, p)), None)
     lost = missing_entities(transcript, fixture.entities)
@@ -34,6 +35,8 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
         reasons.append(f'heard "{false_help}", which nobody said')
     if lost:
         reasons.append("lost " + ", ".join(f'"{entity}"' for entity in lost))
+    if negation_changed := bool(alignment.words) and changes_negation(fixture.text, transcript):
+        reasons.append("a negation was added or lost")
     if invented_text := not alignment.words and alignment.errors > 0:
         reasons.append("invented text")
     elif round(alignment.wer, 9) > fixture.max_wer:
@@ -53,6 +56,7 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
             or bool(trial.reference and trial.reference.private_phrase)
         ),
         entities_missing=lost,
+        negation_changed=negation_changed,
         invented_text=invented_text,
         non_english=is_non_english(transcript, fixture.text),
     )

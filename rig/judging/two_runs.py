@@ -67,8 +67,8 @@ class TwoRuns(Record):
 
     @property
     def exit_code(self) -> int:
-        """As with a verdict, a loss stands even where trials are missing."""
-        return 1 if self.result in ("worse", "mixed") else 2 if self.problems else 0
+        """As with a verdict, a loss or a crash stands even where trials are missing."""
+        return 1 if self.result in ("worse", "mixed") or self.b.device_faults else 2 if self.problems else 0
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,9 @@ def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
             yield f"Run {name} was made by `rig {purpose}`. Compare two that `rig run` made."
     if not paired.a:
         yield "The two runs have no valid trial of this suite in common. Run both on the same fixtures."
+    first, second = a.header.recogniser, b.header.recogniser
+    if first.has_name_of(second) and first.weights_sha256 != second.weights_sha256:
+        yield f"{first.model} had other weights in A than in B. Make both runs with the same ones."
     if a.header.recogniser.is_pinned and a.header.recogniser.should_agree_with(b.header.recogniser):
         for ours, theirs in ((ours, theirs) for ours in a.canaries for theirs in b.canaries):
             if any(

@@ -48,15 +48,19 @@ def open_path(
     say: Say,
     alert_deadline_s: float | None,
     spacing_m: float = SPACING_M,
+    cwd: Path = Path(),
 ) -> Iterator[OpenPath]:
-    """`job` names the bench's holder. With a deadline, a hardware path also watches for alerts."""
+    """`job` names the bench's holder. With a deadline, a hardware path also watches for alerts.
+
+    A pipeline or a device program runs in `cwd`.
+    """
     _refuse_unused(options)
     with ExitStack() as stack:
         if options.path == "direct":
             yield OpenPath(System(path="direct"), DirectPath(), DirectPath())
         elif options.path == "loopback":
             faults = read_faults(options.fault) if options.device else []
-            board = stack.enter_context(closing(connect_software(options)))
+            board = stack.enter_context(closing(connect_software(options, cwd)))
             injection = InjectionPath(board, SOFTWARE_LAG_S, faults, spacing_m)
             system = _injected(System(path="loopback", firmware=firmware_of(board.hello)), spacing_m)
             yield OpenPath(system, injection, injection, Device(board, injection, SOFTWARE_LAG_S))

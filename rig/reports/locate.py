@@ -30,7 +30,9 @@ class Location(Record):
         return [stage.name for stage in self.stages if stage.result == "not tried"]
 
     def exit_code(self, *, port_given: bool) -> int:
-        return 1 if self.cause else 2 if port_given and "inject" in self.untried else 0
+        """A recording that met none of the team's code has not been shown to survive it."""
+        asked_for = "inject" in self.untried and (port_given or "loopback" in self.untried)
+        return 1 if self.cause else 2 if asked_for else 0
 
 
 def show_location(location: Location, file: Path, *, hide_words: bool) -> None:

@@ -55,7 +55,7 @@ def _remark_on_hearing(report: Report) -> str | None:
         {traits_of(g.kind).reads for g in report.gates if g.status == "fail"},
     )
     if result in ("worse", "mixed"):
-        return HEARS[result] if failed else f"but {HEARS[result]}, which no gate blocks"
+        return HEARS[result] if failed else None
     if failed - {"signal"} or any(each.fault in BROKEN for each in report.findings):
         return None
     return (
@@ -87,7 +87,7 @@ def caveats(report: Report) -> str:
     """The headline's remarks as sentences, to follow `sentence`."""
     said = _remarks(report)
     if hears := _remark_on_hearing(report):
-        said[0] = f"against the baseline, it {hears.removeprefix('but ')}"
+        said[0] = f"against the baseline, it {hears}"
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in said)
 
 
@@ -197,7 +197,7 @@ def _moved_groups(report: Report, way: str) -> Iterator[str]:
 
 def on_recognisers(report: Report) -> Iterator[str]:
     """What got better and worse with another recogniser, and what the reference says of a loss."""
-    if report.verdict == "could_not_measure":
+    if report.verdict == "could_not_measure" and report.metrics.invalid:
         return
     if (moves := report.clip_moves) and report.recogniser:
         for way, clips in (("better", moves.better), ("worse", moves.worse)):

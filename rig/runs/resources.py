@@ -23,6 +23,7 @@ from rig.runs.plan import canary_fixtures, make_plan, sequences
 from rig.runs.start import choose_start, failed_step, held_to
 from rig.runs.stimulus import Stimuli
 from rig.runs.transcriber import Transcriber
+from rig.runs.under_test import folder_for, require_dsp
 from rig.scoring import hearing
 from rig.signal import measures
 from rig.store.eviction import cache_limit
@@ -77,11 +78,14 @@ def open_resources(
             each.plan(plan)
         deadline_s, say = suite.alert_deadline_s(options), job.progress.say
         private = any(suite.fixtures[key.fixture].restricted for key in plan)
-        opening = open_path(
-            suite.root, options, options.command(), say, deadline_s, suite.config.microphone_spacing_m
+        spacing_m, cwd = (
+            suite.config.microphone_spacing_m,
+            folder_for(options.device or options.pipeline, suite),
         )
+        opening = open_path(suite.root, options, options.command(), say, deadline_s, spacing_m, cwd)
         with unquoting(when=private):
             path = stack.enter_context(opening)
+        require_dsp(suite, path.system)
         if any(stimuli.has_playback(key) for key in plan):
             path.require_playback()
         path.watch = suite.event_watch(options)

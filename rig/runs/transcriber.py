@@ -1,7 +1,7 @@
 """A run's recognisers: who may hear which audio, and what is remembered of their answers."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from rig.asr.command import Command
 from rig.asr.machine import cores, machine
 from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Canary, Recogniser, Transcript
-from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.asr.settings import PINNED_REVISIONS, OlderDecoder, RecogniserIdentity, RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.samples import Samples, sample_hash
 from rig.errors import RigError
@@ -23,6 +23,7 @@ from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.store.cache import Cache
 from rig.store.folders import known_folders
+from rig.suite.baseline import baseline_files, read_baseline
 from rig.suite.fixtures import Fixture, restricted_folder
 from rig.suite.suite import STATE
 from rig.text import names
@@ -38,11 +39,24 @@ def _is_shared(root: Path, file: Path) -> bool:
     )
 
 
+def _pinned(settings: RecogniserSettings, suite: GatedSuite, path: str) -> RecogniserSettings:
+    """A model on the hub can change under its name, so it stays at the commit that a baseline recorded."""
+    if not settings.is_whisper or settings.revision or settings.model in PINNED_REVISIONS:
+        return settings
+    for file in sorted(baseline_files(suite.root), key=lambda file: not file.name.startswith(path)):
+        with suppress(RigError):  # judging says what is wrong with it
+            baseline = read_baseline(file)
+            for then in (baseline.recogniser, baseline.reference):
+                if then and then.model == settings.model and then.revision:
+                    return settings.replaced(revision=then.revision)
+    return settings
+
+
 class Transcriber:
     """One recogniser behind its cache. Whisper works here, or on a cluster."""
 
     def __init__(self, job: Job, suite: GatedSuite, settings: RecogniserSettings) -> None:
-        self._job, self._suite, self._settings = job, suite, settings
+        self._job, self._suite, self._settings = job, suite, _pinned(settings, suite, job.options.path)
         self._cache = Cache("transcripts", enabled=job.options.cache)
         self._of_this_run: dict[str, Transcript] = {}  # a team's own recogniser may answer otherwise tomorrow
         self._private_sounds: list[str] = []  # that this run's conditions mix in

@@ -12,7 +12,8 @@ from rig.errors import RigError
 from rig.scoring import normalise
 from rig.scoring.align import Alignment, align
 from rig.scoring.attribution import IMPACT_WEIGHTS, Task, entity_errors, task_rates
-from rig.scoring.phrases import has_phrase, missing_entities
+from rig.scoring.negation import conveys
+from rig.scoring.phrases import missing_entities
 from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
 
 MAX_WORDS = 20_000
@@ -66,7 +67,7 @@ def _score(row: Row, plain: bool) -> Pair:
         cells["id"],
         cells.get("condition", ""),
         align(cells["reference"], heard, plain_text=plain),
-        has_phrase(heard, phrase) if phrase else None,
+        conveys(heard, phrase, cells["reference"]) if phrase else None,
         missing_entities(heard, split_cell(cells.get("entities", ""))),
         _task(cells) if _CONTROL in cells or _OUTCOME in cells else None,
     )

@@ -1,6 +1,7 @@
 """Run directories: naming new ones, and finding those that this checkout has made."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -82,8 +83,28 @@ def ordinary_runs(root: Path) -> Iterator[tuple[Path, Run]]:
                 yield folder, run
 
 
+def _last_false_start(root: Path) -> Path | None:
+    """The report of the last `rig run` that ended before it had a journal, as after a failed build."""
+    reports = {file for place in known_folders(root) for file in place.rglob("report.json")}
+    alone = (r for r in reports if not (r.with_name(JOURNAL).exists() or r.parent.parent.name == "previous"))
+    for file in sorted(alone, key=lambda file: -file.stat().st_mtime_ns):
+        with suppress(ValueError, LookupError, TypeError):  # somebody else's file of that name
+            if json.loads(file.read_bytes())["options"]["purpose"] == "run":
+                return file
+    return None
+
+
 def last_unfinished(root: Path) -> Path:
-    for folder, run in ordinary_runs(root):
-        if not run.is_whole:
-            return folder
-    raise RigError("There is no unfinished run to resume. Start one with `rig run`.")
+    """Only if it is the last run of all. An older one may be of another build, and pass where this failed."""
+    if not (found := next(ordinary_runs(root), None)):
+        raise RigError("There is no unfinished run to resume. Start one with `rig run`.")
+    (folder, run), later = found, _last_false_start(root)
+    if later and later.stat().st_mtime_ns > (folder / JOURNAL).stat().st_mtime_ns:
+        last = f"the last one, in {later.parent}, never reached a trial"
+    elif run.is_whole:
+        last = f"the last one, in {folder}, is finished"
+    else:
+        return folder
+    raise RigError(
+        f"There is no unfinished run to resume: {last}. To resume an older one, name it with --out."
+    )

@@ -30,6 +30,7 @@ class ClipScores(Record):
     help_missed: int = 0
     false_help: int = 0
     entities_lost: tuple[int, ...] = ()  # how many
+    negation_changed: int | None = None  # in how many. A file holds it only for a hard clip
     hearing: tuple[Probability, ...] = ()
     help_hearing: tuple[Probability, ...] = ()
     entity_hearing: tuple[tuple[Probability, ...], ...] = ()  # by entity, then by repetition
@@ -78,14 +79,13 @@ class BaselineClip(ClipScores, _MadeFrom):
     control_passed: int | None = None
     speech_attributable: int | None = None
     signal: Measures
-    is_call: bool = False  # for help. Set only where no `help_hearing` shows it
     reference: ReferenceScores | None = None
 
 
 # Most clips have no use for these, and a diff reads better without them.
 _LEFT_OUT_WHEN_EMPTY = (
     "hard", "extension", "help_missed", "false_help", "hearing", "help_hearing", "entity_hearing",
-    "is_call", "reference",
+    "reference",
 )  # fmt: skip
 
 
@@ -106,7 +106,6 @@ class Baseline(Record):
     seed: int
     runs_merged: int
     accepted_defects: tuple[str, ...] = ()
-    calls_removed: bool = False  # an earlier baseline held calls for help, and this one holds none
     unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
     channel_check: dict[str, FiniteFloat] = Field(
         default_factory=dict
@@ -126,10 +125,6 @@ class Baseline(Record):
     def hard(self) -> dict[str, BaselineClip]:
         return {name: clip for name, clip in self.clips.items() if clip.hard}
 
-    @property
-    def had_calls(self) -> bool:
-        return self.calls_removed or any(clip.help_hearing or clip.is_call for clip in self.clips.values())
-
     def of_reference(self) -> Self | None:
         """What a reference recogniser is held to. One that Whisper alone made serves as it is."""
         if not self.reference:
@@ -141,11 +136,6 @@ class Baseline(Record):
         return self.replaced(
             recogniser=self.reference, reference=None, canaries=self.canaries.of_reference(), clips=clips
         )
-
-    def following(self, old: "Baseline | None") -> Self:
-        """So that accepting a suite whose calls are gone does not make it one that never had any."""
-        new = self.replaced(calls_removed=False)
-        return new.replaced(calls_removed=bool(old and old.had_calls and not new.had_calls))
 
     @property
     def counts_waived(self) -> bool:
@@ -173,6 +163,10 @@ class RescoredBaseline(Baseline):
 
 def baseline_path(root: Path, system: System) -> Path:
     return root / "baseline" / f"{system.path}{f'-{system.bench}' if system.bench else ''}.json"
+
+
+def baseline_files(root: Path) -> list[Path]:
+    return sorted((root / "baseline").glob("*.json"))
 
 
 def load_baseline(root: Path, system: System) -> Baseline | None:
@@ -208,7 +202,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         )
         return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
 
-    content = baseline.model_dump(mode="json", exclude=None if baseline.calls_removed else {"calls_removed"})
+    content = baseline.model_dump(mode="json")
     if not baseline.channel_check:
         del content["channel_check"]
     if not baseline.reference:
@@ -216,5 +210,6 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     for name, clip in content["clips"].items():
         unused = [key for key in _LEFT_OUT_WHEN_EMPTY if not clip[key]]
         unused += [] if any(clip["entities_lost"]) else ["entities_lost"]
+        unused += [] if clip["hard"] else ["negation_changed"]
         content["clips"][name] = {key: value for key, value in clip.items() if key not in unused}
     write_atomically(path, (render(content, 0) + "\n").encode())

@@ -116,8 +116,23 @@ class QualificationSettings(Section):
     reliability: Annotated[Fraction, Field(gt=0, le=0.999)] = 0.95
 
 
+class UnderTest(Section):
+    """The team's DSP, for the loopback path. Each is a command that runs in the suite's directory."""
+
+    build: Text | None = None
+    device: Text | None = None
+    pipeline: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_one_program(self) -> Self:
+        if bool(self.device) == bool(self.pipeline):
+            raise ValueError('under_test takes either a "device" or a "pipeline", and may have a "build".')
+        return self
+
+
 class Config(Section):
     format: Literal[1] = 1
+    under_test: UnderTest | None = None
     recogniser: RecogniserSettings = RecogniserSettings()
     quorum: Quorum = Quorum()
     help_phrases: tuple[Text, ...] = ()  # beside those of the fixtures

@@ -11,8 +11,12 @@ from rig.suite.suite import GATES
 
 _STARTER = (GATES, "intents.yaml", "fixtures", "baseline")
 _EMPTY_GATES = """\
-# Four gates always hold, listed or not: device, help_phrase, false_help and quorum.
+# Listed or not, a run blocks on a crash, a missed or false call, a misheard clip and damaged audio. Once
+# there is a baseline, it also blocks on any change in the sound, and on hearing worse.
 format: 1
+
+# Your DSP, which every loopback run then tests. Without it, the audio goes through no processing.
+# under_test: {build: make device, device: build/rig-device}
 
 recogniser:
   model: openai/whisper-base.en
@@ -25,21 +29,6 @@ gates:
     max_wer: 10%
     severity: block
     why: Small accepted steps must not add up to a device that hears badly.
-
-  # These need a baseline. Once there are fixtures, take the # away and run `rig baseline update`.
-  # - name: signal
-  #   kind: signal
-  #   severity: block
-  #   why: WER alone passes firmware that has lost 30 dB of gain or 3% of its frames.
-  # - name: wer_change
-  #   kind: relative
-  #   tolerance: 1%
-  #   severity: block
-  #   why: A release must hear no worse than the last one.
-  # - name: hearing
-  #   kind: hearing
-  #   severity: block
-  #   why: The recogniser grows unsure of a word well before it gets the word wrong.
 """
 
 

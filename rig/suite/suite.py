@@ -67,6 +67,10 @@ class Suite:
         """The fixtures that may not or cannot be played here, and why."""
         return {name: why for name, fixture in self.fixtures.items() if (why := fixture.unavailable)}
 
+    def slices_with_gate(self, kind: str) -> set[str]:
+        """Those that a gate of this kind names, in lower case. This layer knows of no gates."""
+        return set()
+
     @property
     def waived_calls(self) -> tuple[str, ...]:
         return tuple(

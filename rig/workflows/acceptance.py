@@ -2,27 +2,27 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from firmware_bridge.shell import quote
 from rig.errors import RigError, did_you_mean
+from rig.gates.device import failures_between_trials
 from rig.gates.gate import Evidence, Trial, by_clip
 from rig.gates.hard import how_worse, is_hard
 from rig.gates.registry import traits_of
-from rig.gates.signal import strictest_tolerances
+from rig.gates.signal import strictest_tolerances, unaccepted_defects
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import calls, fit
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
 from rig.judging.trials import of_reference
-from rig.recorded_run import Run, measures_by_step
+from rig.recorded_run import Run
 from rig.records import Header
 from rig.reports.screen import say, say_list
-from rig.signal import endurance, wiring
-from rig.signal.defects import NAMES, new_defects
+from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import Measures
 from rig.suite.baseline import Baseline
@@ -72,6 +72,8 @@ def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: b
     """`resumes`: the command that made the run would go on with it."""
     if failed := next((trial for trial in trials if trial.fault), None):
         why, resumes = f"The device failed on {failed.clip}: {failed.reasons[0]}", False
+    elif between := failures_between_trials(run):
+        why, resumes = f"The device failed: {between[0].detail}", False
     elif failed := next((trial for trial in trials if trial.transcript is None), None):
         why = run.stopped or f"{failed.clip} has no result: {failed.reasons[0]}"
     elif run.sequences_due:
@@ -132,17 +134,17 @@ def measured(trials: Sequence[Trial]) -> dict[str, list[Measures]]:
 
 
 def defects(suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None) -> list[Finding]:
-    """Those that `old` lacks, in the channel check, the trials or the unbroken sequence."""
-    tolerances, room = strictest_tolerances(suite.gates), run.header.system.room
-    known = old.signals if old else {}
-    miswired = wiring.compare_wiring(old.channel_check if old else None, run.channel_check)
-    found = [each for each in miswired if each.fault in wiring.FAULTS]
-    found += new_defects(known, measured(trials), tolerances, room=room)
-    known_steps = (old.unbroken or known) if old else {}
-    for each in new_defects(known_steps, measures_by_step(run.steps), tolerances, room=room):
-        if each.fault not in {earlier.fault for earlier in found}:
-            found.append(replace(each, detail=endurance.PREFIX + each.detail.replace(" trials", " streams")))
-    return found
+    """Those that `old` lacks."""
+    evidence = Evidence(
+        suite,
+        trials,
+        None,
+        run.steps,
+        channel_check=run.channel_check,
+        stored=old,
+        room=run.header.system.room,
+    )
+    return unaccepted_defects(evidence, strictest_tolerances(suite.gates))
 
 
 def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[str]:
@@ -164,7 +166,7 @@ def against_own_gates(
 ) -> Iterator[str]:
     """It has to pass its gates on all repetitions together, and on each alone."""
     options, whole = run.header.options, assess(suite, run, baseline, trials)
-    no_call = calls.problems(suite, options, baseline)  # every run will say so, until the suite has one
+    no_call = calls.problems(suite, options)  # every run will say so, until the suite has one
     yield from (problem for problem in whole.problems if problem not in no_call)
     failed = {gate.name: ("", gate) for gate in whole.gates if gate.status == "fail"}
     for number in range(1, baseline.runs_merged + 1):

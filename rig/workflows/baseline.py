@@ -23,6 +23,7 @@ from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.resuming import CannotResume
 from rig.runs.runner import perform
+from rig.runs.under_test import built, require_dsp
 from rig.scoring import hearing, normalise
 from rig.signal import measures
 from rig.signal.summary import summarise
@@ -78,7 +79,6 @@ def baseline_clips(
             hearing_hash=fixture.hearing_hash,
             captures=tuple(Path(trial.capture or "").stem for trial in own),
             signal=summarise([trial.measures for trial in own]),
-            is_call=bool(fixture.help_phrase) and own[0].help_hearing is None,
         )
         if header.reference:
             scores = _of_recogniser(of_reference(own), fixture, clip in hard.reference)
@@ -139,6 +139,7 @@ def play(
     on_start: Callable[[Header], object] = lambda _: None,
 ) -> tuple[Run, Path]:
     """It goes on from an interrupted run of the same thing."""
+    job = built(job, suite)
     if found := _interrupted(job):
         folder, earlier = found
         job.progress.say(f"Going on from {folder}, which was interrupted.")
@@ -186,6 +187,7 @@ def _stored(job: Job, suite: GatedSuite, folder: Path) -> Run:
     run = read_journal(folder)
     if "path" in job.options.model_fields_set and job.options.path != run.header.options.path:
         raise RigError(f"{folder} was made over {run.header.options.path}, not {job.options.path}.")
+    require_dsp(suite, run.header.system)
     if lacks := list(_lacks(run, suite)):
         raise RigError("\n".join([f"{folder} cannot become a baseline.", *lacks]))
     return run
@@ -217,7 +219,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
             [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
         )
     path = baseline_path(suite.root, baseline.system)
-    write_baseline(path, baseline.following(old))
+    write_baseline(path, baseline)
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
         add_to_history(suite, history_entry(run.header, trials, "pass", suite))
     return Accepted(path, tuple(changes(suite, old and rescored(old, suite), baseline, run, trials)))

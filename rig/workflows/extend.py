@@ -193,7 +193,7 @@ def extend(job: Job, approval: Approval) -> Accepted:
     )
     if failed := list(_failed_gates(suite, baseline, trials, job.options)):
         raise acceptance.refusal(acceptance.against_failed_gates(failed))
-    write_baseline(path, baseline.following(old))
+    write_baseline(path, baseline)
     played_trials = sum(entries[clip.name].repetitions for clip in to_play)
     lists = {
         "Added": sorted(new),

@@ -8,8 +8,9 @@ from typing import Literal
 from rig.audio.difficulty import estimate_snr_db
 from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import to_wave
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
+from rig.gates.device import failures_between_trials
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.options import DEVICE_PATHS, HARDWARE_PATHS
@@ -17,6 +18,7 @@ from rig.records import System
 from rig.reports.locate import Location, Stage
 from rig.reports.screen import warn
 from rig.runs.job import Job
+from rig.runs.under_test import NothingUnderTest, built
 from rig.scoring.align import align
 from rig.signal.comparison import compare
 from rig.signal.summary import summarise
@@ -52,11 +54,13 @@ class _Search:
 
     def over(self, path: str) -> Stage:
         unused = dict.fromkeys(name for name, paths in _USED_ON.items() if path not in paths)
-        job = self.job.with_options(path=path, purpose="locate", **unused)
+        job = built(self.job.with_options(path=path, purpose="locate", **unused), self.suite)
         try:
             run, trials = survival.try_out(job, self.suite, [""], self.folder / path)
         except RigError as error:
-            if path not in HARDWARE_PATHS:
+            if isinstance(error, FirmwareCrash):
+                return Stage(name=path, result="lost", detail=str(error))
+            if path not in HARDWARE_PATHS and not isinstance(error, NothingUnderTest):
                 raise
             return Stage(name=path, result="not tried", detail=str(error))
         if path == "direct":
@@ -65,6 +69,8 @@ class _Search:
         lost = [trial for trial in trials if not survival.survived(trial)]
         device = f" on {firmware}" if (firmware := run.header.system.firmware) else ""
         detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs{device}"
+        if between := failures_between_trials(run):
+            return Stage(name=path, result="lost", detail=detail, evidence=(between[0].detail,))
         if survival.holds(trials, self.suite):
             return Stage(name=path, result="kept", detail=detail)
         text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
@@ -109,8 +115,7 @@ class _Search:
         return Stage(name="event", result=result, detail="; ".join(tallies), evidence=tuple(evidence))
 
     def notes(self, first: Stage | None) -> Iterator[str]:
-        options = self.job.options
-        if not (options.pipeline or options.device or options.fault):
+        if (loopback := self.systems.get("loopback")) and not (loopback.has_dsp or self.job.options.fault):
             yield (
                 "Loopback ran a transparent device. --pipeline or --device puts the firmware's own DSP in it."
             )

@@ -1,16 +1,18 @@
 """How often the gates cry wolf, and what they catch."""
 
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS, HARMLESS, parse_fault
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
+from rig.gates.device import failures_between_trials
 from rig.gates.gate import Gate
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite, load_suite
@@ -28,6 +30,7 @@ from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
 from rig.runs.resources import open_resources
 from rig.runs.runner import perform
+from rig.runs.under_test import built
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.wiring import used_microphones
 from rig.store import directory
@@ -58,6 +61,8 @@ class _Prover:
         with open_resources(self.job, self.suite) as resources:
             header = resources.header
         count_use(self.suite, header)
+        if resources.mishap:
+            raise FirmwareCrash(f"The device failed before the first trial: {resources.mishap.problem}.")
         stored = load_baseline(self.suite.root, header.system)
         if (
             stored
@@ -73,6 +78,9 @@ class _Prover:
         )
         run = self.run("baseline", for_a_baseline(self.job.with_options(runs=None), self.suite))
         trials = score_trials(run, self.suite)
+        crashes = [t.reasons[0] for t in trials if t.fault] + [f.detail for f in failures_between_trials(run)]
+        if crashes:
+            raise FirmwareCrash(f"Could not record a baseline, since the device failed: {crashes[0]}.")
         if failed := [trial for trial in trials if trial.transcript is None]:
             raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
         # A suite that accepts hard clips would do so for this system too.
@@ -94,6 +102,8 @@ class _Prover:
 
     def recogniser_noise(self, baseline: Baseline, alike: Sequence[Sequence[GateResult]]) -> RecogniserNoise:
         run = self.run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
+        if any(a.fault for own in run.attempts.values() for a in own) or failures_between_trials(run):
+            raise FirmwareCrash(f"The device failed. `rig judge {self.folder / 'recogniser'}` says how.")
         if not run.is_whole:
             raise RigError(f"The proof stopped at the recogniser's own noise. {run.stopped or ''}")
         return measure_noise(
@@ -131,7 +141,10 @@ def _largest(results: Sequence[GateResult]) -> str:
 
 
 def _noise(comparisons: Sequence[Sequence[GateResult]]) -> Iterator[Noise]:
-    for results in zip(*comparisons, strict=True):
+    by_name = defaultdict(list)
+    for result in chain.from_iterable(comparisons):
+        by_name[result.name].append(result)
+    for results in by_name.values():
         blocks = sum(result.status == "fail" for result in results)
         yield Noise(gate=results[0].name, false_blocks=blocks, largest=_largest(results))
 
@@ -176,14 +189,14 @@ def _channel_faults(baseline: Baseline) -> list[str]:
 
 
 def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
-    suite, options = load_suite(job.root), job.options
+    suite = load_suite(job.root)
+    job = built(job, suite)
+    options = job.options
     folder, notes = job.folder("proof"), []
     catalogue = [*FAULTS, *HARMLESS] if faults else []
     if faults and (options.path != "loopback" or options.device):
         catalogue = []
         notes.append("The fault catalogue was not tried: it needs the virtual device, over loopback.")
-    if not any(gate.TRAITS.reads == "signal" for gate in suite.config.gates):
-        notes.append("gates.yaml has no signal gate, so most faults will be missed.")
     with directory.holding(folder):
         prover = _Prover(job, suite, folder)
         baseline, origin = prover.baseline()

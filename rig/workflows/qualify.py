@@ -66,7 +66,8 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
             f"That reliability takes {help_runs} runs of each call for help. Add more calls to the suite."
         )
     options = options.replaced(tier="full", cache=False, help_runs=help_runs)
-    if not suite.waived_calls and any(gate.TRAITS.needs_baseline for gate in suite.gates_for(options)):
+    listed = any(gate.TRAITS.needs_baseline for gate in suite.config.gates)
+    if not suite.waived_calls and (listed or options.purpose != "rehearsal"):
         for path in HARDWARE_PATHS:
             if not load_baseline(suite.root, system := System(path=path, bench=bench.settings.name)):
                 raise RigError(fit.missing(system))

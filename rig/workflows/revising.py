@@ -117,7 +117,6 @@ def revise(
                 entries[clip.name] = then.replaced(
                     reference_hash=fixture.reference_hash,
                     hearing_hash=fixture.hearing_hash,
-                    is_call=bool(fixture.help_phrase) and not baseline.recogniser.is_pinned,
                     transcripts=kept_transcripts(own, fixture),
                     **word_counts(own),
                     **({} if enough else hearing_scores(own)),

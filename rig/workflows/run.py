@@ -1,13 +1,10 @@
 """`rig run` from end to end."""
 
-import subprocess
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from firmware_bridge import child
-from firmware_bridge.exits import describe_exit
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
@@ -21,13 +18,13 @@ from rig.reports.mqtt import Publisher
 from rig.runs.job import Job, Progress
 from rig.runs.lookout import Lookout
 from rig.runs.runner import perform
+from rig.runs.under_test import built
 from rig.store import directory, folders
 from rig.store.directory import JOURNAL
 from rig.store.journal import read_journal
 from rig.suite.baseline import Baseline
 from rig.workflows.judge import Finished, Judged, judge_run, reported, stored_baseline
 
-_BUILD_GRACE_S = 3  # make then deletes a half-written target
 _MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}
 
 
@@ -36,14 +33,18 @@ def execute(job: Job, *, resume: bool = False, fail_fast: bool = False) -> Finis
         return folders.last_unfinished(job.root) if resume and not job.out else job.folder(job.options.path)
 
     def work(folder: Path) -> Judged:
+        folders.note_run_folder(job.root, folder)  # a run that cannot start is still the last run
         earlier = read_journal(folder) if resume and _has_journal(folder) else None
         if not earlier:
             directory.set_aside(folder)
+        if resume and not earlier and not job.options.model_fields_set and (folder / "previous").exists():
+            raise RigError(f"The last run in {folder} never reached a trial. Give its whole command again.")
         chosen = replace(job, options=_resumed(earlier.header.options, job.options)) if earlier else job
         remove_reports(folder)
-        if chosen.options.build:
-            _build(chosen.options.build, job.progress)
+        if earlier:
+            job.progress.say(f"Going on with `{chosen.options.command()}` in {folder}.")
         suite = load_suite(job.root)
+        chosen = built(chosen, suite)
         with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
             chosen, forewarn = replace(chosen, progress=publisher), partial(_forewarn, suite, job.progress)
             lookout = partial(_lookout, suite, stops=fail_fast)
@@ -65,18 +66,6 @@ def refuse(job: Job, error: RigError) -> Finished:
     if out := job.out:
         return reported(job, lambda: out, work)
     return Finished(Report.unmeasured(job.options, str(error)), None)
-
-
-def _build(command: str, progress: Progress) -> None:
-    progress.say(f"Building: {command}")
-    process = child.start(command, stdin=subprocess.DEVNULL)
-    try:
-        status = child.wait(process)
-    except KeyboardInterrupt:
-        child.end(process, _BUILD_GRACE_S)
-        raise
-    if status:
-        raise RigError(f'The build "{command}" {describe_exit(status)}, so there is nothing to measure.')
 
 
 def _has_journal(folder: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +28,7 @@ from rig.runs.job import Job
 from rig.runs.plan import soak_plan
 from rig.runs.runner import Stream, perform
 from rig.runs.sequence import SequencePlayer
+from rig.runs.under_test import built, with_under_test
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
 from rig.suite.backdrops import read_backdrop
@@ -137,15 +137,12 @@ class _Tally:
 
 
 def _watch(suite: GatedSuite, header: Header, repeats: Repeats) -> SignalWatch:
-    """With no baseline of this system that can be read, it goes by the soak's own start."""
-    baseline = None
-    with suppress(RigError):
-        baseline = load_baseline(suite.root, header.system)
+    """With no baseline of this system, it goes by the soak's own start."""
+    baseline = load_baseline(suite.root, header.system)
     baseline = baseline if baseline and fit.same_setting(baseline.system, header.system) else None
     made = baseline.clips.items() if baseline else ()
     same = {name for name, clip in made if header.stimuli.get(name) == clip.stimulus}
-    gated = any(isinstance(gate, SignalGate) for gate in suite.gates)
-    return SignalWatch(header.system, baseline, gated, same, strictest_tolerances(suite.gates), repeats)
+    return SignalWatch(header.system, baseline, same, strictest_tolerances(suite.gates), repeats)
 
 
 def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:
@@ -166,9 +163,10 @@ def soak(
     job: Job, suite: GatedSuite, *, hours: float, every_s: float, background: Sequence[Path]
 ) -> tuple[Soak, Path]:
     job = job.with_options(tier="full", runs=1, cache=False, purpose="soak")
-    options = job.options
+    options = with_under_test(job, suite).options
     with directory.holding_afresh(folder := job.folder("soak")):
         try:
+            job = built(job, suite)
             suite, ids = _with_background(suite, background)
             keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
             device = DeviceWatch(suite, options, frozenset(suite.loose_audio))

@@ -81,13 +81,17 @@ class DeviceWatch:
             self._time(self._window)
         for gate in self._gates(EventGate):
             yield self._of_events(gate)
-        for timer in self._gates(FrameTimeGate):
-            yield _result(timer, self._outcomes.get(timer.name, Outcome("unmeasured", "no trial was made")))
+        no_trial = Outcome("unmeasured", "no trial was made")
+        outcomes: list[tuple[Gate, Outcome]] = [
+            (timer, self._outcomes.get(timer.name, no_trial)) for timer in self._gates(FrameTimeGate)
+        ]
         # The virtual device gives a constant, which could never fall.
         points = [] if system.firmware and system.firmware.board == "virtual" else self._heap
-        for heap in self._gates(HeapGate):
-            yield _result(heap, heap.judge(Evidence(self.suite, points, None)))
-        for each in self.suite.gates:
+        outcomes += [(heap, heap.judge(Evidence(self.suite, points, None))) for heap in self._gates(HeapGate)]
+        for each, outcome in outcomes:
+            if outcome.status != "unmeasured" or not self.suite.is_optional(each):
+                yield _result(each, outcome)
+        for each in self.suite.config.gates:
             why_not = each.why_not_applied(self.options)
             if why_not and isinstance(each, EventGate | FrameTimeGate | HeapGate):
                 yield DeviceResult(name=each.name, kind=each.kind, status="skipped", summary=why_not)

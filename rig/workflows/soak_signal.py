@@ -35,7 +35,6 @@ class SignalWatch:
 
     system: System
     baseline: Baseline | None  # only if it is of this system
-    gated: bool  # by a signal gate. Without one, the baseline only says which defects are accepted
     same_audio: set[str]  # the clips that it has as they are played now
     tolerances: Mapping[str, float]
     repeats: Repeats  # of the whole soak
@@ -78,7 +77,7 @@ class SignalWatch:
 
     @property
     def _held_to(self) -> Baseline | None:
-        fits = self.gated and self.baseline and self.baseline.system.start == self.system.start
+        fits = self.baseline and self.baseline.system.start == self.system.start
         return self.baseline if fits else None
 
     @property

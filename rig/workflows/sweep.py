@@ -9,11 +9,13 @@ from pathlib import Path
 from rig.audio.decode import Recording
 from rig.errors import RigError
 from rig.files import write_atomically
+from rig.gates.device import failures_between_trials
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.reports.sweep import Edge, Point, Sweep, plot
 from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
+from rig.runs.under_test import built
 from rig.schema import validated
 from rig.scoring.statistics import proportion
 from rig.store import directory
@@ -71,6 +73,7 @@ class Sweeper:
     conditions: dict[Value, Condition] = field(default_factory=dict)
     trials: dict[Value, list[Trial]] = field(default_factory=dict)
     label: str = ""
+    crashes: list[str] = field(default_factory=list)
 
     def _condition(self, value: Value) -> Condition:
         key = "impulse_response" if self.axis == "room" and isinstance(value, str) else _AXES[self.axis].key
@@ -95,6 +98,8 @@ class Sweeper:
         run, trials = survival.try_out(self.job, self._with_conditions(), names, folder / names[0])
         if not self.trials:
             count_use(self.suite, run.header)
+        self.crashes += [trial.reasons[0] for trial in trials if trial.fault]
+        self.crashes += [each.detail for each in failures_between_trials(run)]
         self.label = f"{run.header.system.firmware or 'no device'} over {self.job.options.path}"
         for value, name in zip(values, names, strict=True):
             self.trials[value] = [trial for trial in trials if trial.condition == name]
@@ -192,7 +197,7 @@ def sweeper_for(job: Job, patterns: Sequence[str], axis: str, room: str | None, 
     held["rt60_s" if re.fullmatch(r"[\d.]+", room or "") else "impulse_response"] = room
     fixed = {key: value for key, value in held.items() if value is not None}
     suite = survival.suite_of_fixtures(job.root, patterns)
-    return Sweeper(job.with_options(purpose="sweep"), suite, axis, fixed)
+    return Sweeper(built(job.with_options(purpose="sweep"), suite), suite, axis, fixed)
 
 
 def sweep_into(

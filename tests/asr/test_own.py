@@ -296,7 +296,6 @@ def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(su
     (line,) = (line for line in done.out.splitlines() if line.startswith("Worse with this recogniser: all"))
     assert line.endswith("; family (WER 0.0% → 16.7%); 1 clip: susan.")
     rig("fixtures", "waive", "call", "--why", "for now", code=0)
-    assert json.loads(Path("baseline/loopback.json").read_text())["clips"]["call"]["is_call"]
 
 
 @slow

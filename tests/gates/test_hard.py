@@ -151,8 +151,9 @@ def test_doubt_about_how_to_write_a_dose_does_not_make_a_clip_hard():
 def test_the_stated_sensitivity_allows_for_a_hard_clip_whose_errors_vary():
     trials = losing(2, 2, 2, 3, 3)
     hard = baseline_of(trials, {"hard"})
-    assert smallest_word_loss(SUITE, trials, SUITE.gates, hard) is None
-    assert smallest_word_loss(SUITE, losing(0), SUITE.gates, baseline_of(losing(0))) == 0.3
+    quorum = [gate for gate in SUITE.gates if gate.kind == "quorum"]
+    assert smallest_word_loss(SUITE, trials, quorum, hard) is None
+    assert smallest_word_loss(SUITE, losing(0), quorum, baseline_of(losing(0))) == 0.3
 
 
 def test_the_scatter_of_hard_clips_does_not_block_on_wer():

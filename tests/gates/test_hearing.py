@@ -78,10 +78,11 @@ def test_a_fall_that_one_clip_carries_cannot_be_told_and_warns():
     assert (found.status, found.figures["result"]) == ("warn", "can't tell")
 
 
-def test_a_sliding_call_or_entity_is_named_while_it_still_passes():
+def test_a_sliding_call_or_entity_is_named_while_it_is_still_heard():
+    assert gate(scored(SUITE, words={"paracetamol": 0.5})).status == "warn"
     after = scored(SUITE, words={"help": 0.6, "paracetamol": 0.5})
     found = gate(after)
-    assert found.status == "warn"
+    assert found.status == "fail"
     assert [problem.detail for problem in found.problems] == [
         'the help phrase "I need help" is sliding from 0.73 to 0.49',
         'the entity "paracetamol" is sliding from 0.90 to 0.50',
@@ -108,7 +109,7 @@ def test_with_no_score_to_go_by_it_never_passes():
     assert gate(heard(SUITE)).status == gate(BEFORE, before=heard(SUITE)).status == "unmeasured"
     assert judge(Evidence(SUITE, BEFORE, baseline.replaced(hearing_version=0))).status == "unmeasured"
     assert judge(Evidence(SUITE, heard(SUITE, day0=None)[:1], baseline)).status == "unmeasured"
-    assert judge(Evidence(SUITE, BEFORE, baseline, other_listener="they differ")).status == "skipped"
+    assert judge(Evidence(SUITE, BEFORE, baseline, other_listener="they differ")).status == "unmeasured"
 
 
 def test_one_missed_call_or_false_call_is_worse_whatever_else_has_improved():

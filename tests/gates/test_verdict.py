@@ -50,13 +50,14 @@ def test_the_three_results(runs, gate, unfit, code):
 def test_more_clips_and_tighter_gates_see_smaller_losses():
     def seen(number, *gates):
         suite = suite_of(speakers(number), *gates)
-        return smallest_word_loss(suite, heard(suite), suite.gates, baseline_of(heard(suite)))
+        asked = [gate for gate in suite.gates if not suite.is_optional(gate)]
+        return smallest_word_loss(suite, heard(suite), asked, baseline_of(heard(suite)))
 
     assert (seen(40), seen(40, {"kind": "ceiling"}), seen(40, RELATIVE)) == (None, 0.2, 0.02)
     few, many = (
         suite_of([fixture(f"c{n}", "one word lost fails") for n in range(size)]) for size in (5, 200)
     )
-    assert [smallest_word_loss(each, heard(each), each.gates) for each in (few, many)] == [
+    assert [smallest_word_loss(each, heard(each), each.gates[:4]) for each in (few, many)] == [
         0.1,
         0.005,
     ]

@@ -43,7 +43,7 @@ def restrict_and_leave_behind():
         (lambda: rig("fixtures", "withdraw", "call", "--why", "asked", code=0), "call (withdrawn)"),
         (lambda: edit(INDEX, "id: call", "id: call\n    consent_expires: 2020-01-01"), "consent expired"),
         (restrict_and_leave_behind, "away (it is restricted, and not on this machine)"),
-        (delete_by_hand, "the baseline shows that the suite had one"),
+        (delete_by_hand, "the suite has none"),
     ],
 )
 def test_a_tier_whose_calls_are_all_gone_measures_nothing(plain_suite, remove, said):
@@ -71,11 +71,11 @@ def test_shards_that_join_into_a_tier_with_no_call_measure_nothing(plain_suite):
     assert "No call for help was verified" in rig("judge", "s1", "s2", code=2).out
 
 
-def test_a_suite_that_never_had_a_call_passes_with_a_warning(plain_suite):
+def test_a_suite_that_never_had_a_call_has_to_say_so_like_any_other(plain_suite):
     delete_by_hand()
-    Path("baseline/loopback.json").unlink()
-    rig("fixtures", "withdraw", "light", "--why", "asked", code=0)
-    assert "Warning: The suite has no call for help" in run(*ONCE, code=0).out
+    assert "write `calls_for_help: none`" in run(*ONCE, code=2).out
+    append("gates.yaml", "calls_for_help: none\n")
+    run(*ONCE, code=0)
     assert junit_results()["help_phrase"] == junit_results()["false_help"] == "skipped"
 
 

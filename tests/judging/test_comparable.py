@@ -23,7 +23,7 @@ from rig.workflows.baseline import make_baseline
 
 RECOGNISER = RecogniserIdentity("model", "weights", "short", 1, "auto", "libraries")
 TEA, CAKE = fixture("tea", "tea for Susan", intent="drink", entities=["Susan"]), fixture("cake", "cake")
-SUITE = suite_of([TEA, CAKE], {"kind": "signal"})
+SUITE = suite_of([TEA, CAKE], {"kind": "signal"}, calls_for_help="none")
 RIGHT = Answer(intent="Drink", entities=("susan",))
 MEASURES = dict.fromkeys(DEFAULT_TOLERANCES, 0.0) | {
     "stimulus_dbfs": -26,
@@ -77,7 +77,9 @@ BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
         ({"logprob": -0.26, "speaker_db": -12}, ""),
         ({"speaker_db": None}, ""),
         ({"logprob": -0.3}, "does not transcribe as"),
-        ({"logprob": -0.3, "recogniser": replace(RECOGNISER, weights_sha256="other")}, ""),
+        ({"logprob": -0.3, "recogniser": replace(RECOGNISER, model="b", weights_sha256="other")}, ""),
+        ({"recogniser": replace(RECOGNISER, weights_sha256="other")}, "model has other weights here"),
+        ({"recogniser": replace(RECOGNISER, model="in/model", weights_sha256="other")}, "has other weights"),
         ({"logprob": -0.3, "recogniser": replace(RECOGNISER, libraries="newer")}, "does not transcribe as"),
         ({"speaker_db": -12.1}, "hears the loudspeaker -2.1 dB"),
         ({"system": System(path="acoustic", speech_db_spl=60)}, "its loudspeaker level is uncalibrated"),

@@ -73,7 +73,7 @@ def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(sto
 
     before = journal("runs/unfinished")
     Path("go").touch()
-    code, out = real("run", "--resume")
+    code, out = real("run", "--resume", "--out", "runs/unfinished")
     assert (code, "candidate" in out) == (0, False), out  # so the canaries were compared, and agreed
     assert journal("runs/unfinished")[: len(before)] == before
     code, out = real("run", "--only", "light", "--fault", "level")

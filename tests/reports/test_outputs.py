@@ -101,7 +101,7 @@ def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper
     assert "FAILED gates.yaml::fixture[call]" in out
     assert "PASSED gates.yaml::fixture[susan]" in out
     assert re.search(
-        r"^13 errors", pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere"), re.MULTILINE
+        r"^15 errors", pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere"), re.MULTILINE
     )
 
 
@@ -110,6 +110,7 @@ def test_the_pytest_plugin_has_a_test_for_each_gate_of_the_reference_too(suite):
     collected = re.findall(r"gate\[(.*)]", pytest_on_the_suite("--collect-only", "gates.yaml"))
     assert "quorum (reference)" in collected
     edit("gates.yaml", "command: cat", "command: echo words")
+    collected.remove("frame_time")  # the virtual device gives it nothing to check
     assert collected == [gate["name"] for gate in run("--only", "call", "--runs", 1).report["gates"]]
 
 

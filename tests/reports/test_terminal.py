@@ -101,7 +101,8 @@ def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
     ):
         assert "No gate failed, but no call for help was checked" in view
         assert "4 of 5 fixtures were not run, among them 1 call for help." in view
-        assert "No gate compared this run with a baseline" in view
+        assert "There is no baseline, so only a defect or a lost word would show" in view
+        assert "No DSP was tested" in view
         assert view.count("no board took part") == 1
 
 

@@ -43,7 +43,7 @@ def test_a_sound_device_passes_and_leaves_every_file(suite):
 def test_a_muting_pipeline_fails_and_names_the_missing_help_phrase(suite):
     done = run("--pipeline", pipeline("[0]*len(x)"), "--runs", 1, code=1)
     assert '"please help me" missed in 1 of 1 runs' in done.out
-    assert "A missed call for help is a resident not reached." in done.out
+    assert "A call for help was missed." in done.out
     assert "[-i am on the floor please help me" in done.out
     assert done.report["findings"][0]["fault"] == "mute"
 

@@ -110,4 +110,4 @@ def test_a_local_models_path_is_relative_to_the_suite(plain_suite, monkeypatch):
     Path("gates.yaml").write_text("recogniser: {model: models/mine}")
     monkeypatch.chdir("..")
     done = execute(Job(Path("suite"), Options(only=("hum",), runs=1), make_recogniser=StandIn))
-    assert Path(done.report.recogniser.model, "config.json").exists()
+    assert Path(done.report.recogniser.model.removesuffix(" stand-in"), "config.json").exists()

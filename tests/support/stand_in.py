@@ -68,7 +68,7 @@ def _best_matches(samples):
 class StandIn:
     def __init__(self, settings, workers, say):
         self.identity = RecogniserIdentity(
-            settings.model,
+            f"{settings.model} stand-in",
             f"stand-in {settings.model}",
             settings.window,
             getattr(settings, "decoder", decoder.VERSION),

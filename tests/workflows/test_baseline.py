@@ -157,7 +157,10 @@ def test_a_proof_needs_no_stored_baseline_and_fails_when_a_fault_is_missed(plain
     from firmware_bridge.faults import FAULTS, HARMLESS
     from rig.workflows import prove
 
-    BASELINE.unlink()
+    append(
+        "gates.yaml",
+        "gates: [{name: signal, kind: signal, severity: warn, why: x}]\n",
+    )
     monkeypatch.setattr(prove, "FAULTS", {name: FAULTS[name] for name in ("level", "crash")})
     monkeypatch.setattr(prove, "HARMLESS", {"dither": HARMLESS["dither"]})
     done = rig("prove", "--repeats", 0, "--runs", 1, "--out", "proof", code=1)
@@ -167,7 +170,6 @@ def test_a_proof_needs_no_stored_baseline_and_fails_when_a_fault_is_missed(plain
         ("fail", True),
         ("pass", False),
     ]
-    assert "no signal gate" in done.out
     assert not BASELINE.exists()
 
 

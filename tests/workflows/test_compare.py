@@ -65,7 +65,7 @@ def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
     run("--only", "light", "--fault", "crash", out="crash", code=1)
     assert compare("a", "crash", code=1).found["result"] == "worse"
     assert compare("crash", "a", code=0).found["result"] == "better"
-    assert compare("crash", "crash", code=0).found["result"] == "cannot_tell"
+    assert compare("crash", "crash", code=1).found["result"] == "cannot_tell"
     lines = Path(shutil.copytree("a", "part"), "journal.jsonl").read_text("utf-8").splitlines(keepends=True)
     lines.remove(next(line for line in lines if '"reading"' in line))
     Path("part/journal.jsonl").write_text("".join(lines))
@@ -126,13 +126,15 @@ def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite)
     assert "Help phrases against the baseline: better" in passed
 
 
-def test_with_another_recogniser_the_hearing_gate_is_shown_as_skipped(suite):
+def test_with_another_recogniser_a_listed_hearing_gate_cannot_be_met(suite):
     Path("gates.yaml").write_text(
         f"{GATES}  - {{name: hearing, kind: hearing, why: x}}\nrecogniser: {{model: b}}\n"
     )
-    done = run("--only", "light", code=0)
-    assert done.gate("hearing")["status"] == "skipped"
-    assert "<skipped" in Path("out/junit.xml").read_text("utf-8")
+    done = run("--only", "light", code=2)
+    assert done.gate("hearing")["status"] == "unmeasured"
+    assert "Better with this recogniser" in done.out
+    Path("gates.yaml").write_text(f"{GATES}recogniser: {{model: b}}\n")
+    assert run("--only", "light", code=0).gate("wer")["status"] == "pass"
 
 
 def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, monkeypatch):

@@ -141,13 +141,21 @@ def test_a_build_that_takes_15_ms_for_each_10_ms_frame_blocks(plain_suite, scrip
     run("--only", "light", *scripted(), code=0)
 
 
-def test_with_no_gate_a_build_that_cannot_keep_up_is_warned_of(plain_suite, scripted):
-    done = run("--only", "light", "--runs", 1, *scripted(SLOW_TO_MS=2500, SLEEP_US=15_000), code=0)
-    assert "could not keep up" in done.report["warnings"][0]
+def test_a_build_that_cannot_keep_up_blocks_with_no_gate_listed(plain_suite, scripted):
+    done = run("--only", "light", "--runs", 1, *scripted(SLOW_TO_MS=2500, SLEEP_US=15_000), code=1)
+    assert done.gate("frame_time")["status"] == "fail"
 
 
-def test_a_soak_blocks_on_a_leak_only_with_the_gate(plain_suite, scripted):
-    rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=0)
+@pytest.mark.parametrize(("gates", "stall_us"), [("", 400_000), (TIME, 100_000)])
+def test_one_stall_in_hundreds_of_frames_blocks(plain_suite, scripted, gates, stall_us):
+    append("gates.yaml", gates)
+    stalling = scripted(SLOW_FROM_MS=2400, SLOW_TO_MS=2410, SLEEP_US=stall_us)
+    gate = run("--only", "call", "--runs", 1, *stalling, code=1).gate("frame_time")
+    assert (gate["failure"], gate["figures"]["share"] < 0.8) == ("The audio processing stalls", True)
+
+
+def test_a_soak_blocks_on_a_leak_with_or_without_the_gate(plain_suite, scripted):
+    rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=1)
     append("gates.yaml", HEAP)
     gate, out = soak(*scripted(LEAK_BYTES=24), code=1)
     stated = re.search(r"bytes, -([\d,]+) an hour", out), re.search(r"falls by ([\d,]+)", gate["summary"])

@@ -72,6 +72,7 @@ def test_an_absent_restricted_fixture_is_reported_not_skipped(private):
     Path("fixtures/restricted").rename("../kept-elsewhere")
     assert "No call for help was verified" in run(code=2).out
     edit("fixtures/fixtures.yaml", "intent: toilet", "help_phrase: I need")
+    Path("baseline/loopback.json").unlink()
     Path("gates.yaml").write_text("quorum: {runs: 1, need: 1, help_runs: 1}")
     assert "The full tier is every fixture" in run("--tier", "full", code=2).out
     done = run(code=0)
