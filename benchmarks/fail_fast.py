@@ -76,7 +76,7 @@ def fail_fast_front_end(work: Path) -> Rows:
     for fixture, samples in clips:
         write_wav(work / f"{fixture.id}.wav", samples, durable=False)
     timed(*RIG, "init", suite, "--empty")
-    timed(*RIG, "-C", suite, "fixtures", "import", work / "list.csv", "--consent", "public")
+    timed(*RIG, "-C", suite, "fixtures", "import", work / "list.csv", "--consent", "public", "--public")
     (suite / "gates.yaml").write_text(
         "gates: [{name: signal, kind: signal, why: Words hide a broken signal.}]"
     )

@@ -50,7 +50,7 @@ def real_speech(
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
-    timed(*RIG, "-C", folder, "fixtures", "import", folder / "list.csv", "--consent", "public")
+    timed(*RIG, "-C", folder, "fixtures", "import", folder / "list.csv", "--consent", "public", "--public")
     (folder / "gates.yaml").write_text(gates)
     return folder
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 
 from firmware_bridge.child import Child
-from firmware_bridge.console import Console, reset_reason_name, saying
+from firmware_bridge.console import Console, DeviceError, reset_reason_name
 from firmware_bridge.exits import describe_exit
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello, is_layout
@@ -21,11 +21,11 @@ Opener = Callable[[Callable[[bytes], None]], Transport]  # given where to put co
 T = TypeVar("T")
 
 
-class BoardLost(Exception):
+class BoardLost(DeviceError):
     """No device answers, and nothing that the rig can do has brought it back."""
 
-    def __init__(self, detail: str, obstacle: Obstacle = "unknown") -> None:
-        super().__init__(detail)
+    def __init__(self, detail: str, obstacle: Obstacle = "unknown", words: str = "") -> None:
+        super().__init__(detail, words)
         self.obstacle = obstacle
 
 
@@ -86,7 +86,7 @@ class Board:
             if lost.obstacle != "crashing" or self._faulty_boot is not None:
                 raise
             self._faulty_boot = self.hello.boot_id  # no trial has failed for this yet
-            raise DeviceFault("crash", str(lost)) from None
+            raise DeviceFault("crash", str(lost), lost.words) from None
         assert self._link
         self.console = Console()
         if afresh == "reset":
@@ -125,7 +125,7 @@ class Board:
             with suppress(BoardLost):
                 detail += f" ({reset_reason_name(self._greet(self._timeout_s).reset_reason)})"
         if complaint := self.console.complaint:
-            return DeviceFault(complaint.kind, detail + saying(complaint.words))
+            return DeviceFault(complaint.kind, detail, complaint.words)
         return DeviceFault(kind, detail)
 
     def _explain_loss(self, lost: PortLost) -> Exception:
@@ -143,8 +143,8 @@ class Board:
     def _rebooted(self) -> DeviceFault:
         """Whatever reason the chip gives: firmware that cuts its own power comes back as from power-on."""
         reason = reset_reason_name(self.hello.reset_reason)
-        words = saying(self.console.complaint.words) if self.console.complaint else ""
-        return DeviceFault("reboot", f"the device dropped off the bus and rebooted ({reason}){words}")
+        words = self.console.words_of_complaint
+        return DeviceFault("reboot", f"the device dropped off the bus and rebooted ({reason})", words)
 
     def _recover(self) -> None:
         """Until it has booted afresh: on its own, by reset, then by the bench's power cycle."""
@@ -163,7 +163,7 @@ class Board:
                 break
         if trouble:
             tried = "a reset and a power cycle" if self._power_cycle else "a reset"
-            raise BoardLost(f"{trouble}, even after {tried}", trouble.obstacle)
+            raise BoardLost(f"{trouble}, even after {tried}", trouble.obstacle, trouble.words)
         self._faulty_boot = None
 
     def _restart(self) -> None:
@@ -175,8 +175,7 @@ class Board:
         self.console = Console()
         self._meet_again(self._reconnect_s)
         if self._last_exit:
-            words = saying(self.console.complaint.words) if self.console.complaint else ""
-            raise DeviceFault("crash", f"{self._last_exit} as it started{words}")
+            raise DeviceFault("crash", f"{self._last_exit} as it started", self.console.words_of_complaint)
 
     def _reset(self) -> None:
         if self._link:
@@ -235,24 +234,23 @@ class Board:
                     raise BoardLost(*self._loss(lost, fresh, drops)) from None
                 time.sleep(0.1)
 
-    def _silence(self, fresh: Console) -> tuple[str, Obstacle]:
+    def _silence(self, fresh: Console) -> tuple[str, Obstacle, str]:
         console = self.console
         if console.complaint and "rst:0x" not in fresh.text and not console.in_download_mode:
-            return "no answer to hello since it crashed" + saying(console.complaint.words), "crashed_earlier"
+            return "no answer to hello since it crashed", "crashed_earlier", console.complaint.words
         last = "".join(console.text.strip().splitlines()[-1:])[:120]
-        return "no answer to hello" + saying(last), "download_mode" if console.in_download_mode else "silent"
+        return "no answer to hello", "download_mode" if console.in_download_mode else "silent", last
 
-    def _loss(self, lost: PortLost | DeviceExited, fresh: Console, drops: int) -> tuple[str, Obstacle]:
-        complaint = self.console.complaint
-        words = saying(complaint.words if complaint else self.console.text[-300:])
+    def _loss(self, lost: PortLost | DeviceExited, fresh: Console, drops: int) -> tuple[str, Obstacle, str]:
+        words = self.console.words_of_complaint or self.console.text[-300:]
         if isinstance(lost, DeviceExited):
             crashed = lost.crashed or fresh.complaint
-            return f"{lost} as it started{words}", "crashing" if crashed else "unknown"
+            return f"{lost} as it started", "crashing" if crashed else "unknown", words
         if found := diagnose(fresh):
             return found
         if drops >= _DROPS_IN_A_LOOP:
-            return f"the port keeps going away ({lost}){words}", "dropping"
-        return f"{lost}{words}", lost.obstacle
+            return f"the port keeps going away ({lost})", "dropping", words
+        return str(lost), lost.obstacle, words
 
 
 def _usable(hello: Hello) -> Hello:

@@ -12,15 +12,13 @@ from firmware_bridge.complaints import (
 )
 
 __all__ = [
-    "PIPELINE_FAILED", "PIPELINE_HUNG", "Complaint", "Console", "Failure", "reset_reason_name", "saying",
-    "unquoted",
+    "PIPELINE_FAILED", "PIPELINE_HUNG", "Complaint", "Console", "DeviceError", "Failure", "reset_reason_name",
 ]  # fmt: skip
 
 _KEPT_BYTES = 16_384  # of each end; a device that babbles loses its middle
 _BEFORE_SIGN_BYTES = 600  # the reason for an abort comes before its sign
 _EXCERPT_BYTES = 8_192  # reaches the next crash of a boot loop
 
-_REST = " (the rest is in its log)"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PRINTABLE_RUN = re.compile(rb"[ -~\r\n\t]{24,}")
 
@@ -35,25 +33,12 @@ def reset_reason_name(code: int) -> str:
     return RESET_REASONS[code] if code < len(RESET_REASONS) else f"reason {code}"
 
 
-def saying(words: str) -> str:
-    """The one way in which a message quotes the device, so that `unquoted` can undo it."""
-    return f', saying "{" ".join(words.split())}"' if words.strip() else ""
+class DeviceError(Exception):
+    """`words` are what the device printed. They stay out of the message, since it may print what it heard."""
 
-
-def unquoted(message: str) -> str:
-    """For where the device may have printed what it heard. Only the sign of a crash is left of its words.
-
-    >>> unquoted('it rebooted, saying "assert failed: heard Ashby"')
-    'it rebooted, saying "assert failed: ..." (the rest is in its log)'
-    """
-
-    def sign_alone(quote: re.Match[str]) -> str:
-        if quote[1].startswith(PIPELINE_FAILED):  # the virtual device's own words
-            return quote[0]
-        sign = ANY_SIGN.search(quote[1])
-        return saying(f"{sign[0] if sign else ''} ...") + _REST
-
-    return re.sub(rf', saying "(.*)"(?:{re.escape(_REST)})?', sign_alone, message)
+    def __init__(self, detail: str, words: str = "") -> None:
+        super().__init__(detail)
+        self.words = " ".join(words.split())
 
 
 def _text(data: bytes) -> str:
@@ -95,6 +80,10 @@ class Console:
     @property
     def complaint(self) -> Complaint | None:
         return find_complaint(_text(self._excerpt))
+
+    @property
+    def words_of_complaint(self) -> str:
+        return self.complaint.words if self.complaint else ""
 
     @property
     def in_download_mode(self) -> bool:

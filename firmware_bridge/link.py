@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from firmware_bridge import protocol as wire
-from firmware_bridge.console import Console, Failure
+from firmware_bridge.console import Console, DeviceError, Failure
 from firmware_bridge.protocol import Flags, Source, State
 from firmware_bridge.stage import Samples
 from firmware_bridge.transport import Transport, WriteStalled
@@ -17,11 +17,11 @@ _POLLS_BEFORE_HANG = 20
 _FLOOD_RATIO, _FLOOD_MARGIN_S = 5, 15
 
 
-class DeviceFault(Exception):
+class DeviceFault(DeviceError):
     """The firmware crashed, hung, rebooted or lost audio. Trying again would hide it."""
 
-    def __init__(self, kind: Failure, detail: str) -> None:
-        super().__init__(detail)
+    def __init__(self, kind: Failure, detail: str, words: str = "") -> None:
+        super().__init__(detail, words)
         self.kind = kind
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firmware_bridge.child import Child
-from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG
+from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG, DeviceError
 from firmware_bridge.exits import describe_exit
 from firmware_bridge.protocol import RATE_HZ
 from firmware_bridge.stage import DeviceCrash, Samples
@@ -18,7 +18,7 @@ _FLOOD_RATIO, _FLOOD_MARGIN_S = 4, 10
 _MISSING_FILE = re.compile("No such file|No module named")  # an interpreter that cannot find its script
 
 
-class PipelineNotFound(Exception):
+class PipelineNotFound(DeviceError):
     """The command did not start, which says nothing about the DSP in it."""
 
 
@@ -58,8 +58,8 @@ class Pipeline:
         if self._child.never_started(status) or (
             status and not self._bytes_out and _MISSING_FILE.search(errors)
         ):
-            why = errors or f"it {describe_exit(status)}"
-            raise PipelineNotFound(f'The pipeline "{self._child.command}" did not start: {why}')
+            how = "" if errors else f": it {describe_exit(status)}"
+            raise PipelineNotFound(f'The pipeline "{self._child.command}" did not start{how}', errors)
         if errors:
             self._log(errors)
         if status != 0:

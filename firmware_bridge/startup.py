@@ -3,7 +3,7 @@
 import re
 
 from firmware_bridge.complaints import BROWNOUT, ERROR_LOG
-from firmware_bridge.console import Console, saying
+from firmware_bridge.console import Console
 from firmware_bridge.transport import Obstacle
 
 # From the ROM and the bootloader. They reboot too, with no application to blame.
@@ -13,18 +13,18 @@ _OWN_RESET = re.compile(r"rst:0x(?:3|7|8|9|b|c|d|10|11|12) .*")
 _LOOP_BOOTS = 2
 
 
-def diagnose(fresh: Console) -> tuple[str, Obstacle] | None:
-    """`fresh` holds nothing that was already waiting in the port. None if it does not say."""
+def diagnose(fresh: Console) -> tuple[str, Obstacle, str] | None:
+    """With the device's own words, or None if it does not say. `fresh` holds nothing from before."""
     text = fresh.text
     if fresh.in_download_mode:
         return None
     if complaint := fresh.complaint:
         if BROWNOUT in complaint.words:
-            return "its power fails as it starts" + saying(complaint.words), "brownout"
-        return "the firmware crashes as it starts" + saying(complaint.words), "crashing"
+            return "its power fails as it starts", "brownout", complaint.words
+        return "the firmware crashes as it starts", "crashing", complaint.words
     if no_image := _NO_IMAGE.search(text):
-        return "the chip finds no firmware to boot" + saying(no_image[0][:120]), "no_firmware"
+        return "the chip finds no firmware to boot", "no_firmware", no_image[0][:120]
     if len(resets := _OWN_RESET.findall(text)) >= _LOOP_BOOTS:
         errors = [line[:120] for line in text.split("\n")[:-1] if ERROR_LOG.match(line)]
-        return "the firmware keeps rebooting" + saying(" ".join([*errors[-1:], resets[0][:80]])), "crashing"
+        return "the firmware keeps rebooting", "crashing", " ".join([*errors[-1:], resets[0][:80]])
     return None

@@ -13,7 +13,7 @@ from rig.runs.job import Job
 from rig.schema import validated
 from rig.workflows.judge import judge_again
 from rig.workflows.run import execute
-from rig.workflows.withdraw import finish_withdrawals
+from rig.workflows.settling import settle
 
 __all__ = ["Report", "Result", "RigError", "judge", "run"]
 
@@ -26,8 +26,8 @@ class Result:
     folder: Path | None  # None if no report could be written
 
 
-def _finish_withdrawals(root: Path) -> None:
-    for line in finish_withdrawals(root):
+def _settle(root: Path) -> None:
+    for line in settle(root):
         logging.getLogger("rig").warning(line)
 
 
@@ -46,7 +46,7 @@ def run(
     if isinstance(options.get("only"), str):
         options["only"] = [options["only"]]
     chosen = validated(Options, **{name: value for name, value in options.items() if value is not None})
-    _finish_withdrawals(Path(suite))
+    _settle(Path(suite))
     done = execute(Job(Path(suite), chosen, Path(out) if out else None), resume=resume, fail_fast=fail_fast)
     return Result(done.report, done.folder)
 
@@ -56,6 +56,6 @@ def judge(runs: Place | Sequence[Place], suite: Place = ".", *, out: Place | Non
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | PathLike) else runs)]
     if not folders:
         raise RigError("There is no run to judge.")
-    _finish_withdrawals(Path(suite))
+    _settle(Path(suite))
     done = judge_again(Job(Path(suite), out=Path(out) if out else None), folders)
     return Result(done.report, done.folder)

@@ -8,6 +8,7 @@ import numpy as np
 from firmware_bridge.protocol import DeviceEvent
 from rig.audio.microphones import NOISE_DEGREES, TALKER_DEGREES
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples
+from rig.privacy.text import Message
 from rig.records import AttemptStatus, Observation
 
 ATTEMPTS = 3  # at a capture that comes out invalid
@@ -64,7 +65,7 @@ class Stimulus:
 class Capture(Observation):
     status: AttemptStatus
     samples: Samples | None = None
-    problem: str | None = None
+    problem: Message | None = None
     spoken_at: float | None = None  # time.monotonic() when the device had been given all but the tail
     reported: Sequence[DeviceEvent] | None = None  # None from a device that cannot report any
     # Work that needs no hardware, such as alignment, left for while the next stimulus plays. Until it is

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from rig.privacy.text import Message, Private, shown
+
 # Control characters, the marks that reorder text, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -16,38 +18,42 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 class RigError(Exception):
     """The rig, bench, suite or baseline is at fault (exit 2). The text says where, what, and what to do.
 
-    Give the remedy apart where a caller shows it apart, as the doctor does.
+    Give the remedy apart where a caller shows it apart, as the doctor does. `lines` are the places in a file
+    that it is about. As a string, it never holds what is private in its cause.
     """
 
-    def __init__(self, cause: str = "", remedy: str = "") -> None:
-        super().__init__(f"{cause}. {remedy}" if remedy else cause)
-        self.cause, self.remedy = cause, remedy
+    def __init__(self, cause: Message = "", remedy: str = "", *, lines: Iterable[int] = ()) -> None:
+        self.cause, self.remedy, self.lines = cause, remedy, tuple(dict.fromkeys(lines))
+        self.message = cause + f". {remedy}" if remedy else cause
+        super().__init__(str(self.message))
 
 
 class FirmwareCrash(RigError):
     """The firmware crashes where no gate can say so, such as before it answers. It is exit 1."""
 
 
-class PrivateError(RigError):
-    """Its text leaves out the `detail`, which may quote a resident. Only a person's terminal shows that."""
-
-    def __init__(self, public: str, detail: str) -> None:
-        super().__init__(public)
-        self.detail = detail
-
-
 @contextmanager
 def withholding(public: str, file: object = None, *, when: bool = True) -> Iterator[None]:
-    """Around the reading of restricted words. `public` says what failed, in place of any error from it."""
+    """Around the reading of restricted words. All that an error says becomes private, behind `public`."""
     try:
         yield
     except RigError as error:
         if not when:
             raise
-        lines = dict.fromkeys(re.findall(rf"(?m)^{re.escape(str(file))}:(\d+): ", str(error)))
-        where = f" Look at line {', '.join(lines)} of {file}." if lines else ""
+        where = f" Look at line {', '.join(map(str, error.lines))} of {file}." if error.lines else ""
         why = "The reason may quote restricted words, so only a terminal shows it, where CI is not set."
-        raise PrivateError(f"{public}{where} {why}", str(error)) from None
+        raise RigError(Private(f"{public}{where} {why}", shown(error.message, allowed=True))) from None
+
+
+@contextmanager
+def revealing(*, when: bool) -> Iterator[None]:
+    """Around the use of a device that has heard nothing restricted, so that its errors may quote it."""
+    try:
+        yield
+    except RigError as error:
+        if when and isinstance(error.cause, Private):
+            raise type(error)(shown(error.cause, allowed=True), error.remedy) from None
+        raise
 
 
 def printable(text: str) -> str:

@@ -57,6 +57,24 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         partial.unlink(missing_ok=True)
 
 
+class AsRead:
+    """Files as they were before a command read them, so that it overwrites nobody's later change."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._contents = {path: self._content(path) for path in paths}
+
+    @staticmethod
+    def _content(path: Path) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return path.read_bytes()
+        return None
+
+    def require_unchanged(self, path: Path, remedy: str = "Run it again.") -> None:
+        """One that was not among them has to be absent still."""
+        if self._content(path) != self._contents.get(path):
+            raise RigError(f"{path} changed while this command ran, and was left as it now is", remedy)
+
+
 def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
     """Makes `folder`, and adds to its .gitignore what that lacks."""
     folder.mkdir(parents=True, exist_ok=True)

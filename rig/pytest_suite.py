@@ -14,8 +14,8 @@ from rig import api
 from rig.gates.suite import load_suite
 from rig.gates.verdict import result_names
 from rig.options import Options
+from rig.privacy.redaction import redacted
 from rig.reports.cases import Case, cases
-from rig.reports.privacy import redacted
 from rig.runs.plan import make_plan
 from rig.stopping import interruptible
 from rig.suite.suite import GATES

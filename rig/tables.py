@@ -135,4 +135,4 @@ def split_cell(cell: str) -> tuple[str, ...]:
 def refuse_rows(path: Path, problems: Sequence[tuple[int, str]], outcome: str) -> None:
     if problems:
         lines = [f"{path}:{line}: {problem}" for line, problem in sorted(problems)]
-        raise RigError("\n".join([*lines, outcome]))
+        raise RigError("\n".join([*lines, outcome]), lines=sorted(line for line, _ in problems))

@@ -32,11 +32,14 @@ class Source:
     lines: dict[Location, int] = field(default_factory=dict)
 
     def at(self, *location: str | int) -> str:
+        return f"{self.path}:{self.line_of(*location)}"
+
+    def line_of(self, *location: str | int) -> int:
         known: Location = ()
         for part in location:  # skips the parts that pydantic adds, such as a gate's kind
             if (*known, part) in self.lines:
                 known = (*known, part)
-        return f"{self.path}:{self.lines.get(known, 1)}"
+        return self.lines.get(known, 1)
 
 
 def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
@@ -52,9 +55,8 @@ def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
         hint = hint or (
             " Put quotes around text that holds a colon." if "mapping values" in error.problem else ""
         )
-        raise RigError(
-            f"{path}:{error.problem_mark.line + 1}: not valid YAML: {error.problem}.{hint}"
-        ) from None
+        line = error.problem_mark.line + 1
+        raise RigError(f"{path}:{line}: not valid YAML: {error.problem}.{hint}", lines=[line]) from None
     except YAMLError as error:
         raise RigError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
     if root is None:  # as gates.yaml, it would switch every listed gate off in silence
@@ -63,7 +65,9 @@ def load(path: Path, model: type[ModelT]) -> tuple[ModelT, Source]:
     try:
         return model.model_validate(content), source
     except ValidationError as invalid:
-        raise RigError("\n".join(_describe(error, content, source) for error in invalid.errors())) from None
+        errors = invalid.errors()
+        lines = (source.line_of(*each["loc"], each.get("ctx", {}).get("key", "")) for each in errors)
+        raise RigError("\n".join(_describe(each, content, source) for each in errors), lines=lines) from None
 
 
 @lru_cache(maxsize=8)
@@ -89,7 +93,8 @@ def _plain(node: Node, location: Location, source: Source, max_values: int) -> A
         key, line = normal_key(key_node.value), key_node.start_mark.line + 1
         if (*location, key) in source.lines:
             first = source.lines[*location, key]
-            raise RigError(f'{source.path}:{line}: the key "{key}" is already set on line {first}. Keep one.')
+            problem = f'the key "{key}" is already set on line {first}. Keep one.'
+            raise RigError(f"{source.path}:{line}: {problem}", lines=[line])
         source.lines[*location, key] = line
         plain = _plain(value, (*location, key), source, max_values)
         if key == "<<" and isinstance(plain, dict):

@@ -71,7 +71,9 @@ def _make_template(folder):
         running.rig("init", folder / "suite", "--empty", code=0)
         patch.chdir(folder / "suite")
         (folder / "manifest.csv").write_text(running.MANIFEST)
-        running.rig("fixtures", "import", folder / "manifest.csv", "--consent", "synthetic", code=0)
+        running.rig(
+            "fixtures", "import", folder / "manifest.csv", "--consent", "synthetic", "--public", code=0
+        )
         Path("gates.yaml").write_text(running.GATES)
         shutil.copy(running.REPOSITORY / "intents.yaml", ".")
         running.rig("baseline", "update", "--reason", "first", code=0)

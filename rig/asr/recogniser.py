@@ -52,5 +52,9 @@ class Canary(Record):
     def is_empty(self) -> bool:
         return self.text_sha256 == Canary.of(Transcript("", 0, 0)).text_sha256
 
+    def keyed(self, key: Callable[[str], str]) -> "Canary":
+        """With its hash as its fixture allows it to be stored."""
+        return self if self.is_empty else self.replaced(text_sha256=key(self.text_sha256))
+
     def agrees_with(self, other: "Canary") -> bool:
         return self.text_sha256 == other.text_sha256 and abs(self.logprob - other.logprob) <= CANARY_LOGPROB

@@ -3,15 +3,13 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
 from firmware_bridge import shell
 from firmware_bridge.board import Board, BoardLost
-from firmware_bridge.console import unquoted
 from firmware_bridge.faults import CHANNEL_FAULTS, Fault, parse_faults
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, Unsuitable
 from firmware_bridge.pipeline import Pipeline, PipelineNotFound
@@ -31,6 +29,7 @@ from rig.capture import Capture
 from rig.errors import FirmwareCrash, RigError
 from rig.files import command_sha256
 from rig.options import PathOptions
+from rig.privacy.quotes import message_of
 from rig.records import Firmware, FrameTimes
 
 
@@ -80,8 +79,10 @@ def _connect(connect: Callable[[], Board], where: str, remedy: Callable[[Obstacl
         return connect()
     except BoardLost as lost:
         if lost.obstacle == "crashing":
-            raise FirmwareCrash(f"No answer from {where}: {lost}", remedy(lost.obstacle)) from None
-        raise RigError(f"Could not reach {where}: {lost}", remedy(lost.obstacle)) from None
+            raise FirmwareCrash(
+                f"No answer from {where}: " + message_of(lost), remedy(lost.obstacle)
+            ) from None
+        raise RigError(f"Could not reach {where}: " + message_of(lost), remedy(lost.obstacle)) from None
     except Unsuitable as error:
         raise _unsuitable(where, error) from None
 
@@ -121,17 +122,6 @@ def connect_board(port: str | None, bench: BenchSettings, *, just_booted: bool =
     return _connect(connect, where, lambda obstacle: ports.remedy(obstacle, port, bench))
 
 
-@contextmanager
-def unquoting(*, when: bool) -> Iterator[None]:
-    """Around connecting, where the device may print restricted words that it heard in an earlier run."""
-    try:
-        yield
-    except RigError as error:
-        if not when or (cause := unquoted(error.cause)) == error.cause:
-            raise
-        raise type(error)(cause, f"`rig doctor` shows its words. {error.remedy}") from None
-
-
 def firmware_of(hello: Hello) -> Firmware:
     return Firmware(
         project=hello.project,
@@ -149,19 +139,21 @@ def capture_stream(board: Board, stream: Callable[[Link], Samples]) -> Capture:
     try:
         samples = board.run(stream)
     except DeviceFault as fault:
-        return Capture("fault", fault=fault.kind, problem=str(fault), log=board.console.text)
+        return Capture("fault", fault=fault.kind, problem=message_of(fault), log=board.console.text)
     except LinkDamage as damage:
         return Capture("invalid", problem=str(damage), log=board.console.text)
     except BoardLost as lost:
         if lost.obstacle in ("crashing", "brownout", "other_usb", "no_permission"):
-            raise RigError(f"The device does not come back: {lost}", ports.REMEDIES[lost.obstacle]) from None
+            raise RigError(
+                "The device does not come back: " + message_of(lost), ports.REMEDIES[lost.obstacle]
+            ) from None
         raise RigError(
-            f"The device is gone: {lost}", "Reconnect it, then go on with `rig run --resume`."
+            "The device is gone: " + message_of(lost), "Reconnect it, then go on with `rig run --resume`."
         ) from None
     except Unsuitable as error:
         raise _unsuitable("the device", error) from None
     except PipelineNotFound as error:
-        raise RigError(f"{error}\nCheck the command given to --pipeline.") from None
+        raise RigError(message_of(error) + "\nCheck the command given to --pipeline.") from None
     capture = Capture("captured", samples, log=board.console.text, free_heap_bytes=board.free_heap_bytes)
     if not (reports := board.reports):
         return capture

@@ -53,11 +53,12 @@ def _once_booted(bench: Bench, port: str | None) -> Firmware:
             with closing(connect_board(port, bench.settings, just_booted=True)) as board:
                 return firmware_of(board.hello)
         except FirmwareCrash as crash:
-            raise FirmwareCrash(f"The image was written and verified. {crash.cause}", crash.remedy) from None
+            raise FirmwareCrash("The image was written and verified. " + crash.cause, crash.remedy) from None
         except RigError as error:
             if time.monotonic() > deadline:
                 raise RigError(
-                    f"The image was written and verified, but its identity is unconfirmed. {error} "
-                    "If you entered download mode by hand, press RST once, then run `rig doctor`."
+                    "The image was written and verified, but its identity is unconfirmed. "
+                    + error.message
+                    + " If you entered download mode by hand, press RST once, then run `rig doctor`."
                 ) from None
             time.sleep(0.2)

@@ -23,7 +23,7 @@ def record_microphone(
         capture = capture_stream(board, lambda link: link.listen(lambda received: received >= wanted))
     if capture.samples is None:
         kind = FirmwareCrash if capture.fault else RigError
-        raise kind(f"Nothing was recorded: {capture.problem}. `rig doctor` checks the device.")
+        raise kind("Nothing was recorded: " + (capture.problem or ""), "`rig doctor` checks the device.")
     firmware = firmware_of(board.hello)
     write_wav(file, capture.samples[:wanted])
     recording = read_recording(file)  # read back as any recording is, for the same warnings

@@ -1,7 +1,6 @@
 """Argument parsing and nothing else. Commands import when they run, so that --help is quick."""
 
 import io
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +14,8 @@ from rig import invocation
 from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
 from rig.cli.flags import AsTyped, group
 from rig.cli.stale import clear_out
-from rig.errors import FirmwareCrash, PrivateError, RigError, describe, printable
+from rig.errors import FirmwareCrash, RigError, describe, printable
+from rig.privacy.text import shown, terminal_is_private
 from rig.stopping import interruptible
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ COMMANDS_BY_USER = {
     "For whoever qualifies a release": ("qualify", "verify", "soak", "trend", "audit"),
     "For field engineers": ("locate", "sweep"),
 }
+
+# While git tracks a restricted file, only the first two run. The others leave a report that says so.
+_MEND_GIT = (["fixtures", "restrict"], ["fixtures", "withdraw"])
+_CHECK_GIT_THEMSELVES = ("run", "judge")
 
 
 class _GroupedByUser(AsTyped):
@@ -73,6 +77,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback(cls=_GroupedByUser)
 def _start(
+    context: typer.Context,
     directory: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.")
     ] = None,
@@ -83,12 +88,23 @@ def _start(
     if directory and not directory.is_dir():
         raise RigError(f"{directory} is not a directory. Make a suite there with `rig init {directory}`.")
     invocation.enter(directory)
-    with suppress(OSError):  # a glance, so that only a suite with tombstones pays for the imports
-        if b"withdrawn" in Path("fixtures/fixtures.yaml").read_bytes().lower():
-            from rig.reports.screen import warn
-            from rig.workflows.withdraw import finish_withdrawals
+    if _may_hold_residents() and not {"-h", "--help"} & set(sys.argv):
+        from rig.privacy.git import require_untracked
+        from rig.reports.screen import warn
+        from rig.workflows.settling import settle
 
-            warn(finish_withdrawals(Path()), stderr=True)
+        warn(settle(Path()), stderr=True)
+        words = sys.argv[sys.argv.index(context.invoked_subcommand or "") :]
+        if words[:2] not in _MEND_GIT and words[0] not in _CHECK_GIT_THEMSELVES:
+            require_untracked(Path())
+
+
+def _may_hold_residents() -> bool:
+    """A glance, so that only such a suite pays for the imports."""
+    with suppress(OSError):
+        index = Path("fixtures/fixtures.yaml").read_bytes().lower()
+        return b"withdrawn" in index or b"restricted" in index or Path("fixtures/restricted").exists()
+    return False
 
 
 @cache
@@ -116,6 +132,6 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
             sys.exit(128)
         raise
     except Exception as error:
-        private = error.detail if isinstance(error, PrivateError) and not os.environ.get("CI") else None
-        print(printable(invocation.advice(private or describe(error))), file=sys.stderr)
+        message = error.message if isinstance(error, RigError) else describe(error)
+        print(printable(invocation.advice(shown(message, allowed=terminal_is_private()))), file=sys.stderr)
         sys.exit(1 if isinstance(error, FirmwareCrash) else 125 if bisecting else 2)

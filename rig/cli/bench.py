@@ -25,10 +25,9 @@ def doctor(
       rig doctor --port /dev/ttyACM0
     """
     from rig.reports.bench import show_checks
-    from rig.workflows.doctor import self_test
+    from rig.workflows.doctor import doctor
 
-    job = given.job()
-    raise typer.Exit(show_checks(self_test(job, job.load_bench(), path)))
+    raise typer.Exit(show_checks(doctor(given.job(), path)))
 
 
 @app.command()
@@ -64,12 +63,10 @@ def flash(given: Given, firmware: FirmwareFile) -> None:
     Example:
       rig flash firmware/build
     """
-    from rig.bench.flashing import flash_and_confirm, read_image
     from rig.reports.screen import say
+    from rig.workflows.doctor import flash
 
-    job = given.job()
-    running = flash_and_confirm(read_image(firmware), job.load_bench(), job.options.port, job.progress.say)
-    say(f"The device now runs {running}.")
+    say(f"The device now runs {flash(given.job(), firmware)}.")
 
 
 @app.command()

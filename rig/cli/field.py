@@ -27,14 +27,14 @@ def locate(
       rig locate room-118 --pipeline ./my_dsp
       rig locate night.m4a --text 'I think I need help' --help-phrase 'I need help'
     """
+    from rig.privacy.text import terminal_is_private
     from rig.reports.locate import show_location
-    from rig.reports.privacy import hides_restricted
     from rig.workflows.locate import choose, locate
 
     job = given.job()
     suite = choose(job, what, given.part(), given.pick(flags.MEANING) | {"text": text})
     location, file = locate(job, suite)
-    hidden = suite.fixtures[location.fixture].restricted and hides_restricted(job.show_restricted)
+    hidden = suite.fixtures[location.fixture].restricted and not terminal_is_private(job.show_restricted)
     show_location(location, from_here(file), hide_words=hidden)
     raise typer.Exit(location.exit_code(port_given=bool(job.options.port)))
 

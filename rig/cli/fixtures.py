@@ -9,9 +9,7 @@ from rig.cli import flags
 from rig.cli.flags import HERE, Given, group, option, switch, taking
 from rig.errors import RigError
 
-app = group(
-    "Add, list, check, waive and withdraw the suite's recordings.\n\n\b\nExample:\n  rig fixtures list"
-)
+app = group("Add, list, check, waive, restrict and withdraw recordings.\n\n\b\nExample:\n  rig fixtures list")
 
 
 @app.command()
@@ -21,18 +19,19 @@ def add(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     synthetic: bool = switch("The speech is synthetic.", "--synthetic"),
 ) -> None:
-    """Convert a recording once, and freeze it as a fixture.
+    """Convert a recording once, and freeze it as a fixture. Unless --public or --synthetic, it is restricted.
 
     \b
     Example:
       rig fixtures add night.m4a --start 2:14:05 --end 2:14:11 --id room-118 --speaker r-07 \\
-        --consent form-2231 --text 'I think I need help' --help-phrase 'I need help' --restricted
+        --consent form-2231 --text 'I think I need help' --help-phrase 'I need help'
     """
     from rig.reports.fixtures import show_added
-    from rig.workflows.add import add_recording
+    from rig.workflows.add import add_recording, what_stops_a_run
 
     expected = given.pick(flags.EXPECTATION) | {"synthetic": synthetic}
-    show_added(HERE, add_recording(given.job(), given.part().read(file), file.name, expected))
+    added = add_recording(given.job(), given.part().read(file), file.name, expected)
+    show_added(HERE, added, what_stops_a_run(HERE))
 
 
 @app.command()
@@ -47,13 +46,15 @@ def record(
       rig fixtures record --seconds 6 --id bed-far --speaker staff-2 --consent form-17 --text 'I need help'
     """
     from rig.reports.fixtures import show_added
-    from rig.workflows.add import record_fixture
+    from rig.workflows.add import record_fixture, what_stops_a_run
 
-    show_added(HERE, record_fixture(given.job(), seconds, given.pick(flags.EXPECTATION)))
+    show_added(
+        HERE, record_fixture(given.job(), seconds, given.pick(flags.EXPECTATION)), what_stops_a_run(HERE)
+    )
 
 
 @app.command("import")
-@taking(flags.CONSENT, flags.RESTRICTED)
+@taking(flags.CONSENT, *flags.SHARING)
 def import_(given: Given, manifest: Annotated[Path, typer.Argument(metavar="MANIFEST.csv")]) -> None:
     """Add every row of a table, or none. It needs id, audio, reference and speaker.
 
@@ -62,9 +63,10 @@ def import_(given: Given, manifest: Annotated[Path, typer.Argument(metavar="MANI
       rig fixtures import recordings/manifest.csv --consent study-12
     """
     from rig.reports.fixtures import show_imported
-    from rig.suite.manifest import import_manifest
+    from rig.workflows.add import import_table, what_stops_a_run
 
-    show_imported(HERE, *import_manifest(HERE, manifest, **given.flags))
+    added, warnings = import_table(HERE, manifest, **given.flags)
+    show_imported(HERE, added, [*warnings, *what_stops_a_run(HERE)])
 
 
 @app.command("list")
@@ -76,13 +78,13 @@ def list_(given: Given) -> None:
     Example:
       rig fixtures list
     """
+    from rig.privacy.text import terminal_is_private
     from rig.reports.fixtures import show_fixtures
-    from rig.reports.privacy import hides_restricted
     from rig.suite.fixtures import load_index
     from rig.suite.suite import require_suite
 
     require_suite(HERE)
-    show_fixtures(load_index(HERE), hide_restricted=hides_restricted(**given.flags))
+    show_fixtures(load_index(HERE), hide_restricted=not terminal_is_private(**given.flags))
 
 
 @app.command()
@@ -142,23 +144,36 @@ def merge() -> None:
 
 
 @app.command()
-def withdraw(
-    fixture_id: Annotated[str, typer.Argument(metavar="ID")],
-    why: str = option("Kept in the tombstone, so name nobody.", "TEXT", default=...),
-) -> None:
-    """Remove a fixture, and all that was made from it, for good.
+def restrict(ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None) -> None:
+    """Take fixtures' audio and words out of git and shared output.
+
+    With no id, it only makes git stop tracking the restricted files that it has.
 
     \b
     Example:
-      rig fixtures withdraw room-118 --why 'Consent withdrawn, form 2231'
+      rig fixtures restrict room-118
     """
-    from rig.reports.screen import say_list
+    from rig.reports.fixtures import show_cleaning
+    from rig.workflows.restrict import restrict
+
+    show_cleaning("Restricted:", restrict(HERE, ids or []))
+
+
+@app.command()
+def withdraw(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None,
+    speaker: str | None = option("Every fixture of this speaker.", "CODE"),
+    consent: str | None = option("Every fixture under this consent.", "REF"),
+    why: str = option("Kept in the tombstone, so name nobody.", "TEXT", default=...),
+) -> None:
+    """Remove fixtures, and all that was made from them, for good.
+
+    \b
+    Examples:
+      rig fixtures withdraw room-118 --why 'Consent withdrawn, form 2231'
+      rig fixtures withdraw --speaker r-07 --why 'She has asked us to'
+    """
+    from rig.reports.fixtures import show_cleaning
     from rig.workflows.withdraw import withdraw
 
-    done = withdraw(HERE, fixture_id, why)
-    say_list("Removed:", done.removed)
-    say_list("Out of the rig's reach, so see to these yourself:", done.beyond_reach)
-    if done.not_cleaned:
-        raise RigError(
-            "\n".join([*done.not_cleaned, "Those were not cleaned. Mend or delete them, and withdraw again."])
-        )
+    show_cleaning("Removed:", withdraw(HERE, ids or [], speaker, consent, why))

@@ -70,7 +70,10 @@ ACCEPTING = (
 )
 
 CONSENT = _flag("consent", str, "A reference to the consent or licence.", "REF", default=...)
-RESTRICTED = _switch("restricted", "Keep its audio and words out of git and shared output.")
+SHARING = (
+    _switch("public", "Its consent or licence lets its audio and words into git and shared output."),
+    _switch("restricted", "Keep them out, even if it is synthetic. For a person, this is the default."),
+)
 MEANING = (
     _flag("help_phrase", str, "Words that must be heard verbatim, in every trial.", "P"),
     _flag("entities", list[str], "A medicine, name, room or dose. May be repeated.", "E", "--entity"),
@@ -89,7 +92,8 @@ EXPECTATION = (
     _flag("max_wer", str, "Its own tolerance. Default: 0.10.", "FRACTION"),
     _flag("impact", str, "The cost of losing it.", "L0..L4"),
     _flag("consent_expires", str, "The last day on which it may be played.", "YYYY-MM-DD"),
-    RESTRICTED,
+    _switch("near_miss", "Its text holds a help phrase, and yet it is no call."),
+    *SHARING,
 )
 PART = (
     _flag("channel", int, "The channel to take, from 1. Default: a mix of all.", "N"),

@@ -69,7 +69,8 @@ class RelativeGate(Gate):
         """
         if self.slices:
             return {}
-        sides, worse = Sides.against_baseline(evidence), {}
+        sides = Sides.against_baseline(evidence)
+        worse: dict[str, float] = {}
         own_gate = evidence.suite.slices_with_gate(self.kind)
         for name, own in sides.parts.items():
             if name.casefold() not in own_gate and (wer := sides.wer_in(own)) and wer.result == "worse":

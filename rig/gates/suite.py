@@ -12,12 +12,13 @@ from pydantic import BeforeValidator, Field
 from rig import yamlfile
 from rig.capture import EventWatch
 from rig.errors import RigError
-from rig.gates.event import event_watch
+from rig.gates.event import event_gates, event_watch
 from rig.gates.gate import Gate
 from rig.gates.registry import KINDS
 from rig.options import PlanOptions
+from rig.privacy.consent import left_behind
 from rig.suite.config import Config
-from rig.suite.fixtures import load_index
+from rig.suite.fixtures import INDEX, load_index
 from rig.suite.suite import GATES, Suite, condition_mistakes, require_suite, selection_mistakes
 from rig.text import names
 
@@ -99,9 +100,25 @@ def load_suite(root: Path) -> GatedSuite:
             f"{source.at('calls_for_help')}: calls_for_help is none, but {names(calls)} "
             "has a help phrase. Remove this line."
         )
-    if mistakes := [*mistakes, *condition_mistakes(suite)]:
+    if mistakes := [*mistakes, *condition_mistakes(suite), *_unchecked(suite), *left_behind(index)]:
         raise RigError("\n".join(mistakes))
     return suite
+
+
+def _unchecked(suite: GatedSuite) -> Iterator[str]:
+    """Fixtures that look like a test of something, which no run would make."""
+    fixtures, listening = suite.fixtures.values(), event_gates(suite.gates)
+    if unclaimed := [each.id for each in fixtures if each.unclaimed_phrase(suite.help_phrases)]:
+        yield (
+            f"{suite.root / INDEX}: {names(unclaimed)} holds one of the suite's help phrases, "
+            "and has none of its own. If it is a call, give it a help_phrase. "
+            "If it is not, write `near_miss: true` in its entry."
+        )
+    if unheard := [f.id for f in fixtures if f.expected_event and not any(g.selects(f) for g in listening)]:
+        yield (
+            f"{suite.root / INDEX}: {names(unheard)} has an expected_event that no gate checks. "
+            f"Add a gate of kind event to {GATES}, or take the expected_event out."
+        )
 
 
 def _gate_mistakes(suite: GatedSuite, index: int) -> Iterator[str]:

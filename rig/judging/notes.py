@@ -79,7 +79,7 @@ def _candidates(header: Header, baseline: Baseline) -> Iterator[str]:
 
 
 def warnings(suite: Suite, audit: Mapping[str, Audit]) -> Iterator[str]:
-    yield from (f"{name} was not run: {why}." for name, why in suite.unavailable.items())
+    yield from suite.what_is_lacking
     for name in ("overlap", "evaluation_count"):
         if audit[name].status == "found":
             yield audit[name].summary

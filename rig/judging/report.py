@@ -212,6 +212,6 @@ class Report(Record):
         why, again = DeviceGate.TRAITS.standing_why or "", options.command()
         failure = "The firmware crashes as it starts"
         gate = GateResult(
-            "device", "device", "block", "fail", why, error.cause, reproduce=again, failure=failure
+            "device", "device", "block", "fail", why, str(error.cause), reproduce=again, failure=failure
         )
         return report.replaced(verdict="fail", gates=(gate,))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from firmware_bridge.console import unquoted
 from rig.downstream.contract import Answer
 from rig.gates.gate import Trial
 from rig.recorded_run import Run
@@ -130,8 +129,7 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     attempt = run.valid_attempt(key) or attempts[-1]
     trial = Trial(*key, "invalid", attempts=len(attempts), **observed(attempt))
     if attempt.status != "captured":
-        problem = attempt.problem or ""  # an older journal quotes the device whatever it had heard
-        reasons = (unquoted(problem) if suite.fixtures[key.fixture].restricted else problem,)
+        reasons = (attempt.problem or "",)
         return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
     if key not in run.analyses:

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from firmware_bridge.board import Board
-from firmware_bridge.console import unquoted
 from firmware_bridge.protocol import Flags
 from firmware_bridge.stage import NO_SAMPLES
 from rig.audio.samples import RATE_HZ
 from rig.bench.devices import capture_stream
 from rig.capture import Capture, EventWatch, Stimulus
-from rig.errors import RigError
+from rig.errors import RigError, revealing
 from rig.paths.memory import Mishap, lead_in, measure_memory
 from rig.paths.path import AudioPath
+from rig.privacy.text import shown
 from rig.records import Start, System
 
 Method = Literal["restart", "reset", "none"]
@@ -85,12 +85,10 @@ class OpenPath:
         began_s, lag_s = self.played_s, self.device.lag_s if self.device else 0
         length = len(stimulus.before) + len(stimulus.speech) + stimulus.further_samples(lag_s)
         self.played_s += length / RATE_HZ + lag_s
-        try:
-            capture = replace(path.capture(stimulus), began_s=round(began_s, 2))
-        except RigError as error:
-            raise RigError(unquoted(str(error))) if self.private else error from None
-        return (
-            replace(capture, problem=unquoted(capture.problem))
-            if self.private and capture.problem
-            else capture
-        )
+        with revealing(when=not self.private):
+            capture = path.capture(stimulus)
+        return replace(capture, began_s=round(began_s, 2), problem=self.problem_of(capture))
+
+    def problem_of(self, capture: Capture) -> str | None:
+        """As a record may hold it."""
+        return None if capture.problem is None else shown(capture.problem, allowed=not self.private)

@@ -9,13 +9,14 @@ from rig.audio.samples import Samples
 from rig.gates.gate import Trial
 from rig.invocation import advice, from_here
 from rig.judging.two_runs import ClipChange, TwoRuns
+from rig.privacy.redaction import redacted_slides
 from rig.reports import wording
 from rig.reports.pages import template
 from rig.reports.players import Sound, players
-from rig.reports.privacy import redacted_slides
 from rig.reports.screen import STYLES, say, say_each, status, table, text
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
+from rig.store.directory import PRIVATE_COMPARISON
 from rig.suite.suite import Suite
 
 SHOWN_SLIDES = 8
@@ -70,6 +71,10 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     say(
         text(headline(found), f"bold {STYLES.get(found.result, '')}")
         + text(f" (exit {found.exit_code})  Page: {from_here(page)}")
+        + text(
+            f", or {PRIVATE_COMPARISON} with the restricted voices"
+            * page.with_name(PRIVATE_COMPARISON).exists()
+        )
     )
     return found.exit_code
 
@@ -92,9 +97,14 @@ def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
         }
 
 
-def render_comparison(found: TwoRuns, examples: Sequence[PairedExample], same_seed: bool) -> str:
+def render_comparison(
+    found: TwoRuns, examples: Sequence[PairedExample], same_seed: bool, *, private: bool, has_private: bool
+) -> str:
+    """`private`: it is the page that may hold restricted voices. `has_private`: there is such a page."""
     return template("compare.html").render(
         found=found,
+        private=private,
+        private_page=PRIVATE_COMPARISON if has_private else None,
         result=_RESULTS[found.result],
         faults=list(_faults(found)),
         examples=[(example, list(_sides(example, same_seed))) for example in examples],

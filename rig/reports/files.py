@@ -6,25 +6,31 @@ from pathlib import Path
 
 from rig.files import write_atomically
 from rig.judging.report import Report
+from rig.privacy.redaction import private_fixtures, redacted
 from rig.reports.examples import AudioExample
 from rig.reports.html import render_html
 from rig.reports.junit import render_junit
 from rig.reports.markdown import render_markdown
-from rig.reports.privacy import redacted
-from rig.store.directory import REPORT_FILES, remove
+from rig.store.directory import PRIVATE_REPORT, REPORT_FILES, remove
 
 
 def render_reports(
     report: Report, examples: Sequence[AudioExample], *, show_restricted: bool
 ) -> dict[str, bytes]:
-    """Markdown and JUnit get passed around, so they leave out restricted words unless asked."""
+    """The page, Markdown and JUnit get passed around, so they leave out restricted words unless asked.
+
+    Restricted voices are only ever in a page of their own.
+    """
     public = report if show_restricted else redacted(report)
-    return {
+    files = {
         "report.json": report.model_dump_json(indent=1).encode() + b"\n",
         "report.md": render_markdown(public).encode(),
-        "report.html": render_html(report, examples).encode(),
+        "report.html": render_html(public, examples).encode(),
         "junit.xml": render_junit(public),
     }
+    if private_fixtures(report):
+        files[PRIVATE_REPORT] = render_html(report, examples, private=True).encode()
+    return files
 
 
 def remove_reports(folder: Path) -> None:

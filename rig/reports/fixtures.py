@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
-from rig.reports.privacy import HIDDEN
-from rig.reports.screen import say, say_each, table, warn
+from rig.errors import RigError
+from rig.invocation import from_here
+from rig.privacy.holdings import Cleaning
+from rig.privacy.text import HIDDEN
+from rig.reports.screen import say, say_each, say_list, table, warn
 from rig.suite.editing import Added
-from rig.suite.fixtures import Fixture, Index
+from rig.suite.fixtures import Fixture, Index, restricted_folder
 from rig.suite.suite import Suite
 from rig.text import count
 
@@ -33,7 +36,8 @@ def show_verified(suite: Suite) -> None:
     say(f"{checked} unchanged. The suite's fingerprint is {suite.fingerprint}.")
 
 
-def show_added(root: Path, added: Added) -> None:
+def show_added(root: Path, added: Added, warnings: Sequence[str]) -> None:
+    warn(warnings)
     fixture = added.fixture
     tier = "smoke and full tiers" if fixture.in_tier("smoke") else "full tier"
     _show_change(root, [added], f"Added {fixture.id} ({fixture.duration_s:.1f} s) to the {tier}.")
@@ -50,6 +54,12 @@ def show_imported(root: Path, added: Sequence[Added], warnings: Sequence[str]) -
 def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
     warn(f"{each.fixture.id}: {warning}" for each in added for warning in each.warnings)
     say(summary)
+    if restricted := sum(each.fixture.restricted for each in added):
+        which = "It is" if len(added) == 1 else f"{restricted:,} of them {'is' if restricted == 1 else 'are'}"
+        say(
+            f"{which} restricted: the audio and words are in {from_here(restricted_folder(root))}, which git "
+            "ignores. Back that folder up, and copy it to each machine that is to play it."
+        )
     if any((root / "baseline").glob("*.json")):
         say("The suite has changed. Accept that with `rig baseline extend --reason TEXT`.")
 
@@ -63,3 +73,12 @@ def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:
             for f in fixtures
             if f.help_phrase
         )
+
+
+def show_cleaning(title: str, done: Cleaning) -> None:
+    """Raises RigError if any place was left as it was."""
+    say_list(title, done.changed or ["Nothing was left to do."])
+    say_list("Out of the rig's reach, so see to these yourself:", done.beyond_reach)
+    if done.not_cleaned:
+        advice = "Those were not cleaned. Mend or delete them, and run this again."
+        raise RigError("\n".join([*done.not_cleaned, advice]))

@@ -6,13 +6,15 @@ from typing import Any
 from rig.errors import printable
 from rig.gates.gate import Trial, by_clip
 from rig.judging.report import ClipResult, Report
+from rig.privacy.redaction import private_fixtures
+from rig.privacy.text import HIDDEN
 from rig.reports import wording
 from rig.reports.examples import CAME_BACK, SENT, AudioExample, picks
 from rig.reports.pages import both_sides, template
 from rig.reports.players import Sound, players
-from rig.reports.privacy import HIDDEN
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
+from rig.store.directory import PRIVATE_REPORT
 
 SHOWN_LOGS = 20
 LOSSLESS_EXAMPLES = 12  # any more are compressed, so that the page can still be mailed
@@ -27,13 +29,13 @@ def _diff(trial: Trial, clip: ClipResult) -> str:
     )
 
 
-def _facts(trial: Trial, clip: ClipResult) -> list[object]:
+def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     """What report.js shows when a run is picked, in the order in which it reads them."""
     reference = [f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []
     golden = spoken(clip.text)
     scored = len(golden) == len(trial.word_hearing)
     return [
-        trial.capture,
+        trial.capture if private or not clip.restricted else False,
         printable("; ".join([*trial.reasons, *reference])),
         trial.transcript and printable(trial.transcript),
         both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
@@ -43,16 +45,16 @@ def _facts(trial: Trial, clip: ClipResult) -> list[object]:
 
 
 def _listening(
-    report: Report, clips: dict[str, ClipResult], examples: Sequence[AudioExample]
+    report: Report, clips: dict[str, ClipResult], examples: Sequence[AudioExample], *, private: bool
 ) -> Iterator[dict[str, Any]]:
-    """A bundle leaves restricted audio out, and a page that a withdrawal has rewritten has none at all."""
-    given = {example.trial.clip: example for example in examples}
+    """Only the private page has restricted audio, and one that a withdrawal has rewritten has none at all."""
+    given = {e.trial.clip: e for e in examples if private or not clips[e.trial.clip].restricted}
     trials = {trial.key: trial for trial in report.trials}
     for number, pick in enumerate(picks(report)):
         clip, example = clips[pick.trial.clip], given.get(pick.trial.clip)
         why = (
-            "it is restricted, so this copy has no audio"
-            if clip.restricted
+            "it is restricted, so this page has no audio"
+            if clip.restricted and not private
             else "this copy was made without audio"
         )
         sounds = example.sounds if example else [Sound(name, why_none=why) for name in (SENT, CAME_BACK)]
@@ -70,7 +72,8 @@ def _groups_of(clip: ClipResult) -> tuple[str, str]:
     return clip.slice, f"@{clip.condition or 'untreated'}"
 
 
-def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
+def render_html(report: Report, examples: Sequence[AudioExample], *, private: bool = False) -> str:
+    """`private`: it is the page that may hold restricted voices."""
     trials, clips = by_clip(report.trials), {clip.clip: clip for clip in report.clips}
     misheard = {trial.clip for trial in report.trials if trial.outcome == "fail"}
     held = {clip: gates for clip, gates in wording.held_against(report).items() if clip not in misheard}
@@ -86,6 +89,8 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
 
     return template("report.html").render(
         report=report,
+        private=private,
+        private_page=PRIVATE_REPORT if private_fixtures(report) else None,
         slices=[
             (name, metrics, members, sum(clip in failing for clip in members))
             for name, metrics in wording.groups(report)
@@ -96,8 +101,11 @@ def render_html(report: Report, examples: Sequence[AudioExample]) -> str:
         held=held,
         groups_of=_groups_of,
         trials=trials,
-        facts={clip: [_facts(trial, clips[clip]) for trial in own] for clip, own in trials.items()},
-        examples=list(_listening(report, clips, examples)),
+        facts={
+            clip: [_facts(trial, clips[clip], private=private) for trial in own]
+            for clip, own in trials.items()
+        },
+        examples=list(_listening(report, clips, examples, private=private)),
         logs=logged[:SHOWN_LOGS],
         more_logs=len(logged) - SHOWN_LOGS,
     )

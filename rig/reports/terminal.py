@@ -7,18 +7,23 @@ from rig.gates.gate import Problem
 from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.invocation import advice, as_typed, from_here
 from rig.judging.report import Audit, Report, Trend
+from rig.privacy.redaction import private_fixtures, redacted
+from rig.privacy.text import terminal_is_private
 from rig.reports import wording
 from rig.reports.brief import SHOWN_PROBLEMS, lines_of, one_screen
 from rig.reports.files import add_to_step_summary
-from rig.reports.privacy import hides_restricted, redacted
 from rig.reports.screen import STYLES, say, say_each, say_list, status, table, text, warn
 from rig.reports.wording import percent, score
+from rig.store.directory import PRIVATE_REPORT
 from rig.text import count, names
 
 
 def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -> None:
-    report = redacted(report) if hides_restricted(show_restricted) else report
+    private = terminal_is_private(show_restricted)
+    page = PRIVATE_REPORT if private_fixtures(report) and terminal_is_private() else None
+    report = report if private else redacted(report)
     where = f"  Report: {from_here(folder / 'report.html')}" if folder else ""
+    where += f", or {page} with the restricted voices" if folder and page else ""
     verdict = text(wording.headline(report), f"bold {STYLES[report.verdict]}")
     last_line = verdict + text(f" (exit {report.exit_code}){where}")
     say("")

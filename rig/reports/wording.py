@@ -69,6 +69,7 @@ def _remarks(report: Report) -> list[str]:
     said = [
         _remark_on_hearing(report),
         calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
+        report.not_run and f"{count(len(report.not_run), 'fixture')} could not be played here",
         report.options.shard and "one shard",
         report.stopped_early and "stopped early",
         report.options.purpose == "rehearsal" and REHEARSAL,

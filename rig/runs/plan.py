@@ -57,8 +57,11 @@ def chosen_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
         index, shards = options.shard
         own = set(sorted(fixture.id for fixture in fixtures)[index - 1 :: shards])
         fixtures = [fixture for fixture in fixtures if fixture.id in own]
+    if not fixtures and len(suite.unavailable) == len(suite.fixtures):
+        raise RigError(" ".join(["No fixture can be played here.", *suite.what_is_lacking]))
     if not fixtures:
-        raise RigError("This run would make no trial. Use --tier full, or fewer shards.")
+        advice = "This run would make no trial. Use --tier full, or fewer shards."
+        raise RigError(" ".join([advice, *suite.what_is_lacking]))
     conditions = [
         condition
         for condition in suite.config.conditions

@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 
 from threadpoolctl import threadpool_limits
 
-from rig.bench.devices import unquoting
 from rig.downstream.asking import Downstream
-from rig.errors import RigError
+from rig.errors import RigError, revealing
 from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS, WITHOUT_GATES, ExecutionOptions
 from rig.paths.memory import Mishap
@@ -83,7 +82,7 @@ def open_resources(
             folder_for(options.device or options.pipeline, suite),
         )
         opening = open_path(suite.root, options, options.command(), say, deadline_s, spacing_m, cwd)
-        with unquoting(when=private):
+        with revealing(when=not private):  # a device may print what it heard in an earlier run
             path = stack.enter_context(opening)
         require_dsp(suite, path.system)
         if any(stimuli.has_playback(key) for key in plan):
@@ -104,14 +103,15 @@ def open_resources(
         downstream = None
         if suite.config.downstream:
             downstream = stack.enter_context(closing(Downstream(suite.config.downstream, suite.root)))
-        start, mishap = choose_start(job, path, baseline, like.system if like else None)
+        with revealing(when=not private):
+            start, mishap = choose_start(job, path, baseline, like.system if like else None)
         path.system = path.system.replaced(start=start)
         probe = None
         if options.shard and not mishap and sameness.needs_check(options, path.system):
             try:
                 probe = sameness.probe(path)
             except Mishap as failure:
-                mishap = failed_step(failure, SAMENESS_STEP)
+                mishap = failed_step(path, failure, SAMENESS_STEP)
         header = Header(
             id=uuid.uuid4().hex,
             started=datetime.now(UTC),

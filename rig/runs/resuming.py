@@ -39,5 +39,5 @@ def require_unchanged(earlier: Run, suite: GatedSuite, resources: Resources, fol
         if gated and not sameness.reports_as_before(path, earlier, stimuli):
             raise CannotResume(folder, ["device's events or frame times"])
     except Mishap as mishap:
-        return failed_step(mishap, SAMENESS_STEP)
+        return failed_step(path, mishap, SAMENESS_STEP)
     return None

@@ -96,7 +96,7 @@ class SequencePlayer:
         return Step(
             name=name,
             status=capture.status,
-            problem=capture.problem,
+            problem=self.path.problem_of(capture),
             capture=self.journal.store(capture.samples),
             measures=measures,
             **observed(capture),

@@ -40,7 +40,7 @@ def choose_start(
     try:
         method = path.offered()
     except Mishap as mishap:  # it crashed as it was restarted
-        return (wanted or Start(method="restart")).replaced(method="restart"), failed_step(mishap)
+        return (wanted or Start(method="restart")).replaced(method="restart"), failed_step(path, mishap)
     if wanted:
         return wanted.replaced(method=method), None
 
@@ -53,12 +53,12 @@ def choose_start(
     try:
         return Start.model_validate(cache.remember(firmware.elf_sha256, method, measure)), None
     except Mishap as mishap:
-        return Start(method=method), failed_step(mishap)
+        return Start(method=method), failed_step(path, mishap)
 
 
-def failed_step(mishap: Mishap, name: str = MEMORY_STEP) -> Step:
+def failed_step(path: OpenPath, mishap: Mishap, name: str = MEMORY_STEP) -> Step:
     """A fault of the device's is never passed over. Raises RigError if it was the link that failed."""
     if (capture := mishap.capture).status == "invalid":
         what = "measure how long the audio path remembers" if name == MEMORY_STEP else "check the device"
         raise RigError(f"Could not {what}: {mishap}", "Run `rig doctor`.")
-    return Step(name=name, status="fault", problem=capture.problem, **observed(capture))
+    return Step(name=name, status="fault", problem=path.problem_of(capture), **observed(capture))

@@ -15,8 +15,8 @@ from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_w
 from rig.audio.wordless import SOUNDS, speech
 from rig.capture import Playback, Stimulus
 from rig.errors import RigError
+from rig.privacy.consent import read_backdrop
 from rig.records import Key
-from rig.suite.backdrops import read_backdrop
 from rig.suite.config import Condition
 from rig.suite.suite import Suite
 

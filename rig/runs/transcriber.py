@@ -97,7 +97,7 @@ class Transcriber:
     def join_cluster(self, address: str) -> None:
         fixtures = canary_fixtures(self._suite, may_use=self._may_leave)
         starts = [(fixture, self._suite.samples(fixture.id)[:_TRAVELLING_SAMPLES]) for fixture in fixtures]
-        canaries = [(samples, self.canary(samples, fixture)) for fixture, samples in starts]
+        canaries = [(samples, self._plain_canary(samples, fixture)) for fixture, samples in starts]
         recipe = Recipe(self._job.make_recogniser, self._settings, self._local.identity, canaries)
         self.recogniser = self._open.enter_context(closing(Cluster(address, recipe)))
 
@@ -139,6 +139,9 @@ class Transcriber:
         )
 
     def canary(self, samples: Samples, fixture: Fixture) -> Canary:
+        return self._plain_canary(samples, fixture).keyed(fixture.keyed)
+
+    def _plain_canary(self, samples: Samples, fixture: Fixture) -> Canary:
         """By this machine, and never from the cache of another kind of processor."""
         heard = self._cached(self._local, samples, fixture, (), machine())
         if not self._local.identity.is_pinned:  # a comma that comes and goes is no change

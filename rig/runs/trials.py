@@ -107,7 +107,11 @@ class TrialPlayer:
             capture = replace(capture, prompt_check=check)
         sha256 = journal.store(capture.samples)
         attempt = Attempt(
-            key=key, status=capture.status, problem=capture.problem, capture=sha256, **observed(capture)
+            key=key,
+            status=capture.status,
+            problem=self._resources.path.problem_of(capture),
+            capture=sha256,
+            **observed(capture),
         )
         journal.add(attempt)
         return attempt

@@ -9,17 +9,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rig.errors import RigError
-from rig.files import keep_out_of_git, move
+from rig.files import HEX_NAME, keep_out_of_git, move
 
 JOURNAL = "journal.jsonl"
 KEEP, LOCK = "KEEP", ".lock"  # whatever a file named KEEP holds, `rig prune` leaves its directory
 # The name of a directory that the rig made up: when it began, what it is, and a number if that was taken.
 OWN_NAME = re.compile(r"(?P<began>\d{8}-\d{6})-(?P<label>[a-z]+(?:-[a-z]+)?)(?:-(?P<number>\d+))?")
 BEGAN = "%Y%m%d-%H%M%S"
-REPORT_FILES = ("report.json", "report.md", "report.html", "junit.xml")
+CAPTURES = f"captures/{HEX_NAME}.wav"
+PRIVATE_REPORT, PRIVATE_COMPARISON = "report-private.html", "compare-private.html"
+# The private pages go first, since a withdrawal finds them by the JSON.
+REPORT_FILES = (PRIVATE_REPORT, "report.html", "report.md", "junit.xml", "report.json")
 COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
-# The page goes first, since a withdrawal finds it by the other.
-COMPARISON_FILES = (COMPARISON_PAGE, COMPARISON)
+COMPARISON_FILES = (PRIVATE_COMPARISON, COMPARISON_PAGE, COMPARISON)
 _OTHER_VERDICTS = ("soak.json", "proof.json")
 # These hold no transcript, but may quote the device.
 SUMMARIES = (*_OTHER_VERDICTS, "locate.json", "sweep.json")

@@ -11,8 +11,7 @@ from filelock import FileLock
 
 from rig.files import PARTIAL, is_link
 from rig.options import DEVICE_PATHS
-from rig.store.directory import COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES
-from rig.store.holdings import CAPTURES
+from rig.store.directory import CAPTURES, COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES
 from rig.store.sizes import on_disk
 
 _IGNORE = ".gitignore"
@@ -78,7 +77,7 @@ def _add_run(found: Contents, folder: Path, more: tuple[str, ...], *, with_runs_
             found.foreign += found.add(inner, (Path(CAPTURES).name,))
         elif inner.name == "previous":  # reports alone: a whole run gets here only by --out
             for earlier in found.add(inner, ()):
-                found.foreign += found.add(earlier, REPORT_FILES)
+                found.foreign += found.add(earlier, (_IGNORE, LOCK, *REPORT_FILES))
         elif with_runs_inside and made_by_the_rig(inner):
             _add_run(found, inner, (), with_runs_inside=True)
         else:

@@ -8,6 +8,7 @@ import hashlib
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,10 +17,11 @@ from typing import IO
 from filelock import FileLock
 from pydantic import ConfigDict, ValidationError
 
+from rig.files import write_atomically
 from rig.schema import Record
 from rig.store import outline
 from rig.store.cache import Cache
-from rig.store.history_entry import HistoryEntry
+from rig.store.history_entry import HistoryEntry, Tally
 from rig.store.outline import Outline, outline_of
 from rig.suite.suite import Suite, state_dir
 from rig.text import count
@@ -57,6 +59,27 @@ def append(path: Path, entry: HistoryEntry) -> None:
         file.seek(max(file.tell() - 1, 0))
         torn = file.read(1) not in (b"", b"\n")  # by a writer that was killed
         file.write(b"\n" * torn + entry.model_dump_json().encode() + b"\n")
+
+
+def change_tallies(suite: Suite, change: Callable[[str, Tally], Tally]) -> bool:
+    """`change` is given each clip of each run. Says whether it altered any."""
+    if not (path := history_path(suite)).exists():
+        return False
+
+    def changed(line: bytes) -> bytes:
+        with suppress(ValidationError):  # a line that was never readable
+            entry = HistoryEntry.model_validate_json(line)
+            if (clips := {clip: change(clip, tally) for clip, tally in entry.clips.items()}) != entry.clips:
+                return entry.replaced(clips=clips).model_dump_json().encode() + b"\n"
+        return line
+
+    with FileLock(path.with_name(f"{path.name}.lock")):
+        before = path.read_bytes()
+        if (after := b"".join(map(changed, before.splitlines(keepends=True)))) != before:
+            mode = path.stat().st_mode  # several users may share it
+            write_atomically(path.resolve(), after)
+            path.chmod(mode)
+    return after != before
 
 
 def read_history(suite: Suite, choose: Choose = list) -> History:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.records import OTHER_WORDS, Stop
 from rig.store.journal import read_journal, write_journal
@@ -13,7 +14,7 @@ from rig.suite.suite import Suite
 
 
 def merge(folders: Sequence[Path], suite: Suite) -> Run:
-    runs = [read_journal(folder) for folder in folders]
+    runs = [guarded_run(read_journal(folder), suite) for folder in folders]
     first, seen = runs[0].header, dict[int, Path]()
     if len(runs) == 1 and not first.options.shard:
         return runs[0]

@@ -6,6 +6,7 @@ from pathlib import Path
 import firmware_bridge
 import rig
 from rig.errors import RigError
+from rig.suite.editing import ignore_restricted
 from rig.suite.fixtures import INDEX
 from rig.suite.suite import GATES
 
@@ -57,7 +58,7 @@ def create_suite(root: Path, *, empty: bool) -> None:
     root.mkdir(parents=True, exist_ok=True)
     if empty:
         (root / "baseline").mkdir()
-        (root / INDEX.parent).mkdir()
+        ignore_restricted(root)
         (root / INDEX).write_bytes(b"format: 1\nfixtures:\n")
         (root / GATES).write_bytes(_EMPTY_GATES.encode())
     else:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +14,23 @@ from pydantic import BeforeValidator, Field, model_validator
 from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError, withholding
+from rig.privacy import hashes
 from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Label, Name, Section, Text, says_no
 from rig.scoring.hearing import span_of
 from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
 
 INDEX = Path("fixtures/fixtures.yaml")
-RESTRICTED = Path("fixtures/restricted")  # holds its own .gitignore
+RESTRICTED = Path("fixtures/restricted")
 MAX_FIXTURE_S = 120
+NEAR_MISS = "near_miss"  # a slice of this name marks all of its fixtures so
+Sketch = Annotated[str, Field(pattern=r"^([0-9a-f]{64})*$")]  # see rig.privacy.sketches
 
 Impact = Annotated[Literal["L0", "L1", "L2", "L3", "L4"], BeforeValidator(lambda level: str(level).upper())]
+
+
+def _hash_of(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
 class Provenance(Section):
@@ -60,12 +68,6 @@ class Words(Section):
         """Sorted by name, since their order is no part of the expected answer."""
         return [span_of(entity, self.text) for entity in sorted(self.entities)]
 
-    @property
-    def hearing_hash(self) -> str:
-        """Of all that its hearing scores depend on, so an edit to case or punctuation leaves it as it is."""
-        asked = [spoken(self.text), self.help_span, self.entity_spans]
-        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
-
 
 class RestrictedWords(Words):
     format: Literal[1]
@@ -86,7 +88,14 @@ class Expectation(Words):
     consent: Text
     consent_expires: Day | None = None
     restricted: bool = False
+    near_miss: bool = False  # its text holds a help phrase, and yet it is no call
     derived_from: Name | None = None
+
+    def unclaimed_phrase(self, phrases: Iterable[str]) -> str | None:
+        """A help phrase in its text, if nobody has said whether that makes it a call."""
+        if self.help_phrase or self.near_miss or self.slice.casefold() == NEAR_MISS:
+            return None
+        return next((phrase for phrase in sorted(phrases) if has_phrase(self.text, phrase)), None)
 
     @property
     def has_task(self) -> bool:
@@ -100,15 +109,38 @@ class Fixture(Expectation):
     duration_s: float
     sha256: str
     provenance: Provenance = Provenance()
+    sketch: Sketch = ""  # of a restricted one, for the checkouts that lack its audio
+    _restricted_audio: Path | None = None
 
     def in_tier(self, tier: str) -> bool:
         return tier == "full" or self.smoke or self.help_phrase is not None
 
     @cached_property
+    def _key(self) -> bytes | None:
+        audio = self._restricted_audio
+        return hashes.key_of(read_wav(audio).astype("<i2").tobytes()) if audio else None
+
+    def keyed(self, digest: str) -> str:
+        """A hash of its words, as it may be stored."""
+        return hashes.keyed(digest, self._key) if hashes.is_plain(digest) and self._key else digest
+
+    @cached_property
+    def plain_reference_hash(self) -> str:
+        return _hash_of([self.text, self.help_phrase, sorted(self.entities), self.intent, self.impact])
+
+    @cached_property
     def reference_hash(self) -> str:
         """Of the expected answer. The tolerance and the waiver are policy, and may change freely."""
-        answer = [self.text, self.help_phrase, sorted(self.entities), self.intent, self.impact]
-        return hashlib.sha256(json.dumps(answer).encode()).hexdigest()[:16]
+        return self.keyed(self.plain_reference_hash)
+
+    @property
+    def hearing_hash(self) -> str:
+        """Of all that its hearing scores depend on, so an edit to case or punctuation leaves it as it is."""
+        return self.keyed(_hash_of([spoken(self.text), self.help_span, self.entity_spans]))
+
+    @property
+    def has_expired(self) -> bool:
+        return self.consent_expires is not None and self.consent_expires < date.today()
 
     @property
     def absent(self) -> bool:
@@ -121,7 +153,7 @@ class Fixture(Expectation):
     @property
     def unavailable(self) -> str | None:
         """Why it may not or cannot be played here."""
-        if self.consent_expires and self.consent_expires < date.today():
+        if self.has_expired:
             return f"its consent expired on {self.consent_expires}"
         return "it is restricted, and not on this machine" if self.absent else None
 
@@ -136,6 +168,12 @@ class Tombstone(Section):
     why: Text
     sha256: str
     was_call: bool = False  # for help. True as well if it was withdrawn where its words were not to be had
+    original_sha256: str = ""
+    sketch: Sketch = ""
+    speaker: str = ""
+    # What was withdrawn beside this recording: all of the speaker's under that consent, or all under it.
+    covers: Literal["recording", "speaker", "consent"] = "recording"
+    consent: str = ""
 
 
 class Index(Section):
@@ -147,6 +185,10 @@ class Index(Section):
     def by_id(self) -> dict[str, Fixture]:
         return {fixture.id: fixture for fixture in self.fixtures}
 
+    @property
+    def with_tombstones(self) -> list[Fixture | Tombstone]:
+        return [*self.fixtures, *self.withdrawn]
+
 
 def load_index(root: Path) -> Index:
     index, source = yamlfile.load(root / INDEX, Index)
@@ -157,8 +199,8 @@ def load_index(root: Path) -> Index:
             raise RigError(f'{where}: the id "{fixture.id}" is there twice.')
         if fixture.restricted and fixture.text:
             raise RigError(
-                f'{where}: "{fixture.id}" is restricted, so its words belong in {words_path(root, fixture)} '
-                "and its audio beside them."
+                f'{where}: "{fixture.id}" is restricted, so its words belong in {words_path(root, fixture)}. '
+                f"Take the mark off again, and let `rig fixtures restrict {fixture.id}` move them."
             )
         seen.add(fixture.id.casefold())
     return index.replaced(fixtures=tuple(_with_words(root, each) for each in index.fixtures))
@@ -170,7 +212,9 @@ def _with_words(root: Path, fixture: Fixture) -> Fixture:
     if not (words_path(root, fixture).exists() and audio_path(root, fixture).exists()):
         return _Absent(**fixture.model_dump())
     words = read_words(words_path(root, fixture))
-    return Fixture(**fixture.model_dump() | words.model_dump(include=set(Words.model_fields)))
+    whole = Fixture(**fixture.model_dump() | words.model_dump(include=set(Words.model_fields)))
+    whole._restricted_audio = audio_path(root, fixture)
+    return whole
 
 
 def read_words(path: Path) -> RestrictedWords:

@@ -1,11 +1,12 @@
 """`rig fixtures import`: a table of recordings, added whole or not at all."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from rig.audio.decode import read_recording, seconds_of
 from rig.errors import RigError, withholding
-from rig.schema import says_no, validated
-from rig.suite.editing import Added, Batch, add_all
+from rig.schema import Section, validated
+from rig.suite.editing import Added, Batch, Rules, add_all
 from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
 from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
 
@@ -13,7 +14,7 @@ _COLUMNS = Columns(
     ("id", "audio", "reference", "speaker"),
     (
         "slice", "help_phrase", "entities", "max_wer", "intent", "impact", "synthetic", "source", "licence",
-        "restricted", "consent_expires", "start", "end", "duration", "expected_event",
+        "restricted", "public", "consent_expires", "start", "end", "duration", "expected_event", "near_miss",
     ),
     aliases={
         "text": "reference", "license": "licence", "offset": "start", "offset_s": "start", "start_s": "start",
@@ -34,27 +35,44 @@ _COLUMNS = Columns(
 )  # fmt: skip
 
 
+class _Said(Section):
+    """What a row says of who may hear it."""
+
+    restricted: bool | None = None
+    public: bool | None = None
+    synthetic: bool = False
+
+
 def import_manifest(
-    root: Path, manifest: Path, consent: str, *, restricted: bool = False
+    root: Path, manifest: Path, consent: str, rules: Rules, is_restricted: Callable[..., bool]
 ) -> tuple[list[Added], list[str]]:
-    """With warnings about the table."""
-    table = read_table(manifest, _COLUMNS)
-    for_all: dict[str, object] = {"consent": consent} | ({"restricted": True} if restricted else {})
-    private = restricted or not all(says_no(row.cells.get("restricted", "")) for row in table.rows)
+    """With warnings about the table. `is_restricted` decides from the fields of `_Said`."""
+    table, private = read_table(manifest, _COLUMNS), []
+
+    def add(batch: Batch, row: Row) -> None:
+        private.append(True)  # until the row is known to be public
+        if row.problem:
+            raise RigError(row.problem)
+        cells = {name: cell for name, cell in row.cells.items() if cell}
+        said = validated(_Said, **{name: cells.pop(name) for name in _Said.model_fields if name in cells})
+        private[-1] = is_restricted(**dict(said))
+        decided = {"consent": consent, "synthetic": said.synthetic, "restricted": private[-1]}
+        _add_row(batch, cells, manifest.parent, decided)
 
     def fill(batch: Batch) -> None:
+        batch.help_phrases |= {phrase for row in table.rows if (phrase := row.cells.get("help_phrase"))}
         problems = []
         for row in table.rows:
             try:
-                _add_row(batch, row, manifest.parent, for_all)
+                add(batch, row)
             except RigError as error:
                 problems.append((row.line, f"{row.cells['id'] or 'this row'}: {error}"))
-        with withholding("Nothing was imported.", manifest, when=private):
+        with withholding("Nothing was imported.", manifest, when=any(private)):
             refuse_rows(
                 manifest, problems, f"Nothing was imported. Mend these {len(problems)} row(s) and run again."
             )
 
-    return add_all(root, fill), table.warnings
+    return add_all(root, rules, fill), table.warnings
 
 
 def _take_span(cells: dict[str, str]) -> tuple[float, float | None]:
@@ -67,15 +85,12 @@ def _take_span(cells: dict[str, str]) -> tuple[float, float | None]:
     return start_s or 0, by_duration if end_s is None else end_s
 
 
-def _add_row(batch: Batch, row: Row, folder: Path, for_all: dict[str, object]) -> None:
-    if row.problem:
-        raise RigError(row.problem)
-    cells = {name: cell for name, cell in row.cells.items() if cell}
+def _add_row(batch: Batch, cells: dict[str, str], folder: Path, decided: dict[str, object]) -> None:
     if "audio" not in cells:
         raise RigError('"audio" is missing.')
     audio, (start_s, end_s) = folder / cells.pop("audio").replace("\\", "/"), _take_span(cells)
     source = ", ".join(filter(None, [cells.pop("source", audio.name), cells.pop("licence", "")]))
     text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
     events = split_cell(cells.pop("expected_event", ""))
-    expected = validated(Expectation, **cells | for_all, text=text, entities=entities, expected_event=events)
+    expected = validated(Expectation, **cells | decided, text=text, entities=entities, expected_event=events)
     batch.add(expected, read_recording(audio, start_s=start_s, end_s=end_s, max_s=MAX_FIXTURE_S), source)

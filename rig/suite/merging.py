@@ -1,6 +1,5 @@
 """Additions to a suite that were made on two branches."""
 
-import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -9,9 +8,10 @@ from typing import Any
 
 from rig import yamlfile
 from rig.errors import RigError
-from rig.files import read_text
+from rig.files import AsRead, read_text
 from rig.records import Clip
-from rig.suite.baseline import Baseline, write_baseline
+from rig.suite.baseline import Baseline, baseline_files, write_baseline
+from rig.suite.editing import entries, key_in, suite_lock
 from rig.suite.fixtures import INDEX, load_index
 
 _MAX_BASELINE_BYTES = 256 << 20
@@ -19,11 +19,6 @@ _MAX_BASELINE_BYTES = 256 << 20
 _CONFLICT = re.compile(
     r"^<{7} [^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\n(.*?)^>{7} [^\n]*\n?", re.MULTILINE | re.DOTALL
 )
-
-
-def place_for(name: str, places: int) -> int:
-    """Git cannot merge two additions at one place, such as the end of a list. Each name picks its own."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % places
 
 
 def _sides(path: Path, max_bytes: int) -> tuple[str, str] | None:
@@ -38,25 +33,30 @@ def _require_agreement(path: Path, ours: dict[str, Any], theirs: dict[str, Any],
         raise RigError(f"{path}: both branches changed {', '.join(differing)}, in different ways. {remedy}")
 
 
-def _merge_index(path: Path, sides: tuple[str, str]) -> None:
+def _id_of(entry: Any) -> str:
+    return str(entry.get(key_in(entry, "id")))
+
+
+def _section(document: Any, name: str) -> dict[str, Any]:
+    return {_id_of(entry): entry for entry in document.get(key_in(document, name)) or ()}
+
+
+def _merged_index(path: Path, sides: tuple[str, str]) -> Any:
     ours, theirs = (yamlfile.parse_for_editing(side, path) for side in sides)
-    for section in ("fixtures", "withdrawn"):
-        own, other = (
-            {str(entry.get("id")): entry for entry in side.get(section) or ()} for side in (ours, theirs)
-        )
-        if section == "fixtures":
+    for name in ("fixtures", "withdrawn"):
+        own, other = _section(ours, name), _section(theirs, name)
+        if name == "fixtures":
             _require_agreement(path, own, other, "Choose between them in an editor, and run this again.")
-        if added := [entry for name, entry in other.items() if name not in own]:
-            ours[section] = ours.get(section) or []
-            ours[section].extend(added)
-    gone = {str(entry.get("id")) for entry in ours.get("withdrawn") or ()}
-    for position, entry in reversed(list(enumerate(ours.get("fixtures") or ()))):
-        if str(entry.get("id")) in gone:
-            del ours["fixtures"][position]
-    yamlfile.save(path, ours)
+        if added := [entry for fixture_id, entry in other.items() if fixture_id not in own]:
+            entries(ours, name).extend(added)
+    gone, fixtures = _section(ours, "withdrawn"), entries(ours, "fixtures")
+    for position, entry in reversed(list(enumerate(fixtures))):
+        if _id_of(entry) in gone:
+            del fixtures[position]
+    return ours
 
 
-def _merge_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[str]) -> None:
+def _merged_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[str]) -> Baseline:
     remedy = "Take one side whole, with `git checkout --ours` or `--theirs`, and run `rig baseline extend`."
     try:
         ours, theirs = (Baseline.model_validate(json.loads(side)) for side in sides)
@@ -69,16 +69,22 @@ def _merge_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[st
         n: clip for n, clip in (ours.clips | theirs.clips).items() if Clip.named(n).fixture not in withdrawn
     }
     defects = tuple(sorted({*ours.accepted_defects, *theirs.accepted_defects}))
-    write_baseline(path, ours.replaced(clips=clips, accepted_defects=defects))
+    return ours.replaced(clips=clips, accepted_defects=defects)
 
 
 def merge_conflicts(root: Path) -> Iterator[Path]:
     """Keeps what each side of a git conflict added. Yields each file once it is mended."""
-    if sides := _sides(root / INDEX, yamlfile.MAX_BYTES):
-        _merge_index(root / INDEX, sides)
-        yield root / INDEX
-    withdrawn = {each.id for each in load_index(root).withdrawn}
-    for path in sorted((root / "baseline").glob("*.json")):
-        if sides := _sides(path, _MAX_BASELINE_BYTES):
-            _merge_baseline(path, sides, withdrawn)
-            yield path
+    with suite_lock(root):
+        as_read = AsRead([index := root / INDEX, *baseline_files(root)])
+        if sides := _sides(index, yamlfile.MAX_BYTES):
+            document = _merged_index(index, sides)
+            as_read.require_unchanged(index)
+            yamlfile.save(index, document)
+            yield index
+        withdrawn = {each.id for each in load_index(root).withdrawn}
+        for path in baseline_files(root):
+            if sides := _sides(path, _MAX_BASELINE_BYTES):
+                baseline = _merged_baseline(path, sides, withdrawn)
+                as_read.require_unchanged(path)
+                write_baseline(path, baseline)
+                yield path

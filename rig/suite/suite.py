@@ -1,7 +1,7 @@
 """A suite: a directory with gates.yaml, fixtures/ and baseline/."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,8 @@ from rig.errors import RigError, did_you_mean
 from rig.files import keep_out_of_git
 from rig.scoring.phrases import has_phrase
 from rig.suite.config import Condition, Config, Selection
-from rig.suite.fixtures import Fixture, Tombstone, read_samples
+from rig.suite.fixtures import Fixture, Tombstone, read_samples, restricted_folder
+from rig.text import count, names, was
 
 GATES = "gates.yaml"
 STATE = ".rig"
@@ -67,6 +68,22 @@ class Suite:
         """The fixtures that may not or cannot be played here, and why."""
         return {name: why for name, fixture in self.fixtures.items() if (why := fixture.unavailable)}
 
+    @property
+    def what_is_lacking(self) -> list[str]:
+        """The same as sentences, one for each reason."""
+        absent = [
+            name for name, fixture in self.fixtures.items() if fixture.absent and not fixture.has_expired
+        ]
+        said = [f"{name} was not run: {why}." for name, why in self.unavailable.items() if name not in absent]
+        if absent:
+            folder = restricted_folder(self.root).as_posix()
+            said.append(
+                f"{count(len(absent), 'restricted fixture')} of {len(self.fixtures):,} "
+                f"{was(len(absent))} not run, since git does not carry such recordings: {names(absent)}. "
+                f"To test them here, copy them to {folder}, or name their folder in RIG_RESTRICTED."
+            )
+        return said
+
     def slices_with_gate(self, kind: str) -> set[str]:
         """Those that a gate of this kind names, in lower case. This layer knows of no gates."""
         return set()
@@ -96,8 +113,11 @@ class Suite:
     @cached_property
     def fingerprint(self) -> str:
         """Of every id, its samples and its expected answer."""
-        rows = sorted(f"{f.id} {f.sha256} {f.reference_hash}" for f in self.fixtures.values())
-        return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:16]
+        return fingerprint_of((f.id, f.sha256, f.reference_hash) for f in self.fixtures.values())
+
+
+def fingerprint_of(rows: Iterable[tuple[str, str, str]]) -> str:
+    return hashlib.sha256("\n".join(sorted(map(" ".join, rows))).encode()).hexdigest()[:16]
 
 
 def require_suite(root: Path) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from firmware_bridge.shell import quote
 from rig.errors import RigError, did_you_mean
+from rig.files import AsRead
 from rig.gates.device import failures_between_trials
 from rig.gates.gate import Evidence, Trial, by_clip
 from rig.gates.hard import how_worse, is_hard
@@ -25,7 +26,9 @@ from rig.reports.screen import say, say_list
 from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import Measures
-from rig.suite.baseline import Baseline
+from rig.suite.baseline import Baseline, baseline_path, write_baseline
+from rig.suite.editing import suite_lock
+from rig.suite.fixtures import load_index
 from rig.text import count, names
 
 
@@ -62,6 +65,24 @@ class Approval:
         for name in sorted(typed - set(NAMES)):
             raise RigError(f'--accept-defect "{name}" is not a defect. {did_you_mean(name, NAMES)}')
         return cls(reason.strip(), frozenset(typed), hard)
+
+
+def store(suite: GatedSuite, baseline: Baseline, as_read: AsRead, remedy: str) -> Path:
+    """Playing can take hours, in which somebody may accept another baseline, or withdraw a recording."""
+    path = baseline_path(suite.root, baseline.system)
+    with suite_lock(suite.root):
+        now = load_index(suite.root)
+        closed = {stone.id for stone in now.withdrawn} | {each.id for each in now.fixtures if each.restricted}
+        known = {stone.id for stone in suite.withdrawn} | {
+            f.id for f in suite.fixtures.values() if f.restricted
+        }
+        if since := sorted((closed - known) & suite.fixtures.keys()):
+            raise refusal(
+                [f"{names(since)} was withdrawn or restricted while this command ran. Run it again."]
+            )
+        as_read.require_unchanged(path, remedy)
+        write_baseline(path, baseline)
+    return path
 
 
 def refusal(objections: Iterable[str]) -> RigError:

@@ -1,4 +1,4 @@
-"""Adding a fixture from a file, or from the device's microphone."""
+"""Adding fixtures: from a file, from a table of files, or from the device's microphone."""
 
 import sys
 from collections.abc import Mapping
@@ -8,14 +8,16 @@ from typing import Any
 
 from rig.audio.decode import Recording, read_recording, seconds_of
 from rig.bench.recording import record_microphone
-from rig.errors import PrivateError, RigError, withholding
-from rig.gates.suite import load_config
-from rig.reports.privacy import hides_restricted
+from rig.errors import RigError, withholding
+from rig.gates.suite import load_config, load_suite
+from rig.privacy.consent import Admission, is_restricted
+from rig.privacy.text import terminal_is_private
 from rig.reports.screen import say
 from rig.runs.job import Job
 from rig.schema import validated
-from rig.suite.editing import Added, add_fixture
+from rig.suite.editing import Added, Rules, add_all
 from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
+from rig.suite.manifest import import_manifest
 from rig.suite.suite import LAST_RECORDING, state_dir
 
 _NO_TEXT = "Nothing was added. Give what is said with --text."
@@ -45,15 +47,58 @@ class Part:
         )
 
 
-def add_recording(job: Job, recording: Recording, source: str, expected: Mapping[str, Any]) -> Added:
-    """`expected` has the fields of an Expectation. With no text, a person is asked for it."""
+def _rules(root: Path) -> Rules:
+    return Rules(load_config(root)[0].help_phrases, lambda index: Admission(root, index).admit)
+
+
+def _refuse_both(*, restricted: bool, public: bool) -> None:
+    if restricted and public:
+        raise RigError("Give --public or --restricted, not both.")
+
+
+def add_fixture(root: Path, expected: Expectation, recording: Recording, source: str) -> Added:
+    return add_all(root, _rules(root), lambda batch: batch.add(expected, recording, source))[0]
+
+
+def add_recording(job: Job, recording: Recording, source: str, given: Mapping[str, Any]) -> Added:
+    """`given` has the fields of an Expectation, and `public`. With no text, a person is asked for it."""
+    expected = dict(given)
+    _refuse_both(restricted=expected["restricted"], public=(public := expected.pop("public")))
+    restricted = is_restricted(
+        restricted=expected["restricted"] or None,
+        public=public or None,
+        synthetic=expected.get("synthetic", False),
+    )
     if expected["text"] is None:
-        if expected["restricted"] and hides_restricted(job.show_restricted):
+        if restricted and not terminal_is_private():
             raise RigError(_NO_TEXT)
-        expected = {**expected, "text": _confirmed_text(job, recording)}
-    with withholding("Nothing was added, since an option is wrong.", when=expected["restricted"]):
-        checked = validated(Expectation, **expected)
+        expected["text"] = _confirmed_text(job, recording)
+    with withholding("Nothing was added, since an option is wrong.", when=restricted):
+        checked = validated(Expectation, **expected | {"restricted": restricted})
     return add_fixture(job.root, checked, recording, source)
+
+
+def import_table(
+    root: Path, manifest: Path, consent: str, *, restricted: bool, public: bool
+) -> tuple[list[Added], list[str]]:
+    """With warnings about the table. --public is for the rows that do not say, and --restricted for all."""
+    _refuse_both(restricted=restricted, public=public)
+    for_all, for_the_rest = restricted, public or None
+
+    def decide(*, restricted: bool | None, public: bool | None, synthetic: bool) -> bool:
+        public = for_the_rest if public is None else public
+        return for_all or is_restricted(restricted=restricted, public=public, synthetic=synthetic)
+
+    return import_manifest(root, manifest, consent, _rules(root), decide)
+
+
+def what_stops_a_run(root: Path) -> list[str]:
+    """A new fixture can leave an older one, or gates.yaml, with something to put right."""
+    try:
+        load_suite(root)
+    except RigError as error:
+        return [f"No run can start yet. {line}" for line in str(error).splitlines()]
+    return []
 
 
 def _confirmed_text(job: Job, recording: Recording) -> str:
@@ -84,7 +129,6 @@ def record_fixture(job: Job, seconds: float, expected: Mapping[str, Any]) -> Add
         added = add_recording(job, recording, f"the microphone of {firmware}", expected)
     except RigError as error:
         kept = f"\nThe recording is kept for `rig fixtures add {spare}`."
-        detail = error.detail if isinstance(error, PrivateError) else str(error)
-        raise PrivateError(f"{error}{kept}", detail + kept) from None
+        raise RigError(error.message + kept) from None
     spare.unlink()
     return added

@@ -8,6 +8,7 @@ from rig.gates.suite import load_suite
 from rig.judging.audits import audit_run, read_material
 from rig.judging.report import Audit
 from rig.judging.trials import score_trials
+from rig.privacy.stored import guarded_run
 from rig.store.folders import ordinary_runs
 from rig.store.history import read_history
 from rig.store.journal import read_journal
@@ -25,6 +26,7 @@ def audit_stored(
     settings = suite.config.audit.replaced(**{name: value for name, value in named.items() if value})
     suite = suite.with_config(audit=settings)
     run = read_journal(folder) if folder else next((each for _, each in ordinary_runs(root)), None)
+    run = run and guarded_run(run, suite)
     trials = score_trials(run, suite) if run else []
     history = read_history(suite, choose=lambda _: ())
     return audit_run(suite, run, trials, history.outlines, read_material(suite))

@@ -9,6 +9,7 @@ from typing import Any
 
 from firmware_bridge.shell import quote
 from rig.errors import RigError
+from rig.files import AsRead
 from rig.gates.gate import Trial, by_clip
 from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite, load_suite
@@ -17,6 +18,7 @@ from rig.judging.trend import history_entry
 from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.options import WITHOUT_GATES, Options
+from rig.privacy.stored import guarded_baseline, guarded_run
 from rig.recorded_run import Run, measures_by_step
 from rig.records import MIN_REPETITIONS, Clip, Header
 from rig.runs.job import Job
@@ -34,9 +36,8 @@ from rig.suite.baseline import (
     Baseline,
     BaselineClip,
     ReferenceScores,
-    baseline_path,
+    baseline_files,
     load_baseline,
-    write_baseline,
 )
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
@@ -141,7 +142,7 @@ def play(
     """It goes on from an interrupted run of the same thing."""
     job = built(job, suite)
     if found := _interrupted(job):
-        folder, earlier = found
+        folder, earlier = found[0], guarded_run(found[1], suite)
         job.progress.say(f"Going on from {folder}, which was interrupted.")
         try:
             with directory.holding(folder):
@@ -184,7 +185,7 @@ def _stored(job: Job, suite: GatedSuite, folder: Path) -> Run:
         flag = "no-cache" if unused[0] == "cache" else unused[0]
         raise RigError(f"--from plays nothing, so it has no use for --{flag}.")
     suite.verify()
-    run = read_journal(folder)
+    run = guarded_run(read_journal(folder), suite)
     if "path" in job.options.model_fields_set and job.options.path != run.header.options.path:
         raise RigError(f"{folder} was made over {run.header.options.path}, not {job.options.path}.")
     require_dsp(suite, run.header.system)
@@ -195,7 +196,7 @@ def _stored(job: Job, suite: GatedSuite, folder: Path) -> Run:
 
 def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted:
     """From the stored run in `source`, or else from a new one."""
-    suite, options = load_suite(job.root), job.options
+    as_read, suite, options = AsRead(baseline_files(job.root)), load_suite(job.root), job.options
     if options.runs and options.runs < MIN_REPETITIONS:
         raise RigError(f"A baseline merges at least {MIN_REPETITIONS} runs. Raise --runs, or leave it out.")
     run, folder = (_stored(job, suite, source), source) if source else play(for_a_baseline(job, suite), suite)
@@ -203,6 +204,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
     acceptance.require_whole(run, trials, folder, resumes=not source)
     try:
         old = load_baseline(suite.root, run.header.system)
+        old = old and guarded_baseline(old, suite)
     except RigError:  # replacing it is the remedy
         old = None
     hard = acceptance.hard_clips(suite, run, trials, old, approval)
@@ -213,13 +215,12 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         *acceptance.against_own_gates(suite, run, trials, baseline),
         *acceptance.against_defects(acceptance.defects(suite, run, trials, old), approval),
     ]
+    again = f"`rig baseline update --from {quote(str(folder))}` takes it up again without playing"
     if objections:
-        again = f"`rig baseline update --from {quote(str(folder))}` takes it up again without playing"
         raise acceptance.refusal(
             [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
         )
-    path = baseline_path(suite.root, baseline.system)
-    write_baseline(path, baseline)
+    path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
         add_to_history(suite, history_entry(run.header, trials, "pass", suite))
     return Accepted(path, tuple(changes(suite, old and rescored(old, suite), baseline, run, trials)))

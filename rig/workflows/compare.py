@@ -1,7 +1,8 @@
 """`rig compare`: the reading and writing around two runs' comparison."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rig.audio.samples import Samples, read_wav
@@ -10,6 +11,7 @@ from rig.files import write_atomically
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.two_runs import Paired, TwoRuns, compare_runs, pair_trials
+from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.reports.comparison import PairedExample, public, render_comparison
 from rig.runs.job import Job
@@ -31,10 +33,12 @@ def _capture(folder: str, trial: Trial) -> Samples | None:
     return None
 
 
-def _examples(suite: GatedSuite, run_a: Run, paired: Paired, found: TwoRuns) -> Iterator[PairedExample]:
+def _examples(
+    suite: GatedSuite, run_a: Run, paired: Paired, found: TwoRuns, without: Collection[str] = ()
+) -> Iterator[PairedExample]:
     stimuli = Stimuli(suite, run_a.header.options.seed)
     heard = [(a, b) for a, b in paired.pairs if a.capture and b.capture]
-    for change in found.clips[:EXAMPLES]:
+    for change in [each for each in found.clips if each.clip not in without][:EXAMPLES]:
         if pairs := [pair for pair in heard if pair[0].clip == change.clip]:
             a, b = max(pairs, key=_how_far)
             sent = None
@@ -47,16 +51,28 @@ def _examples(suite: GatedSuite, run_a: Run, paired: Paired, found: TwoRuns) -> 
 
 def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
     """Gives it without restricted words, and its page."""
-    suite, a, b = load_suite(job.root), read_journal(first), read_journal(second)
+    suite = load_suite(job.root)
+    a, b = (guarded_run(read_journal(folder), suite) for folder in (first, second))
     paired = pair_trials(suite, a, b)
-    found = compare_runs(suite, a, b, (str(first), str(second)), paired)
-    page = render_comparison(
-        found, list(_examples(suite, a, paired, found)), a.header.options.seed == b.header.options.seed
-    )
-    found = public(found, suite)
+    whole = compare_runs(suite, a, b, (str(first), str(second)), paired)
+    found = public(whole, suite)
+    private = {
+        t.clip for t in (*paired.a, *paired.b) if t.private_phrase or suite.fixtures[t.fixture].restricted
+    }
+    same_seed = a.header.options.seed == b.header.options.seed
+    render = partial(render_comparison, same_seed=same_seed, has_private=bool(private))
+    files = {  # the pages come second, since a withdrawal finds them by the JSON
+        directory.COMPARISON: found.model_dump_json(indent=1) + "\n",
+        directory.COMPARISON_PAGE: render(
+            found, list(_examples(suite, a, paired, found, private)), private=False
+        ),
+    }
+    if private:
+        files[directory.PRIVATE_COMPARISON] = render(
+            whole, list(_examples(suite, a, paired, whole)), private=True
+        )
     with directory.holding(folder := job.folder("compare")):
         folders.note_run_folder(suite.root, folder)
-        # The page comes second, since a withdrawal finds it by this.
-        write_atomically(folder / directory.COMPARISON, found.model_dump_json(indent=1).encode() + b"\n")
-        write_atomically(folder / directory.COMPARISON_PAGE, page.encode(), durable=False)
+        for name, content in files.items():
+            write_atomically(folder / name, content.encode(), durable=False)
     return found, folder / directory.COMPARISON_PAGE

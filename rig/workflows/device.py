@@ -20,6 +20,7 @@ from rig.bench.devices import virtual_device
 from rig.bench.soundcard import Microphone
 from rig.errors import RigError
 from rig.gates.suite import load_suite
+from rig.privacy.quotes import message_of
 from rig.runs.job import Job
 from rig.scoring.phrases import has_phrase
 from rig.text import Say
@@ -83,4 +84,4 @@ def serve_device(job: Job, listen: str, mic: str | None, *, alert: bool, announc
         except OSError as error:
             raise RigError(f"Cannot listen on {listen}: {error.strerror}. Choose another port.") from None
         except PipelineNotFound as error:
-            raise RigError(str(error)) from None
+            raise RigError(message_of(error)) from None

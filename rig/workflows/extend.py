@@ -6,6 +6,7 @@ from datetime import date
 from functools import partial
 
 from rig.errors import RigError
+from rig.files import AsRead
 from rig.gates.gate import Trial, by_clip
 from rig.gates.hard import is_hard
 from rig.gates.registry import traits_of
@@ -15,6 +16,7 @@ from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import fit
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
+from rig.privacy.stored import guarded_baseline
 from rig.recorded_run import Run, measures_by_step
 from rig.records import Clip, Header, Key, System
 from rig.runs.job import Job
@@ -22,8 +24,15 @@ from rig.runs.plan import chosen_clips
 from rig.runs.stimulus import Stimuli
 from rig.signal import endurance
 from rig.signal.wiring import compare_wiring
-from rig.suite.baseline import Baseline, BaselineClip, Extension, baseline_path, load_baseline, write_baseline
-from rig.suite.merging import place_for
+from rig.suite.baseline import (
+    Baseline,
+    BaselineClip,
+    Extension,
+    baseline_files,
+    baseline_path,
+    load_baseline,
+)
+from rig.suite.editing import place_for
 from rig.text import count
 from rig.workflows import acceptance
 from rig.workflows.acceptance import Accepted, Approval
@@ -150,8 +159,9 @@ def _joined(kept: Mapping[str, BaselineClip], new: Mapping[str, BaselineClip]) -
 
 
 def extend(job: Job, approval: Approval) -> Accepted:
-    suite, old = load_suite(job.root), _stored(job)
+    as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
+    old = guarded_baseline(_stored(job), suite)
     repetitions = max(old.runs_merged, suite.config.quorum.runs)
     job = for_a_baseline(job.with_options(runs=repetitions, seed=old.seed), suite)
     wanted = {clip.name: clip for clip in chosen_clips(suite, job.options)}
@@ -193,7 +203,7 @@ def extend(job: Job, approval: Approval) -> Accepted:
     )
     if failed := list(_failed_gates(suite, baseline, trials, job.options)):
         raise acceptance.refusal(acceptance.against_failed_gates(failed))
-    write_baseline(path, baseline)
+    acceptance.store(suite, baseline, as_read, "Run it again.")
     played_trials = sum(entries[clip.name].repetitions for clip in to_play)
     lists = {
         "Added": sorted(new),

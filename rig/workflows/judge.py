@@ -13,6 +13,8 @@ from rig.judging.report import Report
 from rig.judging.reporting import make_report
 from rig.judging.trend import entry_of, history_entry, needed_up_to
 from rig.options import WITHOUT_GATES
+from rig.privacy.git import require_untracked
+from rig.privacy.stored import guarded_baseline
 from rig.recorded_run import Run
 from rig.records import Header
 from rig.reports.examples import AudioExample, choose_examples
@@ -62,7 +64,8 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
 def stored_baseline(suite: GatedSuite, header: Header) -> Baseline | RigError | None:
     """One that cannot be had still leaves a report of all else."""
     try:
-        return load_baseline(suite.root, header.system)
+        baseline = load_baseline(suite.root, header.system)
+        return baseline and guarded_baseline(baseline, suite)
     except RigError as error:
         return error
 
@@ -93,6 +96,7 @@ def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
         return job.folder("merged") if job.out or are_shards() else sources[0]  # a shard keeps its own report
 
     def work(folder: Path) -> Judged:
+        require_untracked(job.root)
         suite = load_suite(job.root)
         suite.verify()
         run = shards.merge(sources, suite)

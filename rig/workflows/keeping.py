@@ -8,10 +8,10 @@ from pathlib import Path
 
 from rig.errors import RigError
 from rig.files import is_link
-from rig.store import disposal, folders, holdings
+from rig.store import disposal, folders
 from rig.store.directory import BEGAN, JOURNAL, KEEP, OWN_NAME
 from rig.store.journal import read_journal
-from rig.suite.baseline import read_baseline
+from rig.suite.baseline import baseline_files, read_baseline
 
 _QUALIFICATION = "qualification"
 _NAMED = "you named it"
@@ -101,7 +101,7 @@ def _resumable(root: Path, stored: Sequence[Stored]) -> Iterator[tuple[Path, str
 
 def _behind_baselines(root: Path, stored: Sequence[Stored]) -> Iterator[tuple[Path, str]]:
     """`rig baseline extend` hears their captures again. Where runs have the same captures, one will do."""
-    for file in holdings.baselines(root):
+    for file in baseline_files(root):
         needed = {name for clip in read_baseline(file).clips.values() for name in clip.captures}
         held = [(run, needed.intersection(path.stem for path in run.contents.files)) for run in stored]
         held.sort(key=lambda each: (len(each[1]), each[0].label in disposal.FOR_A_BASELINE), reverse=True)

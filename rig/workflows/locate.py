@@ -14,6 +14,7 @@ from rig.gates.device import failures_between_trials
 from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.options import DEVICE_PATHS, HARDWARE_PATHS
+from rig.privacy.consent import require_consent
 from rig.records import System
 from rig.reports.locate import Location, Stage
 from rig.reports.screen import warn
@@ -23,7 +24,6 @@ from rig.scoring.align import align
 from rig.signal.comparison import compare
 from rig.signal.summary import summarise
 from rig.store import directory
-from rig.suite.backdrops import refuse_if_withdrawn
 from rig.workflows import survival
 from rig.workflows.add import Part
 from rig.workflows.judge import count_use
@@ -144,7 +144,7 @@ def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> G
     if expected["text"] is None:
         raise RigError(f"Say what is said in {what} with --text, or add it first with `rig fixtures add`.")
     recording = part.read(Path(what))
-    refuse_if_withdrawn(job.root, Path(what), recording.samples)
+    require_consent(job.root, Path(what), recording, is_part=part != Part())
     warn(recording.warnings)
     return survival.suite_of_recording(job.root, recording, **expected)
 

@@ -24,6 +24,7 @@ from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
 from rig.paths.channel_faults import why_not
+from rig.privacy.stored import guarded_baseline
 from rig.recorded_run import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
@@ -64,6 +65,7 @@ class _Prover:
         if resources.mishap:
             raise FirmwareCrash(f"The device failed before the first trial: {resources.mishap.problem}.")
         stored = load_baseline(self.suite.root, header.system)
+        stored = stored and guarded_baseline(stored, self.suite)
         if (
             stored
             and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)

@@ -7,22 +7,21 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from firmware_bridge.console import unquoted
 from firmware_bridge.flash import FirmwareImage
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
 from rig.bench.flashing import flash_and_confirm, read_image
-from rig.errors import FirmwareCrash, RigError, describe
+from rig.errors import FirmwareCrash, RigError, describe, revealing
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
 from rig.judging.assessment import Assessment
 from rig.judging.report import Report
 from rig.options import HARDWARE_PATHS, Options
+from rig.privacy.redaction import redacted
 from rig.recorded_run import Run
 from rig.records import System
 from rig.reports.files import render_reports, write_reports
-from rig.reports.privacy import redacted
 from rig.runs.job import Job
 from rig.runs.resources import check_fit_to_run
 from rig.scoring import normalise
@@ -88,10 +87,10 @@ class _Procedure:
     def note(self, **facts: object) -> None:
         self.record = self.record.replaced(**facts)
 
-    def public(self, message: str) -> str:
-        """For the bundle. A device that has heard a restricted fixture may print its words."""
-        private = any(fixture.restricted for fixture in self.suite.fixtures.values())
-        return unquoted(message) if private and not self.job.show_restricted else message
+    @property
+    def may_quote_device(self) -> bool:
+        """In the bundle. A device that has heard a restricted fixture may print its words."""
+        return self.job.show_restricted or not any(each.restricted for each in self.suite.fixtures.values())
 
     def follow(self, image: FirmwareImage) -> None:
         firmware = flash_and_confirm(image, self.bench, self.job.options.port, self.job.progress.say)
@@ -108,7 +107,7 @@ class _Procedure:
 
     def self_test(self) -> bool:
         made = self_test(self.job, self.bench, "acoustic")
-        checks = tuple(c.replaced(detail=self.public(c.detail), remedy=self.public(c.remedy)) for c in made)
+        checks = tuple(check.as_shown(allowed=self.may_quote_device) for check in made)
         self.note(self_tests=(*self.record.self_tests, checks))
         self.job.progress.say("Self-test: " + ", ".join(f"{check.name} {check.status}" for check in checks))
         return not doctor.exit_code(checks)
@@ -125,9 +124,10 @@ class _Procedure:
             )
         self.runs[path] = judged.run, judged.assessment
         self.note(model_sha256=judged.run.header.recogniser.weights_sha256)
-        examples = [e for e in done.examples if shown or not suite.fixtures[e.trial.fixture].restricted]
         files = run_files(suite, *self.runs[path], folder, show_restricted=shown)
-        files |= render_reports(report if shown else redacted(report), examples, show_restricted=shown)
+        files |= render_reports(report if shown else redacted(report), done.examples, show_restricted=shown)
+        if not shown:
+            files.pop(directory.PRIVATE_REPORT, None)
         self.files |= {f"{path}/{name}": content for name, content in files.items()}
         return report
 
@@ -170,12 +170,15 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
         steps.files |= suite_files(suite, show_restricted=job.show_restricted)
         try:
             if not record.waived_calls:  # or else no result could qualify it, and the bench is spared
-                with bench.lock(f"rig qualify {firmware}", job.progress.say):
+                with (
+                    bench.lock(f"rig qualify {firmware}", job.progress.say),
+                    revealing(when=steps.may_quote_device),
+                ):
                     steps.follow(image)
         except FirmwareCrash as crash:
-            steps.note(crashed=steps.public(str(crash)))
+            steps.note(crashed=str(crash))
         except (RigError, KeyboardInterrupt) as error:
-            steps.note(stopped=steps.public(describe(error)))
+            steps.note(stopped=describe(error))
         conclusion = conclude(steps.record, suite, steps.runs)
         steps.note(verdict=conclusion.verdict)
         steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()

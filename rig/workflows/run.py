@@ -12,6 +12,8 @@ from rig.judging.assessment import depends_on
 from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
 from rig.options import Options
+from rig.privacy.git import require_untracked
+from rig.privacy.stored import guarded_run
 from rig.records import Header
 from rig.reports.files import remove_reports
 from rig.reports.mqtt import Publisher
@@ -43,8 +45,9 @@ def execute(job: Job, *, resume: bool = False, fail_fast: bool = False) -> Finis
         remove_reports(folder)
         if earlier:
             job.progress.say(f"Going on with `{chosen.options.command()}` in {folder}.")
+        require_untracked(job.root)
         suite = load_suite(job.root)
-        chosen = built(chosen, suite)
+        chosen, earlier = built(chosen, suite), earlier and guarded_run(earlier, suite)
         with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
             chosen, forewarn = replace(chosen, progress=publisher), partial(_forewarn, suite, job.progress)
             lookout = partial(_lookout, suite, stops=fail_fast)

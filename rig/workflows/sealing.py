@@ -14,9 +14,10 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import Verdict
 from rig.judging.assessment import Assessment
 from rig.options import HARDWARE_PATHS
+from rig.privacy.redaction import redacted_trial, without_logs
+from rig.privacy.text import HIDDEN
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Clip, Firmware, Unbroken, capture_name
-from rig.reports.privacy import HIDDEN, redacted_trial, without_device_words
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
 from rig.store.directory import JOURNAL
@@ -143,11 +144,17 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
     hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
     quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase}
+    # `rig verify` has no restricted audio, and so no key. Words that are shown have nothing left to hide.
+    shown = {
+        f.id: f.plain_reference_hash for f in suite.fixtures.values() if f.restricted and show_restricted
+    }
     public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
             reference = hashes[entry.key.fixture]
             entry = _without_words(entry).replaced(reference_hash=reference)
+        elif isinstance(entry, Analysis) and entry.key.fixture in shown:
+            entry = entry.replaced(reference_hash=shown[entry.key.fixture])
         elif isinstance(entry, Analysis) and entry.key in quoting:
             entry = _without_words(entry)
         elif isinstance(entry, Attempt) and entry.key.fixture not in hashes:
@@ -155,14 +162,14 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
         elif isinstance(entry, Unbroken):
             names = [capture_name(step.capture) for step in entry.steps if step.capture]
             files |= {name: folder / name for name in names}
-        public.add(without_device_words(entry) if hashes else entry)
+        public.add(without_logs(entry) if hashes else entry)
     files[JOURNAL] = journal_bytes(public)
     withheld = [redacted_trial(t) for t in found.trials if t.fixture in hashes or t.key in quoting]
     files[WITHHELD] = TRIAL_LIST.dump_json(withheld)
     if baseline := found.baseline:
         clips = {
             name: clip.replaced(reference_hash=stand_in, hearing_hash="")
-            if (stand_in := hashes.get(Clip.named(name).fixture))
+            if (stand_in := (hashes | shown).get(Clip.named(name).fixture))
             else clip
             for name, clip in baseline.clips.items()
         }

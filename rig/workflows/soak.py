@@ -20,6 +20,7 @@ from rig.judging.assessment import mute_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
+from rig.privacy.consent import read_backdrop
 from rig.recorded_run import Run
 from rig.records import MEMORY_STEP, Header, Key
 from rig.reports.files import write_reports
@@ -31,7 +32,6 @@ from rig.runs.sequence import SequencePlayer
 from rig.runs.under_test import built, with_under_test
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
-from rig.suite.backdrops import read_backdrop
 from rig.suite.baseline import load_baseline
 from rig.workflows.judge import count_use
 from rig.workflows.soak_device import DeviceWatch

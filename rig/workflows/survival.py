@@ -12,6 +12,7 @@ from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
 from rig.judging.trials import score_trials
 from rig.options import PlanOptions
+from rig.privacy.consent import left_behind
 from rig.recorded_run import Run
 from rig.records import Clip
 from rig.runs.job import Job
@@ -19,7 +20,7 @@ from rig.runs.plan import matches
 from rig.runs.runner import perform
 from rig.schema import validated
 from rig.store import directory
-from rig.suite.fixtures import Fixture, load_fixtures
+from rig.suite.fixtures import Fixture, load_fixtures, load_index
 
 
 def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
@@ -34,7 +35,10 @@ def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
 
 def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:
     load_config(root)
-    fixtures = load_fixtures(root)
+    index = load_index(root)
+    if uncovered := left_behind(index):
+        raise RigError("\n".join(uncovered))
+    fixtures = index.by_id
     for pattern in patterns:
         if not any(matches(name, pattern) for name in fixtures):
             raise RigError(f'"{pattern}" is neither a fixture nor a file. {did_you_mean(pattern, fixtures)}')

@@ -20,10 +20,11 @@ from rig.schema import validated
 from rig.scoring.statistics import proportion
 from rig.store import directory
 from rig.suite.config import PLAYBACK_DBFS, Condition
-from rig.suite.editing import Added, add_fixture
+from rig.suite.editing import Added
 from rig.suite.fixtures import Expectation
 from rig.suite.suite import require_sources
 from rig.workflows import survival
+from rig.workflows.add import add_fixture
 from rig.workflows.judge import count_use
 
 Value = float | str

@@ -1,118 +1,96 @@
 """Taking a resident's recording out of everything that the rig can reach. It is safe to repeat."""
 
-import hashlib
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date
 from functools import partial
 from pathlib import Path
 
-from rig.errors import RigError, describe, did_you_mean
-from rig.files import cache_dir, write_atomically
-from rig.schema import validated
+from rig.errors import RigError, did_you_mean
+from rig.files import cache_dir
+from rig.gates.suite import load_config
+from rig.privacy import consent, git, holdings
+from rig.privacy.erasing import Eraser, summaries_without_quotes
+from rig.privacy.holdings import Cleaning, Marks
 from rig.scoring.phrases import has_phrase
-from rig.store import folders, holdings
-from rig.suite.editing import editing, entries, fixtures_lock
-from rig.suite.fixtures import INDEX, Fixture, Index, Tombstone, load_index, read_words
-from rig.suite.suite import GATES, STATE, state_dir
+from rig.suite.baseline import baseline_files
+from rig.suite.editing import editing, entries, suite_lock
+from rig.suite.fixtures import INDEX, Index, load_index, read_words
+from rig.suite.suite import STATE, Suite, state_dir
 from rig.text import names
-from rig.workflows.erasing import Eraser
 
-_FINISHED = "withdrawn"  # a folder in the checkout's state, and one in the cache: an empty file for each hash
-
-
-@dataclass
-class Withdrawal:
-    removed: list[str] = field(default_factory=list)
-    beyond_reach: list[str] = field(default_factory=list)
-    not_cleaned: list[str] = field(default_factory=list)
-
-    def clean(self, erase: Callable[[Path], list[str]], places: Iterable[Path]) -> None:
-        """One place that cannot be cleaned does not spare the others."""
-        for place in places:
-            try:
-                self.removed += erase(place)
-            except (RigError, OSError) as error:
-                if (problem := f"{place}: {describe(error)}") not in self.not_cleaned:
-                    self.not_cleaned.append(problem)
+_FINISHED = "withdrawn"  # a folder of marks in the checkout's state, and one in the cache
 
 
-def _family(index: Index, fixture_id: str) -> set[str]:
-    """The fixture, its copies under other ids, and all that was derived from them."""
-    family, size = {fixture_id}, 0
-    every: list[Fixture | Tombstone] = [*index.fixtures, *index.withdrawn]
-    while len(family) > size:
-        size, hashes = len(family), {f.sha256 for f in every if f.id in family}
-        family |= {f.id for f in index.fixtures if f.derived_from in family or f.sha256 in hashes}
-    return family
+def _chosen(
+    index: Index, ids: Sequence[str], by: dict[consent.Covers, str | None]
+) -> dict[str, consent.Covers]:
+    """Each id, with what its tombstone is to cover. A name that matches nothing is a mistake."""
+    known = [each.id for each in index.with_tombstones]
+    chosen: dict[str, consent.Covers] = {}
+    for name in ids:
+        if name not in known:
+            raise RigError(f'There is no fixture "{name}". {did_you_mean(name, known)}')
+        chosen[name] = "recording"
+    for key, wanted in by.items():
+        values = {each.id: getattr(each, key) for each in index.with_tombstones}
+        if wanted is not None:
+            found = [
+                name
+                for name, value in values.items()
+                if value and value.casefold() == wanted.strip().casefold()
+            ]
+            if not found:
+                hint = did_you_mean(wanted, set(filter(None, values.values())))
+                raise RigError(f'No fixture has the {key} "{wanted}". {hint}')
+            chosen |= dict.fromkeys(found, key)
+    return chosen
 
 
-def _leave_tombstones(root: Path, fixture_id: str, why: str) -> list[str]:
-    """First of all, so that it is never played again even if the rest is cut short."""
+def _leave_tombstones(
+    root: Path, ids: Sequence[str], by: dict[consent.Covers, str | None], why: str
+) -> list[str]:
+    """First of all, so that none is played again even if the rest is cut short."""
     with editing(root) as (index, document):
-        known = [each.id for each in index.fixtures] + [each.id for each in index.withdrawn]
-        if fixture_id not in known:
-            raise RigError(f'There is no fixture "{fixture_id}". {did_you_mean(fixture_id, known)}')
-        family = _family(index, fixture_id)
+        chosen = _chosen(index, ids, by)
+        family = consent.kin(root, index, chosen)
         for position, fixture in reversed(list(enumerate(index.fixtures))):
             if fixture.id in family:
-                stone = validated(
-                    Tombstone, id=fixture.id, withdrawn=date.today(), why=why, sha256=fixture.sha256
-                ).replaced(was_call=fixture.may_be_call)
+                stone = consent.tombstone(root, fixture, why, chosen.get(fixture.id, "recording"))
                 del entries(document, "fixtures")[position]
                 entries(document, "withdrawn").append(stone.model_dump(exclude_defaults=True))
     return sorted(family)
 
 
-def withdraw(root: Path, fixture_id: str, why: str) -> Withdrawal:
-    family = _leave_tombstones(root, fixture_id, why)
-    _mark(cache_dir(), index := load_index(root), finished=False)
+def withdraw(root: Path, ids: Sequence[str], speaker: str | None, form: str | None, why: str) -> Cleaning:
+    """All that any of `ids`, `speaker` and the consent `form` names."""
+    if not ids and speaker is None and form is None:
+        raise RigError("Say what to withdraw: fixtures by id, --speaker CODE or --consent REF.")
+    family = _leave_tombstones(root, ids, {"speaker": speaker, "consent": form}, why)
+    Marks(cache_dir() / _FINISHED).set((index := load_index(root)).withdrawn, cleaned=False)
     done = _erase(root, index)
-    done.removed.insert(0, f"{', '.join(family)} from {INDEX.as_posix()}, leaving a tombstone")
-    done.beyond_reach += _beyond_reach(root, family)
+    done.changed.insert(0, f"{', '.join(family)} from {INDEX.as_posix()}, leaving a tombstone")
+    done.clean(git.untrack, [root])
+    done.beyond_reach += holdings.beyond_reach(root, family)
     return done
 
 
-def finish_withdrawals(root: Path) -> list[str]:
+def finish_withdrawals(root: Path, index: Index) -> list[str]:
     """Those that were cut short here, or made in another checkout. Returns what a person should be told."""
-    try:
-        index = load_index(root)
-    except RigError:  # the command itself will say why
-        return []
-    gone = index.withdrawn
+    marks = [Marks(place / _FINISHED) for place in (root / STATE, cache_dir())]
     owed = [
         stone.id
-        for stone in gone
-        if holdings.own_files(root, [stone])
-        or not all((place / _FINISHED / _name(stone)).exists() for place in (root / STATE, cache_dir()))
+        for stone in index.withdrawn
+        if holdings.own_files(root, [stone]) or not all(each.has(stone) for each in marks)
     ]
-    said = [  # a merge can bring these together, and only a person changes the index
-        f"{names(kin)} came from {stone.id}, which was withdrawn. Run `rig fixtures withdraw {stone.id}`."
-        for stone in gone
-        if (kin := sorted(_family(index, stone.id) & index.by_id.keys()))
-    ]
+    said = consent.left_behind(index)
     if not owed:
         return said
     done = _erase(root, index)
     said += [f"The withdrawal of {names(owed)} is not finished. {each}" for each in done.not_cleaned]
-    if done.removed:
-        said.insert(0, f"{names(owed)} had been withdrawn, so this removed {names(done.removed, 4)}.")
+    if done.changed:
+        said.insert(0, f"{names(owed)} had been withdrawn, so this removed {names(done.changed, 4)}.")
     return said
-
-
-def _name(stone: Tombstone) -> str:
-    return hashlib.sha256(f"{stone.id} {stone.sha256}".encode()).hexdigest()[:32]
-
-
-def _mark(place: Path, index: Index, *, finished: bool) -> None:
-    with suppress(OSError):  # where it cannot be noted, the next command looks again
-        for file in (place / _FINISHED / _name(stone) for stone in index.withdrawn):
-            if finished:
-                write_atomically(file, b"", durable=False)
-            else:
-                file.unlink(missing_ok=True)
 
 
 def _phrases(root: Path, index: Index, words: Collection[Path]) -> Iterator[str]:
@@ -132,13 +110,13 @@ def _delete(path: Path) -> list[str]:
     return [path.as_posix()]
 
 
-def _erase(root: Path, index: Index) -> Withdrawal:
-    done, files = Withdrawal(), holdings.own_files(root, index.withdrawn)
+def _erase(root: Path, index: Index) -> Cleaning:
+    done, files = Cleaning(), holdings.own_files(root, index.withdrawn)
     words = [file for file in files if file.suffix == ".yaml"]  # last, since they help to find the rest
     eraser = Eraser(index.withdrawn, set(_phrases(root, index, words)))
 
     def delete_strays(_: Path) -> list[str]:
-        with fixtures_lock(root):  # or they may be those of an import that is under way
+        with suite_lock(root):  # or they may be those of an import that is under way
             return [name for path in list(holdings.strays(root, index)) for name in _delete(path)]
 
     def clear_cache(_: Path) -> list[str]:
@@ -146,34 +124,31 @@ def _erase(root: Path, index: Index) -> Withdrawal:
         cleared = holdings.transcripts().clear()
         return [f"every cached transcript ({cleared:,}), so the next run is slower"] * bool(cleared)
 
-    _mark(root / STATE, index, finished=False)
+    def clear_history(_: Path) -> list[str]:
+        config, source = load_config(root)
+        return eraser.history(Suite(root, config, {}, source))
+
+    here, cached = Marks(root / STATE / _FINISHED), Marks(cache_dir() / _FINISHED)
+    here.set(index.withdrawn, cleaned=False)
     done.clean(_delete, [file for file in files if file not in words])
     done.clean(
         delete_strays, [root] if any(file not in words for file in holdings.strays(root, index)) else []
     )
-    if files or not all((cache_dir() / _FINISHED / _name(stone)).exists() for stone in index.withdrawn):
-        _mark(cache_dir(), index, finished=False)
+    if files or not all(map(cached.has, index.withdrawn)):
+        cached.set(index.withdrawn, cleaned=False)
         done.clean(clear_cache, [cache_dir()])
-    done.clean(eraser.baseline, holdings.baselines(root))
+    done.clean(partial(eraser.baseline, root), baseline_files(root))
+    done.clean(clear_history, [root])
     results = holdings.result_folders(root)
     any_played = any(map(eraser.was_played, results))
-    done.clean(eraser.summaries, results if any_played else [])
+    done.clean(summaries_without_quotes, results if any_played else [])
     # The journals go last: until then they show that there is something left to do.
     for erase in (partial(eraser.reports, any_played=any_played), eraser.comparison, eraser.run):
         done.clean(erase, results)
     done.clean(_delete, words)
     if not done.not_cleaned:  # a run that is under way may yet add to the cache
-        _mark(cache_dir(), index, finished=True)
+        cached.set(index.withdrawn, cleaned=True)
         with suppress(OSError):
-            _mark(state_dir(root), index, finished=True)
+            state_dir(root)
+            here.set(index.withdrawn, cleaned=True)
     return done
-
-
-def _beyond_reach(root: Path, family: Collection[str]) -> Iterator[str]:
-    yield "git history, and other clones, if its audio or words were ever committed"
-    bundles = sorted({str(path) for run in folders.stored_runs(root) for path in run.parent.glob("*.zip")})
-    yield "sealed bundles" + (f", such as {', '.join(bundles)}" if bundles else "")
-    yield "the original recording, backups, CI artifacts and logs, and runs and caches on other machines"
-    yield "captures of other clips, if it was ever their noise or a soak's background"
-    if named := [name for name in family if name in (root / GATES).read_text("utf-8-sig")]:
-        yield f"{GATES}, which names {', '.join(named)}"

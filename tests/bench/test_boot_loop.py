@@ -32,6 +32,10 @@ def _impatient(plain_suite):
     Path("bench.yaml").write_text("timeout_s: 1\nreconnect_s: 0.5\n")
 
 
+def quotes_the_reason(error):
+    return REASON in error.words
+
+
 def looping(text=LOOP, drops=False):
     return board_on_socket(partial(print_for_ever, text=text, drops=drops))
 
@@ -150,7 +154,7 @@ def inject(board):
 def test_a_board_that_is_silent_after_old_crash_text_is_judged_by_a_new_boot():
     assert connect(Scripted(2 * LOOP, "", after_reset=None)).hello.board == "virtual"
     for after_reset, obstacle in ((LOOP, "crashing"), ("", "crashed_earlier")):
-        with pytest.raises(BoardLost, match=REASON) as lost:
+        with pytest.raises(BoardLost, check=quotes_the_reason) as lost:
             connect(Scripted(2 * LOOP, "", after_reset))
         assert lost.value.obstacle == obstacle
     with pytest.raises(BoardLost) as lost:
@@ -185,7 +189,7 @@ def test_a_port_that_is_away_at_the_first_look_is_waited_for():
             raise PortLost("no board is attached")
         return transport
 
-    with pytest.raises(BoardLost, match=REASON):
+    with pytest.raises(BoardLost, check=quotes_the_reason):
         Board(open_port, timeout_s=0.4, absent_s=60)
 
 
@@ -244,9 +248,9 @@ def test_a_board_that_comes_back_late_and_in_a_boot_loop_fails_one_trial():
     with pytest.raises(LinkDamage):
         inject(board)
     transport.text = LOOP
-    with pytest.raises(DeviceFault, match=REASON):
+    with pytest.raises(DeviceFault, check=quotes_the_reason):
         inject(board)
-    with pytest.raises(BoardLost, match=REASON):
+    with pytest.raises(BoardLost, check=quotes_the_reason):
         inject(board)
 
 
@@ -254,5 +258,5 @@ def test_a_panic_inside_a_frame_is_quoted_though_the_port_then_drops():
     board = connect(transport := Scripted())
     transport.waiting = wire.encode(wire.AudioOut(1, 0, bytes(200)))[:50] + aborting(REASON).encode()
     transport.text = PortLost("gone")
-    with pytest.raises(DeviceFault, match=REASON):
+    with pytest.raises(DeviceFault, check=quotes_the_reason):
         inject(board)

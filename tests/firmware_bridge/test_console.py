@@ -3,7 +3,9 @@
 import pytest
 from support.panics import ABORT, BOOT, ENDING, ERROR_CHECK, REGISTERS, aborting, panicking
 
-from firmware_bridge.console import Console, saying, unquoted
+from firmware_bridge.console import Console
+from rig.privacy.quotes import quoting, without_quote
+from rig.privacy.text import shown
 
 ASSERT = "assert failed: feed audio.c:12 (count > 0)"
 OVERFLOW = "***ERROR*** A stack overflow in task afe has been detected."
@@ -77,8 +79,9 @@ def test_an_error_check_that_does_not_abort_is_no_crash():
         aborting("assert failed: heard Ashby"),
     ],
 )
-def test_nothing_that_is_quoted_outlives_unquoting(printed):
-    message = "it rebooted" + saying(complaint(BOOT + printed).words)
-    assert "Ashby" in message
-    assert "Ashby" not in unquoted(message)
-    assert unquoted(unquoted(message)) == unquoted(message)
+def test_nothing_that_is_quoted_is_public(printed):
+    message = quoting("it rebooted", complaint(BOOT + printed).words)
+    assert "Ashby" in (whole := shown(message, allowed=True))
+    assert "Ashby" not in str(message)
+    assert "Ashby" not in (cut := without_quote(whole))
+    assert without_quote(cut) == cut

@@ -87,7 +87,8 @@ def test_a_complaint_fails_the_trial_in_the_devices_own_words(words):
     transport.device.log(words)
     with pytest.raises(DeviceFault) as fault:
         inject(board)
-    assert words in str(fault.value)
+    assert words in fault.value.words
+    assert words not in str(fault.value)
     assert np.array_equal(inject(board), SAMPLES)
 
 

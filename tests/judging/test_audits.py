@@ -81,6 +81,7 @@ def test_duplicates_within_the_suite_are_found(plain_suite):
         "s",
         "--consent",
         "c",
+        "--public",
         code=0,
     )
     assert audit()["overlap"]["details"]["duplicates"] == [["hum", "twin"]]

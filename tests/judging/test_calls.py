@@ -115,3 +115,50 @@ def test_a_gate_that_does_not_apply_is_shown_as_skipped_with_the_reason(plain_su
     assert (done.gate("it")["status"], junit_results()["it"]) == ("skipped", "skipped")
     for output in (done.out, Path("out/report.md").read_text(), Path("out/report.html").read_text()):
         assert why in " ".join(output.split())
+
+
+def test_a_text_with_a_help_phrase_is_a_call_or_a_near_miss(plain_suite):
+    def add(name, *more, code):
+        words = (
+            "--id",
+            name,
+            "--text",
+            "Please, HELP me up",
+            "--speaker",
+            "s",
+            "--consent",
+            "c",
+            "--synthetic",
+        )
+        return rig("fixtures", "add", STARTER / "everyday-01.wav", *words, *more, code=code)
+
+    assert "If it is a call, give its help phrase" in add("silent", code=2).err
+    add("loud", "--help-phrase", "help me", code=0)
+    add("marked", "--near-miss", code=0)
+    add("in-its-slice", "--slice", "near_miss", code=0)
+
+    header, row = (
+        "id,audio,reference,speaker,help_phrase,near_miss\n",
+        f"{STARTER}/everyday-02.wav,Fetch a nurse,s",
+    )
+    Path("list.csv").write_text(f"{header}first,{row},,\nlater,{row},a nurse,\n")
+    assert "list.csv:2: first" in rig("fixtures", "import", "list.csv", "--consent", "c", code=2).err
+    Path("list.csv").write_text(f"{header}first,{row},,yes\nlater,{row},a nurse,\n")
+    rig("fixtures", "import", "list.csv", "--consent", "c", code=0)
+
+
+def test_a_phrase_that_comes_later_leaves_no_older_fixture_undecided(plain_suite):
+    append("gates.yaml", "help_phrases: [the toilet]\n")
+    assert "toilet holds one of the suite's help phrases" in run(*ONCE, code=2).out
+    edit(INDEX, "intent: toilet", "near_miss: true")
+    run(*ONCE, code=0)
+
+
+def test_an_expected_event_that_no_gate_checks_stops_the_run(plain_suite):
+    edit(INDEX, "intent: comfort", "expected_event: lights")
+    assert "light has an expected_event that no gate checks" in run(*ONCE, code=2).out
+    append(
+        "gates.yaml",
+        "gates: [{name: wake, kind: event, label: help, deadline_s: 2, slices: [help], why: x}]\n",
+    )
+    assert "light has an expected_event that no gate checks" in run(*ONCE, code=2).out

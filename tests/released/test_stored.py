@@ -11,6 +11,10 @@ import pytest
 from released.scenario import RUNS
 from support.running import command, device, files_holding, journal, rig, run
 
+from rig.gates.suite import load_suite
+from rig.privacy.stored import guarded_run
+from rig.store.journal import read_journal
+
 
 def decisions(report):
     """All that a job may act on, without the wording.
@@ -35,7 +39,7 @@ def stored_report(release, name):
 
 
 def test_the_suite_has_the_same_fixtures_words_and_tombstones(stored):
-    fingerprint = journal("runs/passed")[0]["suite_fingerprint"]
+    fingerprint = guarded_run(read_journal(Path("runs/passed")), load_suite(stored)).header.suite_fingerprint
     assert fingerprint in rig("fixtures", "verify", code=0).out
     listed = rig("fixtures", "list", code=0).out
     for words in ("Can you call my daughter Susan?", "restricted", "waived", "gone was withdrawn"):

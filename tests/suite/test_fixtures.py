@@ -75,7 +75,7 @@ def test_an_import_is_all_or_nothing_and_names_each_bad_row(empty):
         empty, "\n".join(["id,audio,reference,speaker,help_phrase", *rows]), code=2
     ).err.splitlines()
     assert [line.split(".csv:")[1][0] for line in lines[:-1]] == ["3", "4", "5", "6", "7", "8"]
-    assert [path.name for path in Path("fixtures").iterdir()] == ["fixtures.yaml"]
+    assert {path.name for path in Path("fixtures").iterdir()} == {"fixtures.yaml", ".gitignore"}
     assert not load_fixtures(Path())
 
 

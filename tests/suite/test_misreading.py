@@ -21,7 +21,7 @@ LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n
 
 def imported(columns, cells, code):
     Path("list.csv").write_text(f"id;audio;reference;speaker;{columns}\nnew;{AUDIO};help me;a;{cells}\n")
-    return rig("fixtures", "import", "list.csv", "--consent", "c", code=code)
+    return rig("fixtures", "import", "list.csv", "--consent", "c", "--public", code=code)
 
 
 @pytest.mark.parametrize(

@@ -172,3 +172,9 @@ def killed_at(step, *arguments):
         finally:
             os._exit(0)
     return os.waitpid(child, 0)[1] != 0
+
+
+def forget(fixture_id):
+    """Takes a fixture's entry out of the index, as a person would. That leaves no tombstone."""
+    head, *entries = (index := Path("fixtures/fixtures.yaml")).read_text().split("  - id: ")
+    index.write_text("  - id: ".join([head, *(e for e in entries if not e.startswith(f"{fixture_id}\n"))]))

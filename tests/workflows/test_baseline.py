@@ -166,7 +166,7 @@ def test_a_proof_needs_no_stored_baseline_and_fails_when_a_fault_is_missed(plain
     done = rig("prove", "--repeats", 0, "--runs", 1, "--out", "proof", code=1)
     faults = json.loads((done.folder / "proof.json").read_text())["faults"]
     assert [(each["verdict"], each["named"]) for each in faults] == [
-        ("pass", False),
+        ("pass", True),
         ("fail", True),
         ("pass", False),
     ]

@@ -90,7 +90,7 @@ def test_a_fixture_can_expect_another_label(plain_suite, scripted):
     Path("more.csv").write_text(
         "ID;Audio;Text;Speaker;Expected event\nlamp;fixtures/light.wav;Please turn the light off;a;Lights\n"
     )
-    rig("fixtures", "import", "more.csv", "--consent", "c", code=0)
+    rig("fixtures", "import", "more.csv", "--consent", "c", "--public", code=0)
     run("--only", "lamp", *scripted(EVENTS="2000 lights"), code=0)
     assert 'no event "lights"' in run("--only", "lamp", *scripted(), code=1).out
     assert "nobody called for" in run("--only", "light", *scripted(EVENTS="2000 lights"), code=1).out

@@ -2,15 +2,15 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from support.needs import need_program
+from support.git import on_two_branches
 from support.running import append, edit, journal, pipeline, rig, run
 from support.stand_in import STARTER, hearing
 
-from rig.suite.merging import place_for
+from rig.suite.editing import place_for
+from rig.suite.fixtures import load_index
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 
@@ -30,7 +30,7 @@ def extend(*arguments, code=0, **more):
 
 
 def add(name="new", audio="non_speech-03", text=""):
-    words = ("--id", name, "--text", text, "--speaker", "s", "--consent", "c")
+    words = ("--id", name, "--text", text, "--speaker", "s", "--consent", "c", "--synthetic")
     return rig("fixtures", "add", STARTER / f"{audio}.wav", *words, code=0)
 
 
@@ -237,26 +237,6 @@ def test_an_interrupted_update_goes_on_unless_something_has_changed(plain_suite)
     assert "Starting afresh, since the options changed" in update(*direct, "--seed", 1, code=0).err
 
 
-def git(*words, check=True):
-    settings = ("-c", "user.name=t", "-c", "user.email=t@example.org", "-c", "commit.gpgsign=false")
-    return subprocess.run(
-        [need_program("git"), *settings, *words], check=check, capture_output=True
-    ).returncode
-
-
-def on_two_branches(first, second):
-    """Returns the exit code of their merge."""
-    git("init", "-b", "main")
-    git("add", "-A")
-    git("commit", "-m", "start")
-    for branch, work in (("one", first), ("two", second)):
-        git("checkout", "-b", branch, "main")
-        work()
-        git("add", "-A")
-        git("commit", "-m", branch)
-    return git("merge", "one", check=False)
-
-
 def adding(name, audio):
     return lambda: (add(name, audio), extend())
 
@@ -273,6 +253,24 @@ def test_two_branches_that_each_added_a_fixture_merge(suite, same_place):
         assert "`rig fixtures merge`" in run(code=2).out
     assert rig("fixtures", "merge", code=0).out.count("Kept both sides") == 2 * same_place
     assert len(run("--tier", "full", "--runs", 1, code=0).report["clips"]) == 7
+
+
+@pytest.mark.parametrize("spelling", [("fixtures:", "Fixtures:"), ("- id:", "- ID:")])
+def test_a_merge_keeps_both_sides_however_the_keys_are_spelt(suite, spelling):
+    def appending(name):
+        """At the same place on both branches, so that git cannot join them."""
+
+        def work():
+            before = INDEX.read_text()
+            add(name, f"non_speech-0{name[-1]}")
+            entry = next(each for each in INDEX.read_text().split("  - id: ") if each.startswith(name))
+            INDEX.write_text(f"{before}  - id: {entry}".replace(*spelling))
+
+        return work
+
+    assert on_two_branches(appending("room-3"), appending("room-4"))
+    rig("fixtures", "merge", code=0)
+    assert {"room-3", "room-4", "call"} < load_index(suite).by_id.keys()
 
 
 def test_a_merge_does_not_bring_an_older_firmwares_clip_into_a_newer_baseline(suite):

@@ -18,7 +18,8 @@ function addWords(panel, [sent, back]) {
 }
 
 function addAudio(panel, clip, run, capture) {
-  if (!capture) return add(panel, "p", "No audio: nothing came back in this run.", { className: "no-audio" });
+  const whyNone = capture === false ? "it is restricted" : "nothing came back in this run";
+  if (!capture) return add(panel, "p", `No audio: ${whyNone}.`, { className: "no-audio" });
   const example = byId(`listen-${clip}`);
   const inPage = example?.dataset.run === `${run}` && example.querySelector("audio[aria-label='Came back']");
   const audio = add(panel, "audio", "", { controls: true, ariaLabel: "Came back", src: inPage ? inPage.src : capture });

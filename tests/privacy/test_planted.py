@@ -3,17 +3,22 @@
 import base64
 import io
 import shutil
-import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from support.running import edit, files_holding, killed_at, rig, run
+import typer
+from support.git import commit_all
+from support.panics import BOOT, aborting, board_on_socket, print_for_ever
+from support.rom_loader import RomLoader, loader_on_socket, make_app_image
+from support.running import command, edit, files_holding, forget, killed_at, rig, run, started
 from support.stand_in import STARTER, hearing
 
 from rig import api
 from rig.audio.samples import RATE_HZ, read_wav, to_samples, to_wave, write_wav
+from rig.cli import app
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
 from rig.store.journal import read_journal
@@ -24,7 +29,7 @@ TEXT, PHRASE = f"Can you call my daughter {WORD}?", f"daughter {WORD}"
 TONE_HZ = 3_217
 HEARS_IT = hearing(lambda text, _: text.replace("Susan", WORD))
 HEARS_IT_ANYWHERE = hearing(lambda text, _: f"{text} my {PHRASE}")
-WHO = ("--speaker", "r", "--consent", "c", "--restricted")
+WHO = ("--speaker", "r", "--consent", "c")
 ONCE = ("--runs", 1)
 CRASHING = f"cat >/dev/null; echo 'assert failed: heard {WORD}' >&2; exit 1"
 
@@ -37,7 +42,7 @@ def planted(plain_suite, tmp_path_factory):
     wave = to_wave(read_wav(STARTER / "everyday-05.wav"))
     tone = 0.01 * np.sin(2 * np.pi * TONE_HZ * np.arange(len(wave)) / RATE_HZ)
     write_wav(original := tmp_path_factory.mktemp("elsewhere") / "night.wav", to_samples(wave + tone))
-    rig("fixtures", "withdraw", "susan", "--why", "the stand-in would hear the word in it too", code=0)
+    forget("susan")  # the stand-in would hear the word in it too
     rig("fixtures", "add", original, "--id", "r118", "--text", TEXT, "--help-phrase", PHRASE, *WHO, code=0)
     (script := original.with_name("crash.sh")).write_text(CRASHING)
     assert len(holding(plain_suite.parent)) == 2
@@ -59,12 +64,46 @@ def holding(folder):
         embedded = (part.partition(b'"')[0] for part in content.split(b"data:audio/flac;base64,")[1:])
         return has_tone(content) or any(has_tone(base64.b64decode(each)) for each in embedded)
 
+    def holds(bundle):
+        return any(WORD.encode() in each or sounds(each) for each in map(bundle.read, bundle.namelist()))
+
     loud = [str(path) for path in folder.rglob("*") if path.is_file() and sounds(path.read_bytes())]
-    return sorted({*loud, *files_holding(WORD, folder)})
+    bundles = [str(path) for path in folder.rglob("*.zip") if holds(zipfile.ZipFile(path))]
+    return sorted({*loud, *bundles, *files_holding(WORD, folder)})
 
 
-def use_everything(original, crashing):
-    """Returns all that was printed."""
+def every_command(group=None, *above):
+    for name, each in (group or typer.main.get_command(app)).commands.items():
+        yield from every_command(each, *above, name) if hasattr(each, "commands") else [(*above, name)]
+
+
+def on_a_board_that_logs_it(do):
+    def application(connection, _flash=None):
+        print_for_ever(connection, BOOT + aborting(f"assert failed: heard {WORD}"))
+
+    Path("bench.yaml").write_text("timeout_s: 1\nreconnect_s: 0.5\n")
+    Path("app.bin").write_bytes(make_app_image("nurse_call", "2.4", bytes(range(32))))
+    record = ("fixtures", "record", "--id", "more", "--text", TEXT, "--help-phrase", PHRASE, *WHO)
+    for words in (("doctor",), ("run", "--path", "inject", "--out", "board"), record):
+        with board_on_socket(application) as port:
+            assert "assert failed" in do(*words, "--port", port)
+    for words in (("flash", "app.bin"), ("qualify", "app.bin", "--rehearsal", "--out", "q")):
+        with loader_on_socket(RomLoader(), application) as port:
+            assert "assert failed" in do(*words, "--port", port)
+    do("verify", "q/rehearsal.zip")
+
+
+def use_everything(original, crashing, monkeypatch):
+    """Returns all that was printed in CI."""
+    said, used = [], []
+
+    def do(*words):
+        used.append(words)
+        said.append(rig(*words, recogniser=HEARS_IT).text)
+        return said[-1]
+
+    rig("baseline", "update", "--reason", "CI may not", recogniser=HEARS_IT, code=0)
+    monkeypatch.setenv("CI", "true")
     manifest = original.with_name("list.csv")
     header = "id,audio,reference,speaker,help_phrase,restricted"
     commands = [
@@ -79,18 +118,35 @@ def use_everything(original, crashing):
         ("locate", "r118", *ONCE, *crashing),
         ("locate", original, "--text", TEXT, *ONCE),
         ("locate", original, "--text", "other words", "--help-phrase", PHRASE),
-        ("sweep", "r118", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy"),
         ("soak", "--hours", 0.001, "--path", "loopback", *crashing),
         ("prove", "--repeats", 1, "--no-faults", *ONCE),
         ("fixtures", "add", original, "--id", "again", "--text", "no", "--help-phrase", PHRASE, *WHO),
         ("fixtures", "import", manifest, "--consent", "c"),
         *(("fixtures", "list"), ("fixtures", "verify"), ("trend",), ("audit",)),
+        *(
+            ("fixtures", "merge"),
+            ("fixtures", "restrict", "r118"),
+            ("keep", "out"),
+            ("prune", "--max-runs", 99),
+        ),
+        *(("fixtures", "waive", "r118", "--why", "x"), ("fixtures", "waive", "r118", "--lift")),
+        *(("baseline", "update", "--reason", "x"), ("baseline", "extend", "--reason", "x")),
+        *(("init", "../another", "--empty"), ("export", "host", "../host"), ("calibrate", "--reading", 60)),
+        ("score", "fixtures/restricted/r118.yaml"),
     ]
     manifest.write_text(f"{header}\n{WORD} said,{WORD}.wav,{TEXT},r,{WORD} falls,yes\n")
-    said = [rig(*words, recogniser=HEARS_IT).text for words in commands]
-    said.append(
-        run(*ONCE, "--only", "light", "--no-cache", out="false", recogniser=HEARS_IT_ANYWHERE, code=1).text
-    )
+    for words in commands:
+        do(*words)
+    said.append(run(*ONCE, "--only", "light", "--no-cache", out="false", recogniser=HEARS_IT_ANYWHERE).text)
+    assert "a false call for help" in said[-1]
+    on_a_board_that_logs_it(do)
+    with started(command("device", *crashing)) as device:
+        do("run", *ONCE, "--only", "r118", "--path", "inject", "--port", device.stdout.readline().strip())
+        device.terminate()
+        said += device.communicate()
+    do("sweep", "r118", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy")
+    used += [("device",), ("fixtures", "withdraw")]  # which comes last
+    assert [name for name in every_command() if all(words[: len(name)] != name for words in used)] == []
     words = Path("fixtures/restricted/r118.yaml")
     whole = words.read_text()
     for wrong in (f"{WORD}: x\n", f"entities: [{WORD} falls]\n", f"entities: *{WORD}\n"):
@@ -110,12 +166,14 @@ def test_in_ci_nothing_that_is_shared_holds_it_and_a_withdrawal_leaves_it_nowher
     for name in ("out", "judged", "compared"):
         Path(name).mkdir()
         Path(name, "notes.txt").write_text("mine")
-    monkeypatch.setenv("CI", "true")
-    assert WORD.lower() not in use_everything(*planted).lower()
+    assert WORD.lower() not in use_everything(*planted, monkeypatch).lower()
     holders = holding(tmp_path)
     assert len(holders) > 30
     shared = (
         "report.md",
+        "report.html",
+        "compare.html",
+        ".zip",
         "junit.xml",
         "compare.json",
         "soak.json",
@@ -124,8 +182,7 @@ def test_in_ci_nothing_that_is_shared_holds_it_and_a_withdrawal_leaves_it_nowher
         "proof.json",
     )
     assert [name for name in holders if name.endswith(shared)] == []
-    subprocess.run("git init -q && git add -A", shell=True, check=True)
-    tracked = subprocess.run(["git", "ls-files"], capture_output=True, text=True).stdout.split()
+    tracked = commit_all()
     assert "out/notes.txt" in tracked
     assert [name for name in tracked if str(Path(name).resolve()) in holders] == []
     shutil.rmtree(".git")
@@ -159,7 +216,7 @@ def test_it_is_never_played_behind_another_clip_nor_at_all_once_withdrawn(plante
         Path("gates.yaml").write_text(clean)
         return [" ".join(each.split()) for each in said]
 
-    assert all('is the restricted fixture "r118"' in each for each in refusals())
+    assert all('holds the restricted fixture "r118"' in each for each in refusals())
     assert len(holding(tmp_path)) == 2
     rig("fixtures", "withdraw", "r118", "--why", "asked", code=0)
     assert all("may not be played" in each for each in refusals())
@@ -209,6 +266,5 @@ def test_restricted_fixtures_may_live_outside_the_checkout(planted, tmp_path, mo
     run(*ONCE, "--only", "r118", recogniser=HEARS_IT, code=0)
     rig("fixtures", "add", planted[0], "--id", "part", "--end", 1, "--text", "Can you", *WHO, code=0)
     assert not Path("fixtures/restricted").exists()
-    for name in ("r118", "part"):
-        rig("fixtures", "withdraw", name, "--why", "asked", code=0)
+    rig("fixtures", "withdraw", "r118", "--why", "asked", code=0)
     assert holding(tmp_path) == []

@@ -1,42 +1,73 @@
 """Taking withdrawn fixtures out of baselines and results, and leaving the rest as it is."""
 
 import json
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from firmware_bridge.console import unquoted
 from rig.errors import RigError
 from rig.files import PARTIAL, write_atomically
 from rig.judging.report import Report
 from rig.judging.trials import of_reference
 from rig.judging.two_runs import TwoRuns
+from rig.privacy.holdings import sha256_of
+from rig.privacy.quotes import without_quote
+from rig.privacy.redaction import redacted, without_logs
+from rig.privacy.stored import without_quotes
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Clip, Key, Measured
 from rig.reports.files import remove_reports, write_reports
-from rig.reports.privacy import redacted, without_device_words
 from rig.scoring.phrases import has_phrase
 from rig.store import directory
-from rig.store.holdings import CAPTURES, sha256_of
+from rig.store.directory import CAPTURES
+from rig.store.history import change_tallies
+from rig.store.history_entry import Tally
 from rig.store.journal import read_journal, write_journal
-from rig.suite.baseline import read_baseline, write_baseline
+from rig.suite.baseline import Baseline
+from rig.suite.editing import change_baseline
 from rig.suite.fixtures import Tombstone
+from rig.suite.suite import Suite
 from rig.text import count
 
 _REASON_REMOVED = "The reason was removed when a fixture was withdrawn."
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
-def _without_quotes(document: str) -> str:
-    """JSON, without the device's own words in any of its strings."""
-    return _JSON_STRING.sub(
-        lambda found: json.dumps(unquoted(json.loads(found[0]))) if "saying" in found[0] else found[0],
-        document,
-    )
+def without_quotes_in(document: str) -> str:
+    """JSON in which no string quotes the device. It is returned as it was if none did."""
+
+    def cleaned(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: cleaned(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        return without_quote(value) if isinstance(value, str) else value
+
+    before = json.loads(document)
+    return document if (after := cleaned(before)) == before else json.dumps(after, indent=1)
+
+
+def summaries_without_quotes(folder: Path) -> list[str]:
+    changed = []
+    for file in (file for name in directory.SUMMARIES for file in folder.glob(name)):
+        with suppress(ValueError):  # somebody else's file of that name
+            if without_quotes_in(content := file.read_text("utf-8")) != content:
+                with directory.holding(folder):
+                    write_atomically(file, without_quotes_in(file.read_text("utf-8")).encode())
+                changed.append(f"the device's own words in {file}")
+    return changed
+
+
+def change_report(folder: Path, change: Callable[[str], Report | None]) -> bool:
+    """`change` takes report.json, and gives None to leave it. It is asked again once the folder is held."""
+    if change((file := folder / "report.json").read_text("utf-8")) is None:
+        return False
+    with directory.holding(folder):
+        if changed := change(file.read_text("utf-8")):
+            write_reports(folder, changed)
+    return changed is not None
 
 
 def _journal(folder: Path) -> Run | None:
@@ -69,14 +100,24 @@ class Eraser:
     def _quotes_them(self, transcript: str | None) -> bool:
         return any(has_phrase(transcript or "", phrase) for phrase in self.phrases)
 
-    def baseline(self, path: Path) -> list[str]:
-        baseline, ids = read_baseline(path), self._ids
+    def _without_them(self, baseline: Baseline) -> Baseline:
+        """Its fingerprint goes too, since a guess at their words could be checked against it."""
+        ids = self._ids
         clips = {clip: kept for clip, kept in baseline.clips.items() if Clip.named(clip).fixture not in ids}
-        if len(clips) == len(baseline.clips):
-            return []
-        canaries = baseline.canaries.only(baseline.canaries.clips.keys() - ids)
-        write_baseline(path, baseline.replaced(clips=clips, canaries=canaries))
-        return [f"its results and words in {path}"]
+        kept = baseline.replaced(
+            clips=clips, canaries=baseline.canaries.only(baseline.canaries.clips.keys() - ids)
+        )
+        return baseline if kept == baseline else kept.replaced(suite_fingerprint="")
+
+    def baseline(self, root: Path, path: Path) -> list[str]:
+        return [f"its results and words in {path}"] * change_baseline(root, path, self._without_them)
+
+    def history(self, suite: Suite) -> list[str]:
+        def without_hash(clip: str, tally: Tally) -> Tally:
+            return tally.replaced(reference_hash="") if Clip.named(clip).fixture in ids else tally
+
+        ids = self._ids
+        return ["the hash of its words in the history"] * change_tallies(suite, without_hash)
 
     def _ids_in(self, run: Run | None) -> set[str]:
         """Their samples may have been played under another id, as `rig locate` does with a file."""
@@ -99,15 +140,15 @@ class Eraser:
         run = _if_readable(folder)
         return run is not None and not self._trials_in(run).isdisjoint(run.attempts)
 
-    def run(self, folder: Path) -> list[str]:
-        """The plan keeps its trials, so a run that failed on them can never be judged a pass afterwards."""
+    def _run_without_them(self, folder: Path) -> tuple[Run | None, list[Path], bool]:
+        """Its journal if that must change, the files to delete, and whether it plans a trial of theirs."""
         run = kept = _journal(folder)
         theirs = self._trials_in(run) if run else set()
         if run and theirs:
             kept = Run(run.header)
             for entry in run.entries()[1:]:
                 if not (isinstance(entry, Attempt | Measured | Analysis) and entry.key in theirs):
-                    kept.add(without_device_words(entry))
+                    kept.add(without_logs(without_quotes(entry)))
             kept.stopped = kept.stopped and _REASON_REMOVED  # it may quote the words
         # A kill can leave a capture that no journal names.
         loose = set(folder.glob(CAPTURES)) if theirs else set()
@@ -115,55 +156,54 @@ class Eraser:
             loose = {file for file in folder.glob(CAPTURES) if (sha256_of(file) or "").startswith(file.stem)}
         captures = loose - {folder / name for name in (kept.capture_names() if kept else ())}
         halves = [*folder.glob(PARTIAL), *folder.glob(f"captures/{PARTIAL}")]
-        if kept == run and not captures and not halves:
+        return None if kept == run else kept, [*captures, *halves], bool(theirs)
+
+    def run(self, folder: Path) -> list[str]:
+        """The plan keeps its trials, so a run that failed on them can never be judged a pass afterwards.
+
+        Raises RigError for one that is under way and may yet play them, so that the next command looks again.
+        """
+        if not any(self._run_without_them(folder)):
             return []
         with directory.holding(folder):
-            for path in (*captures, *halves):
+            kept, files, _ = self._run_without_them(folder)
+            for path in files:
                 path.unlink(missing_ok=True)
-            if kept and kept != run:
+            if kept:
                 if not (folder / "report.json").exists():  # no other report can be made again without it
                     remove_reports(folder)
                 write_journal(folder, kept)
-        return [f"{count(len(captures), 'capture')}, and its words, in {folder}"]
+        captures = count(sum(file.suffix == ".wav" for file in files), "capture")
+        return [f"{captures}, and its words, in {folder}"] if kept or files else []
 
     def reports(self, folder: Path, *, any_played: bool) -> list[str]:
         """A report with no trials, such as a soak's or one of an error, cannot say whose words it quotes."""
-        if not (file := folder / "report.json").exists():
-            return []
+
+        def without_them(content: str) -> Report | None:
+            report = Report.model_validate_json(content)
+            ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
+            ids |= {
+                trial.fixture
+                for trial in (*report.trials, *of_reference(report.trials))
+                if self._quotes_them(trial.transcript)
+            }
+            named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
+            if not (ids or named or (any_played and not report.clips)):
+                return None
+            clean = Report.model_validate_json(without_quotes_in(content))
+            if ids or named:
+                clean = redacted(clean, ids).replaced(problems=(_REASON_REMOVED,) * bool(report.problems))
+            return None if clean == report else clean
+
         try:
-            report = Report.model_validate_json(content := file.read_text("utf-8"))
+            return [f"its words in the reports in {folder}"] * change_report(folder, without_them)
+        except FileNotFoundError:
+            return []
         except (ValidationError, UnicodeDecodeError):
             if not self.was_played(folder):  # somebody else's file of that name
                 return []
             remove_reports(folder)
             return [f"the reports in {folder}"]
-        ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
-        ids |= {
-            trial.fixture
-            for trial in (*report.trials, *of_reference(report.trials))
-            if self._quotes_them(trial.transcript)
-        }
-        named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
-        if not (ids or named or (any_played and not report.clips)):
-            return []
-        clean = Report.model_validate_json(_without_quotes(content))
-        if ids or named:
-            clean = redacted(clean, ids).replaced(problems=(_REASON_REMOVED,) * bool(report.problems))
-        if clean == report:
-            return []
-        with directory.holding(folder):
-            write_reports(folder, clean)
-        return [f"its words in the reports in {folder}"]
-
-    def summaries(self, folder: Path) -> list[str]:
-        files = [file for name in directory.SUMMARIES for file in folder.glob(name)]
-        changed = []
-        for file in files:
-            with suppress(ValueError):  # somebody else's file of that name
-                if (clean := _without_quotes(content := file.read_text("utf-8"))) != content:
-                    write_atomically(file, clean.encode())
-                    changed.append(f"the device's own words in {file}")
-        return changed
 
     def comparison(self, folder: Path) -> list[str]:
         """`rig compare` makes it again from the runs."""
@@ -171,7 +211,7 @@ class Eraser:
             found = TwoRuns.model_validate_json((folder / directory.COMPARISON).read_bytes())
         except (FileNotFoundError, ValidationError):  # none, or somebody else's file of that name
             return []
-        page = b"".join(file.read_bytes() for file in folder.glob(directory.COMPARISON_PAGE)).lower()
+        page = b"".join(file.read_bytes() for file in folder.glob("compare*.html")).lower()
         quoted = any(phrase.lower().encode() in page for phrase in self.phrases)
         if self._ids.isdisjoint(Clip.named(each.clip).fixture for each in found.clips) and not quoted:
             return []

@@ -1,25 +1,66 @@
 """Every place in which the rig may keep a resident's voice or words. A withdrawal goes by this alone.
 
 Whatever writes audio, a transcript or a device's log has to write it to one of these.
-tests/workflows/test_planted.py plants a word and a sound, runs commands on them, and looks everywhere.
+tests/privacy/test_planted.py plants a word and a sound, runs every command on them, and looks everywhere.
 """
 
+import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 from rig.audio.samples import read_wav, sample_hash
-from rig.errors import RigError
-from rig.files import HEX_NAME, PARTIAL
+from rig.errors import RigError, describe
+from rig.files import PARTIAL, write_atomically
 from rig.store import directory
 from rig.store.cache import Cache
-from rig.store.folders import RUNS, known_folders
-from rig.suite.fixtures import INDEX, RESTRICTED, Index, Tombstone, restricted_folder
+from rig.store.folders import RUNS, known_folders, stored_runs
+from rig.suite.fixtures import INDEX, RESTRICTED, Fixture, Index, Tombstone, restricted_folder
 from rig.suite.suite import GATES, LAST_RECORDING, STAGING, STATE
 
-CAPTURES = f"captures/{HEX_NAME}.wav"
+
+@dataclass
+class Cleaning:
+    """What a withdrawal or a restriction did."""
+
+    changed: list[str] = field(default_factory=list)
+    beyond_reach: list[str] = field(default_factory=list)
+    not_cleaned: list[str] = field(default_factory=list)
+
+    def clean(self, change: Callable[[Path], list[str]], places: Iterable[Path]) -> None:
+        """One place that cannot be cleaned does not spare the others."""
+        for place in places:
+            try:
+                self.changed += change(place)
+            except (RigError, OSError) as error:
+                if (problem := f"{place}: {describe(error)}") not in self.not_cleaned:
+                    self.not_cleaned.append(problem)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Empty files that say which recordings a checkout or a cache has been cleaned of."""
+
+    folder: Path
+
+    def _file(self, known: Fixture | Tombstone) -> Path:
+        """One that is absent has a mark of its own, since more can be done once it is here."""
+        lacking = " absent" * (isinstance(known, Fixture) and known.absent)
+        return self.folder / hashlib.sha256(f"{known.id} {known.sha256}{lacking}".encode()).hexdigest()[:32]
+
+    def has(self, known: Fixture | Tombstone) -> bool:
+        return self._file(known).exists()
+
+    def set(self, every: Iterable[Fixture | Tombstone], *, cleaned: bool) -> None:
+        with suppress(OSError):  # where it cannot be noted, the next command looks again
+            for file in map(self._file, every):
+                if cleaned:
+                    write_atomically(file, b"", durable=False)
+                else:
+                    file.unlink(missing_ok=True)
 
 
 def _fixture_folders(root: Path) -> list[Path]:
@@ -61,8 +102,14 @@ def strays(root: Path, index: Index) -> Iterator[Path]:
             yield recording
 
 
-def baselines(root: Path) -> list[Path]:
-    return sorted((root / "baseline").glob("*.json"))
+def beyond_reach(root: Path, ids: Collection[str]) -> Iterator[str]:
+    yield "git history, and other clones, if its audio or words were ever committed"
+    bundles = sorted({str(path) for run in stored_runs(root) for path in run.parent.glob("*.zip")})
+    yield "sealed bundles" + (f", such as {', '.join(bundles)}" if bundles else "")
+    yield "the original recording, backups, reports that were sent, CI artifacts and logs, and other machines"
+    yield "captures of other clips, if it was ever their noise or a soak's background"
+    if named := [name for name in ids if name in (root / GATES).read_text("utf-8-sig")]:
+        yield f"{GATES}, which names {', '.join(named)}"
 
 
 def transcripts() -> Cache:

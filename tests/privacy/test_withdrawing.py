@@ -1,8 +1,10 @@
-import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support.running import edit, files_holding, journal, rig, run
+import soundfile
+from support.git import commit_all
+from support.running import edit, files_holding, forget, journal, rig, run
 from support.stand_in import CLIPS, HELP_CLIP, STARTER
 
 from rig.audio.samples import read_wav, write_wav
@@ -11,13 +13,15 @@ from rig.suite.fixtures import load_index
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
+def add(file, *more, name="new", speaker="s", consent="c", code=0):
+    who = ("--speaker", speaker, "--consent", consent)
+    return rig("fixtures", "add", file, "--id", name, "--text", "x", *who, *more, code=code)
+
+
 @pytest.fixture
 def private(suite):
     """The suite, with its call for help as a restricted fixture."""
-    head, *entries = Path("fixtures/fixtures.yaml").read_text().split("  - id: ")
-    Path("fixtures/fixtures.yaml").write_text(
-        "  - id: ".join([head, *(e for e in entries if not e.startswith("call"))])
-    )
+    forget("call")
     Path("fixtures/call.wav").rename("../Mrs Ashby.wav")
     words = ["--text", CLIPS[HELP_CLIP], "--help-phrase", "please help me", "--entity", "floor"]
     rig(
@@ -31,7 +35,6 @@ def private(suite):
         "r",
         "--consent",
         "c",
-        "--restricted",
         code=0,
     )
     rig("baseline", "update", "--reason", "add", code=0)
@@ -40,8 +43,7 @@ def private(suite):
 
 def test_its_audio_and_words_stay_out_of_git(private):
     run(code=0)
-    subprocess.run("git init -q && git add -A", shell=True, check=True)
-    tracked = subprocess.run(["git", "ls-files"], capture_output=True, text=True).stdout.split()
+    tracked = commit_all()
     assert "baseline/loopback.json" in tracked
     assert not [
         name for name in tracked if "r118" in name or name in files_holding("floor") + files_holding("Ashby")
@@ -53,7 +55,7 @@ def test_its_words_stay_out_of_shared_output_unless_asked_for(private, monkeypat
     assert "floor" in run(*arguments, code=1).out
     assert sorted(files_holding("floor", "out")) == [
         "out/journal.jsonl",
-        "out/report.html",
+        "out/report-private.html",
         "out/report.json",
     ]
     monkeypatch.setenv("CI", "true")
@@ -77,7 +79,7 @@ def test_an_absent_restricted_fixture_is_reported_not_skipped(private):
     assert "The full tier is every fixture" in run("--tier", "full", code=2).out
     done = run(code=0)
     assert "not run: it is restricted" in Path("out/junit.xml").read_text()
-    assert "Warning: r118 was not run: it is restricted, and not on this machine." in done.out
+    assert "1 restricted fixture of 5 was not run, since git does not carry such recordings: r118" in done.out
     assert done.report["audit"]["skipped"]["status"] == "found"
     assert "r118 was not checked" in rig("fixtures", "verify", code=0).out
     assert "cannot run" in run("--only", "r118", code=2).out
@@ -112,21 +114,7 @@ def test_withdrawal_reaches_every_copy_and_leaves_a_tombstone(suite, tmp_path):
     assert "sealed bundles" in out
     run("--only", "*", code=0)  # the baseline still fits what is left
     rig("judge", failed.folder, code=2)  # and a run that it failed does not turn into a pass
-    again = rig(
-        "fixtures",
-        "add",
-        STARTER / f"{HELP_CLIP}.wav",
-        "--id",
-        "b",
-        "--text",
-        "x",
-        "--speaker",
-        "s",
-        "--consent",
-        "c",
-        code=2,
-    )
-    assert "were withdrawn" in again.err
+    assert "this recording was withdrawn" in add(STARTER / f"{HELP_CLIP}.wav", code=2).err
     rig("fixtures", "withdraw", "call", "--why", "again", code=0)
 
 
@@ -139,7 +127,7 @@ def test_a_broken_downstream_does_not_repeat_restricted_words(private):
     edit("gates.yaml", "rules: intents.yaml", "command: cat")
     done = run("--only", "r118", code=2)
     assert "not JSON" in done.out
-    assert sorted(files_holding("floor", "out")) == ["out/report.html", "out/report.json"]
+    assert sorted(files_holding("floor", "out")) == ["out/report-private.html", "out/report.json"]
     assert "floor" not in done.text
 
 
@@ -182,3 +170,72 @@ def test_a_run_that_was_judged_here_is_reached_wherever_it_lies(suite):
     rig("judge", "../download", code=0)
     rig("fixtures", "withdraw", "call", "--why", "asked", code=0)
     assert files_holding("floor", "../download") == []
+
+
+@pytest.mark.parametrize(
+    ("by", "gone", "refused"),
+    [
+        (("--speaker", " R-07"), ["one", "two"], [("r-07", "form-1"), ("r-07", "form-2")]),
+        (
+            ("--consent", "FORM-1"),
+            ["one", "three"],
+            [("r-07", "form-1"), ("r-08", "form-1"), ("r-09", "form-1")],
+        ),
+    ],
+)
+def test_a_speaker_or_a_consent_is_withdrawn_whole_and_stays_so(plain_suite, by, gone, refused):
+    held = {"one": ("r-07", "form-1"), "two": ("r-07", "form-2"), "three": ("r-08", "form-1")}
+    for number, (name, (speaker, consent)) in enumerate(held.items()):
+        add(STARTER / f"everyday-1{number}.wav", name=name, speaker=speaker, consent=consent)
+    rig("fixtures", "withdraw", *by, "--why", "asked", code=0)
+    assert sorted(stone.id for stone in load_index(plain_suite).withdrawn) == gone
+    assert {file.stem for file in Path("fixtures/restricted").glob("*.wav")} == held.keys() - set(gone)
+    other = STARTER / "everyday-01.wav"
+    for speaker, consent in refused:
+        assert "its consent was withdrawn" in add(other, speaker=speaker, consent=consent, code=2).err
+    add(other, speaker="r-07", consent="form-3")  # she may consent again
+
+
+def test_a_withdrawal_that_names_nothing_is_a_mistake(plain_suite):
+    for words in ((), ("--speaker", "nobody"), ("--consent", ""), ("light", "--speaker", "nobody")):
+        rig("fixtures", "withdraw", *words, "--why", "asked", code=2)
+    assert not load_index(plain_suite).withdrawn
+
+
+def test_a_withdrawn_recording_is_known_again_however_it_is_cut_or_saved(plain_suite):
+    write_wav(
+        night := Path("../night.wav"),
+        np.concatenate([read_wav(STARTER / f"everyday-0{n}.wav") for n in (1, 2)]),
+    )
+    add(night, "--start", 0.3, "--end", 2, name="hers")
+    rig("fixtures", "withdraw", "hers", "--why", "asked", code=0)
+    wave, _ = soundfile.read(night)
+    soundfile.write("../again.mp3", np.repeat(wave, 3) / 4, 48_000)
+    for file in (night, "../again.mp3"):
+        for part in (("--start", 0.2, "--end", 2), ("--start", 0.6), ()):
+            assert "was withdrawn" in add(file, *part, speaker="t", consent="d", code=2).err
+    later = ("--start", len(read_wav(STARTER / "everyday-01.wav")) / 16_000)
+    assert "was withdrawn" in add(night, *later, code=2).err  # she speaks there too
+    add(night, *later, speaker="her nurse")
+
+
+def test_a_withdrawal_takes_the_other_cuts_of_that_recording(plain_suite):
+    add(STARTER / "everyday-01.wav", name="whole")
+    add(STARTER / "everyday-01.wav", "--start", 0.1, name="part")
+    add(STARTER / "everyday-02.wav", name="other")
+    rig("fixtures", "withdraw", "whole", "--why", "asked", code=0)
+    assert sorted(stone.id for stone in load_index(plain_suite).withdrawn) == ["part", "whole"]
+
+
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [((), "holds the restricted fixture"), (("--public", "--consent-expires", "2999-01-01"), "expired")],
+)
+def test_no_part_of_a_restricted_or_expired_recording_is_a_noise(plain_suite, how, said):
+    add(original := STARTER / "everyday-01.wav", "--start", 0.5, *how)
+    if how:
+        edit("fixtures/fixtures.yaml", "2999", "2001")
+    write_wav(Path("../quieter.wav"), read_wav(original)[800:] // 3)
+    for noise in (original, "../quieter.wav"):
+        Path("gates.yaml").write_text(f"conditions: [{{name: ward, snr_db: 10, noise: {noise}}}]\n")
+        assert said in run("--only", "light", "--runs", 1, code=2).out

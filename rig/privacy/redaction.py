@@ -1,21 +1,19 @@
 """A report without the words of restricted fixtures. Counts and outcomes stay."""
 
-import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from firmware_bridge.console import unquoted
 from rig.gates.comparison import Comparison, Slide
 from rig.gates.gate import Problem, Trial
 from rig.judging.report import ClipResult, Report
+from rig.privacy.text import HIDDEN
 from rig.records import Attempt, Clip, Entry, Unbroken
 
-HIDDEN = "(restricted)"
 
-
-def hides_restricted(show_restricted: bool) -> bool:
-    """From the terminal, which in CI is a log that others read."""
-    return bool(os.environ.get("CI")) and not show_restricted
+def private_fixtures(report: Report) -> set[str]:
+    """The restricted ones, and those that were heard to quote them."""
+    restricted = {clip.fixture for clip in report.clips if clip.restricted}
+    return restricted | {trial.fixture for trial in report.trials if trial.private_phrase}
 
 
 def redacted_trial(trial: Trial) -> Trial:
@@ -30,15 +28,11 @@ def redacted_trial(trial: Trial) -> Trial:
     )
 
 
-def without_device_words(entry: Entry) -> Entry:
+def without_logs(entry: Entry) -> Entry:
     """A journal's record, without what the device printed."""
     if isinstance(entry, Unbroken):
-        return entry.replaced(
-            steps=tuple(replace(s, log="", problem=s.problem and unquoted(s.problem)) for s in entry.steps)
-        )
-    if isinstance(entry, Attempt):
-        return replace(entry, log="", problem=entry.problem and unquoted(entry.problem))
-    return entry
+        return entry.replaced(steps=tuple(replace(step, log="") for step in entry.steps))
+    return replace(entry, log="") if isinstance(entry, Attempt) else entry
 
 
 def redacted_slides(slides: Iterable[Slide], fixtures: Collection[str]) -> tuple[Slide, ...]:
@@ -46,12 +40,11 @@ def redacted_slides(slides: Iterable[Slide], fixtures: Collection[str]) -> tuple
 
 
 def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
-    """Without the words of `fixtures`, by default the restricted ones and those heard to quote them.
+    """Without the words of `fixtures`, which by default are its private ones.
 
     No log is left, since a device may print what it heard as late as in the next trial.
     """
-    restricted = {clip.fixture for clip in report.clips if clip.restricted}
-    if not (private := fixtures or restricted | {t.fixture for t in report.trials if t.private_phrase}):
+    if not (private := fixtures or private_fixtures(report)):
         return report
 
     def problem(each: Problem) -> Problem:

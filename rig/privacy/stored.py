@@ -1,0 +1,84 @@
+"""Baselines and runs under today's restrictions. A fixture may have been public when they were made."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rig.privacy.quotes import without_quote
+from rig.recorded_run import Run
+from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, Unbroken
+from rig.scoring.phrases import has_phrase
+from rig.suite.baseline import Baseline, BaselineClip
+from rig.suite.suite import Suite, fingerprint_of
+
+
+def _keying(suite: Suite, fixture_id: str) -> Callable[[str], str]:
+    return suite.fixtures[fixture_id].keyed if fixture_id in suite.fixtures else str
+
+
+def _fingerprint(stored: str, suite: Suite) -> str:
+    """One that was made from plain hashes is itself a plain hash of the restricted words."""
+    plain = fingerprint_of((f.id, f.sha256, f.plain_reference_hash) for f in suite.fixtures.values())
+    return suite.fingerprint if stored == plain else stored
+
+
+def _canaries(stored: Canaries, suite: Suite) -> Canaries:
+    clips, reference = (
+        {name: canary.keyed(_keying(suite, name)) for name, canary in each.items()}
+        for each in (stored.clips, stored.reference)
+    )
+    return stored.replaced(clips=clips, reference=reference)
+
+
+def _clip(name: str, clip: BaselineClip, suite: Suite) -> BaselineClip:
+    fixture_id = Clip.named(name).fixture
+    heard = {*clip.transcripts, *(clip.reference.transcripts if clip.reference else ())}
+    restricted = fixture_id in suite.fixtures and suite.fixtures[fixture_id].restricted
+    if restricted or any(has_phrase(text, phrase) for phrase in suite.private_phrases for text in heard):
+        clip = clip.replaced(
+            transcripts=(), reference=clip.reference and clip.reference.replaced(transcripts=())
+        )
+    key = _keying(suite, fixture_id)
+    return clip.replaced(reference_hash=key(clip.reference_hash), hearing_hash=key(clip.hearing_hash))
+
+
+def guarded_baseline(baseline: Baseline, suite: Suite) -> Baseline:
+    """With no transcript of restricted words, and no hash of them against which a guess could be checked."""
+    if not any(fixture.restricted for fixture in suite.fixtures.values()):
+        return baseline
+    clips = {name: _clip(name, clip, suite) for name, clip in baseline.clips.items()}
+    guarded = baseline.replaced(clips=clips, canaries=_canaries(baseline.canaries, suite))
+    if guarded == baseline:
+        return baseline
+    still_true = _fingerprint(baseline.suite_fingerprint, suite) == suite.fingerprint
+    return guarded.replaced(suite_fingerprint=suite.fingerprint if still_true else "")
+
+
+def without_quotes(entry: Entry) -> Entry:
+    """A journal's record, whose messages no longer quote the device."""
+    match entry:
+        case Unbroken():
+            steps = (
+                replace(step, problem=step.problem and without_quote(step.problem)) for step in entry.steps
+            )
+            return entry.replaced(steps=tuple(steps))
+        case Attempt():
+            return replace(entry, problem=entry.problem and without_quote(entry.problem))
+        case Stop():
+            return entry.replaced(reason=without_quote(entry.reason))
+    return entry
+
+
+def guarded_run(run: Run, suite: Suite) -> Run:
+    """So that it still fits the suite, and whatever is made from it may be shared."""
+    restricted = {name for name, fixture in suite.fixtures.items() if fixture.restricted}
+    if not restricted:
+        return run
+    heard_them = any(key.fixture in restricted for key in run.header.plan)
+    guarded = Run(run.header.replaced(suite_fingerprint=_fingerprint(run.header.suite_fingerprint, suite)))
+    for entry in run.entries()[1:]:
+        if isinstance(entry, Canaries):
+            entry = _canaries(entry, suite)
+        elif isinstance(entry, Analysis):
+            entry = entry.replaced(reference_hash=_keying(suite, entry.key.fixture)(entry.reference_hash))
+        guarded.add(without_quotes(entry) if heard_them else entry)
+    return guarded
