@@ -47,6 +47,9 @@ class FirmwareImage:
     elf_sha256: str  # hex
     ota_history: image.Partition | None = None  # to be blanked, where no file does that
 
+    def holds(self, text: bytes) -> bool:
+        return any(text in file.read_bytes() for _, file in self.files)
+
 
 def read_firmware(path: Path) -> FirmwareImage:
     """Check and identify a build directory of ESP-IDF, PlatformIO or Arduino, or a single image."""

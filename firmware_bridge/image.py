@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+BRIDGE_MARKER = b"cores3-rig bridge: for the bench only"  # in rig_bridge_init
+BRIDGE_WARNING = b"for the bench only"  # also in the log message of a bridge from before the marker
+
 _IMAGE_MAGIC = b"\xe9"
 _HEADER = struct.Struct("<xB10xH9x?")  # segment count, chip id, whether a SHA-256 is appended
 _SEGMENT_HEADER_BYTES = 8

@@ -29,4 +29,4 @@ speaker:
 #     topic: care/bench-1/events
 #     match: [event=help]
 #     id_key: id
-#     probe: false  # if anything takes every message on this topic for an alert
+#     probe: true  # lets the rig publish here. Never if anything takes every message for an alert

@@ -97,7 +97,7 @@ def test_the_shell_completes_commands_and_choices(typed, offered):
 
 def test_the_workflows_pass_actionlint_and_no_pull_request_reaches_a_bench(tmp_path):
     rig("export", "host", tmp_path / "host", code=0)
-    workflows = sorted((tmp_path / "host" / "workflows").iterdir())
+    workflows = sorted(tmp_path.glob("host/*workflows/*.yml"))
     assert [("self-hosted" in text, "pull_request" in text) for text in map(Path.read_text, workflows)] == [
         (True, False), (True, False), (False, True),
     ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""The scripts in host/workflows, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
+"""The scripts of the shipped workflows, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
 
 import os
 import re
@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
+from support.git import commit_all, git
 from support.needs import need_program
 from support.running import REPOSITORY
 
-WORKFLOWS = {
-    file.stem: YAML(typ="safe").load(file) for file in sorted((REPOSITORY / "host/workflows").iterdir())
-}
+WORKFLOWS = {file.stem: YAML(typ="safe").load(file) for file in sorted(REPOSITORY.glob("host/*/*.yml"))}
+ON_THE_BENCH = ("nightly", "qualify")
 
 
 def perform(job, step_named, workspace, **variables):
@@ -28,23 +28,57 @@ def stand_in(file, script):
     file.chmod(0o755)
 
 
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_the_build_can_describe_a_checkout_that_another_user_owns(name, tmp_path):
-    job, workspace = WORKFLOWS[name]["jobs"]["firmware"], tmp_path / "work"
-    git = [need_program("git"), "-C", workspace, "-c", "user.name=a", "-c", "user.email=a@example.org"]
-    workspace.mkdir()
-    for words in ("init -q", "commit -q --allow-empty -m first", "tag v2.4"):
-        subprocess.run([*git, *words.split()], check=True)
-    stand_in(tmp_path / "idf/idf.py", "git describe --always --tags --dirty")  # as ESP-IDF asks
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """As GitHub leaves it in a container, where another user owns it. Gives the job's variables."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    commit_all()
+    git("tag", "v2.4")
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    stand_in(tmp_path / "idf/idf.py", 'git describe --always --tags --dirty; echo "$*" >> ../builds')
     (tmp_path / "idf/export.sh").write_text('PATH="$IDF_PATH:$PATH"\n')
-    variables = {
+    return {
+        **WORKFLOWS["qualify"]["env"],
         "IDF_PATH": tmp_path / "idf",
         "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
         "GIT_CONFIG_NOSYSTEM": "1",
+        "GITHUB_REPOSITORY": "your-org/bench",
+        "GITHUB_OUTPUT": tmp_path / "output",
+        "PRIVATE": "true",
     }
-    assert perform(job, "Build", workspace, **variables) == "v2.4\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "bridges"), [("smoke", [False]), ("nightly", [True]), ("qualify", [True, False])]
+)
+def test_each_build_knows_its_version_and_only_the_benchs_has_the_bridge(checkout, name, bridges):
+    job = WORKFLOWS[name]["jobs"]["firmware"]
+    if name in ON_THE_BENCH:
+        perform(job, "Check", Path.cwd(), **checkout)
+    assert perform(job, "Build", Path.cwd(), **checkout) == "v2.4\n" * len(bridges)
     assert job["steps"][0]["with"]["fetch-depth"] == 0  # or there is no tag to find
     assert job["container"].count(".") == 2  # v5.5 is 5.5.0, and not the latest 5.5
+
+    def has_bridge(build):
+        files = re.findall(r"sdkconfig\.\w+", build) or ["sdkconfig.defaults"]
+        return any(
+            "CONFIG_RIG_BRIDGE=y" in (REPOSITORY / checkout["FIRMWARE"] / f).read_text() for f in files
+        )
+
+    assert list(map(has_bridge, Path("../builds").read_text().splitlines())) == bridges
+
+
+@pytest.mark.parametrize("name", ON_THE_BENCH)
+@pytest.mark.parametrize("wrong", [{"PRIVATE": "false"}, {"GITHUB_REPOSITORY": "Your-Org/your-firmware"}, {}])
+def test_the_bench_runs_only_from_its_own_private_repository_and_only_what_was_merged(checkout, name, wrong):
+    if not wrong:
+        git("commit", "--allow-empty", "-m", "never reviewed")
+    first, on_bench = WORKFLOWS[name]["jobs"].values()
+    with pytest.raises(subprocess.CalledProcessError, match="status 2"):
+        perform(first, "Check", Path.cwd(), **checkout | wrong)
+    assert on_bench["needs"] == "firmware"
+    assert on_bench["steps"][0]["with"]["ref"] == "${{ needs.firmware.outputs.commit }}"
 
 
 def test_no_job_waits_in_a_concurrency_group_where_the_next_would_cancel_it():
@@ -69,7 +103,7 @@ def test_a_night_keeps_both_paths_results_and_gives_the_graver_exit(tmp_path, ex
     cases = "".join(f"{pattern}*) exit {status};; " for pattern, status in exits.items())
     script = f'for last; do :; done; [ "$1" != run ] || mkdir -p "$last"\ncase "$*" in {cases}esac'
     stand_in(tmp_path / "work/.venv/bin/rig", script)
-    perform(job, "Flash", tmp_path / "work", GITHUB_OUTPUT=tmp_path / "output")
+    perform(job, "Flash", tmp_path / "work", GITHUB_OUTPUT=tmp_path / "output", PRODUCT="a/b")
     assert (tmp_path / "output").read_text() == f"code={code}\n"
     assert sorted(each.name for each in Path(tmp_path, "work").glob("out/*")) == runs
 

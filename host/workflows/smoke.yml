@@ -1,4 +1,5 @@
-# Copy to .github/workflows/. Each pull request: build the firmware, and run the smoke tier over loopback.
+# Each pull request: build the firmware, and run the smoke tier over loopback.
+# Copy to .github/workflows/ of the product's repository. Register no bench's runner there.
 name: Smoke
 on: pull_request
 permissions:
@@ -45,8 +46,7 @@ jobs:
           key: rig-${{ hashFiles('constraints.txt', 'gates.yaml', 'baseline/loopback.json') }}
           restore-keys: rig-
       - run: make setup
-      # To put the firmware's own DSP in the path, add --build CMD with --pipeline CMD or --device CMD,
-      # and record the baseline the same way.
+      # It builds and tests the DSP that gates.yaml names with under_test.
       - name: Smoke tier
         id: rig
         run: |
@@ -56,7 +56,10 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: report
-          path: out
+          path: |
+            out/report.html
+            out/report.md
+            out/junit.xml
       - name: Could not measure (the rig or bench is at fault)
         if: steps.rig.outputs.code != '0' && steps.rig.outputs.code != '1'
         run: |

@@ -1,7 +1,5 @@
 """What the two kinds of a team's own recogniser share: a limit on calls, and failures that quote nobody."""
 
-import os
-import re
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -10,26 +8,20 @@ from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import Samples, wav_bytes
 from rig.errors import RigError
+from rig.privacy.keys import keys_in_environment, masked, repeats_a_key
 from rig.scoring.normalise import Words
 
 MAX_ANSWER_BYTES = 1 << 20
 POLL_S = 0.05
 _MAX_CHARACTERS = 20_000  # of a transcript. The longest fixture holds a tenth of that
 _QUOTED_CHARACTERS = 200
-_SECRET_NAME, _SHORTEST_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE), 6
-
-
-def _secrets_in_environment() -> list[str]:
-    """A command may read its key from any variable."""
-    values = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name))
-    return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
 
 class OwnRecogniser(ABC):
     def __init__(self, identity: RecogniserIdentity, parallel: int) -> None:
         self.identity, self.workers = identity, parallel
         self.quotes = True  # false once it has been given restricted audio, which any answer may then repeat
-        self._secrets = _secrets_in_environment()
+        self._secrets = keys_in_environment()
         self._slots = threading.Semaphore(parallel)
         self._abandoned = threading.Event()
 
@@ -47,6 +39,8 @@ class OwnRecogniser(ABC):
             heard = self._ask(wav_bytes(samples))
         if len(heard.text) > _MAX_CHARACTERS:
             raise self._broken(f"gave a transcript of over {_MAX_CHARACTERS:,} characters")
+        if repeats_a_key(heard.text, self._secrets):
+            raise self._broken("gave a key in place of a transcript")
         return replace(heard, text=" ".join(heard.text.split()), decode_s=round(heard.decode_s, 3))
 
     def close(self) -> None:
@@ -58,8 +52,7 @@ class OwnRecogniser(ABC):
             raise self._broken("was not waited for")
 
     def _broken(self, what: str, saying: str = "") -> RigError:
-        for secret in self._secrets:
-            saying = saying.replace(secret, "(the key)")
+        saying = masked(saying[:_MAX_CHARACTERS], self._secrets)
         said = " ".join(saying.split())[:_QUOTED_CHARACTERS].rstrip(".") if self.quotes else ""
         return RigError(
             f'The recogniser "{self.identity.model}" {what}{said and f", saying: {said}"}',

@@ -63,7 +63,7 @@ class AlertSettings(Section):
     match: Annotated[tuple[Text, ...], Field(min_length=1)]
     id_key: Text | None = None
     settle_s: Annotated[float, Field(ge=0, le=300)] = 2
-    probe: bool = True  # whether the rig may publish on the topic, to prove that it receives
+    probe: bool = False  # whether the rig may publish on the topic, where any message may page a nurse
 
     @model_validator(mode="after")
     def _one_topic(self) -> Self:

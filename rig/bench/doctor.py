@@ -96,7 +96,8 @@ def _alerts(bench: Bench, unusable: CheckStatus) -> Check:
     why = "the broker took no probe" if watcher.settings.probe else "the probe is off"
     remedy = (
         "Until a message comes, a run cannot hold a missing alert against the firmware, and exits 2 for it. "
-        "Let this account read and write the topic, or keep a retained message on it."
+        "Keep a retained message on the topic. Or, if nothing takes every message there for an alert, "
+        "set mqtt.alert.probe: true, and let this account write to it."
     )
     return check("alerts", False, f"nothing shows that {topic} reaches the rig: {why}", remedy, "warn")
 

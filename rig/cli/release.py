@@ -19,26 +19,28 @@ app = group()
 def qualify(
     given: Given,
     firmware: FirmwareFile,
-    rehearsal: bool = switch("Allow a virtual device. It qualifies nothing.", "--rehearsal"),
+    ships: Path | None = option("The same release, built for residents with the bridge off.", "FIRMWARE"),
+    rehearsal: bool = switch("Allow a virtual device, and no --ships. It qualifies nothing.", "--rehearsal"),
 ) -> None:
     """Test a release on the bench, and seal the evidence.
 
-    It flashes the firmware, runs the doctor, and runs the full tier over both hardware paths.
+    It flashes the bench build, runs the doctor, and runs the full tier over both hardware paths.
 
     \b
     Example:
-      rig qualify firmware/build --decision 'release 2.4'
+      rig qualify build/bench --ships build/residents --decision 'release 2.4'
     """
     from rig.reports.files import add_to_step_summary
-    from rig.reports.screen import say
+    from rig.reports.screen import say, say_each
     from rig.reports.terminal import show_conclusion, show_report
     from rig.workflows.qualify import qualify
 
-    sealed = qualify(job := given.job(), firmware, rehearsal=rehearsal)
+    sealed = qualify(job := given.job(), firmware, ships, rehearsal=rehearsal)
     add_to_step_summary(sealed.bundle.parent)
     for done in sealed.results:
         show_report(done.report, done.folder, show_restricted=job.show_restricted)
     say(f"\nSealed {from_here(sealed.bundle)}")
+    say_each(sealed.record.images())
     found = sealed.conclusion
     raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=sealed.digest))
 

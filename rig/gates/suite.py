@@ -17,6 +17,7 @@ from rig.gates.gate import Gate
 from rig.gates.registry import KINDS
 from rig.options import PlanOptions
 from rig.privacy.consent import left_behind
+from rig.privacy.keys import refusal_of
 from rig.suite.config import Config
 from rig.suite.fixtures import INDEX, load_index
 from rig.suite.suite import GATES, Suite, condition_mistakes, require_suite, selection_mistakes
@@ -100,9 +101,19 @@ def load_suite(root: Path) -> GatedSuite:
             f"{source.at('calls_for_help')}: calls_for_help is none, but {names(calls)} "
             "has a help phrase. Remove this line."
         )
+    mistakes += _keys_in_commands(suite)
     if mistakes := [*mistakes, *condition_mistakes(suite), *_unchecked(suite), *left_behind(index)]:
         raise RigError("\n".join(mistakes))
     return suite
+
+
+def _keys_in_commands(suite: GatedSuite) -> Iterator[str]:
+    """Not refused by the file's model, so that a withdrawal and an older bundle can still read it."""
+    for section in ("recogniser", "downstream", "under_test"):
+        for key in ("command", "build", "device", "pipeline"):
+            command = getattr(getattr(suite.config, section), key, None)
+            if refusal := refusal_of(f"{section}.{key}", command):
+                yield f"{suite.source.at(section, key)}: {refusal}"
 
 
 def _unchecked(suite: GatedSuite) -> Iterator[str]:

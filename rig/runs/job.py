@@ -6,7 +6,9 @@ from pathlib import Path
 from rig.asr.recogniser import MakeRecogniser
 from rig.asr.whisper import Whisper
 from rig.bench.bench import Bench, load_bench
+from rig.errors import RigError
 from rig.options import Options
+from rig.privacy.keys import refusal_of
 from rig.store import folders
 
 
@@ -34,6 +36,11 @@ class Job:
     show_restricted: bool = False
     progress: Progress = field(default_factory=Progress)
     make_recogniser: MakeRecogniser = Whisper
+
+    def __post_init__(self) -> None:
+        for name in ("pipeline", "device", "build"):
+            if refusal := refusal_of(f"--{name}", getattr(self.options, name)):
+                raise RigError(refusal)
 
     def with_options(self, **changes: object) -> "Job":
         return replace(self, options=self.options.replaced(**changes))

@@ -11,7 +11,7 @@ from firmware_bridge.flash import FirmwareImage
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
-from rig.bench.flashing import flash_and_confirm, read_image
+from rig.bench.flashing import flash_and_confirm, read_image, require_pair
 from rig.errors import FirmwareCrash, RigError, describe, revealing
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging import fit
@@ -33,11 +33,12 @@ from rig.text import names
 from rig.workflows.doctor import self_test
 from rig.workflows.judge import Finished
 from rig.workflows.run import execute
-from rig.workflows.sealing import RECORD, Conclusion, Qualification, conclude, run_files, suite_files
+from rig.workflows.sealing import RECORD, Conclusion, Qualification, Shipped, conclude, run_files, suite_files
 
 
 @dataclass(frozen=True)
 class Sealed:
+    record: Qualification
     conclusion: Conclusion
     results: list[Finished]
     bundle: Path
@@ -132,6 +133,22 @@ class _Procedure:
         return report
 
 
+def _hashes(image: FirmwareImage) -> dict[str, str]:
+    return {f"{at:#x} {file.name}": hashlib.sha256(file.read_bytes()).hexdigest() for at, file in image.files}
+
+
+def _shipped(tested: FirmwareImage, path: Path | None, rehearsal: bool) -> Shipped | None:
+    if path is None:
+        if rehearsal:
+            return None
+        raise RigError(
+            "The image that is tested has the bridge on, and must not ship",
+            "Build the release with the bridge off too, and give that with --ships.",
+        )
+    require_pair(tested, image := read_image(path))
+    return Shipped(name=f"{image.project} {image.version}", elf_sha256=image.elf_sha256, files=_hashes(image))
+
+
 def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bool) -> Qualification:
     return Qualification(
         rehearsal=rehearsal,
@@ -141,9 +158,7 @@ def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bo
         bench=bench.settings.name,
         image=f"{image.project} {image.version}",
         image_elf_sha256=image.elf_sha256,
-        image_files={
-            f"{at:#x} {file.name}": hashlib.sha256(file.read_bytes()).hexdigest() for at, file in image.files
-        },
+        image_files=_hashes(image),
         gates_sha256=hashlib.sha256((suite.root / GATES).read_bytes()).hexdigest(),
         references={name: fixture.reference_hash for name, fixture in suite.fixtures.items()},
         waivers={name: fixture.waiver for name, fixture in suite.fixtures.items() if fixture.waiver},
@@ -151,7 +166,7 @@ def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bo
     )
 
 
-def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
+def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) -> Sealed:
     """Once the flashing has begun, there is a bundle, whatever the verdict."""
     options = job.with_options(purpose="rehearsal" if rehearsal else "qualification").options
     folder = job.folder(options.purpose)
@@ -161,11 +176,11 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
     with directory.holding(folder):
         try:
             suite, bench, image = load_suite(job.root), job.load_bench(), read_image(firmware)
-            options = _planned(suite, bench, options)
+            shipped, options = _shipped(image, ships, rehearsal), _planned(suite, bench, options)
         except RigError as error:
             write_reports(folder, Report.unmeasured(options, str(error)))
             raise
-        record = _record(suite, bench, image, rehearsal)
+        record = _record(suite, bench, image, rehearsal).replaced(ships=shipped)
         steps = _Procedure(replace(job, options=options), suite, bench, folder, record)
         steps.files |= suite_files(suite, show_restricted=job.show_restricted)
         try:
@@ -187,6 +202,8 @@ def qualify(job: Job, firmware: Path, *, rehearsal: bool) -> Sealed:
         digest = bundle.seal(target, steps.files)
         summary = f"{conclusion}. Bundle {target.name}, digest {digest}."
         why = "Firmware is released only when it hears over both paths, on a sound bench."
-        overall = Report.of_procedure(options, why, conclusion.verdict, conclusion.reasons, [summary])
+        overall = Report.of_procedure(
+            options, why, conclusion.verdict, conclusion.reasons, [summary, *record.images()]
+        )
         write_reports(folder, overall.replaced(path=" and ".join(HARDWARE_PATHS)))
-    return Sealed(conclusion, steps.results, target, digest)
+    return Sealed(steps.record, conclusion, steps.results, target, digest)

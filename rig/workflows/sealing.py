@@ -33,6 +33,14 @@ ByPath = Mapping[str, tuple[Run, Assessment]]
 Files = dict[str, bytes | Path]  # by their names in the bundle
 
 
+class Shipped(Record):
+    """The image for residents. It has no bridge, so the rig cannot run it."""
+
+    name: str  # project and version
+    elf_sha256: str
+    files: dict[str, str]  # offset and name: SHA-256
+
+
 class Qualification(Record):
     format: Literal[1] = 1
     rehearsal: bool
@@ -41,9 +49,10 @@ class Qualification(Record):
     rig_version: str
     normaliser_version: int
     bench: str
-    image: str  # project and version
+    image: str  # the project and version of the one that was tested, which has the bridge
     image_elf_sha256: str
     image_files: dict[str, str]  # offset and name: SHA-256
+    ships: Shipped | None = None
     firmware: Firmware | None = None  # as the device reported itself
     gates_sha256: str
     references: dict[str, str]
@@ -53,6 +62,18 @@ class Qualification(Record):
     self_tests: tuple[tuple[doctor.Check, ...], ...] = ()  # before and after
     stopped: str | None = None
     crashed: str | None = None  # as it started, so that nothing could be run
+
+    def images(self) -> Iterator[str]:
+        yield (
+            f"The bench image is {self.image} ({self.image_elf_sha256[:9]}). Only that is tested. "
+            "It has the bridge on, and MUST NOT SHIP."
+        )
+        yield (
+            f"The image for residents is {self.ships.name} ({self.ships.elf_sha256[:9]}). "
+            "It has no bridge, and its hashes are sealed."
+            if self.ships
+            else "No image for residents was checked."
+        )
 
 
 class StoredSuite(Record):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -36,8 +37,8 @@ class Verified:
 
     def summary(self) -> Iterator[str]:
         record = self.record
-        image = f"{record.image} ({record.image_elf_sha256[:9]})"
-        yield f'{image} on bench "{record.bench}", {record.started:%Y-%m-%d}'
+        yield f'Run on bench "{record.bench}", {record.started:%Y-%m-%d}.'
+        yield from record.images()
         yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
         if self.withheld_trials:
             yield (
@@ -67,9 +68,9 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
     conclusion = sealing.conclude(record, suite, results)
     if conclusion.verdict == record.verdict:
         return Verified(digest, record, conclusion, withheld)
-    if record.normaliser_version != normalise.VERSION:
+    if (record.rig_version, record.normaliser_version) != (version("cores3-rig"), normalise.VERSION):
         remedy = f"Verify it with cores3-rig {record.rig_version}."
-        raise RigError(f"{path} is intact, but was scored by other rules", remedy)
+        raise RigError(f"{path} is intact, but was judged by other rules", remedy)
     raise RigError(
         f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
     )

@@ -16,6 +16,7 @@ from support.running import (
     command,
     edit,
     files_holding,
+    forget,
     pipeline,
     rig,
     run,
@@ -75,6 +76,8 @@ def test_a_request_is_as_the_api_describes_and_never_goes_by_a_proxy_to_this_mac
             3,
             "last of 3 tries, saying: It broke on (the key)",
         ),
+        ((400, b'{"detail": "no %s"}' % KEY.replace("-", "\\u002d").encode(), {}), 1, 'no (the key)"'),
+        ((200, {"text": f"Bad key {KEY}"}, {}), 1, "gave a key in place of a transcript"),
         ((429, b"slow down", {}), 3, "HTTP 429"),
         ((429, {"error": {"code": "insufficient_quota", "message": "Pay"}}, {}), 1, "saying: Pay"),
         ((429, b"", {"Retry-After": "3600"}), 1, "a wait of 3600 s"),
@@ -251,9 +254,10 @@ def test_ctrl_c_does_not_wait_for_a_service_that_hangs(plain_suite, service, lin
 
 
 def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
-    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--restricted")
+    words = ("--text", "Can you call my daughter Susan?", "--speaker", "r", "--consent", "c")
     service.use()
-    rig("fixtures", "add", STARTER / "everyday-09.wav", "--id", "secret", *words, code=0)
+    forget("susan")
+    rig("fixtures", "add", STARTER / "everyday-05.wav", "--id", "secret", *words, code=0)
     rig("fixtures", "add", STARTER / "everyday-05.wav", "--id", "guess", *words[2:], code=2)
     Path("fixtures/restricted/room.wav").write_bytes((STARTER / "everyday-08.wav").read_bytes())
     for line in (

@@ -28,7 +28,7 @@ GATE = "gates: [{name: raised, kind: alert, deadline_s: 0.2, why: Staff are call
 CALL = Stimulus(np.zeros(9), calls_for_help=True)
 
 
-def write_bench(port, more=""):
+def write_bench(port, more="probe: true"):
     alert = f"alert: {{topic: {TOPIC}, match: [event=help], settle_s: 0.1, {more}}}"
     Path("bench.yaml").write_text(f"name: ward\nmqtt: {{host: 127.0.0.1, port: {port}, {alert}}}\n")
 
@@ -51,7 +51,7 @@ def ruled(plain_suite, tmp_path, monkeypatch):
         (tmp_path / "acl").write_text(f"topic readwrite #\nuser rig\ntopic readwrite cores3-rig/#\n{own}")
 
     @contextmanager
-    def ruled(access, more=""):
+    def ruled(access, more="probe: true"):
         write_rules(access)
         with Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}\n") as broker:
             write_bench(broker.port, more)
@@ -141,9 +141,10 @@ def test_on_a_read_only_account_the_products_own_alerts_prove_reception(
     assert gate["figures"]["missed"] == answered.count(False)
 
 
-def test_with_the_probe_off_nothing_is_sent_and_a_retained_message_is_proof(ruled, port):
-    with ruled("readwrite", "probe: false") as broker, broker.client(TOPIC) as (client, seen):
+def test_by_default_nothing_is_sent_and_a_retained_message_is_proof(ruled, port):
+    with ruled("readwrite", "") as broker, broker.client(TOPIC) as (client, seen):
         assert "warn alerts" in doctor(port, 0)
+        calls(port, 2)
         client.publish(TOPIC, "online", 1, retain=True).wait_for_publish()
         assert "pass alerts" in doctor(port, 0)
         assert [each.payload for each in wait_until(lambda: seen)] == [b"online"]

@@ -4,7 +4,6 @@ import json
 import subprocess
 import time
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from support.native import run_tool
 from support.peer import Peer, Program, noise
 from support.running import REPOSITORY, rig
 
+from firmware_bridge.image import BRIDGE_MARKER, BRIDGE_WARNING
 from firmware_bridge.link import DeviceFault
 from firmware_bridge.protocol import AudioOut, Source, Start
 
@@ -69,21 +69,26 @@ def test_a_frame_that_was_written_as_the_cable_seemed_out_needs_no_poll_to_arriv
     device.transport.close()
 
 
-@pytest.mark.parametrize("tool", ["arduino", "platformio"])
-def test_a_residents_build_holds_nothing_of_the_bridge(tmp_path, command, tool):
-    if tool == "arduino":  # where the library is compiled all the same
-        program = build_sketch(tmp_path, sketch=edited(tmp_path, "RIG_BRIDGE 1", "RIG_BRIDGE 0"))
-    else:
-        program = build_sketch(tmp_path, "-DPLATFORMIO", "-DRIG_BRIDGE=0")
+@pytest.mark.parametrize(
+    "switch", [(), ("-DRIG_BRIDGE=0",)]
+)  # without it, the library is compiled all the same
+def test_the_example_as_it_comes_holds_nothing_of_the_bridge(tmp_path, switch):
+    program = build_sketch(tmp_path, switch=switch)
     assert "rig_bridge" not in run_tool("nm", "--extern-only", program)
-    assert b"for the bench only" not in program.read_bytes()
-    assert b"for the bench only" in Path(*command("arduino")).read_bytes()
+    assert BRIDGE_WARNING not in program.read_bytes()
+    assert "default_envs = residents" in SKETCH.with_name("platformio.ini").read_text()
+
+
+def test_one_edit_in_the_sketch_turns_the_bridge_on(tmp_path, board_of):
+    program = build_sketch(tmp_path, sketch=edited(tmp_path, "RIG_BRIDGE 0", "RIG_BRIDGE 1"), switch=())
+    assert board_of(program).hello.project == "cores3_sketch"
+    assert BRIDGE_MARKER in program.read_bytes()
 
 
 UNCOMPILABLE = {
-    "Define RIG_BRIDGE as 1 for the bench": ["-DPLATFORMIO"],
-    "ON. was not declared": ["-DPLATFORMIO", "-DRIG_BRIDGE=ON"],
-    "Serial is not the USB Serial/JTAG port": ["-UARDUINO_USB_CDC_ON_BOOT"],
+    "Define RIG_BRIDGE as 1 for the bench": ["-include", LIBRARY / "src" / "RigBridge.h"],
+    "ON. was not declared": ["-DRIG_BRIDGE=ON"],
+    "Serial is not the USB Serial/JTAG port": ["-DRIG_BRIDGE=1", "-UARDUINO_USB_CDC_ON_BOOT"],
     "would compile to nothing": ["-include", LIBRARY / "esp_idf" / "rig_bridge_esp.h"],
 }
 
@@ -91,7 +96,7 @@ UNCOMPILABLE = {
 @pytest.mark.parametrize("message", UNCOMPILABLE)
 def test_a_build_that_would_silently_lack_the_bridge_does_not_compile(tmp_path, message):
     with pytest.raises(AssertionError, match=f"error: .*{message}"):
-        build_sketch(tmp_path, *UNCOMPILABLE[message])
+        build_sketch(tmp_path, *UNCOMPILABLE[message], switch=())
 
 
 def test_a_build_without_its_hash_aborts_with_the_remedy(command):

@@ -10,6 +10,7 @@ from support.peer import C_DIR, CORE, Peer, Program, compile_with_core, joined_a
 from support.probe import HEARD, INJECTED, USE_MICROPHONE, WAIT, Probe
 
 from firmware_bridge import protocol as wire
+from firmware_bridge.image import BRIDGE_MARKER
 from firmware_bridge.protocol import AudioIn, End, Source, Start, State, Stop
 
 
@@ -215,3 +216,17 @@ def test_on_xtensa_the_core_takes_under_8_kb_with_no_heap_and_no_sdk(tmp_path):
 
 def test_the_header_compiles_as_cpp():
     assert run_tool("c++", "-x", "c++", "-fsyntax-only", "-Wall", "-Werror", CORE / "rig_bridge.h") == ""
+
+
+@pytest.mark.parametrize("compiler", ["cc", "xtensa-lx106-elf-gcc"])
+@pytest.mark.parametrize("starts", [True, False])
+def test_the_marker_survives_linking_if_the_bridge_does(tmp_path, compiler, starts):
+    call = "rig_bridge_init(&bridge, &config)" if starts else "0"
+    source = '#include "rig_bridge.h"\nrig_bridge bridge;\nrig_bridge_config config;\n'
+    (main := tmp_path / "main.c").write_text(f"{source}int main(void) {{ return {call}; }}\n")
+    flags = ["-Os", "-flto", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-s", main]
+    if compiler != "cc":
+        flags += ["-nostdlib", "-Wl,--entry=main,--defsym=memset=main,--defsym=memcpy=main"]
+    assert (
+        BRIDGE_MARKER in compile_with_core(tmp_path / "image", *flags, compiler=compiler).read_bytes()
+    ) == starts

@@ -184,7 +184,16 @@ def test_a_clip_past_the_limit_is_refused(empty):
 def test_an_offered_transcript_is_never_golden_unconfirmed(suite, monkeypatch, typed, golden):
     monkeypatch.setattr(sys.stdin, "isatty", lambda: typed is not None)
     monkeypatch.setattr("builtins.input", lambda _: typed)
-    done = rig("fixtures", "add", STARTER / "everyday-03.wav", "--id", "new", *WHO, code=0 if golden else 2)
+    done = rig(
+        "fixtures",
+        "add",
+        STARTER / "everyday-03.wav",
+        "--id",
+        "new",
+        *WHO,
+        "--public",
+        code=0 if golden else 2,
+    )
     assert 'The recogniser hears: "I need to go to the toilet."' in done.text
     assert getattr(load_fixtures(suite).get("new"), "text", None) == golden
 

@@ -9,10 +9,10 @@ SKETCH = LIBRARY / "examples" / "CoreS3" / "CoreS3.ino"
 BOARD = ["-DARDUINO=10819", "-DARDUINO_USB_MODE=1", "-DARDUINO_USB_CDC_ON_BOOT=1"]
 
 
-def build_sketch(out_dir, *extra, sketch=SKETCH, library=LIBRARY):
+def build_sketch(out_dir, *extra, sketch=SKETCH, library=LIBRARY, switch=("-DRIG_BRIDGE=1",)):
     """Only src/ is compiled or searched, as C99 and C++11, which are the oldest that arduino-esp32 uses."""
     flags = [*sdk_flags(out_dir), *BOARD, f"-I{library / 'src'}", "-ffunction-sections", "-fdata-sections"]
-    flags += [*(each for each in WARNINGS if each != "-Wpedantic"), *extra]
+    flags += [*(each for each in WARNINGS if each != "-Wpedantic"), *switch, *extra]
     for name in ("Arduino.h", "M5Unified.h"):
         (out_dir / name).write_text('#include "fake_arduino.h"\n')
     objects = []

@@ -28,11 +28,11 @@ def make_image(segment, chip_id=ESP32_S3):
     return image + hashlib.sha256(image).digest()
 
 
-def make_app_image(project, version, elf_sha256, *, chip_id=ESP32_S3):
+def make_app_image(project, version, elf_sha256, *, chip_id=ESP32_S3, text=b""):
     """`elf_sha256` is 32 bytes, or their hex."""
     digest = bytes.fromhex(elf_sha256) if isinstance(elf_sha256, str) else elf_sha256
     description = struct.pack("<I12x32s32s64x32s80x", 0xABCD5432, version.encode(), project.encode(), digest)
-    return make_image(description + hashlib.shake_128(digest).digest(20_000), chip_id)
+    return make_image(description + text + hashlib.shake_128(digest).digest(20_000 - len(text)), chip_id)
 
 
 def flashed_identity(flash, offset=APP_OFFSET):

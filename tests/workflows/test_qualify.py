@@ -16,6 +16,7 @@ from support.rom_loader import make_app_image
 from support.running import command, started
 from support.stand_in import CLIPS, STARTER
 
+from firmware_bridge.image import BRIDGE_MARKER
 from rig.store import bundle
 from rig.workflows.qualify import clean_trials_needed
 
@@ -41,13 +42,23 @@ with loader_on_socket(RomLoader(), application) as port:
 """
 
 
+IMAGES = ("app.bin", "--ships", "ships.bin")
+
+
+def write_images(folder=Path()):
+    (folder / "app.bin").write_bytes(
+        make_app_image("nurse_call", "2.4", bytes(range(32)), text=BRIDGE_MARKER)
+    )
+    (folder / "ships.bin").write_bytes(make_app_image("nurse_call", "2.4", "5a" * 32))
+
+
 def qualify(folder, environment, *arguments):
     with started(
         [sys.executable, "-c", BOARD],
         env=environment | {"PYTHONPATH": str(Path(running.__file__).parents[1])},
     ) as board:
         words = command(
-            "-C", folder, "qualify", "app.bin", "--port", board.stdout.readline().strip(), *arguments
+            "-C", folder, "qualify", *IMAGES, "--port", board.stdout.readline().strip(), *arguments
         )
         with started(words, env=environment) as process:
             out, err = process.communicate(timeout=200)
@@ -68,7 +79,7 @@ def rehearsed(tmp_path_factory, _sound_server):
         "quorum: {runs: 1, need: 1, help_runs: 1}\nqualification: {reliability: 20%}\n"
     )
     (folder / "bench.yaml").write_text("speaker: {device: room_speaker}\n")
-    (folder / "app.bin").write_bytes(make_app_image("nurse_call", "2.4", bytes(range(32))))
+    write_images(folder)
     environment = (
         os.environ | _sound_server | {"RIG_CACHE": str(folder / "cache"), "RIG_LOCK_DIR": str(folder)}
     )
@@ -101,6 +112,11 @@ def test_a_rehearsal_verifies_offline_and_is_marked_in_every_output(rehearsed, e
     assert record["image_files"] == {
         "0x10000 app.bin": hashlib.sha256((rehearsed[0] / "app.bin").read_bytes()).hexdigest()
     }
+    assert record["ships"]["files"] == {
+        "0x10000 ships.bin": hashlib.sha256((rehearsed[0] / "ships.bin").read_bytes()).hexdigest()
+    }
+    for said in (rehearsed[2], verify(tmp_path, entries, 0), (rehearsed[0] / "q/report.md").read_text()):
+        assert re.search(r"000102030.*MUST NOT SHIP.*for residents.*5a5a5a5a5", said, re.DOTALL)
     assert len(record["self_tests"]) == 2
     assert (
         json.loads(entries["acoustic/report.json"])["options"]["help_runs"] == clean_trials_needed(0.2) == 2
@@ -157,27 +173,49 @@ def test_a_file_that_is_no_bundle_is_refused(tmp_path):
     assert "not a whole bundle" in running.rig("verify", tmp_path / "b.zip", code=2).err
 
 
-def test_a_virtual_device_never_qualifies_firmware(rehearsed):
-    code, out = qualify(*rehearsed[:2], "--out", "real")
+@pytest.mark.parametrize(
+    ("name", "version", "text", "said"),
+    [
+        ("ships.bin", "2.4", BRIDGE_MARKER, "--ships has the bridge"),
+        ("ships.bin", "2.4", b"this build is for the bench only", "--ships has the bridge"),
+        ("ships.bin", "2.3", b"", "the one that ships is nurse_call 2.3"),
+        ("app.bin", "2.4", b"this build is for the bench only", "lacks the bridge's marker"),
+        ("app.bin", "2.4-bench", BRIDGE_MARKER, "no baseline"),  # which is the next check
+    ],
+)
+def test_the_image_that_ships_is_the_same_release_without_the_bridge(suite, name, version, text, said):
+    write_images()
+    assert "give that with --ships" in running.rig("qualify", "app.bin", "--port", "none", code=2).err
+    Path(name).write_bytes(make_app_image("nurse_call", version, "77" * 32, text=text))
+    assert said in running.rig("qualify", *IMAGES, "--port", "none", code=2).err
+
+
+def test_a_virtual_device_never_qualifies_firmware(rehearsed, suite):
+    write_images()
+    for path in ("inject", "acoustic"):
+        Path(f"baseline/{path}-default.json").write_text(
+            Path("baseline/loopback.json").read_text().replace('"loopback"', f'"{path}"')
+        )
+    code, out = qualify(suite, rehearsed[1], "--out", "real")
     assert (code, "never qualifies" in out) == (2, True)
-    assert "COULD NOT MEASURE" in running.rig("verify", rehearsed[0] / "real" / "evidence.zip", code=2).out
+    assert "COULD NOT MEASURE" in running.rig("verify", "real/evidence.zip", code=2).out
 
 
-def test_a_suite_that_could_not_qualify_is_refused_before_flashing(suite, rehearsed):
-    shutil.copy(rehearsed[0] / "app.bin", ".")
+def test_a_suite_that_could_not_qualify_is_refused_before_flashing(suite):
+    write_images()
     assert (
         "no baseline at baseline/inject-default.json"
-        in running.rig("qualify", "app.bin", "--port", "none", code=2).err
+        in running.rig("qualify", *IMAGES, "--port", "none", code=2).err
     )
     running.edit("fixtures/fixtures.yaml", "    help_phrase: please help me\n", "")
-    assert "no call for help" in running.rig("qualify", "app.bin", "--port", "none", code=2).err
+    assert "no call for help" in running.rig("qualify", *IMAGES, "--port", "none", code=2).err
     assert clean_trials_needed(0.95) == 59
 
 
-def test_a_waived_call_fails_a_qualification_and_its_bundle_says_so(suite, rehearsed):
-    shutil.copy(rehearsed[0] / "app.bin", ".")
+def test_a_waived_call_fails_a_qualification_and_its_bundle_says_so(suite):
+    write_images()
     running.rig("fixtures", "waive", "call", "--why", "x", code=0)
-    for words in (("qualify", "app.bin", "--port", "none", "--out", "q"), ("verify", "q/evidence.zip")):
+    for words in (("qualify", *IMAGES, "--port", "none", "--out", "q"), ("verify", "q/evidence.zip")):
         out = running.rig(*words, code=1).out
         assert ("The call for help call is waived" in out, "NOT QUALIFIED" in out) == (True, True)
 

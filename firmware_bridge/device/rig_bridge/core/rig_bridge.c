@@ -256,6 +256,10 @@ static bool is_reporting(const rig_bridge *bridge)
 
 bool rig_bridge_init(rig_bridge *bridge, const rig_bridge_config *config)
 {
+    /* `rig qualify` looks for this text in images. Being volatile keeps it through any optimiser and linker. */
+    const char *volatile marker = "cores3-rig bridge: for the bench only";
+
+    (void)marker;
     memset(bridge, 0, sizeof *bridge);
     bridge->config = *config;
     return config->write && config->now_ms && !config->lock == !config->unlock && config->window &&

@@ -1,7 +1,7 @@
 // The smallest M5Unified sketch that the rig can test: two microphones, the bridge, and an audio path that
 // passes on the first of them unchanged.
-#ifndef PLATFORMIO   // there, platformio.ini decides
-#define RIG_BRIDGE 1 // 0 for residents' rooms: with 1, anyone with a USB cable can listen
+#ifndef RIG_BRIDGE   // in PlatformIO, platformio.ini decides
+#define RIG_BRIDGE 0 // 1 for the bench only: anyone with a USB cable can then listen
 #endif
 
 #include <M5Unified.h>

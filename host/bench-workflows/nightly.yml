@@ -1,5 +1,7 @@
-# Copy to .github/workflows/. Each night: the full tier, uncached, on the bench.
-# No pull request starts it, so the bench never runs a fork's code. Limit the runner's group to these workflows too.
+# Each night: the full tier, uncached, on the bench.
+# Copy to .github/workflows/ of a PRIVATE repository that only the bench's keepers can read, and register the
+# bench's runner there alone. A pull request brings its own workflow file, so whoever can open one where the
+# runner is registered can run code on the bench, and read the restricted recordings. See docs/ci.md.
 name: Nightly
 on:
   schedule:
@@ -8,30 +10,57 @@ on:
 permissions:
   contents: read
 env:
+  PRODUCT: your-org/your-firmware  # the repository with the firmware and the suite
+  BRANCH: main  # its protected branch. The bench runs no commit that is not on it
   FIRMWARE: firmware_bridge/device/cores3  # the ESP-IDF project
 
 jobs:
   firmware:
     runs-on: ubuntu-latest
     container: espressif/idf:v5.5.5  # name the patch: the tag v5.5 stays at 5.5.0
+    defaults:
+      run:
+        shell: bash
+    outputs:
+      commit: ${{ steps.check.outputs.commit }}
     steps:
       - uses: actions/checkout@v4
         with:
+          repository: ${{ env.PRODUCT }}
+          ref: refs/heads/${{ env.BRANCH }}
+          token: ${{ secrets.PRODUCT_TOKEN }}  # may read that repository's contents, and nothing else
+          persist-credentials: false
           fetch-depth: 0  # the firmware's version comes from `git describe`, which needs the tags
-      - name: Build the firmware
-        shell: bash
+      - name: Check the repository and the commit
+        id: check
+        env:
+          PRIVATE: ${{ github.event.repository.private }}
         run: |
+          if [ "$PRIVATE" != true ] || [ "${GITHUB_REPOSITORY,,}" = "${PRODUCT,,}" ]; then
+            echo "::error::The bench's workflows and runner belong in a private repository of their own."
+            exit 2
+          fi
           # The checkout is not the container user's, so git would refuse it, and the version would be "1".
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          if ! git merge-base --is-ancestor HEAD "refs/remotes/origin/$BRANCH"; then
+            echo "::error::This commit is not on $BRANCH, so the bench does not run it."
+            exit 2
+          fi
+          echo "commit=$(git rev-parse HEAD)" >> "$GITHUB_OUTPUT"
+      - name: Build the firmware
+        run: |
           # shellcheck disable=SC1091
           . "$IDF_PATH/export.sh"
-          idf.py -C "$FIRMWARE" -B "$PWD/build" build
+          build() {
+            idf.py -C "$FIRMWARE" -B "$PWD/build/$1" -D SDKCONFIG="$PWD/build/$1/sdkconfig" -D SDKCONFIG_DEFAULTS="$2" build
+          }
+          build bench "sdkconfig.defaults;sdkconfig.bench"
       - uses: actions/upload-artifact@v4
         with:
           name: firmware
           path: |
             build/**/*.bin
-            build/flasher_args.json
+            build/**/flasher_args.json
 
   bench:  # one job for both paths, since a second job's checkout would erase the first one's results
     needs: firmware
@@ -44,6 +73,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          repository: ${{ env.PRODUCT }}
+          ref: ${{ needs.firmware.outputs.commit }}
+          token: ${{ secrets.PRODUCT_TOKEN }}
           persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
@@ -54,9 +86,9 @@ jobs:
         id: rig
         run: |
           export PATH="$PWD/.venv/bin:$PATH"
-          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$GITHUB_REPOSITORY}"
+          export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$PRODUCT}"
           code=0
-          if rig flash build; then
+          if rig flash build/bench; then
             for path in inject acoustic; do
               # Exit 1 stands, whatever the other path gives.
               rig doctor --path "$path" && rig run --tier full --no-cache --path "$path" --out "out/$path" ||
