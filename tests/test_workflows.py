@@ -1,4 +1,4 @@
-"""The scripts of the shipped workflows, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
+"""The shipped workflows' scripts, run by bash as GitHub runs them. Stand-ins play `rig` and `idf.py`."""
 
 import os
 import re

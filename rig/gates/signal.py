@@ -16,7 +16,7 @@ from rig.signal.comparison import Comparison, compare
 from rig.signal.defects import BROKEN, new_defects
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
-from rig.signal.wiring import FAULTS, compare_wiring
+from rig.signal.wiring import FAULTS, REFERENCE, compare_wiring, defects_of
 from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
@@ -131,6 +131,8 @@ def unaccepted_defects(evidence: Evidence, tolerances: Mapping[str, float]) -> l
     known = old.signals if old else {}
     miswired = compare_wiring(old.channel_check if old else None, evidence.channel_check)
     found = [each for each in miswired if each.fault in FAULTS]
+    if not (old and REFERENCE in old.channel_check):
+        found += defects_of(evidence.channel_check or {})
     clips = by_clip(trial for trial in evidence.trials if trial.measures)
     measured = {clip: [trial.measures for trial in own] for clip, own in clips.items()}
     found += new_defects(known, measured, limits, room=evidence.room) if measured else []

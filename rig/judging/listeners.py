@@ -63,8 +63,8 @@ def clip_moves(run: Run, evidence: Evidence) -> ClipMoves | None:
     return ClipMoves(tuple(c for c in moved if moves[c] < 0), tuple(c for c in moved if moves[c] > 0))
 
 
-def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) -> bool | None:
-    """None if nothing says. Captures also differ by seed, by dither and through the air."""
+def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) -> bool:
+    """Captures also differ by seed, by dither and through the air, so the signal gate decides."""
     if not (baseline := evidence.baseline):
         return False
     known = {capture for clip in baseline.clips.values() for capture in clip.captures}
@@ -73,10 +73,7 @@ def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) ->
     then, now = (
         each.firmware and each.firmware.replaced(board="") for each in (baseline.system, run.header.system)
     )
-    if then != now or run.header.options.fault or any(gate.findings for gate in gates):
-        return True
-    within_tolerance = any(traits_of(g.kind).reads == "signal" and g.status == "pass" for g in gates)
-    return False if within_tolerance else None
+    return then != now or bool(run.header.options.fault) or any(gate.findings for gate in gates)
 
 
 def _whose_loss(
@@ -94,13 +91,7 @@ def _whose_loss(
         if reference:
             return "audio", "Look at the audio: the reference Whisper does not hear it rightly."
         return "recogniser", "Look at the recogniser: the reference Whisper hears the same captures rightly."
-    audio_changed = _audio_changed(run, gates, evidence)
-    if not (reference or changed) and audio_changed is None:
-        return "unknown", (
-            "The reference Whisper hears it as before, but the captures are not the baseline's, so the "
-            "audio or the recogniser may have changed. A signal gate would tell which."
-        )
-    if not reference and not audio_changed:
+    if not reference and not _audio_changed(run, gates, evidence):
         return (
             "recogniser",
             "The recogniser got worse, not the audio: the reference Whisper hears it as before.",

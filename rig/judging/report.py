@@ -20,7 +20,7 @@ from rig.scoring.statistics import Estimate
 from rig.signal.figures import SignalFigures
 from rig.signal.findings import Finding
 
-Worse = Literal["audio", "recogniser", "both", "neither", "unknown"]
+Worse = Literal["audio", "recogniser", "both", "neither", "unknown"]  # the last is only in stored reports
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
 
 

@@ -21,6 +21,8 @@ _AS_A_MICROPHONE_DB = 10  # how near to the best microphone the reference has to
 _ECHO_DB = 10
 _CANCELS_DB = 6  # the least that a working reference takes off the echo
 _NO_EFFECT_DB = 2
+_COMES_OUT = "speech on the reference comes out, as if it were a microphone"
+_CANCELS_NOTHING = "a reference is declared, and it cancels no echo"
 
 # The findings that no sound firmware has. More echo for another reason is only a change.
 FAULTS = ("dead_microphone", "weak_microphone", "swapped_reference", "dead_reference", "late_reference")
@@ -96,15 +98,25 @@ def describe(levels: Levels) -> str:
 
 
 def suspicions(levels: Levels) -> Iterator[str]:
-    """With no baseline to go by. A baseline that was recorded like this would hide the fault for good."""
+    """For every report, since a baseline that was accepted like this would hide them for good."""
     check = _Check(levels)
     for name, level in check.microphones.items():
         if level <= NO_TALK_DB:
             yield f"{name} is declared, and nothing from it reaches the output"
     if check.reference_comes_out:
-        yield "speech on the reference comes out, as if it were a microphone"
+        yield _COMES_OUT
     elif check.has_reference and check.cancelled_db < _CANCELS_DB:
-        yield "a reference is declared, and it cancels no echo"
+        yield _CANCELS_NOTHING
+
+
+def defects_of(levels: Levels) -> list[Finding]:
+    """Those that need nothing to compare with. An unused microphone may be meant."""
+    check = _Check(levels)
+    if check.reference_comes_out:
+        return [Finding("swapped_reference", _COMES_OUT, ())]
+    if check.has_reference and check.cancelled_db < _NO_EFFECT_DB:
+        return [Finding("dead_reference", _CANCELS_NOTHING, ())]
+    return []
 
 
 def compare_wiring(before: Levels | None, now: Levels | None) -> list[Finding]:
@@ -132,7 +144,7 @@ def _of_microphones(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
             detail = "speech on the reference comes out, and speech on the microphone does not"
             yield "swapped_reference", f"{lost[0]} is swapped with the reference: {detail}"
         else:
-            yield "swapped_reference", "speech on the reference comes out, as if it were a microphone"
+            yield "swapped_reference", _COMES_OUT
     elif len(lost) < len(changes):  # if all are lost, the trials name what silenced them
         for name, change in changes.items():
             if name in lost:

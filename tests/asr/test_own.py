@@ -284,16 +284,11 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
 
 @slow
 def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(suite, service):
-    append("gates.yaml", "  - {name: hearing, kind: hearing, why: Doubt comes first.}\n")
     service.use()
     rig("baseline", "update", "--reason", "ours", code=0)
     done = run(code=0)
-    assert (done.gate("hearing")["status"], done.report["metrics"]["hearing"], done.report["warnings"]) == (
-        "skipped",
-        None,
-        [],
-    )
-    assert "gives no probabilities" in done.gate("hearing")["summary"]
+    assert (done.report["metrics"]["hearing"], done.report["warnings"]) == (None, [])
+    assert "gives no probabilities" in done.out
     service.change = lambda text: text.replace("Susan", "Simon")
     done = run(code=1)
     assert "changed behind its name" in done.report["warnings"][0]
@@ -333,7 +328,7 @@ def test_the_reference_tells_a_worse_recogniser_from_worse_audio(suite, service)
 
 
 @slow
-def test_the_recogniser_is_not_blamed_for_captures_that_changed_for_no_known_reason(
+def test_the_recogniser_is_not_blamed_for_captures_that_changed_behind_the_same_name(
     plain_suite, service, monkeypatch
 ):
     service.use(reference="whisper")
@@ -344,7 +339,7 @@ def test_the_recogniser_is_not_blamed_for_captures_that_changed_for_no_known_rea
     name = max(baseline["clips"].keys() - baseline["canaries"]["clips"].keys())
     monkeypatch.setenv("BY", "2")
     service.change = lambda text: "no" if text in baseline["clips"][name]["transcripts"] else text
-    assert run("--only", name, *through, code=1).report["reference"]["worse"] == "unknown"
+    assert run("--only", name, *through, code=1).report["reference"]["worse"] == "audio"
 
 
 @slow
@@ -353,7 +348,18 @@ def test_a_limit_on_all_clips_holds_for_the_reference_in_an_extension(plain_suit
     service.use(reference="whisper")
     rig("baseline", "update", "--reason", "both", code=0)
     words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
-    rig("fixtures", "add", STARTER / "everyday-09.wav", "--end", 1.9, "--id", "more", *words, code=0)
+    rig(
+        "fixtures",
+        "add",
+        STARTER / "everyday-09.wav",
+        "--end",
+        1.9,
+        "--id",
+        "more",
+        *words,
+        "--public",
+        code=0,
+    )
     canary = len(read_wav(Path("fixtures/light.wav")))
     poor = hearing(lambda text, samples: text if len(samples) == canary else text.replace("light", "night"))
     done = rig("baseline", "extend", "--reason", "more", "--no-cache", code=2, recogniser=poor)
@@ -367,6 +373,7 @@ def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, ser
     service.use(reference="yes", allow_restricted=True)
     rig("baseline", "update", "--reason", "both", "--no-cache", code=0, recogniser=marked)
     words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
+    rig("fixtures", "restrict", "light", code=0)
     rig(
         "fixtures",
         "add",
@@ -376,7 +383,6 @@ def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, ser
         "--id",
         "secret",
         *words,
-        "--restricted",
         code=0,
     )
     edit("fixtures/fixtures.yaml", "go to the toilet.", "go to the toilet")

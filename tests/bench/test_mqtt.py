@@ -23,7 +23,9 @@ from rig.paths.path import DirectPath
 
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
-ALERT = "alert: {topic: home/118/alert, match: [event=help, room=118], id_key: id, settle_s: 0.15}"
+ALERT = (
+    "alert: {topic: home/118/alert, match: [event=help, room=118], id_key: id, settle_s: 0.15, probe: true}"
+)
 CALL, OTHER = Stimulus(np.zeros(9), calls_for_help=True), Stimulus(np.zeros(9))
 
 

@@ -120,6 +120,7 @@ def test_counts_that_cannot_be_made_again_give_no_false_alarm_and_no_clean_pass(
 ):
     route_by_words()
     Path("gates.yaml").write_text(f"{ALONE}  - {{name: it, kind: {gate}, why: x}}\n")
+    append("gates.yaml", "  - {name: wer, kind: relative, tolerance: 1%, severity: warn, why: x}\n")
     spelling(2, forgiven=not forgiven_now)
     make_baseline_mishearing(in_baseline)
     if "relative" in gate:  # as for restricted fixtures

@@ -42,6 +42,7 @@ def make_pages(folder):
     edit("fixtures/fixtures.yaml", "to the toilet.", "to the toilet.\n    help_phrase: the toilet")
     rooms = [{"name": f"room-{n}", "level_db": -n / 10, "slices": ["help"]} for n in range(1, CALLS)]
     Path("gates.yaml").write_text(json.dumps({"conditions": rooms}))
+    Path("baseline/loopback.json").unlink()
     misheard = hearing(lambda text, _: "Can you give 50 mg to Susan?" if "Susan" in text else text[:9])
     run(
         "--tier",

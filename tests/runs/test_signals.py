@@ -9,7 +9,7 @@ import psutil
 import pytest
 from support.running import command, rig, run, started, wait_until
 
-from rig.store.directory import REPORT_FILES
+from rig.store.directory import PRIVATE_REPORT, REPORT_FILES
 
 pytestmark = pytest.mark.slow
 
@@ -24,6 +24,9 @@ sys.meta_path.insert(0, Hook())
 from rig.__main__ import main
 main()
 """
+
+
+REPORTS = [name for name in REPORT_FILES if name != PRIVATE_REPORT]
 
 
 @pytest.fixture
@@ -51,7 +54,7 @@ def test_a_mistyped_command_leaves_no_earlier_pass_and_loses_nothing(passed, wor
     assert Path("out/journal.jsonl").exists()
     run("--only", "hum", "--runs", 1, code=0)
     assert {path.name for path in Path("out/previous").glob("*/*")} == {
-        *REPORT_FILES,
+        *REPORTS,
         "captures",
         "journal.jsonl",
     }
@@ -60,7 +63,7 @@ def test_a_mistyped_command_leaves_no_earlier_pass_and_loses_nothing(passed, wor
 
 def test_asking_for_help_moves_nothing(passed):
     rig("run", "--out", "out", "--help", code=0)
-    assert standing() == list(REPORT_FILES)
+    assert standing() == REPORTS
 
 
 @pytest.mark.parametrize(

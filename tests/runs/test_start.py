@@ -16,7 +16,7 @@ from rig.runs.sequence import SequencePlayer
 
 pytestmark = pytest.mark.slow
 
-GATES = "quorum: {runs: 1, need: 1}\ngates: [{name: signal, kind: signal, why: x}]\n"
+GATES = "quorum: {runs: 1, need: 1}\ncalls_for_help: none\ngates: [{name: signal, kind: signal, why: x}]\n"
 FULL = ("--tier", "full")
 BASELINE = Path("baseline/loopback.json")
 
@@ -37,7 +37,7 @@ def make_suite(clips):
     for name, samples in clips.items():
         write_wav(Path(f"{name}.wav"), samples)
     Path("clips.csv").write_text("id,audio,reference,speaker\n" + "".join(f"{n},{n}.wav,,a\n" for n in clips))
-    rig("-C", "suite", "fixtures", "import", "../clips.csv", "--consent", "test", code=0)
+    rig("-C", "suite", "fixtures", "import", "../clips.csv", "--consent", "test", "--public", code=0)
     Path("suite/gates.yaml").write_text(GATES)
 
 

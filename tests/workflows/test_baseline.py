@@ -31,7 +31,7 @@ def test_an_update_says_what_is_being_accepted(suite):
     halved = pipeline("[v//2 for v in x]")
     assert "level down 6.0 dB" in update("--pipeline", halved, code=0).out
     run("--pipeline", halved, "--runs", 1, code=0)
-    assert run(code=1).report["findings"][0]["detail"].startswith("level up 6.0 dB")
+    assert run("--pipeline", "cat", code=1).report["findings"][0]["detail"].startswith("level up 6.0 dB")
 
 
 def test_an_update_is_refused_in_ci_and_with_too_few_runs(suite, monkeypatch):

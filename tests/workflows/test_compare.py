@@ -117,7 +117,7 @@ def test_a_run_says_against_its_baseline_whether_it_hears_better_or_worse(suite)
     assert worse.report["metrics"]["wer"] == 0
 
     assert "hears worse" in rig("baseline", "update", "--pipeline", SAME_HISS, "--reason", "x", code=0).out
-    better = run(code=1)
+    better = run("--pipeline", "cat", code=1)
     assert "FAIL: signal (changed, and hears better)" in better.out
     assert "Likely cause" not in better.out + Path("out/report.html").read_text("utf-8")
     edit("gates.yaml", "kind: signal,", "kind: signal, changes: allow_if_no_worse,")

@@ -40,7 +40,8 @@ def spotter(tmp_path_factory):
 
 def soak(*through, code, hours=0.02):
     done = rig("soak", "--hours", hours, "--call-every", 20, "--out", "soak", *through, code=code)
-    return json.loads(Path("soak/soak.json").read_text())["gates"][0], done.out
+    gates = json.loads(Path("soak/soak.json").read_text())["gates"]
+    return next(gate for gate in gates if gate["name"] != gate["kind"]), done.out
 
 
 def test_an_event_is_timed_from_the_end_of_the_call_and_its_wait_leaves_the_captures_alone(
@@ -150,7 +151,7 @@ def test_a_build_that_cannot_keep_up_blocks_with_no_gate_listed(plain_suite, scr
 def test_one_stall_in_hundreds_of_frames_blocks(plain_suite, scripted, gates, stall_us):
     append("gates.yaml", gates)
     stalling = scripted(SLOW_FROM_MS=2400, SLOW_TO_MS=2410, SLEEP_US=stall_us)
-    gate = run("--only", "call", "--runs", 1, *stalling, code=1).gate("frame_time")
+    gate = run("--only", "call", "--runs", 1, *stalling, code=1).gate("budget" if gates else "frame_time")
     assert (gate["failure"], gate["figures"]["share"] < 0.8) == ("The audio processing stalls", True)
 
 
@@ -221,17 +222,18 @@ def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripte
 
 @pytest.mark.xdist_group("sound")
 def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, sound, tmp_path, monkeypatch):
-    """The CoreS3 app, with a decision one second after the last loud frame."""
+    """The CoreS3 app, with a decision one second after the last loud frame from the room."""
     decision = """
         static int quiet = 1000;
         for (size_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
-            quiet = samples[i] > 200 ? 0 : quiet;
+            quiet = samples[i] > 200 && !injected ? 0 : quiet;
         }
         if (++quiet == 16000 / MICROPHONE_CHUNK_SAMPLES) {
             rig_bridge_esp_event("help");
         }
     """
     source = (APP / "main.c").read_text().replace("/* A product's processing goes here. */", decision)
+    source = source.replace("rig_bridge_esp_input(", "bool injected = rig_bridge_esp_input(")
     (main := tmp_path / "main.c").write_text(source)
     recorder = "--device=room.monitor --rate=16000 --channels=1 --format=s16le --latency-msec=20"
     monkeypatch.setenv("MICROPHONE", f"{need_program('parec')} {recorder}")

@@ -208,6 +208,10 @@ def test_each_fault_of_the_channels_blocks_and_is_named(plain_suite, front_end, 
         assert words in done.gate("signal")["summary"]
     assert "Check the firmware's channels: microphone 2 is declared" in done.text
 
+    Path("baseline/loopback.json").unlink()
+    for define, fault in (("REFERENCE_PERCENT=0", "dead_reference"), ("SWAPPED=MIC2", "swapped_reference")):
+        assert judged(*short, *front_end(name, define), code=1).report["findings"][0]["fault"] == fault
+
 
 @pytest.mark.slow
 def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(plain_suite, front_end):

@@ -70,8 +70,8 @@ def rehearsed(tmp_path_factory, _sound_server):
     folder = tmp_path_factory.mktemp("qualify")
     running.rig("init", folder, "--empty", code=0)
     for name, source, more in (
-        ("call", "everyday-03", ["--help-phrase", "I need to go"]),
-        ("private", "everyday-05", ["--restricted"]),
+        ("call", "everyday-03", ["--help-phrase", "I need to go", "--public"]),
+        ("private", "everyday-05", []),
     ):
         words = ["--id", name, "--text", CLIPS[source], "--speaker", "s", "--consent", "c", *more]
         running.rig("-C", folder, "fixtures", "add", STARTER / f"{source}.wav", *words, code=0)

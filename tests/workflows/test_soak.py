@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.native import DEVICE, run_tool
 from support.peer import C_DIR
-from support.running import REPOSITORY, append, command, journal, rig, started, wait_until
+from support.running import REPOSITORY, append, command, edit, journal, rig, started, wait_until
 from support.stand_in import StandIn
 
 from firmware_bridge import virtual
@@ -46,6 +46,7 @@ def test_firmware_that_stops_hearing_after_a_while_misses_calls(plain_suite):
 
 def test_a_false_alarm_in_a_background_recording_is_counted(plain_suite):
     append("gates.yaml", "help_phrases: [light off]\n")
+    edit("fixtures/fixtures.yaml", "intent: comfort", "near_miss: true")
     done = soak("--background", "fixtures/light.wav", code=1, hours=0.002)
     assert done["false_alarms_per_hour"]["value"] == pytest.approx(
         done["false_alarms"] / done["background_hours"]
