@@ -75,10 +75,10 @@ class AsRead:
             raise RigError(f"{path} changed while this command ran, and was left as it now is", remedy)
 
 
-def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
+def keep_out_of_git(folder: Path, patterns: Iterable[str], listing: str = ".gitignore") -> None:
     """Makes `folder`, and adds to its .gitignore what that lacks."""
     folder.mkdir(parents=True, exist_ok=True)
-    file = folder / ".gitignore"
+    file = folder / listing
     lines = file.read_bytes().splitlines() if file.exists() else []
     if b"*" not in lines and (new := [each for each in map(str.encode, patterns) if each not in lines]):
         with file.open("ab") as end:

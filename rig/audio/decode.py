@@ -29,6 +29,7 @@ class Recording:
     original_sha256: str
     steps: tuple[str, ...]
     warnings: tuple[str, ...]
+    file: Path | None = None
 
 
 @dataclass
@@ -107,7 +108,7 @@ def read_recording(
     if (peak := float(np.max(np.abs(wave)))) > 1:
         wave = wave / peak
         steps.append(f"lowered by {20 * math.log10(peak):.2f} dB to fit 16 bits")
-    return Recording(to_samples(wave), sha256, tuple(steps), warnings)
+    return Recording(to_samples(wave), sha256, tuple(steps), warnings, path)
 
 
 def _check_request(

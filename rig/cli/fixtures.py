@@ -156,7 +156,7 @@ def restrict(ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")]
     from rig.reports.fixtures import show_cleaning
     from rig.workflows.restrict import restrict
 
-    show_cleaning("Restricted:", restrict(HERE, ids or []))
+    show_cleaning("Taken out of what is shared:", restrict(HERE, ids or []))
 
 
 @app.command()

@@ -31,7 +31,7 @@ def _hardware(header: Header) -> Iterator[str]:
     elif firmware.virtual:
         yield NO_BOARD
         if not header.system.has_dsp:
-            yield f"No DSP was tested: the device changed no sample. Name yours with under_test in {GATES}."
+            yield f"No DSP was tested. Name yours with under_test in {GATES}."
     elif not header.system.room:
         yield "The microphones were not tested: the audio was injected behind them."
 

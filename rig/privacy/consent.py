@@ -92,7 +92,7 @@ def tombstone(root: Path, fixture: Fixture, why: str, covers: Covers) -> Tombsto
         sketch=sketch_of(root, fixture),
         speaker=fixture.speaker,
         covers=covers,
-        consent="" if covers == "recording" else fixture.consent,
+        consent=fixture.consent,
     )
 
 

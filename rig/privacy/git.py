@@ -1,14 +1,26 @@
 """Restricted files that git tracks. A .gitignore does nothing for a file that is tracked already."""
 
+import hashlib
+import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.files import keep_out_of_git
 from rig.store import directory
 from rig.store.journal import read_journal
-from rig.suite.fixtures import INDEX, RESTRICTED, Fixture, load_index, restricted_folder
+from rig.suite.fixtures import (
+    INDEX,
+    RESTRICTED,
+    Fixture,
+    load_index,
+    read_words,
+    restricted_folder,
+    words_path,
+)
 from rig.text import count, names
 
 _OF_A_RUN = (directory.JOURNAL, "report.json")  # and its captures
@@ -35,8 +47,41 @@ def _played_one_of(folder: Path, restricted: Sequence[Fixture]) -> bool:
     return False
 
 
+def _work_tree(root: Path) -> Path | None:
+    with suppress(OSError):  # no git
+        if top := _git(root, "rev-parse", "--show-toplevel").stdout.decode().rstrip("\n"):
+            return Path(top)
+    return None
+
+
+def _sources(root: Path, restricted: Sequence[Fixture]) -> list[Path]:
+    """The recordings and manifests that they were added from, wherever git tracks those."""
+    if not (restricted and (top := _work_tree(root))):
+        return []
+    by_id = {fixture.id: fixture for fixture in restricted if fixture.text}
+    words = (read_words(words_path(root, fixture)) for fixture in restricted if not fixture.absent)
+    originals = {each.source.partition(", ")[0] for each in words}  # less any licence
+    hashes = {fixture.provenance.original_sha256 for fixture in restricted}
+
+    def lists_one(line: str) -> bool:
+        ids = by_id.keys() & set(re.findall(r"[\w.-]+", line))
+        return any(by_id[each].text in line.replace('""', '"') for each in ids)
+
+    def is_source(file: Path) -> bool:
+        with suppress(OSError):  # it has been deleted
+            if file.name in originals:
+                with file.open("rb") as content:
+                    return hashlib.file_digest(content, "sha256").hexdigest() in hashes
+            if file.suffix.lower() in (".csv", ".tsv"):
+                with file.open(encoding="utf-8", errors="replace") as lines:
+                    return any(map(lists_one, lines))
+        return False
+
+    return list(filter(is_source, _tracked_in(top)))
+
+
 def tracked(root: Path) -> list[Path]:
-    """Their own audio and words, private pages, and the journals and captures of runs that played them."""
+    """Their audio, words and sources, private pages, and the records of the runs that played them."""
     restricted: list[Fixture] = []
     with suppress(RigError):  # the command itself will say why
         restricted = [fixture for fixture in load_index(root).fixtures if fixture.restricted]
@@ -54,7 +99,18 @@ def tracked(root: Path) -> list[Path]:
         or (file.parent.name == "captures" and file.parent.parent in runs)
     ]
     found += _tracked_in(apart) if apart.resolve() != (root / RESTRICTED).resolve() else []
-    return [file for file in found if file.name != ".gitignore"]
+    found += (root / os.path.relpath(file, root.resolve()) for file in _sources(root, restricted))
+    return [file for file in dict.fromkeys(found) if file.name != ".gitignore"]
+
+
+def exclude(root: Path, files: Iterable[Path]) -> None:
+    """For this clone alone, since a file's name can name a resident, and a .gitignore is committed."""
+    if not (top := _work_tree(root)):
+        return
+    inside = (file.resolve().relative_to(top) for file in files if file.resolve().is_relative_to(top))
+    if patterns := ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", file.as_posix()) for file in inside]:
+        listing = top / _git(top, "rev-parse", "--git-path", "info/exclude").stdout.decode().rstrip("\n")
+        keep_out_of_git(listing.parent, dict.fromkeys(patterns), listing.name)
 
 
 def require_untracked(root: Path) -> None:
@@ -69,6 +125,7 @@ def require_untracked(root: Path) -> None:
 def untrack(root: Path) -> list[str]:
     """Says what it took out of git's index."""
     files, apart = tracked(root), restricted_folder(root)
+    exclude(root, (file for file in files if file.parent != root / INDEX.parent))
     set_apart = [file for file in files if file.is_relative_to(apart) and apart.is_dir()]
     for folder, own in ((apart, set_apart), (root, [file for file in files if file not in set_apart])):
         if not own:

@@ -6,6 +6,7 @@ tests/privacy/test_planted.py plants a word and a sound, runs every command on t
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -108,7 +109,8 @@ def beyond_reach(root: Path, ids: Collection[str]) -> Iterator[str]:
     yield "sealed bundles" + (f", such as {', '.join(bundles)}" if bundles else "")
     yield "the original recording, backups, reports that were sent, CI artifacts and logs, and other machines"
     yield "captures of other clips, if it was ever their noise or a soak's background"
-    if named := [name for name in ids if name in (root / GATES).read_text("utf-8-sig")]:
+    in_gates = re.findall(r"(?i)fixture\W+([\w.-]+)", (root / GATES).read_text("utf-8-sig"))
+    if named := [name for name in ids if name in in_gates]:
         yield f"{GATES}, which names {', '.join(named)}"
 
 

@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import unquote
 
@@ -11,16 +11,18 @@ _NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SHORTEST_IN_ENVIRONMENT = 6
 _PIECE = 8  # characters of a key that count as the key, since a service may cut it short
 _BACKSLASHED = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\W))")
-_IN_A_COMMAND = re.compile(
+# NAME=value, --name value, or a header. Single quotes keep a shell from expanding anything.
+_GIVEN = re.compile(
     r"""(?ix)
-    (?: (?: api.?key | access.?key | secret.?key | subscription.?key | token | secret | passw(?:or)?d
-          | _key | (?<![\w-])-*key ) ["']? (?: = | :\ * )       # API_KEY=, --token=, "x-api-key: "
-      | (?<!\S) --[\w-]*? (?: api.?key | token | secret | password | (?<=--)key ) \ +
-      | (?: bearer | authorization:\ *\w+ ) \ + )
-    ["']? (?P<value> [^\s"'`$%{&;|<>]{8,} )
-    | ://[^/\s:@]+:[^/\s@$%]+@"""
+    (?: (?P<option> (?<!\S) --[\w-]+ | bearer ) \ +
+      | (?P<name> [\w-]+ ) ["']? (?: = | :\ * (?: (?:token|basic)\ + )? ) )
+    (?= ' (?P<literal> [^'\s]+ ) | "? (?P<value> [^\s"'&;|<>]+ ) )"""
 )
-_FILE = re.compile(r"(?:\.{0,2}|~)/.*\.\w{2,5}|(?:\.{1,2}|~)/.*|.*\.(?:pem|key|json|txt)")
+_SURELY = re.compile(r"(?i)bearer|authorization|.*(api.?key|access.?key|secret.?key|password|passwd)")
+_EXPANDED = re.compile(r"[$`]|%\w+%")
+_FILE = re.compile(r"[.~]*/[\w.-]+/[\w./-]+|[\w./~-]+\.[a-z]{2,5}")
+_RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{8}|(?=[a-z]*[A-Z])[A-Za-z]{24}")
+_IN_A_URL = re.compile(r"://[^/\s:@]+:[^/\s@$%]+@")
 
 
 def keys_in_environment() -> list[str]:
@@ -60,11 +62,22 @@ def repeats_a_key(transcript: str, keys: Iterable[str]) -> bool:
     return masked(transcript, unspeakable) != transcript
 
 
-def refusal_of(name: str, command: str | None) -> str | None:
-    """None unless the command seems to spell out a key. It never quotes the command."""
-    if all(_FILE.fullmatch(found["value"] or "") for found in _IN_A_COMMAND.finditer(command or "")):
+def _spelt_out(command: str) -> Iterator[str]:
+    """What each key is given to. A name such as CACHE_KEY counts only with a value that looks random."""
+    for found in _GIVEN.finditer(command):
+        name, value = found["option"] or found["name"], found["literal"] or found["value"]
+        if len(value) < _PIECE or _FILE.fullmatch(value) or _EXPANDED.search(found["value"] or ""):
+            continue
+        if _SURELY.fullmatch(name) or (_NAME.search(name) and _RANDOM.search(value)):
+            yield name
+    yield from ["the @ of an address"] * bool(_IN_A_URL.search(command))
+
+
+def refusal_of(what: str, command: str | None) -> str | None:
+    """None unless the command seems to spell out a key, which this never quotes."""
+    if not (name := next(_spelt_out(command or ""), None)):
         return None
     return (
-        f"{name} seems to hold a key, and commands are stored in baselines and reports. "
-        "Set the key in the environment, and write $NAME in the command."
+        f"{what} seems to hold a key, at {name}, and commands are stored in baselines and reports. "
+        "Set that value in the environment, and write $NAME in the command."
     )

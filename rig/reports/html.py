@@ -52,11 +52,7 @@ def _listening(
     trials = {trial.key: trial for trial in report.trials}
     for number, pick in enumerate(picks(report)):
         clip, example = clips[pick.trial.clip], given.get(pick.trial.clip)
-        why = (
-            "it is restricted, so this page has no audio"
-            if clip.restricted and not private
-            else "this copy was made without audio"
-        )
+        why = "it is restricted" if clip.restricted and not private else "this copy was made without audio"
         sounds = example.sounds if example else [Sound(name, why_none=why) for name in (SENT, CAME_BACK)]
         trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
         yield {

@@ -60,8 +60,8 @@ def chosen_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
     if not fixtures and len(suite.unavailable) == len(suite.fixtures):
         raise RigError(" ".join(["No fixture can be played here.", *suite.what_is_lacking]))
     if not fixtures:
-        advice = "This run would make no trial. Use --tier full, or fewer shards."
-        raise RigError(" ".join([advice, *suite.what_is_lacking]))
+        advice = suite.what_is_lacking or ["Use --tier full, or fewer shards."]
+        raise RigError(" ".join(["This run would make no trial.", *advice]))
     conditions = [
         condition
         for condition in suite.config.conditions

@@ -1,5 +1,6 @@
 """A negation that is added or lost turns the meaning round, at the cost of a single word."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,23 +9,45 @@ from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_phrase
 
 _NEGATIONS = frozenset(
-    {"no", "not", "never", "none", "nobody", "nothing", "nowhere", "neither", "nor", "unable", "without"}
+    {
+        "no",
+        "not",
+        "never",
+        "none",
+        "nobody",
+        "nothing",
+        "nowhere",
+        "neither",
+        "nor",
+        "unable",
+        "without",
+        "dunno",
+    }
 )
-# Before one of these, "no" is a cry or an answer, and denies nothing: "No, no, I need help".
-_AFTER_A_CRY = frozenset({"no", "oh", "please", "i", "you", "he", "she", "it", "we", "they", "my", "do"})
+# A "no" that is a cry, an answer or short for "number" denies nothing. Not every recogniser punctuates.
+_AFTER_A_CRY = "no|oh|please|thanks?|help me|i|you|s?he|it|we|they|my|do"
+_CRY = re.compile(rf"(?<=\boh )no\b|\bno(?=\s*([,.!?;:]|$)| ({_AFTER_A_CRY})\b)", re.IGNORECASE)
 _SOUND_ALIKE = {"know": "no", "knot": "not", "nun": "none"}
 _REACH_WORDS = 4  # before a phrase, as in "not that I think I need help"
 
 
-def _denies(words: Sequence[str], at: int) -> bool:
-    if words[at] == "no":
-        return at + 1 < len(words) and words[at + 1] not in _AFTER_A_CRY
-    return words[at] in _NEGATIONS or words[at].endswith("n't")
+def _without_cries(text: str) -> str:
+    """Each becomes a word that sounds the same, and is no negation."""
+    return _CRY.sub("know", text)
+
+
+def _is_stutter(words: Sequence[str], part: range) -> bool:
+    own, size = words[part.start : part.stop], len(part)
+    return own in (words[part.stop : part.stop + size], words[max(part.start - size, 0) : part.start])
+
+
+def _denies(word: str) -> bool:
+    return word in _NEGATIONS or word.endswith("n't")
 
 
 def _changes(text: str, transcript: str) -> Iterator[tuple[int, int]]:
     """The span of the transcript's words that stands for each negation which was added or lost."""
-    edits = align(text, transcript).edits
+    edits = align(_without_cries(text), _without_cries(transcript)).edits
     said, heard = (
         " ".join(side).split() for side in ([e.reference for e in edits], [e.heard for e in edits])
     )
@@ -34,8 +57,9 @@ def _changes(text: str, transcript: str) -> Iterator[tuple[int, int]]:
         then = range(said_at, said_at := said_at + sum(len(edit.reference.split()) for edit in stretch))
         now = range(heard_at, heard_at := heard_at + sum(len(edit.heard.split()) for edit in stretch))
         alike = [[_SOUND_ALIKE.get(w[at], w[at]) for at in part] for w, part in ((said, then), (heard, now))]
-        negations = [sum(_denies(w, at) for at in part) for w, part in ((said, then), (heard, now))]
-        if not same and alike[0] != alike[1] and negations[0] != negations[1]:
+        negations = [sum(_denies(w[at]) for at in part) for w, part in ((said, then), (heard, now))]
+        stutter = (not now and _is_stutter(said, then)) or (not then and _is_stutter(heard, now))
+        if not (same or stutter) and alike[0] != alike[1] and negations[0] != negations[1]:
             yield now.start, now.stop
 
 

@@ -46,6 +46,7 @@ Admit = Callable[[Fixture, Recording], Fixture]  # raises RigError to refuse one
 class Added:
     fixture: Fixture
     warnings: tuple[str, ...]
+    original: Path | None
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class Batch:
         if (twin := self._id_by_hash.setdefault(sha256, expected.id)) != expected.id:
             warnings += (f'it has the same samples as "{twin}"',)
         write_wav(self._staging / path.name, recording.samples)
-        self.added.append(Added(fixture, warnings))
+        self.added.append(Added(fixture, warnings, recording.file))
 
     def _joins_smoke(self, slice_name: str) -> bool:
         """Decided once and stored, so that the tier holds a third of each slice and never reshuffles."""

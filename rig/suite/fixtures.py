@@ -224,7 +224,13 @@ def read_words(path: Path) -> RestrictedWords:
 
 def restricted_folder(root: Path) -> Path:
     """It may lie outside the checkout, which a CI runner wipes before each job."""
-    return Path(named).expanduser() if (named := os.environ.get("RIG_RESTRICTED")) else root / RESTRICTED
+    if not (named := os.environ.get("RIG_RESTRICTED")):
+        return root / RESTRICTED
+    if (root / INDEX).resolve().is_relative_to((folder := Path(named).expanduser()).resolve()):
+        raise RigError(
+            f"RIG_RESTRICTED is {named}, which holds the public fixtures too. Name a folder of its own."
+        )
+    return folder
 
 
 def load_fixtures(root: Path) -> dict[str, Fixture]:

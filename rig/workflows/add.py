@@ -1,7 +1,7 @@
 """Adding fixtures: from a file, from a table of files, or from the device's microphone."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from rig.audio.decode import Recording, read_recording, seconds_of
 from rig.bench.recording import record_microphone
 from rig.errors import RigError, withholding
 from rig.gates.suite import load_config, load_suite
+from rig.privacy import git
 from rig.privacy.consent import Admission, is_restricted
 from rig.privacy.text import terminal_is_private
 from rig.reports.screen import say
@@ -56,8 +57,16 @@ def _refuse_both(*, restricted: bool, public: bool) -> None:
         raise RigError("Give --public or --restricted, not both.")
 
 
+def _hide_sources(root: Path, added: Sequence[Added], *more: Path) -> None:
+    """`git add -A` would take the original recording, and the manifest with its words."""
+    if restricted := [each for each in added if each.fixture.restricted]:
+        git.exclude(root, [*(each.original for each in restricted if each.original), *more])
+
+
 def add_fixture(root: Path, expected: Expectation, recording: Recording, source: str) -> Added:
-    return add_all(root, _rules(root), lambda batch: batch.add(expected, recording, source))[0]
+    added = add_all(root, _rules(root), lambda batch: batch.add(expected, recording, source))
+    _hide_sources(root, added)
+    return added[0]
 
 
 def add_recording(job: Job, recording: Recording, source: str, given: Mapping[str, Any]) -> Added:
@@ -89,12 +98,15 @@ def import_table(
         public = for_the_rest if public is None else public
         return for_all or is_restricted(restricted=restricted, public=public, synthetic=synthetic)
 
-    return import_manifest(root, manifest, consent, _rules(root), decide)
+    added, warnings = import_manifest(root, manifest, consent, _rules(root), decide)
+    _hide_sources(root, added, manifest)
+    return added, warnings
 
 
 def what_stops_a_run(root: Path) -> list[str]:
     """A new fixture can leave an older one, or gates.yaml, with something to put right."""
     try:
+        git.require_untracked(root)
         load_suite(root)
     except RigError as error:
         return [f"No run can start yet. {line}" for line in str(error).splitlines()]

@@ -32,9 +32,11 @@ def _set_apart(root: Path, ids: Sequence[str]) -> list[str]:
                 if holdings.sha256_of(taken := audio_path(root, restricted)) not in (None, fixture.sha256):
                     raise RigError(f"{taken} is in the way: it holds other audio. Move it.")
                 set_apart(root, restricted, entry, audio_path(root, fixture).read_bytes())
-                entry[key_in(entry, "restricted")] = True
-                if sketch := consent.sketch_of(root, fixture):
-                    entry[key_in(entry, "sketch")] = sketch
+                # Not at the entry's end, where git could not merge it with another branch's new fixture.
+                for key, value in (("sketch", consent.sketch_of(root, fixture)), ("restricted", True)):
+                    entry.pop(key_in(entry, key), None)
+                    if value:
+                        entry.insert(1, key, value)
     return sorted(family & index.by_id.keys())
 
 
@@ -65,7 +67,7 @@ def restrict(root: Path, ids: Sequence[str]) -> Cleaning:
     done = _settle(root, index := load_index(root), again=True)
     if family:
         where = restricted_folder(root).as_posix()
-        done.changed.insert(0, f"{', '.join(family)}: the audio and words are now in {where}")
+        done.changed.insert(0, f"{', '.join(family)}: the audio and words, which are now in {where}")
     done.clean(git.untrack, [root])
     done.beyond_reach += holdings.beyond_reach(root, family)
     if waived := [name for name in family if index.by_id[name].waiver]:

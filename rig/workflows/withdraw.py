@@ -14,7 +14,7 @@ from rig.privacy.erasing import Eraser, summaries_without_quotes
 from rig.privacy.holdings import Cleaning, Marks
 from rig.scoring.phrases import has_phrase
 from rig.suite.baseline import baseline_files
-from rig.suite.editing import editing, entries, suite_lock
+from rig.suite.editing import editing, entries, key_in, suite_lock
 from rig.suite.fixtures import INDEX, Index, load_index, read_words
 from rig.suite.suite import STATE, Suite, state_dir
 from rig.text import names
@@ -54,6 +54,13 @@ def _leave_tombstones(
     with editing(root) as (index, document):
         chosen = _chosen(index, ids, by)
         family = consent.kin(root, index, chosen)
+        for stone, entry in zip(index.withdrawn, entries(document, "withdrawn"), strict=True):
+            if (
+                stone.consent
+                and stone.covers != "consent"
+                and chosen.get(stone.id, "recording") != "recording"
+            ):
+                entry[key_in(entry, "covers")] = chosen[stone.id]
         for position, fixture in reversed(list(enumerate(index.fixtures))):
             if fixture.id in family:
                 stone = consent.tombstone(root, fixture, why, chosen.get(fixture.id, "recording"))
@@ -66,11 +73,16 @@ def withdraw(root: Path, ids: Sequence[str], speaker: str | None, form: str | No
     """All that any of `ids`, `speaker` and the consent `form` names."""
     if not ids and speaker is None and form is None:
         raise RigError("Say what to withdraw: fixtures by id, --speaker CODE or --consent REF.")
-    family = _leave_tombstones(root, ids, {"speaker": speaker, "consent": form}, why)
+    by: dict[consent.Covers, str | None] = {"speaker": speaker, "consent": form}
+    _chosen(load_index(root), ids, by)  # so that a mistake changes nothing
+    untracked = Cleaning()
+    untracked.clean(git.untrack, [root])  # while their words still show which files are theirs
+    family = _leave_tombstones(root, ids, by, why)
     Marks(cache_dir() / _FINISHED).set((index := load_index(root)).withdrawn, cleaned=False)
     done = _erase(root, index)
     done.changed.insert(0, f"{', '.join(family)} from {INDEX.as_posix()}, leaving a tombstone")
-    done.clean(git.untrack, [root])
+    done.changed += untracked.changed
+    done.not_cleaned += untracked.not_cleaned
     done.beyond_reach += holdings.beyond_reach(root, family)
     return done
 

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.git import commit_all, git
-from support.running import CALL, files_holding, killed_at, rig, run
+from support.git import commit_all, git, on_two_branches
+from support.running import CALL, edit, files_holding, killed_at, rig, run
 from support.stand_in import HELP_CLIP, STARTER
 
 from rig.gates.suite import load_suite
@@ -150,7 +150,7 @@ def test_a_fixture_that_is_restricted_afterwards_leaves_every_shared_file_and_st
     assert len(shared_files_holding("floor")) > 4
 
     said = rig("fixtures", "restrict", "call", code=0).out
-    assert "git history" in said
+    assert ("git history" in said, "gates.yaml" in said) == (True, False)
     assert not [name for name in shared_files_holding("floor") if not name.startswith(".git/")]
     assert not [name for each in hashes for name in shared_files_holding(each)]
     assert "fixtures/call.wav" not in git("ls-files").stdout
@@ -214,3 +214,39 @@ def test_a_stored_suite_is_brought_into_line_by_its_next_command(tmp_path, monke
     assert shared_files_holding(plain) == []
     assert [name for name in files_holding("Can you call my daughter") if name.endswith("report.html")] == []
     assert rig("fixtures", "list", code=0).err == ""
+
+
+@pytest.mark.parametrize("git_first", [True, False])
+def test_the_recording_and_manifest_that_it_came_from_stay_out_of_git(suite, monkeypatch, git_first):
+    monkeypatch.chdir("..")
+    (folder := Path("from [ward 3]")).mkdir()
+    shutil.copy(AUDIO, folder / "Mrs Ashby.wav")
+    (folder / "list.csv").write_text('id,audio,reference,speaker\nr118,Mrs Ashby.wav,"Say ""hello""",r\n')
+    if git_first:
+        git("init")
+    rig("-C", suite, "fixtures", "import", ".." / folder / "list.csv", "--consent", "c", code=0)
+    if not git_first:
+        commit_all()
+        assert "git tracks 2 restricted files" in rig("-C", suite, "fixtures", "list", code=2).err
+        rig("-C", suite, "fixtures", "withdraw", "r118", "--why", "asked", code=0)
+    assert [name for name in commit_all() if "ward" in name] == []
+    assert git("grep", "Ashby", check=False).stdout == ""
+
+
+def test_a_restriction_merges_with_another_branchs_new_fixture(suite):
+    def adding():
+        add(STARTER / "non_speech-03.wav", "--public")
+        edit("fixtures/fixtures.yaml", "Good morning", '""')
+        rig("baseline", "extend", "--reason", "more", code=0)
+
+    every = load_index(suite).by_id
+    on_two_branches(adding, lambda: rig("fixtures", "restrict", *every, code=0))
+    rig("fixtures", "merge", code=0)
+    assert restricted() == list(every)
+    assert len(run("--tier", "full", "--runs", 1, code=0).report["clips"]) == 6
+
+
+def test_the_restricted_folder_cannot_be_the_public_one(suite, monkeypatch):
+    monkeypatch.setenv("RIG_RESTRICTED", "fixtures")
+    assert "Name a folder of its own" in rig("fixtures", "restrict", "susan", code=2).err
+    assert Path("fixtures/susan.wav").exists()

@@ -187,6 +187,7 @@ def test_a_speaker_or_a_consent_is_withdrawn_whole_and_stays_so(plain_suite, by,
     held = {"one": ("r-07", "form-1"), "two": ("r-07", "form-2"), "three": ("r-08", "form-1")}
     for number, (name, (speaker, consent)) in enumerate(held.items()):
         add(STARTER / f"everyday-1{number}.wav", name=name, speaker=speaker, consent=consent)
+    rig("fixtures", "withdraw", "one", "--why", "at first only this", code=0)
     rig("fixtures", "withdraw", *by, "--why", "asked", code=0)
     assert sorted(stone.id for stone in load_index(plain_suite).withdrawn) == gone
     assert {file.stem for file in Path("fixtures/restricted").glob("*.wav")} == held.keys() - set(gone)
