@@ -11,7 +11,7 @@ from support.stand_in import STARTER, hearing
 from rig.suite import editing
 from rig.suite.fixtures import load_index
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 
 BASELINE = Path("baseline/loopback.json")
 NEW = (STARTER / "non_speech-03.wav", "--id", "new", "--text", "", "--speaker", "s", "--consent", "c")
