@@ -69,7 +69,8 @@ def test_no_kind_of_gate_is_told_by_its_name():
 
 
 def test_the_manual_lists_every_kind_of_gate_with_its_keys():
-    rows = re.findall(r"^\| `(\w+)`(\*?) \|(.*?)\|", (REPOSITORY / "docs/gates.md").read_text(), re.MULTILINE)
+    section = (REPOSITORY / "docs/gates.md").read_text().split("## Kinds of gate")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)`(\*?) \|(.*?)\|", section, re.MULTILINE)
     listed = {kind: (bool(star), keys) for kind, star, keys in rows}
     for kind, gate in KINDS.items():
         assert listed[kind][0] == gate.TRAITS.needs_baseline, kind
