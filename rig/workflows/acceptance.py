@@ -72,11 +72,11 @@ def store(suite: GatedSuite, baseline: Baseline, as_read: AsRead, remedy: str) -
     path = baseline_path(suite.root, baseline.system)
     with suite_lock(suite.root):
         now = load_index(suite.root)
-        closed = {stone.id for stone in now.withdrawn} | {each.id for each in now.fixtures if each.restricted}
-        known = {stone.id for stone in suite.withdrawn} | {
-            f.id for f in suite.fixtures.values() if f.restricted
+        closed = {stone.id for stone in now.withdrawn}
+        closed |= {each.id for each in now.fixtures if each.restricted} - {
+            each.id for each in suite.fixtures.values() if each.restricted
         }
-        if since := sorted((closed - known) & suite.fixtures.keys()):
+        if since := sorted(closed & suite.fixtures.keys()):
             raise refusal(
                 [f"{names(since)} was withdrawn or restricted while this command ran. Run it again."]
             )

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support.running import command, edit, files_holding, rig
@@ -10,6 +11,7 @@ from support.stand_in import STARTER, hearing
 
 from rig.suite import editing
 from rig.suite.fixtures import load_index
+from rig.workflows import acceptance
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 
@@ -55,3 +57,18 @@ def test_an_edit_of_the_index_during_an_import_is_kept(suite, monkeypatch):
     assert "changed while" in rig("fixtures", "add", *NEW, code=2).err
     assert load_index(suite).by_id["toilet"].intent == "drink"
     assert not list(Path("fixtures").rglob("new.*"))
+
+
+def test_a_restricted_fixture_that_is_withdrawn_before_it_is_in_the_baseline_does_not_enter_it(suite):
+    rig("fixtures", "add", *NEW, code=0)
+    store = acceptance.store
+
+    def withdraw_first(*arguments):
+        subprocess.run(
+            command("fixtures", "withdraw", "new", "--why", "asked"), capture_output=True, check=False
+        )
+        return store(*arguments)
+
+    with mock.patch.object(acceptance, "store", withdraw_first):
+        assert "new was withdrawn" in rig("baseline", "extend", "--reason", "slow", code=2).err
+    assert "new" not in json.loads(BASELINE.read_text())["clips"]
