@@ -13,7 +13,7 @@ from firmware_bridge.exits import describe_exit
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples, to_wave, write_wav
 from rig.bench.bench import PlaybackSettings
 from rig.errors import RigError
-from rig.privacy.keys import keys_in_environment, masked
+from rig.privacy.keys import quotable
 
 _STOP_TIMEOUT_S = 20
 _MOMENT = RATE_HZ // 5
@@ -56,8 +56,7 @@ class Player:
 
 
 def _failure(key: str, child: Child, status: int | None) -> RigError:
-    last_line = child.take_errors().decode(errors="replace").strip().rpartition("\n")[2]
-    errors = masked(last_line, keys_in_environment())
+    errors = quotable(child.take_errors()).strip().rpartition("\n")[2]
     how = "did not finish" if status is None else describe_exit(status)
     return RigError(
         f"playback.{key} in bench.yaml {how}{errors and ': '}{errors}",

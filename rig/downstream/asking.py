@@ -16,13 +16,9 @@ from rig.downstream.contract import Answer, DownstreamSettings
 from rig.downstream.rules import Rules
 from rig.errors import RigError
 from rig.files import command_sha256
-from rig.privacy.keys import keys_in_environment, masked
+from rig.privacy.keys import quotable
 
 MAX_ANSWER_BYTES = 1 << 20
-
-
-def _quotable(output: bytes) -> str:
-    return masked(output.decode(errors="replace"), keys_in_environment())
 
 
 class Downstream:
@@ -86,7 +82,7 @@ class Downstream:
             answer = Answer()
         if not answer.model_fields_set:
             shape = '{"intent": "drink", "entities": ["118"]}'
-            said = repr(_quotable(reply)[:80]) if self._quotes else "something"
+            said = repr(quotable(reply)[:80]) if self._quotes else "something"
             raise self._broken(f"answered {said}, not JSON such as {shape}")
         return answer
 
@@ -102,7 +98,7 @@ class Downstream:
             if time.monotonic() > deadline:
                 raise self._broken(f"gave no answer in {timeout_s:g} s")
         if (status := child.wait(timeout_s)) != 0 or one_line:
-            last_words = _quotable(child.take_errors()).strip().splitlines()[-1:]
+            last_words = quotable(child.take_errors()).strip().splitlines()[-1:]
             raise self._broken(": ".join([describe_exit(status), *last_words * self._quotes]))
         return reply
 

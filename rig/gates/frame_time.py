@@ -71,26 +71,27 @@ class FrameTimeGate(OnPaths):
             f"frames take {shares[worst]:.0%} of real time at percentile {self.percentile:g}, "
             f"in {worst or 'the unbroken sequence'}; limit {self.max_share:.0%}"
         )
-        problems = [
-            Problem(clips[clip][0].fixture, clip, f"frames take {share:.0%} of real time")
-            for clip, share in sorted(shares.items(), key=lambda item: -item[1])
-            if clip and share > self.max_share
-        ]
+
+        def over(limit: float, values: dict[str, float], what: str) -> list[Problem]:
+            ranked = sorted(values.items(), key=lambda item: -item[1])
+            return [
+                Problem(clips[clip][0].fixture, clip, what.format(value))
+                for clip, value in ranked
+                if clip and value > limit
+            ]
+
         stalls_ms = {clip: 1000 * times.behind_s for clip, times in parts.items() if times}
         longest = max(stalls_ms, key=lambda clip: stalls_ms[clip])
         figures = {"share": shares[worst], "stall_ms": round(stalls_ms[longest], 1)}
         if shares[worst] > self.max_share:
+            problems = over(self.max_share, shares, "frames take {:.0%} of real time")
             return Outcome("fail", summary, problems, figures)
         if stalls_ms[longest] > self.max_stall_ms:
             summary = (
                 f"a stall leaves {stalls_ms[longest]:.0f} ms of audio waiting, "
                 f"in {longest or 'the unbroken sequence'}; limit {self.max_stall_ms:g} ms"
             )
-            problems = [
-                Problem(clips[clip][0].fixture, clip, f"a stall leaves {stall_ms:.0f} ms of audio waiting")
-                for clip, stall_ms in sorted(stalls_ms.items(), key=lambda item: -item[1])
-                if clip and stall_ms > self.max_stall_ms
-            ]
+            problems = over(self.max_stall_ms, stalls_ms, "a stall leaves {:.0f} ms of audio waiting")
             return Outcome("fail", summary, problems, figures, failure="The audio processing stalls")
         if untimed:
             return Outcome("unmeasured", f"{count(untimed, 'trial')} had no frame times", figures=figures)

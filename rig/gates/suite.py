@@ -64,6 +64,9 @@ class GatedSuite(Suite):
         """Whether a run that gives it nothing to check goes without it. One that is listed has to be met."""
         return gate.TRAITS.where_it_can is not None and gate not in self.config.gates
 
+    def required_for(self, options: PlanOptions) -> list[Gate]:
+        return [gate for gate in self.gates_for(options) if not self.is_optional(gate)]
+
     def slices_with_gate(self, kind: str) -> set[str]:
         return {name.casefold() for gate in self.gates if gate.kind == kind for name in gate.slices}
 

@@ -34,10 +34,9 @@ class Assessment:
 def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
     """A run is always held to a baseline that is there. Only a listed gate asks for one that is not."""
     planned = {key.fixture for key in header.plan} & set(suite.fixtures)
-    listed = [gate for gate in suite.gates_for(header.options) if not suite.is_optional(gate)]
     return baseline is not None or any(
         gate.TRAITS.needs_baseline and gate.selects(suite.fixtures[name])
-        for gate in listed
+        for gate in suite.required_for(header.options)
         for name in planned
     )
 

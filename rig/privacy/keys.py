@@ -56,6 +56,11 @@ def masked(text: str, keys: Iterable[str]) -> str:
     return "".join("(the key)" if is_key else "".join(text[at] for at in run) for is_key, run in runs)
 
 
+def quotable(output: bytes) -> str:
+    """What a command printed, without the keys that it could have read."""
+    return masked(output.decode(errors="replace"), keys_in_environment())
+
+
 def repeats_a_key(transcript: str, keys: Iterable[str]) -> bool:
     """A variable such as WAKE_KEYWORD may hold words, which a resident may well say."""
     unspeakable = [key for key in keys if len(key) >= _PIECE and re.fullmatch(r"\S*[\d_]\S*", key)]

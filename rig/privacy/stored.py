@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from rig.privacy.quotes import without_quote
 from rig.recorded_run import Run
-from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, Unbroken
+from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, System, Unbroken
 from rig.scoring.phrases import has_phrase
-from rig.suite.baseline import Baseline, BaselineClip
+from rig.suite.baseline import Baseline, BaselineClip, load_baseline
 from rig.suite.suite import Suite, fingerprint_of
 
 
@@ -51,6 +51,11 @@ def guarded_baseline(baseline: Baseline, suite: Suite) -> Baseline:
         return baseline
     still_true = _fingerprint(baseline.suite_fingerprint, suite) == suite.fingerprint
     return guarded.replaced(suite_fingerprint=suite.fingerprint if still_true else "")
+
+
+def load_guarded(suite: Suite, system: System) -> Baseline | None:
+    baseline = load_baseline(suite.root, system)
+    return baseline and guarded_baseline(baseline, suite)
 
 
 def without_quotes(entry: Entry) -> Entry:

@@ -31,8 +31,7 @@ def require_unchanged(earlier: Run, suite: GatedSuite, resources: Resources, fol
     if not sameness.needs_check(header.options, header.system):
         return None
     path, stimuli = resources.path, resources.stimuli
-    listed = (gate for gate in suite.gates_for(header.options) if not suite.is_optional(gate))
-    gated = any(gate.TRAITS.reads in ("decisions", "time") for gate in listed)
+    gated = any(gate.TRAITS.reads in ("decisions", "time") for gate in suite.required_for(header.options))
     try:
         if not sameness.sounds_as_before(path, earlier, stimuli, folder):
             raise CannotResume(folder, [OTHER_SOUND])

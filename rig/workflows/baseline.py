@@ -18,7 +18,7 @@ from rig.judging.trend import history_entry
 from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
 from rig.options import WITHOUT_GATES, Options
-from rig.privacy.stored import guarded_baseline, guarded_run
+from rig.privacy.stored import guarded_run, load_guarded
 from rig.recorded_run import Run, measures_by_step
 from rig.records import MIN_REPETITIONS, Clip, Header
 from rig.runs.job import Job
@@ -37,7 +37,6 @@ from rig.suite.baseline import (
     BaselineClip,
     ReferenceScores,
     baseline_files,
-    load_baseline,
 )
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
@@ -203,8 +202,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
     trials = score_trials(run, suite)
     acceptance.require_whole(run, trials, folder, resumes=not source)
     try:
-        old = load_baseline(suite.root, run.header.system)
-        old = old and guarded_baseline(old, suite)
+        old = load_guarded(suite, run.header.system)
     except RigError:  # replacing it is the remedy
         old = None
     hard = acceptance.hard_clips(suite, run, trials, old, approval)

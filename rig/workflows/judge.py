@@ -14,7 +14,7 @@ from rig.judging.reporting import make_report
 from rig.judging.trend import entry_of, history_entry, needed_up_to
 from rig.options import WITHOUT_GATES
 from rig.privacy.git import require_untracked
-from rig.privacy.stored import guarded_baseline
+from rig.privacy.stored import load_guarded
 from rig.recorded_run import Run
 from rig.records import Header
 from rig.reports.examples import AudioExample, choose_examples
@@ -23,7 +23,7 @@ from rig.runs.job import Job
 from rig.store import directory, folders, shards
 from rig.store.history import add_to_history, read_history
 from rig.store.journal import read_journal
-from rig.suite.baseline import Baseline, load_baseline
+from rig.suite.baseline import Baseline
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
 def stored_baseline(suite: GatedSuite, header: Header) -> Baseline | RigError | None:
     """One that cannot be had still leaves a report of all else."""
     try:
-        baseline = load_baseline(suite.root, header.system)
-        return baseline and guarded_baseline(baseline, suite)
+        return load_guarded(suite, header.system)
     except RigError as error:
         return error
 

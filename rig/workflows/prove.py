@@ -24,7 +24,7 @@ from rig.judging.upgrade import rescored, stored_trials
 from rig.judging.word_loss import Simulation, dropping_words
 from rig.options import PlanOptions
 from rig.paths.channel_faults import why_not
-from rig.privacy.stored import guarded_baseline
+from rig.privacy.stored import load_guarded
 from rig.recorded_run import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
@@ -35,7 +35,7 @@ from rig.runs.under_test import built
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.wiring import used_microphones
 from rig.store import directory
-from rig.suite.baseline import Baseline, load_baseline
+from rig.suite.baseline import Baseline
 from rig.text import names
 from rig.workflows.acceptance import Approval, hard_clips
 from rig.workflows.baseline import for_a_baseline, make_baseline
@@ -64,8 +64,7 @@ class _Prover:
         count_use(self.suite, header)
         if resources.mishap:
             raise FirmwareCrash(f"The device failed before the first trial: {resources.mishap.problem}.")
-        stored = load_baseline(self.suite.root, header.system)
-        stored = stored and guarded_baseline(stored, self.suite)
+        stored = load_guarded(self.suite, header.system)
         if (
             stored
             and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)

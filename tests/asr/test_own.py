@@ -342,24 +342,17 @@ def test_the_recogniser_is_not_blamed_for_captures_that_changed_behind_the_same_
     assert run("--only", name, *through, code=1).report["reference"]["worse"] == "audio"
 
 
+def add_most_of_light(name, *more):
+    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
+    rig("fixtures", "add", STARTER / "everyday-09.wav", "--end", 1.9, "--id", name, *words, *more, code=0)
+
+
 @slow
 def test_a_limit_on_all_clips_holds_for_the_reference_in_an_extension(plain_suite, service):
     append("gates.yaml", "gates: [{name: cap, kind: ceiling, max_wer: 1%, why: It adds up.}]\n")
     service.use(reference="whisper")
     rig("baseline", "update", "--reason", "both", code=0)
-    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
-    rig(
-        "fixtures",
-        "add",
-        STARTER / "everyday-09.wav",
-        "--end",
-        1.9,
-        "--id",
-        "more",
-        *words,
-        "--public",
-        code=0,
-    )
+    add_most_of_light("more", "--public")
     canary = len(read_wav(Path("fixtures/light.wav")))
     poor = hearing(lambda text, samples: text if len(samples) == canary else text.replace("light", "night"))
     done = rig("baseline", "extend", "--reason", "more", "--no-cache", code=2, recogniser=poor)
@@ -372,19 +365,8 @@ def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, ser
     edit("fixtures/fixtures.yaml", "id: light\n", "id: light\n    max_wer: 0.5\n")
     service.use(reference="yes", allow_restricted=True)
     rig("baseline", "update", "--reason", "both", "--no-cache", code=0, recogniser=marked)
-    words = ("--text", "Please turn the light off.", "--speaker", "r", "--consent", "c", "--max-wer", 0.5)
     rig("fixtures", "restrict", "light", code=0)
-    rig(
-        "fixtures",
-        "add",
-        STARTER / "everyday-09.wav",
-        "--end",
-        1.9,
-        "--id",
-        "secret",
-        *words,
-        code=0,
-    )
+    add_most_of_light("secret")
     edit("fixtures/fixtures.yaml", "go to the toilet.", "go to the toilet")
     rig("baseline", "extend", "--reason", "more", "--no-cache", code=0, recogniser=marked)
     clips = json.loads(Path("baseline/loopback.json").read_text())["clips"]
