@@ -26,11 +26,11 @@ from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import RATE_HZ, gain, to_samples
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.options import Options
+from rig.probing import loose_fixture, try_out
 from rig.runs.job import Job
 from rig.scoring.phrases import has_phrase
 from rig.signal import double_talk, wiring
 from rig.suite.config import Condition
-from rig.workflows.survival import loose_fixture, try_out
 from rig.yamlfile import Source
 
 CONDITIONS = (

@@ -21,7 +21,7 @@ from firmware_bridge.faults import FAULTS, HARMLESS
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
-from rig.gates.gate import Trial
+from rig.baseline.file import Baseline, baseline_path, write_baseline
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import findings_of
@@ -29,15 +29,15 @@ from rig.judging.assessment import Assessment, assess
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trials import score_trials
 from rig.options import Options
+from rig.probing import loose_fixture
 from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.scoring.normalise import Words
-from rig.suite.baseline import Baseline, baseline_path, write_baseline
 from rig.text import Say
+from rig.trial import Trial
 from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.soak import soak as run_soak
-from rig.workflows.survival import loose_fixture
 from rig.yamlfile import Source
 
 GATE = SignalGate(name="signal", kind="signal", why="It is what is measured here.")
@@ -55,7 +55,7 @@ class Deaf:
     def load(self) -> None:
         """It has no model."""
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
         return Transcript(CALL, 0, 0)
 
 

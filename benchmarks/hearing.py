@@ -21,11 +21,12 @@ from numpy.typing import NDArray
 from benchmarks.real_suite import build_front_end, real_utterances
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import Samples
-from rig.gates.comparison import Sides
-from rig.gates.gate import Evidence, Trial, by_clip
+from rig.baseline.acceptance import Approval, hard_clips
+from rig.baseline.hearing import Sides
+from rig.baseline.results import scores_by_clip, scores_of
+from rig.gates.gate import Evidence
 from rig.gates.hard import how_worse, is_hard
 from rig.gates.hearing import HearingGate
-from rig.gates.scores import scores_by_clip, scores_of
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import score_trials, with_transcript
@@ -34,7 +35,7 @@ from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture
-from rig.workflows.acceptance import Approval, hard_clips
+from rig.trial import Trial, by_clip
 from rig.workflows.baseline import make_baseline
 from rig.yamlfile import Source
 
@@ -94,7 +95,7 @@ def play(suite: GatedSuite, build: Build, seed: int, runs: int = 1) -> Run:
 
 
 def by_second_opinion(suite: GatedSuite, build: Build, seed: int) -> list[Trial]:
-    """It is given no golden words, so that it spends no time on a hearing score."""
+    """It is given no expected words, so that it spends no time on a hearing score."""
     wordless = {name: fixture.replaced(text="") for name, fixture in suite.fixtures.items()}
     run = play(replace(suite.with_config(recogniser=SECOND_OPINION), fixtures=wordless), build, seed)
     trials = (Trial(*key, "invalid") for key in run.header.plan)

@@ -33,7 +33,7 @@ def full_tier_lines(suite_root: Path) -> Iterator[str]:
                 passed=rng.choice((4, 5, 5, 5)),
                 runs=5,
                 stimulus=fixture.sha256[:16],
-                reference_hash=fixture.reference_hash,
+                answer_hash=fixture.answer_hash,
                 max_wer=fixture.max_wer,
                 hearing=score() if fixture.text else None,
                 help_hearing=score() if fixture.help_phrase else None,

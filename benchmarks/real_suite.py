@@ -16,8 +16,8 @@ from rig.audio.effects import active_level_dbfs
 from rig.audio.noise import noise_at_snr
 from rig.audio.rooms import reverberate
 from rig.audio.samples import RATE_HZ, Samples, Wave, gain, to_samples
+from rig.probing import loose_fixture
 from rig.suite.fixtures import Fixture
-from rig.workflows.survival import loose_fixture
 
 LEVELS_DBFS = (-26, -46)
 LONGEST_S = 6

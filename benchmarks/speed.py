@@ -20,13 +20,13 @@ from rig.asr.machine import cores, machine
 from rig.asr.models import find_model
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import write_wav
+from rig.baseline.file import baseline_path, write_baseline
 from rig.gates.suite import load_suite
 from rig.judging.trials import score_trials
 from rig.recorded_run import Run
 from rig.records import Key
 from rig.scoring.align import align
 from rig.store.journal import read_journal, write_journal
-from rig.suite.baseline import baseline_path, write_baseline
 from rig.workflows.baseline import make_baseline
 
 

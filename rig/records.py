@@ -13,7 +13,7 @@ from rig.asr.recogniser import Canary, Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
 from rig.options import PLAN_FLAGS, Options
-from rig.schema import PathName, Probability, Record
+from rig.schema import AnswerHash, PathName, Probability, Record
 from rig.signal.measures import Measures
 from rig.signal.outline import Outline, are_alike, distance_db
 
@@ -306,8 +306,8 @@ class Analysis(Record):
     key: Key
     transcript: str
     decode_s: float
-    hearing: tuple[Probability, ...] = ()  # of each golden word
-    reference_hash: str
+    hearing: tuple[Probability, ...] = ()  # of each expected word
+    answer_hash: AnswerHash
     measures: Measures
     control: Answer | None = None
     audio: Answer | None = None
@@ -322,14 +322,14 @@ class Analysis(Record):
         return [text for text in texts if text is not None]
 
     @classmethod
-    def of(cls, key: Key, heard: Transcript, reference_hash: str, measures: Measures) -> "Analysis":
+    def of(cls, key: Key, heard: Transcript, answer_hash: str, measures: Measures) -> "Analysis":
         return cls(
             key=key,
             transcript=heard.text,
             decode_s=heard.decode_s,
             hearing=tuple(heard.hearing),
             retries=heard.retries,
-            reference_hash=reference_hash,
+            answer_hash=answer_hash,
             measures=measures,
         )
 

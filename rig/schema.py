@@ -27,7 +27,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     def replaced(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
@@ -150,6 +150,7 @@ def says_no(value: object) -> bool:
     return isinstance(value, str) and re.sub(r"\W", "", value).casefold() in _NO
 
 
+AnswerHash = Annotated[str, Field(alias="reference_hash")]  # of a fixture's expected answer
 Day = Annotated[date, BeforeValidator(_day)]
 Fraction = Annotated[float, BeforeValidator(_fraction), AfterValidator(_below_one)]
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -30,7 +30,7 @@ class Recipe:
     canaries: Sequence[tuple[Samples, Canary]]
 
 
-def _on_worker(recipe: Recipe, samples: Samples, golden: Words) -> Transcript:
+def _on_worker(recipe: Recipe, samples: Samples, expected: Words) -> Transcript:
     """Nothing is cached here, so that residents' words stay on the machine that asked."""
     from distributed import get_worker
 
@@ -51,7 +51,7 @@ def _on_worker(recipe: Recipe, samples: Samples, golden: Words) -> Transcript:
                     "machine does. Pin recogniser.instruction_set, or take the worker out."
                 )
             _checked[fingerprint] = recogniser
-    return _checked[fingerprint].transcribe(samples, golden)
+    return _checked[fingerprint].transcribe(samples, expected)
 
 
 class Cluster:
@@ -70,10 +70,10 @@ class Cluster:
     def load(self) -> None:
         """Each worker loads its own model, with its first task."""
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
         """The scheduler gives a dead worker's tasks to another."""
         try:
-            future = self._client.submit(_on_worker, self._recipe, samples, golden, pure=False)
+            future = self._client.submit(_on_worker, self._recipe, samples, expected, pure=False)
             staffed_at = time.monotonic()
             while True:
                 try:

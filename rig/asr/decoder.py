@@ -89,14 +89,14 @@ class Decoder:
         if self._windows.fits:
             self._windows.empty_room()
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
         with self._turns.turn():
             self.warm_up()
             began_s = self._turns.worked_s
             pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
             # A product would not score, so that is no part of the latency.
             decode_s = self._turns.worked_s - began_s
-            dealt = hearing.deal_out(golden if self._scores else (), [piece.text for piece in pieces])
+            dealt = hearing.deal_out(expected if self._scores else (), [piece.text for piece in pieces])
             by_word = [
                 each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
             ]

@@ -32,8 +32,8 @@ class OwnRecogniser(ABC):
     def _ask(self, wav: bytes) -> Transcript:
         """Raises RigError for any failure, which is never to be taken for silence."""
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
-        """It is never told the golden words, and gives no hearing score."""
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+        """It is never told the expected words, and gives no hearing score."""
         with self._slots:
             self._pause(0)
             heard = self._ask(wav_bytes(samples))

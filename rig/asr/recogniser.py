@@ -19,7 +19,7 @@ class Transcript:
     text: str
     logprob: float  # mean per token
     decode_s: float  # measured when it was made, and cached with it
-    hearing: Sequence[float] = ()  # the probability of each golden word, if the recogniser can give it
+    hearing: Sequence[float] = ()  # the probability of each expected word, if the recogniser can give it
     retries: int = 0  # of the request for it
 
 
@@ -30,8 +30,8 @@ class Recogniser(Protocol):
     def load(self) -> None:
         """Do now the slow work that the first `transcribe` would do."""
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
-        """`golden` is for the hearing score alone, and has no say in the text."""
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+        """`expected` is for the hearing score alone, and has no say in the text."""
 
 
 # Takes the settings, the number of workers, and where to say what takes time. Dask has to pickle it.

@@ -38,8 +38,8 @@ class Whisper:
         self._decoder: Decoder | None = None
         self._loading = threading.Lock()
 
-    def transcribe(self, samples: Samples, golden: Words = ()) -> Transcript:
-        return self._loaded().transcribe(samples, golden)
+    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+        return self._loaded().transcribe(samples, expected)
 
     def load(self) -> None:
         self._loaded().warm_up()

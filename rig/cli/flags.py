@@ -12,8 +12,8 @@ from typer.core import TyperGroup
 
 if TYPE_CHECKING:
     from rig.asr.recogniser import MakeRecogniser
+    from rig.baseline.acceptance import Approval
     from rig.runs.job import Job
-    from rig.workflows.acceptance import Approval
     from rig.workflows.add import Part
 
 HERE = Path()
@@ -142,7 +142,7 @@ class Given:
         return Part(**self.pick(PART))
 
     def approval(self) -> "Approval":
-        from rig.workflows.acceptance import Approval
+        from rig.baseline.acceptance import Approval
 
         reason, hard, defects = self.pick(ACCEPTING).values()
         return Approval.given(reason, defects or (), hard=hard)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Evidence, Outcome, Traits, Trial
+from rig.gates.gate import Evidence, Outcome, Traits
 from rig.options import HARDWARE_PATHS
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
+from rig.trial import Trial
 
 UNPROVEN = (
     "no alert came, nor anything else on its topic, so the broker's rules may be keeping them from the rig. "

@@ -7,9 +7,10 @@ from math import sqrt
 from typing import Literal
 
 from rig import schema
-from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, Outcome, Traits
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
+from rig.trial import Trial, by_clip
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.schema import Fraction
 from rig.suite.fixtures import Fixture
+from rig.trial import by_clip
 
 
 class CeilingGate(Gate):

@@ -11,10 +11,11 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from rig.gates.gate import Evidence, Figures, Gate, Outcome, Trial
+from rig.gates.gate import Evidence, Figures, Gate, Outcome
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
+from rig.trial import Trial
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
 from rig.options import HARDWARE_PATHS
 from rig.recorded_run import Run, measures_by_step
 from rig.records import MEMORY_STEP, SAMENESS_STEP, Step
 from rig.signal import endurance, wiring
 from rig.signal.findings import Finding
 from rig.text import count
+from rig.trial import Trial, by_clip
 
 _BEFORE_TRIALS = {
     MEMORY_STEP: "while its memory was measured, ",

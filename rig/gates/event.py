@@ -6,12 +6,13 @@ from typing import Literal
 
 from rig.capture import EventWatch
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits, Trial
+from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits
 from rig.options import DEVICE_PATHS
 from rig.schema import Label
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
+from rig.trial import Trial
 
 _PAST_DEADLINE_S = 1  # so that a late event reads as late, and stays out of the next trial
 CANNOT_REPORT = "the device reports no events: use a native build or a board, built with this rig's bridge"

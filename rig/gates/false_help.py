@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
 from rig.signal.measures import has_playback
 from rig.text import count
+from rig.trial import Trial
 
 _UNSAID = ", and nobody said it"
 

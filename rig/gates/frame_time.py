@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rig.gates.gate import Evidence, OnPaths, Outcome, Problem, Traits, by_clip
+from rig.gates.gate import Evidence, OnPaths, Outcome, Problem, Traits
 from rig.options import DEVICE_PATHS
 from rig.records import FrameTimes, Observation
 from rig.schema import Fraction
 from rig.text import count
+from rig.trial import by_clip
 
 NOT_A_CHIP = "A native build's frame times and heap are this computer's, not a chip's."
 

@@ -4,24 +4,22 @@ A new kind is a subclass of `Gate` in a file of its own, and a line in registry.
 """
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
+from rig.baseline.file import Baseline, BaselineClip
 from rig.options import PlanOptions
-from rig.records import Clip, Key, Observation, Step
+from rig.records import Clip, Step
 from rig.schema import PathName, Text
 from rig.scoring.align import align
-from rig.scoring.attribution import Attribution, Task
 from rig.signal.findings import Finding
-from rig.signal.measures import Measures
-from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.config import Selection
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
+from rig.trial import Trial, by_clip
 
 GateStatus = Literal["pass", "warn", "fail", "unmeasured", "skipped"]
 CHANCE_SIGMAS = 2.6  # what unsteady clips may move a rate by, 99 times in 100
@@ -61,62 +59,7 @@ class Traits:
         return self.reads in ("word_errors", "hearing", "phrases", "tasks")
 
 
-@dataclass(frozen=True)
-class _TrialHead:
-    """A base of its own puts these first in report.json."""
-
-    fixture: str
-    condition: str
-    run: int  # its repetition, from 1
-    outcome: Literal["pass", "fail", "invalid"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trial(Observation, _TrialHead):
-    reasons: tuple[str, ...] = ()
-    transcript: str | None = None  # None unless there was a capture to transcribe
-    capture: str | None = None
-    errors: int = 0
-    words: int = 0
-    hearing: float | None = None  # None with no golden words, or no score for them
-    word_hearing: tuple[float, ...] = ()
-    help_hearing: float | None = None
-    entity_hearing: tuple[float, ...] = ()  # of the fixture's entities, sorted by name
-    help_heard: bool | None = None
-    false_help: str | None = None
-    private_phrase: bool = False  # a public clip's transcript holds a restricted fixture's help phrase
-    entities_missing: tuple[str, ...] = ()
-    negation_changed: bool = False  # one was added or lost
-    invented_text: bool = False
-    non_english: bool = False
-    attempts: int = 0
-    latency_s: float | None = None
-    attribution: Attribution | None = None
-    task: Task | None = None
-    measures: Measures = field(default_factory=dict)
-    reference: "Trial | None" = None  # the same capture, scored on the reference recogniser's words
-    # Gates can read these three. On disk they are in the journal, and not in report.json.
-    free_heap_bytes: Annotated[int | None, Field(exclude=True)] = None
-    reference_level_db: Annotated[float | None, Field(exclude=True)] = None
-    began_s: Annotated[float, Field(exclude=True)] = 0
-
-    @property
-    def key(self) -> Key:
-        return Key(self.fixture, self.condition, self.run)
-
-    @property
-    def clip(self) -> str:
-        return Clip(self.fixture, self.condition).name
-
-
 Wrong = Callable[[Trial], str | None]  # says what is wrong in a trial, if anything is
-
-
-def by_clip(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
-    groups = defaultdict(list)
-    for trial in trials:
-        groups[trial.clip].append(trial)
-    return dict(groups)
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from rig.gates.comparison import slid
-from rig.gates.gate import Trial
-from rig.gates.scores import scores_of
+from rig.baseline.file import ClipScores
+from rig.baseline.hearing import slid
+from rig.baseline.results import scores_of
 from rig.scoring.normalise import spoken
 from rig.scoring.numbers import has_two_spellings
-from rig.suite.baseline import ClipScores
 from rig.suite.config import Quorum
 from rig.suite.fixtures import Fixture
+from rig.trial import Trial
 
 DOUBTFUL = 0.5  # a word that is less likely than not may come out otherwise
 _SIGMAS = 3  # how much lower than its mean a word's score could be in another repetition

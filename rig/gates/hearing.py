@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from rig.gates.comparison import ALL, CALLS, HEARING_TOLERANCE, Change, Sides
-from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits, by_clip
+from rig.baseline.hearing import ALL, CALLS, HEARING_TOLERANCE, Change, Sides
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits
 from rig.schema import Fraction
 from rig.scoring.paired import says_nothing
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
+from rig.trial import by_clip
 
 _WORDS = {"cannot_tell": "can't tell"}
 

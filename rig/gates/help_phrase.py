@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits, Trial
+from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
 from rig.scoring.statistics import lower_bound
 from rig.text import all_of, count, was
+from rig.trial import Trial
 
 
 def _miss(trial: Trial, phrase: str | None) -> str | None:

@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rig.errors import did_you_mean
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.schema import Section, Text
 from rig.scoring.negation import conveys
 from rig.scoring.phrases import has_phrase
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
+from rig.trial import Trial, by_clip
 
 
 class RequiredPhrases(Section):

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits, by_clip
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits
 from rig.suite.fixtures import Fixture
 from rig.text import count
+from rig.trial import by_clip
 
 
 class NoNewFailuresGate(Gate):

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, Outcome, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.gates.hard import how_worse
 from rig.suite.config import Quorum
 from rig.text import count, was
+from rig.trial import Trial, by_clip
 
 Decision = Literal["pass", "fail", "unmeasured"]
 

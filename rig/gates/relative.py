@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.gates.comparison import WER_TOLERANCE, Sides
-from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, GateStatus, Outcome, Traits, Trial, by_clip
+from rig.baseline.hearing import WER_TOLERANCE, Sides
+from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, GateStatus, Outcome, Traits
 from rig.schema import Fraction
 from rig.scoring.paired import Pair
 from rig.scoring.statistics import Estimate, pooled_ratio
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
+from rig.trial import Trial, by_clip
 
 MIN_SPEAKERS = 5  # a bootstrap over fewer has too few distinct resamples to give a 95% interval
 

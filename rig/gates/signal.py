@@ -6,20 +6,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from rig.baseline.file import Baseline
+from rig.baseline.hearing import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE, Sides
 from rig.errors import did_you_mean
-from rig.gates.comparison import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE, Sides
-from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits, Trial, by_clip
+from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits
 from rig.recorded_run import measures_by_step
 from rig.records import Clip
 from rig.signal import endurance
-from rig.signal.comparison import Comparison, compare
+from rig.signal.comparison import SignalChanges, compare
 from rig.signal.defects import BROKEN, new_defects
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
 from rig.signal.wiring import FAULTS, REFERENCE, compare_wiring, defects_of
-from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count
+from rig.trial import Trial, by_clip
 
 ENOUGH_TO_NAME = 6  # trials. One can fail the gate, but the cause is named by how several differ
 _DAMAGED = "The audio comes back damaged"
@@ -44,14 +45,14 @@ class SignalGate(Gate):
             if name not in COMPARED:
                 yield f'{where("tolerances", name)} has no tolerance "{name}". {did_you_mean(name, COMPARED)}'
 
-    def compare_trials(self, trials: Iterable[Trial], baseline: Baseline) -> Comparison:
+    def compare_trials(self, trials: Iterable[Trial], baseline: Baseline) -> SignalChanges:
         measured = by_clip(trial for trial in trials if trial.measures)
         candidate = {
             clip: [t.measures | {"began_s": t.began_s} for t in own] for clip, own in measured.items()
         }
         return compare(baseline.signals, candidate, self.tolerances, room=baseline.system.room)
 
-    def _compare_unbroken(self, evidence: Evidence, baseline: Baseline) -> Comparison:
+    def _compare_unbroken(self, evidence: Evidence, baseline: Baseline) -> SignalChanges:
         unbroken, spare = (
             endurance.compare_steps(
                 baseline.unbroken, measures_by_step(each), self.tolerances, room=baseline.system.room
@@ -145,7 +146,7 @@ def unaccepted_defects(evidence: Evidence, tolerances: Mapping[str, float]) -> l
     return found
 
 
-def _against_signal(trials: Comparison, unbroken: Comparison, damaged: bool) -> str | None:
+def _against_signal(trials: SignalChanges, unbroken: SignalChanges, damaged: bool) -> str | None:
     """The hearing score speaks for the trials alone, and not for what only the wordless sequence shows."""
     if trials.broken or unbroken.broken or damaged:
         return "it is a defect"

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Trial
+from rig.baseline.file import RescoredBaseline
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
 from rig.scoring import normalise
 from rig.signal import defects, wiring
 from rig.signal.findings import Finding
-from rig.suite.baseline import RescoredBaseline
+from rig.trial import Trial
 
 Verdict = Literal["pass", "fail", "could_not_measure"]
 Unfit = Literal["records", "listening"]  # the suite or the baseline; the machine or the loudspeaker

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from rig.baseline import fit
+from rig.baseline.file import Baseline
 from rig.errors import RigError
-from rig.gates.gate import Evidence, Trial
+from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
-from rig.judging import calls, fit
+from rig.judging import calls
 from rig.judging.repeats import Repeats, commonest
 from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, of_reference, score_trials
 from rig.judging.upgrade import rescored
@@ -16,9 +18,9 @@ from rig.recorded_run import Run
 from rig.records import Clip, Header, Key
 from rig.runs.plan import make_plan
 from rig.runs.under_test import why_no_dsp
-from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
 from rig.text import count, names, was
+from rig.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,9 @@ def _evidence(
 
     def is_unchanged(name: str) -> bool:
         fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
-        return (header.stimuli.get(name), fixture and fixture.reference_hash) == (
+        return (header.stimuli.get(name), fixture and fixture.answer_hash) == (
             then.stimulus,
-            then.reference_hash,
+            then.answer_hash,
         )
 
     return Evidence(
@@ -132,7 +134,7 @@ def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:
     revised = {
         key.fixture
         for key, analysis in run.analyses.items()
-        if key.fixture in fixtures and analysis.reference_hash != fixtures[key.fixture].reference_hash
+        if key.fixture in fixtures and analysis.answer_hash != fixtures[key.fixture].answer_hash
     }
     changes = {
         "no longer in the suite": [name for name in planned if name not in fixtures],

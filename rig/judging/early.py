@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from rig.baseline.file import Baseline
 from rig.errors import RigError
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import findings_of
 from rig.judging.assessment import assess
 from rig.judging.trials import score_trial
 from rig.recorded_run import Run
 from rig.records import Key
-from rig.suite.baseline import Baseline
+from rig.trial import Trial
 
 
 class EarlyJudge:

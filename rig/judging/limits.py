@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from rig.baseline.fit import update_advice
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment
-from rig.judging.fit import update_advice
 from rig.judging.notes import NO_BOARD, ONE_SHARD
 from rig.judging.report import Audit
 from rig.records import Header

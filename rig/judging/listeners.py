@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from rig.gates.comparison import Comparison, Sides
-from rig.gates.gate import Evidence, Trial
+from rig.baseline import fit
+from rig.baseline.file import Baseline
+from rig.baseline.hearing import Hearing, Sides
+from rig.gates.gate import Evidence
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
-from rig.judging import fit
 from rig.judging.metrics import metrics_of
 from rig.judging.report import ClipMoves, Reference, Worse
 from rig.recorded_run import Run
-from rig.suite.baseline import Baseline
 from rig.text import count, names
+from rig.trial import Trial
 
 _MOVED_ERRORS = 0.5  # a run
 
@@ -77,7 +78,7 @@ def _audio_changed(run: Run, gates: Sequence[GateResult], evidence: Evidence) ->
 
 
 def _whose_loss(
-    run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Comparison | None
+    run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Hearing | None
 ) -> tuple[Worse, str]:
     on_words = [gate for gate in gates if traits_of(gate.kind).reads_words]
     own, reference = (
@@ -107,7 +108,7 @@ def _whose_loss(
 
 
 def reference_result(
-    run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Comparison | None
+    run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Hearing | None
 ) -> Reference | None:
     """`comparison` is of how the reference hears, against its own part of the baseline."""
     if not (evidence.reference and run.header.reference):

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from rig.gates import quorum
-from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.gate import Evidence
 from rig.judging.report import BaselineMetrics, ClipResult, Metrics
 from rig.scoring.attribution import task_rates
 from rig.scoring.hearing import DIGITS
 from rig.scoring.statistics import pooled_ratio
+from rig.trial import Trial, by_clip
 
 
 def mean_over_clips(trials: Sequence[Trial], score: Callable[[Trial], float | None]) -> float | None:

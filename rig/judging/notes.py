@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rig.baseline.file import Baseline
+from rig.baseline.fit import update_advice
 from rig.gates.frame_time import NOT_A_CHIP
-from rig.gates.gate import Trial
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
-from rig.judging.fit import update_advice
 from rig.judging.report import Audit
 from rig.judging.upgrade import upgrade_note
 from rig.recorded_run import Run
 from rig.records import Header
 from rig.signal import double_talk, wiring
 from rig.signal.measures import has_playback
-from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
+from rig.trial import Trial
 
 ONE_SHARD = "A shard is held only to the gates on single clips. `rig judge` on all shards gives the verdict."
 NO_BOARD = "The device is virtual: no board took part, so this cannot qualify firmware."

@@ -8,10 +8,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
+from rig.baseline.hearing import Hearing
 from rig.errors import FirmwareCrash, describe
-from rig.gates.comparison import Comparison
 from rig.gates.device import DeviceGate
-from rig.gates.gate import Trial
 from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.options import Options
 from rig.records import System
@@ -19,6 +18,7 @@ from rig.schema import Record
 from rig.scoring.statistics import Estimate
 from rig.signal.figures import SignalFigures
 from rig.signal.findings import Finding
+from rig.trial import Trial
 
 Worse = Literal["audio", "recogniser", "both", "neither", "unknown"]  # the last is only in stored reports
 AUDITS = ("skipped", "overlap", "evaluation_count", "reference_hash", "distribution")
@@ -122,7 +122,7 @@ class Reference(Record):
     worse: Worse  # what got worse
     detail: str
     metrics: Metrics
-    comparison: Comparison | None
+    comparison: Hearing | None
 
 
 class Report(Record):
@@ -143,7 +143,7 @@ class Report(Record):
     metrics: Metrics = Metrics()
     slices: dict[str, Metrics] = Field(default_factory=dict)
     conditions: dict[str, Metrics] = Field(default_factory=dict)
-    comparison: Comparison | None = None  # how it hears against the baseline
+    comparison: Hearing | None = None  # how it hears against the baseline
     clip_moves: ClipMoves | None = None
     reference: Reference | None = None
     route: Route | None = None

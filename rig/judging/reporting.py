@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig.gates.comparison import Comparison, Sides
-from rig.gates.gate import Evidence, by_clip
+from rig.baseline.file import baseline_path
+from rig.baseline.hearing import Hearing, Sides
+from rig.gates.gate import Evidence
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
@@ -23,10 +24,10 @@ from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.signal.figures import SignalFigures, figures_of
 from rig.store.history import History
-from rig.suite.baseline import baseline_path
+from rig.trial import by_clip
 
 
-def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> Comparison | None:
+def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> Hearing | None:
     """A shard has too little to say, and an older baseline too little to be held against."""
     if not (evidence.baseline and evidence.baseline.counts_waived and evidence.paired) or options.shard:
         return None
@@ -51,7 +52,7 @@ def make_report(
 ) -> Report:
     header, options, trials = run.header, run.header.options, found.trials
     trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite))
-    audit = audit_run(suite, run, trials, history.outlines, material)
+    audit = audit_run(suite, run, trials, history, material)
     early = run.is_cut_short  # what it left out has not failed, and what it made is no fair sample
     scored = [trial for trial in trials if trial.outcome != "invalid" or not early]
     conditions = metrics_by(scored, lambda trial: trial.condition or "untreated", found.evidence)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+from rig.baseline.file import Baseline
 from rig.gates.asr_ifr import AsrIfrGate, shift
-from rig.gates.gate import Evidence, Trial
+from rig.gates.gate import Evidence
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Route
-from rig.suite.baseline import Baseline
+from rig.trial import Trial
 
 
 def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None) -> Route | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rig.gates.gate import Trial, by_clip
+from rig.baseline.file import Baseline
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
@@ -11,7 +11,7 @@ from rig.options import PlanOptions
 from rig.signal.columns import TrialColumns
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.sensitivity import smallest_level_change
-from rig.suite.baseline import Baseline
+from rig.trial import Trial, by_clip
 
 
 def _level_limits(

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise
 from statistics import fmean, median
 
-from rig.gates.gate import Trial, by_clip
 from rig.judging.report import Release, Trend
 from rig.recorded_run import Run
 from rig.records import Clip, Header
@@ -16,6 +15,7 @@ from rig.store.history import History
 from rig.store.history_entry import HistoryEntry, Tally
 from rig.store.outline import Outline, outline_of
 from rig.suite.suite import Suite
+from rig.trial import Trial, by_clip
 
 RECENT_RUNS = 20
 SHOWN_RELEASES = 12
@@ -36,7 +36,7 @@ def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
         passed=sum(trial.outcome == "pass" for trial in trials),
         runs=len(trials),
         stimulus=header.stimuli[trials[0].clip],
-        reference_hash=fixture.reference_hash,
+        answer_hash=fixture.answer_hash,
         max_wer=fixture.max_wer,
         hearing=_mean(trial.hearing for trial in scored),
         help_hearing=_mean(trial.help_hearing for trial in scored),
@@ -186,9 +186,9 @@ def _slide(values: Sequence[float], step: float) -> list[int]:
 
 def _sliding_clips(entries: Sequence[HistoryEntry]) -> Iterator[str]:
     for clip, now in entries[-1].clips.items():
-        same = (now.stimulus, now.reference_hash, now.max_wer)
+        same = (now.stimulus, now.answer_hash, now.max_wer)
         found = (entry.clips[clip] for entry in entries if clip in entry.clips)
-        tallies = [tally for tally in found if (tally.stimulus, tally.reference_hash, tally.max_wer) == same]
+        tallies = [tally for tally in found if (tally.stimulus, tally.answer_hash, tally.max_wer) == same]
         tallies = tallies[-RECENT_RUNS:]
         if steps := _slide([tally.passed / tally.runs for tally in tallies], 0):
             yield f"{clip} is sliding: " + ", ".join(f"{tallies[i].passed}/{tallies[i].runs}" for i in steps)
@@ -201,7 +201,7 @@ def _sliding_phrases(entries: Sequence[HistoryEntry]) -> Iterator[str]:
         if now.help_hearing is None and not now.entity_hearing:
             continue
         found = (entry.clips[clip] for entry in alike if clip in entry.clips)
-        same = [t for t in found if (t.stimulus, t.reference_hash) == (now.stimulus, now.reference_hash)]
+        same = [t for t in found if (t.stimulus, t.answer_hash) == (now.stimulus, now.answer_hash)]
         tallies = [tally for tally in same if tally.hearing is not None][-RECENT_RUNS:]
         series = {"the help phrase": [t.help_hearing for t in tallies if t.help_hearing is not None]}
         by_entity = zip(*(tally.entity_hearing for tally in tallies), strict=False)

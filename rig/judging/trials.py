@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rig.downstream.contract import Answer
-from rig.gates.gate import Trial
 from rig.recorded_run import Run
 from rig.records import Analysis, Key, capture_name, observed
 from rig.scoring import hearing
@@ -16,6 +15,7 @@ from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_phrase, missing_entities
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
+from rig.trial import Trial
 
 NEVER_PLAYED, NEVER_TRANSCRIBED = "it was never made", "it was never transcribed"
 
@@ -86,7 +86,7 @@ def with_hearing(trial: Trial, by_word: Sequence[float], fixture: Fixture) -> Tr
 
 def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
-    if analysis.reference_hash != fixture.reference_hash:
+    if analysis.answer_hash != fixture.answer_hash:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
     if analysis.reference:
         heard = analysis.replaced(**dict(analysis.reference), reference=None)

@@ -7,14 +7,13 @@ from functools import cached_property
 from typing import Literal
 
 from rig.asr.settings import RecogniserIdentity
+from rig.baseline import fit
+from rig.baseline.hearing import Group, Result, Sides, Slide, combined
+from rig.baseline.results import scores_by_clip
 from rig.errors import RigError
-from rig.gates.comparison import Group, Result, Sides, Slide, combined
-from rig.gates.gate import Trial, by_clip
 from rig.gates.hearing import overall_tolerance
-from rig.gates.scores import scores_by_clip
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
-from rig.judging import fit
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
 from rig.options import WITHOUT_GATES
@@ -28,6 +27,7 @@ from rig.signal.findings import Finding, with_time
 from rig.signal.summary import summarise
 from rig.signal.wiring import compare_wiring
 from rig.text import count, names
+from rig.trial import Trial, by_clip
 
 
 class Side(Record):

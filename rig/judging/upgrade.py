@@ -1,14 +1,14 @@
 """An older baseline under a newer rig. It still gates on all that it holds."""
 
-from rig.gates.gate import Trial
-from rig.gates.scores import word_counts
-from rig.judging.fit import update_advice
+from rig.baseline.file import Baseline, RescoredBaseline
+from rig.baseline.fit import update_advice
+from rig.baseline.results import word_counts
 from rig.judging.trials import with_transcript
 from rig.records import Clip
 from rig.scoring import normalise
-from rig.suite.baseline import Baseline, RescoredBaseline
 from rig.suite.suite import Suite
 from rig.text import names
+from rig.trial import Trial
 
 
 def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:

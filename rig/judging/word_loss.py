@@ -12,11 +12,12 @@ from typing import cast
 
 import numpy as np
 
-from rig.gates.gate import Evidence, Gate, Outcome, Trial, by_clip
+from rig.baseline.file import Baseline
+from rig.gates.gate import Evidence, Gate, Outcome
 from rig.judging.trials import with_transcript
 from rig.records import Clip
-from rig.suite.baseline import Baseline
 from rig.suite.suite import Suite
+from rig.trial import Trial, by_clip
 
 SIZES = (0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5)
 REPEATS, MISSES_ALLOWED = 20, 2

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.files import PARTIAL, write_atomically
 from rig.judging.report import Report
@@ -26,7 +27,6 @@ from rig.store.directory import CAPTURES
 from rig.store.history import change_tallies
 from rig.store.history_entry import Tally
 from rig.store.journal import read_journal, write_journal
-from rig.suite.baseline import Baseline
 from rig.suite.editing import change_baseline
 from rig.suite.fixtures import Tombstone
 from rig.suite.suite import Suite
@@ -114,7 +114,7 @@ class Eraser:
 
     def history(self, suite: Suite) -> list[str]:
         def without_hash(clip: str, tally: Tally) -> Tally:
-            return tally.replaced(reference_hash="") if Clip.named(clip).fixture in ids else tally
+            return tally.replaced(answer_hash="") if Clip.named(clip).fixture in ids else tally
 
         ids = self._ids
         return ["the hash of its words in the history"] * change_tallies(suite, without_hash)

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from rig.gates.comparison import Comparison, Slide
-from rig.gates.gate import Problem, Trial
+from rig.baseline.hearing import Hearing, Slide
+from rig.gates.gate import Problem
 from rig.judging.report import ClipResult, Report
 from rig.privacy.text import HIDDEN
 from rig.records import Attempt, Clip, Entry, Unbroken
+from rig.trial import Trial
 
 
 def private_fixtures(report: Report) -> set[str]:
@@ -54,7 +55,7 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
         words = {"text": each.text and HIDDEN, "help_phrase": each.help_phrase and HIDDEN}
         return each.replaced(**words) if each.fixture in private else each
 
-    def comparison(found: Comparison | None) -> Comparison | None:
+    def comparison(found: Hearing | None) -> Hearing | None:
         return found and replace(found, slides=redacted_slides(found.slides, private))
 
     reference = report.reference

@@ -10,7 +10,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from rig.files import move, write_atomically
-from rig.gates.gate import Trial
 from rig.judging.report import Report
 from rig.judging.two_runs import TwoRuns
 from rig.privacy.erasing import change_report, without_quotes_in
@@ -26,6 +25,7 @@ from rig.store.history_entry import Tally
 from rig.suite.editing import change_baseline
 from rig.suite.fixtures import INDEX, Fixture, audio_path
 from rig.suite.suite import Suite
+from rig.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Restrictor:
     def history(self, _: Path) -> list[str]:
         def with_key(clip: str, tally: Tally) -> Tally:
             fixture = fixtures.get(Clip.named(clip).fixture)
-            return tally.replaced(reference_hash=fixture.keyed(tally.reference_hash)) if fixture else tally
+            return tally.replaced(answer_hash=fixture.keyed(tally.answer_hash)) if fixture else tally
 
         fixtures = self.fixtures
         return ["the plain hashes of its words, from the history"] * change_tallies(self.suite, with_key)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from rig.baseline.file import Baseline, BaselineClip, load_baseline
 from rig.privacy.quotes import without_quote
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, System, Unbroken
 from rig.scoring.phrases import has_phrase
-from rig.suite.baseline import Baseline, BaselineClip, load_baseline
 from rig.suite.suite import Suite, fingerprint_of
 
 
@@ -17,7 +17,7 @@ def _keying(suite: Suite, fixture_id: str) -> Callable[[str], str]:
 
 def _fingerprint(stored: str, suite: Suite) -> str:
     """One that was made from plain hashes is itself a plain hash of the restricted words."""
-    plain = fingerprint_of((f.id, f.sha256, f.plain_reference_hash) for f in suite.fixtures.values())
+    plain = fingerprint_of((f.id, f.sha256, f.plain_answer_hash) for f in suite.fixtures.values())
     return suite.fingerprint if stored == plain else stored
 
 
@@ -38,7 +38,7 @@ def _clip(name: str, clip: BaselineClip, suite: Suite) -> BaselineClip:
             transcripts=(), reference=clip.reference and clip.reference.replaced(transcripts=())
         )
     key = _keying(suite, fixture_id)
-    return clip.replaced(reference_hash=key(clip.reference_hash), hearing_hash=key(clip.hearing_hash))
+    return clip.replaced(answer_hash=key(clip.answer_hash), hearing_hash=key(clip.hearing_hash))
 
 
 def guarded_baseline(baseline: Baseline, suite: Suite) -> Baseline:
@@ -84,6 +84,6 @@ def guarded_run(run: Run, suite: Suite) -> Run:
         if isinstance(entry, Canaries):
             entry = _canaries(entry, suite)
         elif isinstance(entry, Analysis):
-            entry = entry.replaced(reference_hash=_keying(suite, entry.key.fixture)(entry.reference_hash))
+            entry = entry.replaced(answer_hash=_keying(suite, entry.key.fixture)(entry.answer_hash))
         guarded.add(without_quotes(entry) if heard_them else entry)
     return guarded

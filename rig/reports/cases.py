@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rig.errors import printable
-from rig.gates.gate import by_clip
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
 from rig.reports.wording import headline
+from rig.trial import by_clip
 
 CaseResult = Literal["pass", "failure", "error", "skipped"]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from rig.audio.samples import Samples
-from rig.gates.gate import Trial
 from rig.invocation import advice, from_here
 from rig.judging.two_runs import ClipChange, TwoRuns
 from rig.privacy.redaction import redacted_slides
@@ -18,6 +17,7 @@ from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 from rig.store.directory import PRIVATE_COMPARISON
 from rig.suite.suite import Suite
+from rig.trial import Trial
 
 SHOWN_SLIDES = 8
 _RESULTS = {

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from rig.audio.samples import read_wav
 from rig.errors import RigError
-from rig.gates.gate import Trial, by_clip
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
@@ -21,6 +20,7 @@ from rig.runs.stimulus import Stimuli
 from rig.signal.marks import marks
 from rig.signal.measures import DEFECTS, time_of
 from rig.suite.suite import Suite
+from rig.trial import Trial, by_clip
 
 MOST_OTHERS = 4
 WHEN_NOTHING_FAILED = 2

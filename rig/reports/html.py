@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rig.errors import printable
-from rig.gates.gate import Trial, by_clip
 from rig.judging.report import ClipResult, Report
 from rig.privacy.redaction import private_fixtures
 from rig.privacy.text import HIDDEN
@@ -15,6 +14,7 @@ from rig.reports.players import Sound, players
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 from rig.store.directory import PRIVATE_REPORT
+from rig.trial import Trial, by_clip
 
 SHOWN_LOGS = 20
 LOSSLESS_EXAMPLES = 12  # any more are compressed, so that the page can still be mailed
@@ -32,14 +32,14 @@ def _diff(trial: Trial, clip: ClipResult) -> str:
 def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     """What report.js shows when a run is picked, in the order in which it reads them."""
     reference = [f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []
-    golden = spoken(clip.text)
-    scored = len(golden) == len(trial.word_hearing)
+    expected = spoken(clip.text)
+    scored = len(expected) == len(trial.word_hearing)
     return [
         trial.capture if private or not clip.restricted else False,
         printable("; ".join([*trial.reasons, *reference])),
         trial.transcript and printable(trial.transcript),
         both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
-        list(zip(golden, trial.word_hearing, strict=True)) if scored else [],
+        list(zip(expected, trial.word_hearing, strict=True)) if scored else [],
         printable(trial.log[-_LOG_CHARACTERS:]),
     ]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 
-from rig.gates.comparison import ALL, CALLS, Change, Group, Slide
+from rig.baseline.hearing import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import UNDECIDED, GateResult

@@ -52,7 +52,7 @@ class Analyser:
             return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
 
         heard = self.resources.transcriber.transcribe(samples, fixture)
-        analysis = Analysis.of(key, heard, fixture.reference_hash, taken)
+        analysis = Analysis.of(key, heard, fixture.answer_hash, taken)
         if reference := self.resources.reference:
             too = reference.transcribe(samples, fixture)
             reading = ReferenceReading(

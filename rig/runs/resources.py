@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from threadpoolctl import threadpool_limits
 
+from rig.baseline.file import Baseline
 from rig.downstream.asking import Downstream
 from rig.errors import RigError, revealing
 from rig.gates.suite import GatedSuite
@@ -26,7 +27,6 @@ from rig.runs.under_test import folder_for, require_dsp
 from rig.scoring import hearing
 from rig.signal import measures
 from rig.store.eviction import cache_limit
-from rig.suite.baseline import Baseline
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from rig.asr.machine import cores
+from rig.baseline.file import Baseline
 from rig.capture import Capture
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
@@ -28,7 +29,6 @@ from rig.signal.measures import Measures
 from rig.stopping import wait_heeding_signals
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
-from rig.suite.baseline import Baseline
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
 _LAST_ANSWERS_S = 5  # how long an interrupted soak waits for a team's own recogniser

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from rig.baseline.file import Baseline, load_baseline
 from rig.errors import RigError
 from rig.options import WITHOUT_GATES
 from rig.paths.memory import Mishap
@@ -9,7 +10,6 @@ from rig.paths.state import OpenPath
 from rig.records import MEMORY_STEP, Start, Step, System, observed
 from rig.runs.job import Job
 from rig.store.cache import Cache
-from rig.suite.baseline import Baseline, load_baseline
 
 
 def held_to(job: Job, system: System) -> Baseline | None:

@@ -14,6 +14,7 @@ from rig.asr.recogniser import Canary, Recogniser, Transcript
 from rig.asr.settings import PINNED_REVISIONS, OlderDecoder, RecogniserIdentity, RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.samples import Samples, sample_hash
+from rig.baseline.file import baseline_files, read_baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.records import Key
@@ -23,7 +24,6 @@ from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.store.cache import Cache
 from rig.store.folders import known_folders
-from rig.suite.baseline import baseline_files, read_baseline
 from rig.suite.fixtures import Fixture, restricted_folder
 from rig.suite.suite import STATE
 from rig.text import names
@@ -130,12 +130,12 @@ class Transcriber:
 
     def transcribe(self, samples: Samples, fixture: Fixture) -> Transcript:
         """With the hearing score of the fixture's words."""
-        golden, recogniser = (
+        expected, recogniser = (
             spoken(fixture.text),
             self.recogniser if self._may_leave(fixture) else self._local,
         )
         return self._cached(
-            recogniser, samples, fixture, golden, f" {hearing.VERSION} {golden}" if golden else ""
+            recogniser, samples, fixture, expected, f" {hearing.VERSION} {expected}" if expected else ""
         )
 
     def canary(self, samples: Samples, fixture: Fixture) -> Canary:
@@ -149,14 +149,16 @@ class Transcriber:
         return Canary.of(heard)
 
     def _cached(
-        self, recogniser: Recogniser, samples: Samples, fixture: Fixture, golden: Words, variant: str
+        self, recogniser: Recogniser, samples: Samples, fixture: Fixture, expected: Words, variant: str
     ) -> Transcript:
         sha256 = sample_hash(samples)
         if not isinstance(recogniser, OwnRecogniser):
 
             def hear() -> dict[str, Any]:
                 return {
-                    k: v for k, v in asdict(recogniser.transcribe(samples, golden)).items() if k != "retries"
+                    k: v
+                    for k, v in asdict(recogniser.transcribe(samples, expected)).items()
+                    if k != "retries"
                 }
 
             return Transcript(**self._cache.remember(sha256, recogniser.identity.fingerprint + variant, hear))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from firmware_bridge import child
 from firmware_bridge.exits import describe_exit
+from rig.baseline.file import Baseline, baseline_path, load_baseline
 from rig.errors import RigError
 from rig.records import System
 from rig.runs.job import Job
-from rig.suite.baseline import Baseline, baseline_path, load_baseline
 from rig.suite.suite import GATES, Suite
 
 _BUILD_GRACE_S = 3  # make then deletes a half-written target

@@ -1,4 +1,4 @@
-"""The hearing score: how sure the recogniser is of the golden words, from 0 to 1.
+"""The hearing score: how sure the recogniser is of the expected words, from 0 to 1.
 
 The recogniser gives a probability for each word of `spoken(text)`. This module makes scores of them.
 """
@@ -44,20 +44,20 @@ def of_span(by_word: Sequence[float], span: tuple[int, int]) -> float:
     return round(prod(by_word[slice(*span)]), DIGITS)
 
 
-def deal_out(golden: Words, heard: Sequence[str]) -> list[Words]:
-    """The golden words of each piece of a long capture, going by what was heard in each.
+def deal_out(expected: Words, heard: Sequence[str]) -> list[Words]:
+    """The expected words of each piece of a long capture, going by what was heard in each.
 
     >>> deal_out(("a", "b", "c", "d"), ["A, b.", "x d"])
     [('a', 'b'), ('c', 'd')]
     """
     pieces = [spoken(text) for text in heard]
-    blocks = Levenshtein.opcodes(golden, [word for piece in pieces for word in piece])
+    blocks = Levenshtein.opcodes(expected, [word for piece in pieces for word in piece])
 
-    def in_golden(position: int) -> int:
+    def in_expected(position: int) -> int:
         for block in blocks:
             if block.dest_start <= position < block.dest_end:
                 return min(block.src_start + position - block.dest_start, block.src_end)
-        return len(golden)
+        return len(expected)
 
-    cuts = [0, *map(in_golden, accumulate(map(len, pieces[:-1]))), len(golden)]
-    return [golden[start:end] for start, end in pairwise(cuts)]
+    cuts = [0, *map(in_expected, accumulate(map(len, pieces[:-1]))), len(expected)]
+    return [expected[start:end] for start, end in pairwise(cuts)]

@@ -18,7 +18,7 @@ _MISSING = ("cut_start_ms", "cut_end_ms", "rate_ppm")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SignalChanges:
     trials: TrialColumns
     shifts: Mapping[str, Shift]
     unusable: Unusable
@@ -63,7 +63,7 @@ def compare(
     *,
     room: bool = False,
     steps: bool = False,
-) -> Comparison:
+) -> SignalChanges:
     """Compare the clips that both have. `candidate` lists clips and trials in the order of capture.
 
     Give all of the baseline's clips: together they show how much the path scatters. `tolerances` may name
@@ -82,6 +82,6 @@ def compare(
         )
         for name, measure in GATED.items()
     }
-    return Comparison(
+    return SignalChanges(
         trials, shifts, unusable, compare_double_talk(baseline, candidate, tolerances, room=room)
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rig.signal.comparison import Comparison, compare
+from rig.signal.comparison import SignalChanges, compare
 from rig.signal.findings import Finding
 from rig.signal.measures import DEFAULT_TOLERANCES, Measures
 
@@ -38,7 +38,7 @@ def compare_steps(
     tolerances: Mapping[str, float],
     *,
     room: bool,
-) -> Comparison:
+) -> SignalChanges:
     """Each playing of the sequence alone, and the worst of them. Shards each play the very same one."""
     playings = (
         {name: own[number : number + 1] for name, own in steps.items()}
@@ -48,14 +48,14 @@ def compare_steps(
     return max(found, key=lambda each: (each.broken, each.blocks))
 
 
-def drifts(steps: Comparison) -> bool:
+def drifts(steps: SignalChanges) -> bool:
     """Whether the gain has changed over time, and not by the same amount throughout."""
     moved_db = dict(zip(steps.trials.clips, steps.shifts["level_db"].changes, strict=True))
     apart_db = abs(moved_db.get("last", 0) - moved_db.get("first", 0))
     return bool(apart_db > _DRIFT_DB) or "long" in steps.trials.clips_of(steps.shifts["fade_db"].beyond)
 
 
-def goes_beyond(steps: Comparison, trials: Comparison) -> bool:
+def goes_beyond(steps: SignalChanges, trials: SignalChanges) -> bool:
     """Whether a step has changed in a way that no trial has, or by much more."""
     for name, shift in steps.shifts.items():
         if shift.exceeded:
@@ -66,7 +66,7 @@ def goes_beyond(steps: Comparison, trials: Comparison) -> bool:
     return False
 
 
-def late_findings(steps: Comparison, known: Sequence[Finding]) -> list[Finding]:
+def late_findings(steps: SignalChanges, known: Sequence[Finding]) -> list[Finding]:
     """What only the sequence shows. `known` are the findings of the trials."""
     found = []
     for each in steps.findings:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rig.signal.columns import TrialColumns, Values
-from rig.signal.comparison import Comparison
+from rig.signal.comparison import SignalChanges
 from rig.signal.frames import Flags
 from rig.signal.measures import BANDS_HZ, COMPARED
 from rig.signal.shifts import Shift
@@ -82,7 +82,9 @@ def _point(at: float, now: Values, changes: Values, which: Flags, limit: float) 
         yield CurvePoint(_rounded(at), _rounded(before), _rounded(after), limit)
 
 
-def figures_of(found: Comparison, tolerances: Mapping[str, float], speech: Collection[str]) -> SignalFigures:
+def figures_of(
+    found: SignalChanges, tolerances: Mapping[str, float], speech: Collection[str]
+) -> SignalFigures:
     """The curves are of the clips in `speech`, since a noise suppressor treats the rest otherwise."""
     limits = {name: tolerances.get(name, each.tolerance or 0) for name, each in COMPARED.items()}
     trials, shifts = found.trials, found.shifts

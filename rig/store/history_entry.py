@@ -5,14 +5,14 @@ from typing import Literal
 
 from rig.options import Purpose
 from rig.records import System
-from rig.schema import Record
+from rig.schema import AnswerHash, Record
 
 
 class Tally(Record):
     passed: int
     runs: int
     stimulus: str
-    reference_hash: str
+    answer_hash: AnswerHash
     max_wer: float
     hearing: float | None = None
     help_hearing: float | None = None

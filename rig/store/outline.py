@@ -73,9 +73,9 @@ def _series(entry: HistoryEntry) -> str | None:
 def _clip_quantities(entry: HistoryEntry) -> Iterator[str]:
     """Two runs share a mark just where rig.judging.trend compares their pass counts or hearing scores."""
     for clip, tally in entry.clips.items():
-        yield _clip_mark("passes", clip, tally.stimulus, tally.reference_hash, tally.max_wer)
+        yield _clip_mark("passes", clip, tally.stimulus, tally.answer_hash, tally.max_wer)
         if tally.hearing is not None:
-            yield _clip_mark("hearing", clip, tally.stimulus, tally.reference_hash, entry.hearing_version)
+            yield _clip_mark("hearing", clip, tally.stimulus, tally.answer_hash, entry.hearing_version)
 
 
 def _mark(*facts: object) -> str:

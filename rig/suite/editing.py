@@ -16,11 +16,11 @@ from filelock import FileLock
 from rig import yamlfile
 from rig.audio.decode import Recording
 from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
+from rig.baseline.file import Baseline, read_baseline, write_baseline
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead, keep_out_of_git, write_atomically
 from rig.privacy.text import Private
 from rig.schema import says_no
-from rig.suite.baseline import Baseline, read_baseline, write_baseline
 from rig.suite.fixtures import (
     INDEX,
     RESTRICTED,

@@ -125,13 +125,13 @@ class Fixture(Expectation):
         return hashes.keyed(digest, self._key) if hashes.is_plain(digest) and self._key else digest
 
     @cached_property
-    def plain_reference_hash(self) -> str:
+    def plain_answer_hash(self) -> str:
         return _hash_of([self.text, self.help_phrase, sorted(self.entities), self.intent, self.impact])
 
     @cached_property
-    def reference_hash(self) -> str:
+    def answer_hash(self) -> str:
         """Of the expected answer. The tolerance and the waiver are policy, and may change freely."""
-        return self.keyed(self.plain_reference_hash)
+        return self.keyed(self.plain_answer_hash)
 
     @property
     def hearing_hash(self) -> str:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rig import yamlfile
+from rig.baseline.file import Baseline, baseline_files, write_baseline
 from rig.errors import RigError
 from rig.files import AsRead, read_text
 from rig.records import Clip
-from rig.suite.baseline import Baseline, baseline_files, write_baseline
 from rig.suite.editing import entries, key_in, suite_lock
 from rig.suite.fixtures import INDEX, load_index
 

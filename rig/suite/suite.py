@@ -113,7 +113,7 @@ class Suite:
     @cached_property
     def fingerprint(self) -> str:
         """Of every id, its samples and its expected answer."""
-        return fingerprint_of((f.id, f.sha256, f.reference_hash) for f in self.fixtures.values())
+        return fingerprint_of((f.id, f.sha256, f.answer_hash) for f in self.fixtures.values())
 
 
 def fingerprint_of(rows: Iterable[tuple[str, str, str]]) -> str:

@@ -114,7 +114,7 @@ def what_stops_a_run(root: Path) -> list[str]:
 
 
 def _confirmed_text(job: Job, recording: Recording) -> str:
-    """The recogniser's guess is what is under test, so it is never golden until a person says so."""
+    """The recogniser's guess is what is under test, so only a person can make it the expected text."""
     recogniser = job.make_recogniser(load_config(job.root)[0].recogniser.whisper, 1, job.progress.say)
     heard = recogniser.transcribe(recording.samples).text
     if not sys.stdin.isatty():

@@ -29,4 +29,4 @@ def audit_stored(
     run = run and guarded_run(run, suite)
     trials = score_trials(run, suite) if run else []
     history = read_history(suite, choose=lambda _: ())
-    return audit_run(suite, run, trials, history.outlines, read_material(suite))
+    return audit_run(suite, run, trials, history, read_material(suite))

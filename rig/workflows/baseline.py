@@ -8,12 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from firmware_bridge.shell import quote
+from rig.baseline import acceptance, fit
+from rig.baseline.acceptance import Accepted, Approval, Hard
+from rig.baseline.changes import changes
+from rig.baseline.file import (
+    Baseline,
+    BaselineClip,
+    ReferenceScores,
+    baseline_files,
+)
+from rig.baseline.results import hearing_scores, kept_transcripts, task_counts, word_counts
 from rig.errors import RigError
 from rig.files import AsRead
-from rig.gates.gate import Trial, by_clip
-from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite, load_suite
-from rig.judging import fit
 from rig.judging.trend import history_entry
 from rig.judging.trials import of_reference, score_trials
 from rig.judging.upgrade import rescored
@@ -32,34 +39,12 @@ from rig.signal.summary import summarise
 from rig.store import directory, folders
 from rig.store.history import add_to_history
 from rig.store.journal import read_journal
-from rig.suite.baseline import (
-    Baseline,
-    BaselineClip,
-    ReferenceScores,
-    baseline_files,
-)
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
-from rig.workflows import acceptance
-from rig.workflows.acceptance import Accepted, Approval, Hard
-from rig.workflows.baseline_changes import changes
+from rig.trial import Trial, by_clip
 
 _NONE_HARD = Hard()
 _RESUMABLE_FOR = timedelta(days=1)  # after that, the room or the board may no longer be as they were
-
-
-def task_counts(trials: Sequence[Trial]) -> dict[str, Any]:
-    tasks = [trial.task for trial in trials if trial.task]
-    lost = sum(task.attribution == "SPEECH_ATTRIBUTABLE" for task in tasks)
-    return {
-        "control_passed": sum(task.control_passed for task in tasks) if tasks else None,
-        "speech_attributable": lost if tasks else None,
-    }
-
-
-def kept_transcripts(trials: Sequence[Trial], fixture: Fixture) -> tuple[str, ...]:
-    private = fixture.restricted or any(trial.private_phrase for trial in trials)
-    return () if private else tuple(trial.transcript or "" for trial in trials)
 
 
 def _of_recogniser(trials: Sequence[Trial], fixture: Fixture, hard: bool) -> dict[str, Any]:
@@ -74,7 +59,7 @@ def baseline_clips(
         fixture = suite.fixtures[own[0].fixture]
         made = BaselineClip(
             stimulus=header.stimuli[clip],
-            reference_hash=fixture.reference_hash,
+            answer_hash=fixture.answer_hash,
             **_of_recogniser(own, fixture, clip in hard.own),
             hearing_hash=fixture.hearing_hash,
             captures=tuple(Path(trial.capture or "").stem for trial in own),

@@ -8,7 +8,6 @@ from pathlib import Path
 from rig.audio.samples import Samples, read_wav
 from rig.errors import RigError
 from rig.files import write_atomically
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.two_runs import Paired, TwoRuns, compare_runs, pair_trials
 from rig.privacy.stored import guarded_run
@@ -18,6 +17,7 @@ from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
 from rig.store import directory, folders
 from rig.store.journal import read_journal
+from rig.trial import Trial
 
 EXAMPLES = 6
 

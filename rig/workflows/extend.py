@@ -5,15 +5,25 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
+from rig.baseline import acceptance, fit
+from rig.baseline.acceptance import Accepted, Approval
+from rig.baseline.changes import imperfect, listed
+from rig.baseline.file import (
+    Baseline,
+    BaselineClip,
+    Extension,
+    baseline_files,
+    baseline_path,
+    load_baseline,
+)
+from rig.baseline.revising import revise
 from rig.errors import RigError
 from rig.files import AsRead
-from rig.gates.gate import Trial, by_clip
 from rig.gates.hard import is_hard
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, apply_gates
-from rig.judging import fit
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.stored import guarded_baseline
@@ -24,22 +34,11 @@ from rig.runs.plan import chosen_clips
 from rig.runs.stimulus import Stimuli
 from rig.signal import endurance
 from rig.signal.wiring import compare_wiring
-from rig.suite.baseline import (
-    Baseline,
-    BaselineClip,
-    Extension,
-    baseline_files,
-    baseline_path,
-    load_baseline,
-)
 from rig.suite.editing import place_for
 from rig.text import count
-from rig.workflows import acceptance
-from rig.workflows.acceptance import Accepted, Approval
+from rig.trial import Trial, by_clip
 from rig.workflows.baseline import baseline_clips, for_a_baseline, play
-from rig.workflows.baseline_changes import imperfect, listed
 from rig.workflows.judge import count_use
-from rig.workflows.revising import revise
 
 
 def _stored(job: Job) -> Baseline:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from rig.baseline.file import Baseline
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.assessment import Assessment, assess
@@ -23,7 +24,6 @@ from rig.runs.job import Job
 from rig.store import directory, folders, shards
 from rig.store.history import add_to_history, read_history
 from rig.store.journal import read_journal
-from rig.suite.baseline import Baseline
 
 
 @dataclass(frozen=True)

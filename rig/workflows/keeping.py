@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from rig.baseline.file import baseline_files, read_baseline
 from rig.errors import RigError
 from rig.files import is_link
 from rig.store import disposal, folders
 from rig.store.directory import BEGAN, JOURNAL, KEEP, OWN_NAME
 from rig.store.journal import read_journal
-from rig.suite.baseline import baseline_files, read_baseline
 
 _QUALIFICATION = "qualification"
 _NAMED = "you named it"

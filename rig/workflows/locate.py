@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from rig import probing
 from rig.audio.difficulty import estimate_snr_db
 from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import to_wave
 from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
 from rig.gates.device import failures_between_trials
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.options import DEVICE_PATHS, HARDWARE_PATHS
 from rig.privacy.consent import require_consent
@@ -24,7 +24,7 @@ from rig.scoring.align import align
 from rig.signal.comparison import compare
 from rig.signal.summary import summarise
 from rig.store import directory
-from rig.workflows import survival
+from rig.trial import Trial
 from rig.workflows.add import Part
 from rig.workflows.judge import count_use
 
@@ -56,7 +56,7 @@ class _Search:
         unused = dict.fromkeys(name for name, paths in _USED_ON.items() if path not in paths)
         job = built(self.job.with_options(path=path, purpose="locate", **unused), self.suite)
         try:
-            run, trials = survival.try_out(job, self.suite, [""], self.folder / path)
+            run, trials = probing.try_out(job, self.suite, [""], self.folder / path)
         except RigError as error:
             if isinstance(error, FirmwareCrash):
                 return Stage(name=path, result="lost", detail=str(error))
@@ -66,12 +66,12 @@ class _Search:
         if path == "direct":
             count_use(self.suite, run.header)
         self.made[path], self.systems[path] = trials, run.header.system
-        lost = [trial for trial in trials if not survival.survived(trial)]
+        lost = [trial for trial in trials if not probing.survived(trial)]
         device = f" on {firmware}" if (firmware := run.header.system.firmware) else ""
         detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs{device}"
         if between := failures_between_trials(run):
             return Stage(name=path, result="lost", detail=detail, evidence=(between[0].detail,))
-        if survival.holds(trials, self.suite):
+        if probing.holds(trials, self.suite):
             return Stage(name=path, result="kept", detail=detail)
         text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
         words = None if heard is None else align(text, heard).diff()
@@ -106,7 +106,7 @@ class _Search:
         """The words may come through every path, and the device still not act on them."""
         tallies, evidence = [], list[str]()
         for path, trials in self.made.items():
-            if faults := survival.event_faults(trials, self.suite, self.job.options.replaced(path=path)):
+            if faults := probing.event_faults(trials, self.suite, self.job.options.replaced(path=path)):
                 tallies.append(f"right in {faults.count(None)} of {len(faults)} runs over {path}")
                 evidence += (f"over {path}: {fault}" for fault in dict.fromkeys(faults) if fault)
         if not tallies:
@@ -135,7 +135,7 @@ class _Search:
 def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> GatedSuite:
     """`what` is a fixture, or a file. `part` and `expected` are for a file."""
     if not Path(what).is_file():
-        suite = survival.suite_of_fixtures(job.root, [what])
+        suite = probing.suite_of_fixtures(job.root, [what])
         if any(expected.values()) or part != Part():
             raise RigError(
                 f"{what} is a fixture, which has its own words and audio. Those options are for a file."
@@ -146,7 +146,7 @@ def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> G
     recording = part.read(Path(what))
     require_consent(job.root, Path(what), recording, is_part=part != Part())
     warn(recording.warnings)
-    return survival.suite_of_recording(job.root, recording, **expected)
+    return probing.suite_of_recording(job.root, recording, **expected)
 
 
 def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:

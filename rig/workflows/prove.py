@@ -10,6 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS, HARMLESS, parse_fault
+from rig.baseline import fit
+from rig.baseline.acceptance import Approval, hard_clips
+from rig.baseline.file import Baseline
 from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
 from rig.gates.device import failures_between_trials
@@ -17,7 +20,6 @@ from rig.gates.gate import Gate
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, findings_of
-from rig.judging import fit
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import rescored, stored_trials
@@ -35,9 +37,7 @@ from rig.runs.under_test import built
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.wiring import used_microphones
 from rig.store import directory
-from rig.suite.baseline import Baseline
 from rig.text import names
-from rig.workflows.acceptance import Approval, hard_clips
 from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.judge import count_use
 from rig.workflows.recogniser_noise import measure_noise

@@ -8,17 +8,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 from firmware_bridge.flash import FirmwareImage
+from rig.baseline import fit
+from rig.baseline.file import load_baseline
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
 from rig.bench.flashing import flash_and_confirm, read_image, require_pair
 from rig.errors import FirmwareCrash, RigError, describe, revealing
 from rig.gates.suite import GatedSuite, load_suite
-from rig.judging import fit
 from rig.judging.assessment import Assessment
 from rig.judging.report import Report
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.redaction import redacted
+from rig.qualification import RECORD, Conclusion, Qualification, Shipped, conclude, run_files, suite_files
 from rig.recorded_run import Run
 from rig.records import System
 from rig.reports.files import render_reports, write_reports
@@ -27,13 +29,11 @@ from rig.runs.resources import check_fit_to_run
 from rig.scoring import normalise
 from rig.scoring.statistics import CONFIDENCE
 from rig.store import bundle, directory
-from rig.suite.baseline import load_baseline
 from rig.suite.suite import GATES
 from rig.text import names
 from rig.workflows.doctor import self_test
 from rig.workflows.judge import Finished
 from rig.workflows.run import execute
-from rig.workflows.sealing import RECORD, Conclusion, Qualification, Shipped, conclude, run_files, suite_files
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bo
         image_elf_sha256=image.elf_sha256,
         image_files=_hashes(image),
         gates_sha256=hashlib.sha256((suite.root / GATES).read_bytes()).hexdigest(),
-        references={name: fixture.reference_hash for name, fixture in suite.fixtures.items()},
+        references={name: fixture.answer_hash for name, fixture in suite.fixtures.items()},
         waivers={name: fixture.waiver for name, fixture in suite.fixtures.items() if fixture.waiver},
         waived_calls=suite.waived_calls,
     )

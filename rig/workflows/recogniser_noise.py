@@ -12,7 +12,7 @@ import numpy as np
 
 from rig.audio.samples import read_wav
 from rig.gates.asr_ifr import AsrIfrGate
-from rig.gates.gate import CHANCE_SIGMAS, Trial, by_clip
+from rig.gates.gate import CHANCE_SIGMAS
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
@@ -21,6 +21,7 @@ from rig.reports.proof import Needed, RecogniserNoise
 from rig.runs.job import Job
 from rig.runs.transcriber import Transcriber
 from rig.scoring.normalise import normalise
+from rig.trial import Trial, by_clip
 
 ASKINGS = 5
 _STEP = 0.001  # to which a tolerance is rounded up

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from rig.baseline.file import baseline_files
 from rig.errors import RigError, did_you_mean
 from rig.gates.suite import load_config
 from rig.privacy import consent, git, holdings
 from rig.privacy.erasing import summaries_without_quotes
 from rig.privacy.holdings import Cleaning, Marks
 from rig.privacy.restricting import Restrictor
-from rig.suite.baseline import baseline_files
 from rig.suite.editing import editing, entries, ignore_restricted, key_in, set_apart
 from rig.suite.fixtures import INDEX, Index, audio_path, load_index, read_samples, restricted_folder
 from rig.suite.suite import STATE, Suite, state_dir

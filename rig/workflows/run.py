@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from rig.baseline import fit
+from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
-from rig.judging import fit
 from rig.judging.assessment import depends_on
 from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
@@ -24,7 +25,6 @@ from rig.runs.under_test import built
 from rig.store import directory, folders
 from rig.store.directory import JOURNAL
 from rig.store.journal import read_journal
-from rig.suite.baseline import Baseline
 from rig.workflows.judge import Finished, Judged, judge_run, reported, stored_baseline
 
 _MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}

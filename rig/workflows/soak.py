@@ -9,18 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from rig.audio.samples import RATE_HZ
+from rig.baseline import fit
+from rig.baseline.file import load_baseline
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.alert import UNPROVEN
-from rig.gates.gate import Trial
 from rig.gates.signal import SignalGate, strictest_tolerances
 from rig.gates.suite import GatedSuite
-from rig.judging import fit
 from rig.judging.assessment import mute_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trial
 from rig.privacy.consent import read_backdrop
+from rig.probing import loose_fixture
 from rig.recorded_run import Run
 from rig.records import MEMORY_STEP, Header, Key
 from rig.reports.files import write_reports
@@ -32,11 +33,10 @@ from rig.runs.sequence import SequencePlayer
 from rig.runs.under_test import built, with_under_test
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
-from rig.suite.baseline import load_baseline
+from rig.trial import Trial
 from rig.workflows.judge import count_use
 from rig.workflows.soak_device import DeviceWatch
 from rig.workflows.soak_signal import SignalWatch
-from rig.workflows.survival import loose_fixture
 
 PIECE_S = 20
 LONGEST_BACKGROUND_S = 3_600

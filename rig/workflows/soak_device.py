@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from rig.gates.event import CANNOT_REPORT, EventGate
 from rig.gates.frame_time import FrameTimeGate
-from rig.gates.gate import Evidence, Gate, Outcome, Trial
+from rig.gates.gate import Evidence, Gate, Outcome
 from rig.gates.heap import HeapGate
 from rig.gates.suite import GatedSuite
 from rig.options import PlanOptions
 from rig.records import System
 from rig.reports.soak import DeviceResult, EventCounts, moment
 from rig.scoring.statistics import poisson_rate
+from rig.trial import Trial
 
 _WINDOW_TRIALS = 20  # are timed together. Over all of a soak, a late slowing would be lost among the rest
 _KEPT_POINTS = 2_000  # of the heap

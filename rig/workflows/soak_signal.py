@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rig.gates.gate import Trial
+from rig.baseline.file import Baseline
 from rig.judging.repeats import Repeats
 from rig.recorded_run import measures_by_step
 from rig.records import Key, Step, System, capture_name
@@ -21,7 +21,7 @@ from rig.signal.findings import Finding
 from rig.signal.measures import COMPARED, Measures
 from rig.signal.shifts import ACCEPTED_TIMES
 from rig.signal.summary import summarise
-from rig.suite.baseline import Baseline
+from rig.trial import Trial
 
 CHECK_EVERY_S = 300
 _CHECK = ("long", "last")

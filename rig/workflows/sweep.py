@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import filterfalse, pairwise
 from pathlib import Path
 
+from rig import probing
 from rig.audio.decode import Recording
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.device import failures_between_trials
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.reports.sweep import Edge, Point, Sweep, plot
 from rig.runs.job import Job
@@ -23,7 +23,7 @@ from rig.suite.config import PLAYBACK_DBFS, Condition
 from rig.suite.editing import Added
 from rig.suite.fixtures import Expectation
 from rig.suite.suite import require_sources
-from rig.workflows import survival
+from rig.trial import Trial
 from rig.workflows.add import add_fixture
 from rig.workflows.judge import count_use
 
@@ -96,7 +96,7 @@ class Sweeper:
         for value in values:
             self.conditions[value] = self._condition(value)
         names = [self.conditions[value].name for value in values]
-        run, trials = survival.try_out(self.job, self._with_conditions(), names, folder / names[0])
+        run, trials = probing.try_out(self.job, self._with_conditions(), names, folder / names[0])
         if not self.trials:
             count_use(self.suite, run.header)
         self.crashes += [trial.reasons[0] for trial in trials if trial.fault]
@@ -108,10 +108,10 @@ class Sweeper:
                 raise RigError(run.stopped or "A point of the sweep could not be measured.")
 
     def _holds(self, value: Value) -> bool:
-        return survival.holds(self.trials[value], self.suite)
+        return probing.holds(self.trials[value], self.suite)
 
     def _event_faults(self, value: Value) -> list[str | None]:
-        return survival.event_faults(self.trials[value], self.suite, self.job.options)
+        return probing.event_faults(self.trials[value], self.suite, self.job.options)
 
     def _raises(self, value: Value) -> bool:
         faults = self._event_faults(value)
@@ -166,7 +166,7 @@ class Sweeper:
 
     def _of_words(self, value: Value) -> Point:
         trials = self.trials[value]
-        return self._point(value, sum(map(survival.survived, trials)), len(trials), self._holds(value))
+        return self._point(value, sum(map(probing.survived, trials)), len(trials), self._holds(value))
 
     def _of_events(self, value: Value) -> Point:
         """A trial in which the device crashed raised nothing."""
@@ -183,7 +183,7 @@ class Sweeper:
         lost = [*(edge.lost_at for edge in sweep.edges), *filterfalse(self._holds, self.trials)]
         if not lost:
             raise RigError(f"No point failed, so there is nothing to save as {new_id}.")
-        trial = next(trial for trial in self.trials[lost[0]] if not survival.survived(trial))
+        trial = next(trial for trial in self.trials[lost[0]] if not probing.survived(trial))
         parent, treatment = self.suite.fixtures[trial.fixture], self._of_words(lost[0]).condition
         samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
         fields = parent.model_dump(include=set(Expectation.model_fields))
@@ -197,7 +197,7 @@ def sweeper_for(job: Job, patterns: Sequence[str], axis: str, room: str | None, 
     """`room` is an RT60 or a file. `held` has the other keys of a condition, and None for those not given."""
     held["rt60_s" if re.fullmatch(r"[\d.]+", room or "") else "impulse_response"] = room
     fixed = {key: value for key, value in held.items() if value is not None}
-    suite = survival.suite_of_fixtures(job.root, patterns)
+    suite = probing.suite_of_fixtures(job.root, patterns)
     return Sweeper(built(job.with_options(purpose="sweep"), suite), suite, axis, fixed)
 
 

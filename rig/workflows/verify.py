@@ -9,22 +9,22 @@ from zipfile import ZipFile
 
 import soundfile
 
+from rig import qualification
 from rig.audio.samples import sample_hash
+from rig.baseline.file import Baseline
 from rig.errors import RigError
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS
+from rig.qualification import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
 from rig.recorded_run import Run
 from rig.records import capture_name
 from rig.scoring import normalise
 from rig.store import bundle
 from rig.store.directory import JOURNAL
 from rig.store.journal import parse_journal
-from rig.suite.baseline import Baseline
-from rig.workflows import sealing
-from rig.workflows.sealing import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
+from rig.trial import Trial
 from rig.yamlfile import Source
 
 
@@ -56,7 +56,7 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
                 f"{path} has the digest {digest}, not the one given. It is not the bundle that was signed."
             )
         record = Qualification.model_validate_json(archive.read(RECORD))
-        stored = sealing.StoredSuite.model_validate_json(archive.read(SUITE))
+        stored = qualification.StoredSuite.model_validate_json(archive.read(SUITE))
         # Consent that has expired since does not undo the evidence.
         fixtures = {f.id: f.replaced(consent_expires=None) for f in stored.fixtures}
         suite = GatedSuite(Path(), stored.config, fixtures, Source(Path(SUITE)))
@@ -65,7 +65,7 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
             if f"{name}/{JOURNAL}" in archive.namelist():
                 given = TRIAL_LIST.validate_json(archive.read(f"{name}/{WITHHELD}"))
                 results[name], withheld = _judge_stored(archive, name, suite, given), withheld + len(given)
-    conclusion = sealing.conclude(record, suite, results)
+    conclusion = qualification.conclude(record, suite, results)
     if conclusion.verdict == record.verdict:
         return Verified(digest, record, conclusion, withheld)
     if (record.rig_version, record.normaliser_version) != (version("cores3-rig"), normalise.VERSION):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rig.baseline.file import baseline_files
 from rig.errors import RigError, did_you_mean
 from rig.files import cache_dir
 from rig.gates.suite import load_config
@@ -13,7 +14,6 @@ from rig.privacy import consent, git, holdings
 from rig.privacy.erasing import Eraser, summaries_without_quotes
 from rig.privacy.holdings import Cleaning, Marks
 from rig.scoring.phrases import has_phrase
-from rig.suite.baseline import baseline_files
 from rig.suite.editing import editing, entries, key_in, suite_lock
 from rig.suite.fixtures import INDEX, Index, load_index, read_words
 from rig.suite.suite import STATE, Suite, state_dir

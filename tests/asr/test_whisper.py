@@ -50,10 +50,10 @@ def test_the_default_model_hears_a_quiet_call_and_makes_nothing_of_noise():
 
 @pytest.mark.parametrize("version", [2, decoder.VERSION])
 def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch, version):
-    settings, golden = OlderDecoder(model=TINY.model, decoder=version), spoken("please help me")
+    settings, expected = OlderDecoder(model=TINY.model, decoder=version), spoken("please help me")
     clips = [clip(f"{name}-0{n}") for name in ("tv", "whistle", "medicines") for n in (1, 2, 4)]
     lone, sizes, generate = Whisper(settings, 1, print), [], Greedy.generate
-    alone = [lone.transcribe(each, golden) for each in clips]
+    alone = [lone.transcribe(each, expected) for each in clips]
 
     def counted(self, encodings, *arguments, **more):
         sizes.append(len(encodings))
@@ -63,7 +63,7 @@ def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch
     monkeypatch.setattr("rig.asr.greedy._GROWTH_CAPTURES", 1)
     with ThreadPoolExecutor(len(clips)) as pool:
         shared = Whisper(settings, 2, print)
-        together = list(pool.map(lambda each: shared.transcribe(each, golden), clips[::-1]))[::-1]
+        together = list(pool.map(lambda each: shared.transcribe(each, expected), clips[::-1]))[::-1]
     assert max(sizes) > 1
     assert [(each.text, each.hearing) for each in together] == [(each.text, each.hearing) for each in alone]
     # Only the canaries read this, and they allow a hundred times as much.

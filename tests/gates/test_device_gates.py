@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support.judging import CALL, TEN, fixture, heard, results, suite_of
 
-from rig.gates.gate import Evidence, Trial
+from rig.gates.gate import Evidence
 from rig.records import Event, Events, FrameTimes
+from rig.trial import Trial
 
 EVENT = {"kind": "event", "label": "Help", "deadline_s": 2}
 LIGHT = fixture("light", TEN, expected_event="Lights_Off")

@@ -17,9 +17,10 @@ from support.judging import (
     without,
 )
 
-from rig.gates.gate import Evidence, Trial
+from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
 from rig.options import Options
+from rig.trial import Trial
 
 PLAIN = fixture("plain", TEN)
 

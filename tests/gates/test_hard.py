@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from support.judging import CALL, TEN, baseline_of, fixture, heard, results, scored, suite_of, without
 
+from rig.baseline.results import scores_of
 from rig.gates.hard import how_worse, is_hard
-from rig.gates.scores import scores_of
 from rig.judging.word_loss import smallest_word_loss
 from rig.scoring.attribution import Task
 

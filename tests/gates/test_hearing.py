@@ -5,9 +5,9 @@ from dataclasses import astuple, replace
 import pytest
 from support.judging import CALL, SOUND, TEN, baseline_of, fixture, heard, results, scored, suite_of
 
-from rig.gates.comparison import Sides
+from rig.baseline.hearing import Sides
+from rig.baseline.results import scores_by_clip
 from rig.gates.gate import Evidence
-from rig.gates.scores import scores_by_clip
 from rig.records import Step
 
 FIXTURES = [

@@ -8,10 +8,10 @@ from support.judging import fixture, heard, results, suite_of
 
 from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
+from rig.baseline import fit
 from rig.downstream.contract import Answer
 from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
-from rig.judging import fit
 from rig.judging.assessment import assess
 from rig.judging.trials import score_trials
 from rig.judging.upgrade import word_counts
@@ -59,7 +59,7 @@ def a_run(*, logprob=-0.25, speaker_db=-10.0, measures=MEASURES, audio=RIGHT, **
                 key=key,
                 transcript=own.text,
                 decode_s=0.5,
-                reference_hash=own.reference_hash,
+                answer_hash=own.answer_hash,
                 measures=measures,
                 **answers,
             )

@@ -51,7 +51,7 @@ def made_up_runs(rng, samples, number):
             passed=round(40 * drifting(step)),
             runs=40,
             stimulus=now["stimulus"] if "@" in clip else "s",
-            reference_hash=now["reference"] if clip == "call" else "r",
+            answer_hash=now["reference"] if clip == "call" else "r",
             max_wer=now["max_wer"] if clip == "susan" else 0.1,
             hearing=drifting(step) if scored else None,
             help_hearing=drifting(step) if scored and clip == "call" else None,
@@ -219,7 +219,7 @@ def test_a_history_that_is_emptied_while_it_is_read_gives_a_warning(loaded, stea
     assert "rewritten while it was read" in warning
 
 
-@pytest.mark.parametrize("change", [{"max_wer": 0.5}, {"stimulus": "other"}, {"reference_hash": "other"}])
+@pytest.mark.parametrize("change", [{"max_wer": 0.5}, {"stimulus": "other"}, {"answer_hash": "other"}])
 def test_a_slide_is_seen_across_many_runs_in_which_the_clip_was_another(loaded, steady, change):
     tally, path = steady.clips["light"], history.history_path(loaded)
     tallies = [tally.replaced(passed=30), *[tally.replaced(**change)] * 30, tally.replaced(passed=20)]

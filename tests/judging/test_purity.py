@@ -2,13 +2,13 @@ from pathlib import Path
 
 from support.running import run
 
+from rig.baseline.file import load_baseline
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
 from rig.judging.audits import read_material
 from rig.judging.reporting import make_report
 from rig.store.history import read_history
 from rig.store.journal import read_journal
-from rig.suite.baseline import load_baseline
 
 
 def test_judging_gives_the_same_report_with_every_file_gone_and_writes_none(suite, tmp_path):

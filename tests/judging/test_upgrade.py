@@ -11,6 +11,7 @@ from released.bridge import PINNED
 from support.running import append, edit, rig, run
 from support.stand_in import StandIn, hearing
 
+from rig.baseline.file import read_baseline
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
 from rig.scoring import align, normalise
@@ -18,7 +19,6 @@ from rig.signal.measures import GATED
 from rig.store import bundle
 from rig.store.cache import Cache
 from rig.store.journal import read_journal
-from rig.suite.baseline import read_baseline
 
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
@@ -192,8 +192,8 @@ def test_a_bundle_that_older_rules_scored_verifies_if_todays_agree(tmp_path, ver
 class RecoversSpeech(StandIn):
     """As the second decoder may hear a television that the first left out."""
 
-    def transcribe(self, samples, golden=()):
-        heard = super().transcribe(samples, golden)
+    def transcribe(self, samples, expected=()):
+        heard = super().transcribe(samples, expected)
         more = "" if self.identity.skips_speech or not heard.text else " and now the weather for tomorrow"
         return replace(heard, text=heard.text + more)
 

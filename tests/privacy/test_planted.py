@@ -21,8 +21,8 @@ from rig.audio.samples import RATE_HZ, read_wav, to_samples, to_wave, write_wav
 from rig.cli import app
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
+from rig.qualification import run_files
 from rig.store.journal import read_journal
-from rig.workflows.sealing import run_files
 
 WORD = "Zabriskie"
 TEXT, PHRASE = f"Can you call my daughter {WORD}?", f"daughter {WORD}"

@@ -37,8 +37,8 @@ def plain_hashes():
     fixtures = load_suite(Path()).fixtures
     baseline, hidden = json.loads(Path("baseline/loopback.json").read_text()), "call"
     found = {
-        fixtures[hidden].plain_reference_hash,
-        fingerprint_of((f.id, f.sha256, f.plain_reference_hash) for f in fixtures.values()),
+        fixtures[hidden].plain_answer_hash,
+        fingerprint_of((f.id, f.sha256, f.plain_answer_hash) for f in fixtures.values()),
         baseline["clips"][hidden]["hearing_hash"],
         baseline["canaries"]["clips"][hidden]["text_sha256"],
     }
@@ -208,7 +208,7 @@ def test_a_stored_suite_is_brought_into_line_by_its_next_command(tmp_path, monke
     shutil.copytree(Path(__file__).parents[1] / "released/9dd4e43/suite", tmp_path / "suite")
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")
-    plain = load_suite(Path()).fixtures["susan"].plain_reference_hash
+    plain = load_suite(Path()).fixtures["susan"].plain_answer_hash
     assert "baseline/loopback.json" in shared_files_holding(plain)
     assert "the plain hashes" in rig("fixtures", "list", code=0).err
     assert shared_files_holding(plain) == []

@@ -9,9 +9,9 @@ import pytest
 from support.running import command, edit, files_holding, rig
 from support.stand_in import STARTER, hearing
 
+from rig.baseline import acceptance
 from rig.suite import editing
 from rig.suite.fixtures import load_index
-from rig.workflows import acceptance
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 

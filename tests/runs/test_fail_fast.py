@@ -25,16 +25,16 @@ def released(monkeypatch):
     return event
 
 
-def stalling(released, hears=lambda golden: False, change=lambda text: text):
+def stalling(released, hears=lambda expected: False, change=lambda text: text):
     """A recogniser that answers only for the clips that it `hears`, until it is released."""
 
     class Stalling(StandIn):
-        def transcribe(self, samples, golden=()):
-            assert hears(golden) or released.wait(60), "the run waited for the recogniser"
-            heard = super().transcribe(samples, golden)
+        def transcribe(self, samples, expected=()):
+            assert hears(expected) or released.wait(60), "the run waited for the recogniser"
+            heard = super().transcribe(samples, expected)
             return (
-                replace(heard, text=change(heard.text)) if golden else heard
-            )  # a canary has no golden words
+                replace(heard, text=change(heard.text)) if expected else heard
+            )  # a canary has no expected words
 
     return Stalling
 
@@ -74,7 +74,7 @@ def test_a_broken_build_fails_with_no_word_from_the_recogniser(suite, released, 
 
 def test_an_early_stop_says_what_it_left_out_and_resumes_to_the_whole_runs_report(suite, released):
     recogniser = stalling(
-        released, lambda golden: not golden or "help" in golden, lambda t: t.replace("help", "hold")
+        released, lambda expected: not expected or "help" in expected, lambda t: t.replace("help", "hold")
     )
     done = run("--fail-fast", *LONG, code=1, recogniser=recogniser)
     assert done.gate("help_phrase")["status"] == "fail"

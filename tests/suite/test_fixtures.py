@@ -172,7 +172,7 @@ def test_a_clip_past_the_limit_is_refused(empty):
 
 
 @pytest.mark.parametrize(
-    ("typed", "golden"),
+    ("typed", "expected"),
     [
         ("yes", "I need to go to the toilet."),
         ("I need the loo", "I need the loo"),
@@ -181,7 +181,7 @@ def test_a_clip_past_the_limit_is_refused(empty):
         (None, None),
     ],
 )
-def test_an_offered_transcript_is_never_golden_unconfirmed(suite, monkeypatch, typed, golden):
+def test_an_offered_transcript_is_never_expected_unconfirmed(suite, monkeypatch, typed, expected):
     monkeypatch.setattr(sys.stdin, "isatty", lambda: typed is not None)
     monkeypatch.setattr("builtins.input", lambda _: typed)
     done = rig(
@@ -192,10 +192,10 @@ def test_an_offered_transcript_is_never_golden_unconfirmed(suite, monkeypatch, t
         "new",
         *WHO,
         "--public",
-        code=0 if golden else 2,
+        code=0 if expected else 2,
     )
     assert 'The recogniser hears: "I need to go to the toilet."' in done.text
-    assert getattr(load_fixtures(suite).get("new"), "text", None) == golden
+    assert getattr(load_fixtures(suite).get("new"), "text", None) == expected
 
 
 def test_a_rewritten_header_changes_nothing_and_a_lost_file_is_named(suite):
@@ -235,7 +235,7 @@ def test_every_shared_format_is_added_at_its_true_length(empty):
 
 
 def test_the_starter_suite_is_whole_small_and_marked_synthetic(tmp_path):
-    from rig.suite.baseline import read_baseline
+    from rig.baseline.file import read_baseline
 
     rig("init", tmp_path / "demo", code=0)
     suite = load_suite(tmp_path / "demo")

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.gates.gate import Evidence, Trial, by_clip
-from rig.gates.scores import hearing_scores, word_counts
+from rig.baseline.file import Baseline, BaselineClip
+from rig.baseline.results import hearing_scores, word_counts
+from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import with_hearing, with_transcript
@@ -15,8 +16,8 @@ from rig.records import System
 from rig.scoring import hearing
 from rig.scoring.normalise import spoken
 from rig.signal import measures
-from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
+from rig.trial import Trial, by_clip
 from rig.yamlfile import Source
 
 
@@ -80,7 +81,7 @@ def baseline_of(trials, hard=()):
     clips = {
         clip: BaselineClip(
             stimulus="",
-            reference_hash="",
+            answer_hash="",
             hard=clip in hard,
             **word_counts(runs),
             **hearing_scores(runs),

@@ -80,11 +80,11 @@ class StandIn:
     def load(self):
         """It has no model."""
 
-    def transcribe(self, samples, golden=()):
+    def transcribe(self, samples, expected=()):
         best = _best_matches(samples)
         text = " ".join(word for word, match in best if match > HEARD)
         sureness = {spoken(word)[0]: round(max(match, 0) ** 2, 4) for word, match in best}
-        by_word = [min(sureness.get(word, 0), 1) for word in golden]
+        by_word = [min(sureness.get(word, 0), 1) for word in expected]
         return Transcript(text, float(os.environ.get("STAND_IN_LOGPROB", -0.2)), 0.01, by_word)
 
 
@@ -92,8 +92,8 @@ def hearing(change):
     """A stand-in whose text is `change(text, samples)`."""
 
     class Changed(StandIn):
-        def transcribe(self, samples, golden=()):
-            heard = super().transcribe(samples, golden)
+        def transcribe(self, samples, expected=()):
+            heard = super().transcribe(samples, expected)
             return replace(heard, text=change(heard.text, samples))
 
     return Changed
@@ -102,13 +102,13 @@ def hearing(change):
 class Doomed(StandIn):
     """Counts its transcripts in a file for each WORKER, and kills the process of the one named "doomed"."""
 
-    def transcribe(self, samples, golden=()):
+    def transcribe(self, samples, expected=()):
         if worker := os.environ.get("WORKER"):
             with Path(f"heard-by-{worker}").open("a") as file:
                 file.write("x")
                 if worker == "doomed" and file.tell() > 3:  # past its canaries
                     os.kill(os.getpid(), 9)
-        return super().transcribe(samples, golden)
+        return super().transcribe(samples, expected)
 
 
 if __name__ == "__main__":

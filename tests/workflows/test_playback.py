@@ -179,8 +179,8 @@ def accept(device):
 
 
 class Perfect(stand_in.StandIn):
-    def transcribe(self, samples, golden=()):
-        return stand_in.Transcript(" ".join(golden), -0.2, 0.01, [1.0] * len(golden))
+    def transcribe(self, samples, expected=()):
+        return stand_in.Transcript(" ".join(expected), -0.2, 0.01, [1.0] * len(expected))
 
 
 def judged(*words, code):

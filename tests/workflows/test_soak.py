@@ -94,7 +94,7 @@ def test_a_missed_call_that_still_waits_for_the_recogniser_at_ctrl_c_is_counted(
         def __init__(self, settings, _workers, say):
             super().__init__(settings, 1, say)
 
-        def transcribe(self, samples, golden=()):
+        def transcribe(self, samples, expected=()):
             if not interrupted.is_set():
                 wait_until(
                     lambda: any(e["type"] == "attempt" and e["key"][0] == "call" for e in journal("s"))
@@ -103,7 +103,7 @@ def test_a_missed_call_that_still_waits_for_the_recogniser_at_ctrl_c_is_counted(
                 interrupted.set()
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
                 time.sleep(0.3)
-            return super().transcribe(samples, golden)
+            return super().transcribe(samples, expected)
 
     rig("soak", "--hours", 1, "--call-every", 1, "--fault", "mute", "--out", "s", code=1, recogniser=Slow)
     done = json.loads(Path("s/soak.json").read_text())

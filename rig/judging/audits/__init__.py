@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from rig.errors import RigError
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
-from rig.judging.audits.accounts import evaluation_count, reference_hash, skipped
+from rig.judging.audits.accounts import answer_hash, evaluation_count, skipped
 from rig.judging.audits.distribution import distribution
 from rig.judging.audits.overlap import OverlapSearch, overlap
 from rig.judging.report import Audit
 from rig.recorded_run import Run
-from rig.store.outline import Outline
+from rig.store.history import History
+from rig.trial import Trial
 
 T = TypeVar("T")
 
@@ -43,14 +43,14 @@ def audit_run(
     suite: GatedSuite,
     run: Run | None,
     trials: Sequence[Trial],
-    history: Sequence[Outline],
+    history: History,
     material: Material,
 ) -> dict[str, Audit]:
     no_run, search = Audit(status="not checked", summary="There is no run to check."), material.overlap
     return {
         "skipped": skipped(suite, run, trials) if run else no_run,
         "overlap": search if isinstance(search, Audit) else overlap(search, trials),
-        "evaluation_count": evaluation_count(suite, history),
-        "reference_hash": reference_hash(suite, run) if run else no_run,
+        "evaluation_count": evaluation_count(suite, history.outlines),
+        "reference_hash": answer_hash(suite, run) if run else no_run,
         "distribution": material.distribution,
     }

@@ -1,16 +1,16 @@
-"""The audits that only count: what was left out, how often the set has run, and its references."""
+"""The audits that only count: what was left out, how often the set has run, and its expected answers."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Audit
 from rig.recorded_run import Run
 from rig.runs.plan import why_left_out
 from rig.store.outline import Outline
 from rig.text import count, names
+from rig.trial import Trial
 
 
 def skipped(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> Audit:
@@ -65,18 +65,16 @@ def evaluation_count(suite: GatedSuite, history: Sequence[Outline]) -> Audit:
     return Audit(status="found", summary=summary, details=details)
 
 
-def reference_hash(suite: GatedSuite, run: Run) -> Audit:
+def answer_hash(suite: GatedSuite, run: Run) -> Audit:
     """Joined on the fixture's id, one row for each."""
-    then = {(key.fixture, analysis.reference_hash) for key, analysis in run.analyses.items()}
+    then = {(key.fixture, analysis.answer_hash) for key, analysis in run.analyses.items()}
     if not then:
         return Audit(status="not checked", summary="Nothing was transcribed.")
-    now = {(name, suite.fixtures[name].reference_hash) for name, _ in then if name in suite.fixtures}
+    now = {(name, suite.fixtures[name].answer_hash) for name, _ in then if name in suite.fixtures}
     changed = sorted({name for name, _ in then - now})
     hashes = [hashlib.sha256(repr(sorted(rows)).encode()).hexdigest()[:16] for rows in (then, now)]
     details = {"when_transcribed": hashes[0], "when_scored": hashes[1], "changed": changed}
-    summary = f"{count(len(now), 'reference')} unchanged since transcription."
+    summary = f"{count(len(now), 'expected answer')} unchanged since transcription."
     if changed:
-        summary = (
-            f"References changed between transcribing and scoring: {names(changed)}. The run is invalid."
-        )
+        summary = f"Expected answers changed after transcription: {names(changed)}. The run is invalid."
     return Audit(status="found" if changed else "clean", summary=summary, details=details)

@@ -8,7 +8,6 @@ from rig.audio.decode import read_recording
 from rig.audio.samples import RATE_HZ, sample_hash
 from rig.errors import RigError
 from rig.files import read_text
-from rig.gates.gate import Trial
 from rig.judging.audits.material import files_at, is_audio, once_per_file
 from rig.judging.report import Audit
 from rig.scoring.normalise import Words, normalise
@@ -16,6 +15,7 @@ from rig.suite.fixtures import MAX_FIXTURE_S
 from rig.suite.suite import Suite
 from rig.tables import MAX_BYTES, Columns, read_table
 from rig.text import count, names
+from rig.trial import Trial
 
 LONG, SHORT = 13, 5
 SAME_DURATION_S = 0.1  # a lossy copy is padded by up to this

@@ -7,13 +7,13 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
+from rig.baseline.file import ClipScores
+from rig.baseline.results import scores_by_clip
 from rig.gates.gate import Evidence
-from rig.gates.scores import scores_by_clip
 from rig.records import Clip
 from rig.scoring.hearing import DIGITS
 from rig.scoring.paired import Pair, mean_change
 from rig.scoring.statistics import Estimate
-from rig.suite.baseline import ClipScores
 from rig.suite.fixtures import Fixture
 
 Result = Literal["better", "worse", "mixed", "same", "cannot_tell"]
@@ -63,7 +63,7 @@ class Slide:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Hearing:
     """How the second system hears against the first."""
 
     result: Result
@@ -156,7 +156,7 @@ class Sides:
         """Of one of `parts`."""
         return self._change(self.pairs("wer"), part, WER_TOLERANCE, self._confidence_of_a_part, "worse")
 
-    def compare(self, tolerance: float = HEARING_TOLERANCE) -> Comparison:
+    def compare(self, tolerance: float = HEARING_TOLERANCE) -> Hearing:
         calls = [clip for clip in self.clips if self.fixture(clip).help_phrase]
         whole = self._whole(tolerance)
         groups = [
@@ -170,7 +170,7 @@ class Sides:
         slides = sorted(
             self._slides(), key=lambda slide: (slide.what == "entity", slide.after - slide.before)
         )
-        return Comparison(result, tuple(groups), tuple(slides))
+        return Hearing(result, tuple(groups), tuple(slides))
 
     def _change(
         self,

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import median
 
+from rig.baseline.file import Baseline, baseline_path
 from rig.recorded_run import Run
 from rig.records import Clip, Header, System
 from rig.scoring import hearing, normalise
 from rig.scoring.align import align
 from rig.signal import measures
-from rig.suite.baseline import Baseline, baseline_path
 from rig.suite.suite import Suite
 from rig.text import names
 
@@ -114,7 +114,7 @@ def _miscounted(baseline: Baseline, suite: Suite) -> Iterator[str]:
         return
     for name, clip in baseline.clips.items():
         fixture = suite.fixtures.get(Clip.named(name).fixture)
-        if fixture and clip.transcripts and clip.reference_hash == fixture.reference_hash:
+        if fixture and clip.transcripts and clip.answer_hash == fixture.answer_hash:
             errors = {text: align(fixture.text, text).errors for text in set(clip.transcripts)}
             recounted = tuple(errors[text] for text in clip.transcripts)
             if (recounted, align(fixture.text, "").words) != (clip.errors, clip.words):
@@ -150,9 +150,7 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
     here = {name: fixture for name, fixture in suite.fixtures.items() if not fixture.unavailable}
     made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | dict(stimuli)
     made_from = {clip: made for clip, made in made_from.items() if Clip.named(clip).fixture in here}
-    answers = {
-        clip: here[name].reference_hash for clip in known if (name := Clip.named(clip).fixture) in here
-    }
+    answers = {clip: here[name].answer_hash for clip in known if (name := Clip.named(clip).fixture) in here}
     return {
         "added since": sorted(set(made_from) - set(known)),
         "removed since": [c for c in known if Clip.named(c).fixture not in suite.fixtures],
@@ -162,7 +160,7 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
             for clip in made_from
             if clip in known and (by := known[clip].extension) and by.of != identity
         ],
-        REVISED: [clip for clip, answer in answers.items() if known[clip].reference_hash != answer],
+        REVISED: [clip for clip, answer in answers.items() if known[clip].answer_hash != answer],
     }
 
 

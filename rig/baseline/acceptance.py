@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firmware_bridge.shell import quote
+from rig.baseline import fit
+from rig.baseline.file import Baseline, baseline_path, write_baseline
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
 from rig.gates.device import failures_between_trials
-from rig.gates.gate import Evidence, Trial, by_clip
+from rig.gates.gate import Evidence
 from rig.gates.hard import how_worse, is_hard
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances, unaccepted_defects
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
-from rig.judging import calls, fit
+from rig.judging import calls
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
 from rig.judging.trials import of_reference
@@ -26,10 +28,10 @@ from rig.reports.screen import say, say_list
 from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
 from rig.signal.measures import Measures
-from rig.suite.baseline import Baseline, baseline_path, write_baseline
 from rig.suite.editing import suite_lock
 from rig.suite.fixtures import load_index
 from rig.text import count, names
+from rig.trial import Trial, by_clip
 
 
 @dataclass(frozen=True)

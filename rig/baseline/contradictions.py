@@ -15,7 +15,7 @@ from rig.signal.measures import (
 )
 
 if TYPE_CHECKING:
-    from rig.suite.baseline import Baseline, BaselineClip, ReferenceScores
+    from rig.baseline.file import Baseline, BaselineClip, ReferenceScores
 
 # A capture has all of a group or none of it. An older baseline does not know every name.
 _TAKEN_TOGETHER = (

@@ -3,21 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from rig.gates.comparison import Sides
-from rig.gates.gate import Trial
+from rig.baseline import fit
+from rig.baseline.acceptance import measured
+from rig.baseline.file import Baseline, BaselineClip
+from rig.baseline.hearing import Sides
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
-from rig.judging import fit, notes
+from rig.judging import notes
 from rig.recorded_run import Run, measures_by_step
 from rig.records import Clip
 from rig.reports.wording import HEARS
 from rig.signal import endurance
 from rig.signal.comparison import compare
 from rig.signal.wiring import compare_wiring
-from rig.suite.baseline import Baseline, BaselineClip
 from rig.text import count
-from rig.workflows.acceptance import measured
+from rig.trial import Trial
 
 _VARYING_SHARE = 0.15  # of all clips. A transparent device stays under it, and one with an AGC does not
 _ENOUGH_FOR_VARYING = 15
@@ -98,7 +99,7 @@ def changes(
 
 
 def _is_same(then: BaselineClip, now: BaselineClip | None) -> bool:
-    return now is not None and (then.stimulus, then.reference_hash) == (now.stimulus, now.reference_hash)
+    return now is not None and (then.stimulus, then.answer_hash) == (now.stimulus, now.answer_hash)
 
 
 def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:
@@ -112,7 +113,7 @@ def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:
         "Better": [move for move, by in moves.items() if by > 0],
         "Added": sorted({*new.clips} - {*old.clips}),
         "Removed": sorted({*old.clips} - {*new.clips}),
-        "Expected answer revised": [c for c, a, b in both if a.reference_hash != b.reference_hash],
+        "Expected answer revised": [c for c, a, b in both if a.answer_hash != b.answer_hash],
         "Recogniser was": [] if new.recogniser.should_agree_with(old.recogniser) else [_listener(old, new)],
         "Firmware was": [] if old.system.firmware == new.system.firmware else [str(old.system.firmware)],
     }

@@ -8,7 +8,6 @@ from rig.audio.decode import Recording
 from rig.audio.samples import RATE_HZ, Samples, sample_hash
 from rig.errors import RigError, did_you_mean, withholding
 from rig.gates.event import event_gates
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, load_config
 from rig.judging.trials import score_trials
 from rig.options import PlanOptions
@@ -21,6 +20,7 @@ from rig.runs.runner import perform
 from rig.schema import validated
 from rig.store import directory
 from rig.suite.fixtures import Fixture, load_fixtures, load_index
+from rig.trial import Trial
 
 
 def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rig.gates.gate import Trial, by_clip
-from rig.suite.baseline import ClipScores
+from rig.baseline.file import ClipScores
+from rig.suite.fixtures import Fixture
+from rig.trial import Trial, by_clip
 
 
 def word_counts(trials: Sequence[Trial]) -> dict[str, Any]:
@@ -41,3 +42,17 @@ def scores_by_clip(trials: Iterable[Trial]) -> dict[str, ClipScores]:
     """Of those that gave a transcript."""
     clips = by_clip(trial for trial in trials if trial.transcript is not None)
     return {clip: scores_of(own) for clip, own in clips.items()}
+
+
+def task_counts(trials: Sequence[Trial]) -> dict[str, Any]:
+    tasks = [trial.task for trial in trials if trial.task]
+    lost = sum(task.attribution == "SPEECH_ATTRIBUTABLE" for task in tasks)
+    return {
+        "control_passed": sum(task.control_passed for task in tasks) if tasks else None,
+        "speech_attributable": lost if tasks else None,
+    }
+
+
+def kept_transcripts(trials: Sequence[Trial], fixture: Fixture) -> tuple[str, ...]:
+    private = fixture.restricted or any(trial.private_phrase for trial in trials)
+    return () if private else tuple(trial.transcript or "" for trial in trials)

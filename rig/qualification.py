@@ -9,7 +9,6 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from rig.bench import doctor
-from rig.gates.gate import Trial
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import Verdict
 from rig.judging.assessment import Assessment
@@ -24,6 +23,7 @@ from rig.store.directory import JOURNAL
 from rig.store.journal import journal_bytes
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import GATES, Suite
+from rig.trial import Trial
 
 RECORD, SUITE = "qualification.json", "suite.json"
 BASELINE, WITHHELD = "baseline.json", "restricted-trials.json"
@@ -163,19 +163,17 @@ def _without_words(analysis: Analysis) -> Analysis:
 
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
-    hashes = {name: fixture.reference_hash for name, fixture in _withheld(suite, show_restricted).items()}
+    hashes = {name: fixture.answer_hash for name, fixture in _withheld(suite, show_restricted).items()}
     quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase}
     # `rig verify` has no restricted audio, and so no key. Words that are shown have nothing left to hide.
-    shown = {
-        f.id: f.plain_reference_hash for f in suite.fixtures.values() if f.restricted and show_restricted
-    }
+    shown = {f.id: f.plain_answer_hash for f in suite.fixtures.values() if f.restricted and show_restricted}
     public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
             reference = hashes[entry.key.fixture]
-            entry = _without_words(entry).replaced(reference_hash=reference)
+            entry = _without_words(entry).replaced(answer_hash=reference)
         elif isinstance(entry, Analysis) and entry.key.fixture in shown:
-            entry = entry.replaced(reference_hash=shown[entry.key.fixture])
+            entry = entry.replaced(answer_hash=shown[entry.key.fixture])
         elif isinstance(entry, Analysis) and entry.key in quoting:
             entry = _without_words(entry)
         elif isinstance(entry, Attempt) and entry.key.fixture not in hashes:
@@ -189,7 +187,7 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     files[WITHHELD] = TRIAL_LIST.dump_json(withheld)
     if baseline := found.baseline:
         clips = {
-            name: clip.replaced(reference_hash=stand_in, hearing_hash="")
+            name: clip.replaced(answer_hash=stand_in, hearing_hash="")
             if (stand_in := (hashes | shown).get(Clip.named(name).fixture))
             else clip
             for name, clip in baseline.clips.items()

@@ -8,20 +8,19 @@ from pathlib import Path
 
 from rig.asr.recogniser import Transcript
 from rig.audio.samples import Samples, read_wav, sample_hash
+from rig.baseline import fit
+from rig.baseline.acceptance import refusal
+from rig.baseline.file import Baseline, BaselineClip
+from rig.baseline.results import hearing_scores, kept_transcripts, task_counts, word_counts
 from rig.downstream.asking import Downstream
-from rig.gates.gate import Trial
-from rig.gates.scores import hearing_scores, word_counts
 from rig.gates.suite import GatedSuite
-from rig.judging import fit
 from rig.judging.trials import with_analysis
 from rig.records import Analysis, Clip, Key, capture_name
 from rig.runs.job import Job
 from rig.runs.transcriber import Transcriber
 from rig.store import folders
-from rig.suite.baseline import Baseline, BaselineClip
 from rig.suite.fixtures import Fixture
-from rig.workflows.acceptance import refusal
-from rig.workflows.baseline import kept_transcripts, task_counts
+from rig.trial import Trial
 
 
 @dataclass
@@ -71,7 +70,7 @@ def _scored(
 ) -> list[Trial]:
     fixture, trials = suite.fixtures[clip.fixture], []
     for number, transcript in enumerate(transcripts, 1):
-        analysis = Analysis.of(Key(*clip, number), transcript, fixture.reference_hash, {})
+        analysis = Analysis.of(Key(*clip, number), transcript, fixture.answer_hash, {})
         if downstream and fixture.has_task:
             control, audio = (
                 downstream.answer(t, private=fixture.restricted) for t in (fixture.text, transcript.text)
@@ -115,7 +114,7 @@ def revise(
             if own := _scored(clip, heard, suite, downstream):
                 trials += own
                 entries[clip.name] = then.replaced(
-                    reference_hash=fixture.reference_hash,
+                    answer_hash=fixture.answer_hash,
                     hearing_hash=fixture.hearing_hash,
                     transcripts=kept_transcripts(own, fixture),
                     **word_counts(own),

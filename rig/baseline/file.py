@@ -9,13 +9,13 @@ from typing import Literal, Self
 from pydantic import Field, FiniteFloat, ValidationError
 
 from rig.asr.settings import RecogniserIdentity
+from rig.baseline.contradictions import contradictions
 from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
 from rig.records import Canaries, System
-from rig.schema import Probability, Record, explain
+from rig.schema import AnswerHash, Probability, Record, explain
 from rig.signal import measures
 from rig.signal.measures import Measures
-from rig.suite.contradictions import contradictions
 from rig.yamlfile import MERGE_ADVICE
 
 
@@ -56,7 +56,7 @@ class _MadeFrom(Record):
     """A base of its own puts these first in the file."""
 
     stimulus: str
-    reference_hash: str
+    answer_hash: AnswerHash
     hard: bool = False  # accepted although it does not always pass
     extension: Extension | None = None
 
