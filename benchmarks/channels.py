@@ -26,7 +26,7 @@ from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import RATE_HZ, gain, to_samples
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.options import Options
-from rig.probing import loose_fixture, try_out
+from rig.probing import loose_fixture, plan_under, try_out
 from rig.runs.job import Job
 from rig.scoring.phrases import has_phrase
 from rig.signal import double_talk, wiring
@@ -80,8 +80,10 @@ def calls_under_the_prompt(
         Condition(name="inaudible", playback="prompt", level_db=-70),
     )
     suite = GatedSuite(root, GatesFile(conditions=conditions), fixtures, Source(root), audio)
-    job = Job(root, options.replaced(device=str(device), purpose="sweep", runs=2))
-    _, trials = try_out(job, suite, [each.name for each in conditions], root / "prompt")
+    job = Job(root, options.replaced(device=str(device), runs=2))
+    _, trials = try_out(
+        job, suite, plan_under(suite, job.options, [each.name for each in conditions]), root / "prompt"
+    )
     for condition in conditions:
         own = [trial for trial in trials if trial.condition == condition.name]
         there = sum(has_phrase(trial.transcript or "", "help") for trial in own)

@@ -1,4 +1,4 @@
-"""What the second look finds and costs. Versions 1 and 2 of the decoder differ in nothing else.
+"""What the second look finds and costs.
 
 RIG_TEST_DATA=DIR python -m benchmarks.coverage
 """
@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from benchmarks.real_suite import half_of, read_wave, real_utterances
 from rig.asr.machine import cores
-from rig.asr.settings import OlderDecoder
+from rig.asr.recogniser import Transcript
+from rig.asr.settings import RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.effects import active_level_dbfs
 from rig.audio.noise import noise_at_snr
@@ -61,9 +63,14 @@ def sentences(data: Path, *, repeated: bool, seed: int = 5) -> Iterator[Case]:
         yield Case(" ".join(text for text, _ in picks), to_samples(whole))
 
 
-def compare(name: str, cases: Sequence[Case], versions: Sequence[Whisper]) -> str:
-    with ThreadPoolExecutor(cores()) as pool:
-        heard = list(pool.map(lambda case: [each.transcribe(case.samples) for each in versions], cases))
+def compare(name: str, cases: Sequence[Case], whisper: Whisper) -> str:
+    def hear_all() -> list[Transcript]:
+        with ThreadPoolExecutor(cores()) as pool:
+            return list(pool.map(lambda case: whisper.transcribe(case.samples), cases))
+
+    with mock.patch("rig.asr.coverage.utterances", return_value=[]):  # so there is no pause to look behind
+        without = hear_all()
+    heard = list(zip(without, hear_all(), strict=True))
     errors = np.array(
         [[align(case.text, each.text).errors for each in own] for case, own in zip(cases, heard, strict=True)]
     )
@@ -78,7 +85,7 @@ def compare(name: str, cases: Sequence[Case], versions: Sequence[Whisper]) -> st
 
 def main() -> None:
     data = Path(os.environ["RIG_TEST_DATA"])
-    versions = [Whisper(each, cores(), print) for each in (OlderDecoder(decoder=1), OlderDecoder(decoder=2))]
+    whisper = Whisper(RecogniserSettings(), cores(), print)
     kinds = {
         "one sentence, repeated": list(sentences(data, repeated=True)),
         "several sentences": list(sentences(data, repeated=False)),
@@ -88,7 +95,7 @@ def main() -> None:
         "noise alone": [Case("", to_samples(read_wave(file))) for file in sorted(data.glob("noise/*.flac"))],
     }
     for name, cases in kinds.items():
-        print(compare(name, cases, versions), flush=True)
+        print(compare(name, cases, whisper), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ from firmware_bridge.faults import FAULTS, HARMLESS
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
+from rig.baseline.acceptance import Approval, make_baseline
+from rig.baseline.comparison import Comparison
 from rig.baseline.file import Baseline, baseline_path, write_baseline
+from rig.baseline.recording import for_a_baseline
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import findings_of
@@ -32,11 +35,11 @@ from rig.options import Options
 from rig.probing import loose_fixture
 from rig.recorded_run import Run
 from rig.runs.job import Job
+from rig.runs.plan import baseline_plan, make_plan
 from rig.runs.runner import perform
 from rig.scoring.normalise import Words
 from rig.text import Say
 from rig.trial import Trial
-from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.soak import soak as run_soak
 from rig.yamlfile import Source
 
@@ -71,12 +74,13 @@ class Bench:
 
     def _perform(self, job: Job, like: Baseline | None = None) -> Run:
         with tempfile.TemporaryDirectory() as folder:
-            return perform(job, self.suite, Path(folder), like=like)
+            plan = (make_plan if like else baseline_plan)(self.suite, job.options)
+            return perform(job, self.suite, plan, Path(folder), like=like)
 
     @cached_property
     def baseline(self) -> Baseline:
         run = self._perform(for_a_baseline(self.job(runs=5), self.suite))
-        return make_baseline(self.suite, run, score_trials(run, self.suite), "benchmark")
+        return make_baseline(self.suite, run, score_trials(run, self.suite), Approval("benchmark"))
 
     def judge(self, step: int = 1, **changes: object) -> Assessment:
         job = self.job(seed=self.options.seed + step, **changes)
@@ -86,7 +90,7 @@ class Bench:
 
     def blocks(self, what: str, trials: Sequence[Trial]) -> bool:
         """On trials alone, with no unbroken sequence."""
-        if (found := GATE.compare_trials(trials, self.baseline)).blocks:
+        if (found := Comparison(self.suite, trials, self.baseline).in_trials({})).blocks:
             print(f"  {what}: {found.moved}", file=sys.stderr)
         return found.blocks
 
@@ -131,7 +135,7 @@ def stated_sensitivity(bench: Bench, repeats: int) -> str:
     stated = sensitivity(bench.suite, found.trials, found.gates, bench.options, bench.baseline)
     loss_db = float(re.findall(r"over ([\d.]+) dB", stated)[0]) + 0.05
     runs = (bench.judge(step, fault=f"level:{-loss_db}") for step in range(2, repeats + 2))
-    seen = sum(GATE.compare_trials(run.trials, bench.baseline).blocks for run in runs)
+    seen = sum(run.evidence.in_trials({}).blocks for run in runs)
     return f"{stated.partition(', and ')[2]} The trials alone block that in {seen} of {repeats}"
 
 

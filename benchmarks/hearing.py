@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from benchmarks.real_suite import build_front_end, real_utterances
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import Samples
-from rig.baseline.acceptance import Approval, hard_clips
+from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.hearing import Sides
 from rig.baseline.results import scores_by_clip, scores_of
 from rig.gates.gate import Evidence
@@ -31,12 +31,12 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import score_trials, with_transcript
 from rig.options import Options
+from rig.probing import plan_under
 from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture
 from rig.trial import Trial, by_clip
-from rig.workflows.baseline import make_baseline
 from rig.yamlfile import Source
 
 UTTERANCES, MIXES = 40, 3
@@ -86,10 +86,8 @@ def play(suite: GatedSuite, build: Build, seed: int, runs: int = 1) -> Run:
     """As a sweep, which has no unbroken sequence."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as folder:
         device = str(build_front_end(build.front_end, Path(out), *build.settings))
-        options = Options(
-            tier="full", runs=runs, seed=seed, device=device, fault=build.fault, purpose="sweep"
-        )
-        run = perform(Job(suite.root, options), suite, Path(folder))
+        options = Options(tier="full", runs=runs, seed=seed, device=device, fault=build.fault)
+        run = perform(Job(suite.root, options), suite, plan_under(suite, options, [""]), Path(folder))
     assert run.is_whole, run.stopped
     return run
 
@@ -169,17 +167,16 @@ def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
     """Against a baseline with hard clips. The same trials are also judged five runs at a time."""
     first = play(suite, build, seed, runs=5)
     trials = score_trials(first, suite)
-    hard = hard_clips(suite, first, trials, None, Approval("benchmark", frozenset(), hard=True))
-    baseline = make_baseline(suite, first, trials, "benchmark", hard)
+    baseline = make_baseline(suite, first, trials, Approval("benchmark", hard=True))
     ones = [score_trials(play(suite, build, seed + step), suite) for step in range(1, ALIKE_RUNS + 1)]
     fives = [[trial for run in ones[at : at + 5] for trial in run] for at in range(0, ALIKE_RUNS, 5)]
-    yield f"{build.front_end}: {len(hard.own)} of {len(suite.fixtures)} clips are hard"
+    yield f"{build.front_end}: {len(baseline.hard)} of {len(suite.fixtures)} clips are hard"
     for name, runs in (("one repetition", ones), ("five", fives)):
         given = [Evidence(suite, own, baseline) for own in runs]
         blocks = Counter(
-            g.name for each in given for g in apply_gates(suite, each, Options()) if g.status == "fail"
+            g.name for each in given for g in apply_gates(suite, [each], Options()) if g.status == "fail"
         )
-        results = Counter(Sides.against_baseline(each).compare().result for each in given)
+        results = Counter(each.words.compare().result for each in given)
         yield f"  {len(runs)} A/A runs of {name}: blocked by {dict(blocks) or 'nothing'}; {dict(results)}"
     for merged in (5, 10, 15):
         yield f"  {dealt(suite, [*trials, *(trial for run in ones for trial in run)], merged)}"

@@ -20,6 +20,7 @@ from rig.asr.machine import cores, machine
 from rig.asr.models import find_model
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import write_wav
+from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.file import baseline_path, write_baseline
 from rig.gates.suite import load_suite
 from rig.judging.trials import score_trials
@@ -27,7 +28,6 @@ from rig.recorded_run import Run
 from rig.records import Key
 from rig.scoring.align import align
 from rig.store.journal import read_journal, write_journal
-from rig.workflows.baseline import make_baseline
 
 
 def recogniser(work: Path) -> Rows:
@@ -118,7 +118,7 @@ def judging(work: Path, copies: int = 5, runs: int = 10) -> Rows:
     write_journal(work / "out", large)
     write_baseline(
         baseline_path(work, large.header.system),
-        make_baseline(suite, large, score_trials(large, suite), "benchmark"),
+        make_baseline(suite, large, score_trials(large, suite), Approval("benchmark")),
     )
     seconds = timed(*RIG, "-C", work, "judge", "out").seconds
     yield (

@@ -18,6 +18,7 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.judging.trials import score_trials
 from rig.options import Options
 from rig.runs.job import Job
+from rig.runs.plan import Plan, make_plan
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture
 from rig.yamlfile import Source
@@ -51,9 +52,11 @@ def heard(suite: GatedSuite, settings: tuple[str, ...]) -> list[tuple[bool, bool
         device = str(build_front_end("speex", Path(folder), f"KEYWORDS={keywords}", *settings))
         for name, fixture in suite.fixtures.items():
             keywords.write_text(f"{fixture.help_phrase} /1e-20/\n")
-            options = Options(tier="full", only=(name,), runs=1, device=device, purpose="sweep")
+            options = Options(tier="full", only=(name,), runs=1, device=device)
             (out := Path(folder) / name).mkdir()
-            run = perform(Job(suite.root, options), suite, out)
+            run = perform(
+                Job(suite.root, options), suite, Plan(make_plan(suite, options).trials, 0, gated=False), out
+            )
             (trial,) = score_trials(run, suite)
             assert run.is_whole, run.stopped
             assert GATE.made(trial, suite), "a trial that was not watched would count as raised"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,22 @@ from rig.privacy.text import Message
 from rig.records import AttemptStatus, Observation
 
 ATTEMPTS = 3  # at a capture that comes out invalid
+
+
+class _HasStatus(Protocol):
+    @property
+    def status(self) -> AttemptStatus: ...
+
+
+Made = TypeVar("Made", bound=_HasStatus)
+
+
+def retried(attempt: Callable[[], Made]) -> Made:
+    """The first that is not invalid, or else the last. A fault of the device's is never tried again."""
+    for _ in range(ATTEMPTS):
+        if (made := attempt()).status != "invalid":
+            break
+    return made
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ DEVICE_PATHS: tuple[PathName, ...] = ("loopback", *HARDWARE_PATHS)
 Purpose = Literal[
     "run", "baseline", "extension", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
 ]
-WITHOUT_GATES: tuple[Purpose, ...] = ("locate", "sweep", "soak")
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")
 _PortablePath = Annotated[Path, PlainSerializer(Path.as_posix, when_used="json")]  # which any system reads
 
@@ -34,7 +33,7 @@ class PlanOptions(Record):
     help_runs: Repetitions | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     shard: Annotated[tuple[int, int], AfterValidator(_a_part)] | None = None
-    purpose: Purpose = "run"
+    purpose: Purpose = "run"  # a label for people and for finding runs. A `Plan` says what is played
 
 
 class PathOptions(Record):

@@ -15,7 +15,7 @@ from rig.privacy.consent import left_behind
 from rig.recorded_run import Run
 from rig.records import Clip
 from rig.runs.job import Job
-from rig.runs.plan import matches
+from rig.runs.plan import Plan, matches, trials_of
 from rig.runs.runner import perform
 from rig.schema import validated
 from rig.store import directory
@@ -64,11 +64,16 @@ def suite_of_recording(root: Path, recording: Recording, **expected: object) -> 
     return replace(suite.with_config(gates=gates), loose_audio={fixture.id: recording.samples})
 
 
-def try_out(job: Job, suite: GatedSuite, conditions: Sequence[str], folder: Path) -> tuple[Run, list[Trial]]:
-    """Play every fixture under each condition. Raises RigError unless every trial could be made."""
-    clips = [Clip(fixture, condition) for condition in conditions for fixture in suite.fixtures]
+def plan_under(suite: GatedSuite, options: PlanOptions, conditions: Sequence[str]) -> Plan:
+    """Every fixture under each condition, and nothing that only the gates need."""
+    clips = (Clip(fixture, condition) for condition in conditions for fixture in suite.fixtures)
+    return Plan(trials_of(suite, options, clips), sequences=0, gated=False)
+
+
+def try_out(job: Job, suite: GatedSuite, plan: Plan, folder: Path) -> tuple[Run, list[Trial]]:
+    """Raises RigError unless every trial could be made."""
     with directory.holding_afresh(folder):
-        run = perform(job, suite, folder, clips=clips)
+        run = perform(job, suite, plan, folder)
     if run.interrupted:
         raise KeyboardInterrupt
     trials = score_trials(run, suite)

@@ -54,7 +54,7 @@ class SuiteFile(pytest.File):
         except api.RigError as error:
             raise self.CollectError(str(error)) from None
         away = [name for name, fixture in suite.fixtures.items() if fixture.unavailable]
-        clips = dict.fromkeys([*(key.clip for key in plan), *away])
+        clips = dict.fromkeys([*(key.clip for key in plan.trials), *away])
         for group, names in (("gate", result_names(suite, options)), ("fixture", clips)):
             yield from (RigItem.from_parent(self, name=f"{group}[{name}]") for name in names)
 

@@ -19,6 +19,7 @@ from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Clip, Firmware, Unbroken, capture_name
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
+from rig.scoring import normalise
 from rig.store.directory import JOURNAL
 from rig.store.journal import journal_bytes
 from rig.suite.fixtures import Fixture
@@ -45,9 +46,11 @@ class Qualification(Record):
     format: Literal[1] = 1
     rehearsal: bool
     verdict: Verdict = "could_not_measure"
+    reasons: tuple[str, ...] = ()  # for any other verdict than a pass
     started: datetime
     rig_version: str
-    normaliser_version: int
+    rules: str = ""  # the code that judged it, as `migration.rules` names it
+    normaliser_version: int = normalise.VERSION
     bench: str
     image: str  # the project and version of the one that was tested, which has the bridge
     image_elf_sha256: str
@@ -55,7 +58,7 @@ class Qualification(Record):
     ships: Shipped | None = None
     firmware: Firmware | None = None  # as the device reported itself
     gates_sha256: str
-    references: dict[str, str]
+    references: dict[str, str]  # the hash of each fixture's expected answer
     waivers: dict[str, str]
     waived_calls: tuple[str, ...] = ()
     model_sha256: str | None = None
@@ -156,9 +159,11 @@ def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
 
 
 def _without_words(analysis: Analysis) -> Analysis:
-    hidden = {"transcript": HIDDEN, "prompt_transcript": analysis.prompt_transcript and HIDDEN, "audio": None}
-    reference = analysis.reference and analysis.reference.replaced(**hidden)
-    return analysis.replaced(**hidden, control=None, reference=reference)
+    hidden = [
+        each.replaced(transcript=HIDDEN, prompt_transcript=each.prompt_transcript and HIDDEN, audio=None)
+        for each in analysis.listeners
+    ]
+    return analysis.with_listeners(hidden).replaced(control=None)
 
 
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
@@ -170,8 +175,7 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     public, files = Run(run.header), Files()
     for entry in run.entries()[1:]:
         if isinstance(entry, Analysis) and entry.key.fixture in hashes:
-            reference = hashes[entry.key.fixture]
-            entry = _without_words(entry).replaced(answer_hash=reference)
+            entry = _without_words(entry).replaced(answer_hash=hashes[entry.key.fixture])
         elif isinstance(entry, Analysis) and entry.key.fixture in shown:
             entry = entry.replaced(answer_hash=shown[entry.key.fixture])
         elif isinstance(entry, Analysis) and entry.key in quoting:

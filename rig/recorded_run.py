@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from rig.options import WITHOUT_GATES
 from rig.records import (
+    Addition,
     Analysis,
     Attempt,
     Canaries,
@@ -37,7 +37,7 @@ def _by_name(steps: Iterable[Step]) -> dict[str, list[Measures]]:
 
 @dataclass
 class Run:
-    """A journal, read."""
+    """A journal, read. Its header has the plan as far as that has grown."""
 
     header: Header
     canaries: list[Canaries] = field(default_factory=list)
@@ -51,6 +51,9 @@ class Run:
 
     def add(self, entry: Entry) -> None:
         match entry:
+            case Addition():
+                plan, stimuli = self.header.plan + entry.plan, self.header.stimuli | entry.stimuli
+                self.header = self.header.replaced(plan=plan, stimuli=stimuli)
             case Canaries():
                 self.canaries.append(entry)
             case Attempt():
@@ -91,13 +94,10 @@ class Run:
 
     @property
     def sequences_due(self) -> int:
-        """How often the unbroken sequence has yet to be played. A search or a soak applies no gates to it."""
-        system, purpose = self.header.system, self.header.options.purpose
-        if (
-            not ((system.start and system.start.forgets) or len(system.injected_channels) > 1)
-            or purpose in WITHOUT_GATES
-            or any(step.fault for step in self.steps)
-        ):
+        """How often the unbroken sequence has yet to be played."""
+        system = self.header.system
+        has_one = (system.start and system.start.forgets) or len(system.injected_channels) > 1
+        if not has_one or any(step.fault for step in self.steps):
             return 0
         return max(self.header.sequences - sum(played.valid for played in self.unbroken), 0)
 
@@ -110,12 +110,10 @@ class Run:
         """Whether it stopped early, and no resume has finished it since."""
         return self.stopped_early and not self.is_whole
 
-    def of_reference(self) -> "Run | None":
-        """As if the reference had been the recogniser, for checks of the header and the canaries."""
-        if not self.header.reference:
-            return None
-        header = self.header.replaced(recogniser=self.header.reference, reference=None)
-        return replace(self, header=header, canaries=[each.of_reference() for each in self.canaries])
+    def forget(self) -> None:
+        """For a soak, which must not grow: all that has been played goes from memory."""
+        self.header = self.header.replaced(plan=())
+        self.attempts, self.analyses, self.measured, self.unbroken = {}, {}, {}, []
 
     def capture_names(self) -> set[str]:
         attempts = (attempt for own in self.attempts.values() for attempt in own)

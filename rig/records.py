@@ -1,6 +1,6 @@
 """What a run writes down. The stages of the pipeline meet in these records and nowhere else."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -12,17 +12,16 @@ from firmware_bridge.virtual import Build
 from rig.asr.recogniser import Canary, Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.downstream.contract import Answer
-from rig.options import PLAN_FLAGS, Options
+from rig.migration import Versioned
+from rig.options import Options
 from rig.schema import AnswerHash, PathName, Probability, Record
 from rig.signal.measures import Measures
-from rig.signal.outline import Outline, are_alike, distance_db
+from rig.signal.outline import Outline
 
 AttemptStatus = Literal["captured", "fault", "invalid"]
 MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
-SAMENESS_STEP = "sameness"  # likewise, for the check that it is still the same device
-OTHER_SOUND = "effect of the device on audio"
-OTHER_WORDS = "recogniser's words for the canary clips"
+SAMENESS_STEP = "sameness"  # likewise, for the probe by which it is known again
 
 
 class Clip(NamedTuple):
@@ -67,7 +66,7 @@ class Firmware(Record):
 
 
 class Start(Record):
-    """The state in which each trial finds the audio path."""
+    """The state in which each trial finds the DSP."""
 
     method: Literal["restart", "reset", "none"]  # of the device program; of the firmware's DSP
     lead_in_s: float = 0  # of wordless speech, for what that leaves in the path's memory
@@ -83,7 +82,7 @@ class Start(Record):
         return self.afresh or self.lead_in_s > 0
 
     def __str__(self) -> str:
-        how = {"restart": "a restart of the device", "reset": "a reset of the audio path"}.get(self.method)
+        how = {"restart": "a restart of the device", "reset": "a reset of the DSP"}.get(self.method)
         lead_in = f"a lead-in of {self.lead_in_s:g} s" if self.lead_in_s else None
         return (
             " and ".join(filter(None, (how, lead_in))) or "no reset or lead-in, since the path has no memory"
@@ -100,7 +99,7 @@ class System(Record):
     speech_db_spl: float | None = None  # what the playback gain aimed at; None when none was applied
     playback_rate_hz: int | None = None  # of the sound card
     reference_microphone: bool = False
-    start: Start | None = None  # None with no device, and where each trial follows on from the one before
+    start: Start | None = None  # None with no device
     microphone_spacing_m: float | None = None  # that the audio was rendered for, if for several microphones
 
     @property
@@ -123,65 +122,49 @@ class System(Record):
         return self.path == "acoustic"
 
 
-class Header(Record):
+class Setup(Versioned):
+    """What made a set of results, be it a run's or a baseline's."""
+
+    system: System
+    recogniser: RecogniserIdentity
+    reference: RecogniserIdentity | None = None
+    downstream: str | None
+
+    @property
+    def listeners(self) -> list[RecogniserIdentity]:
+        """Each recogniser that heard every capture. Every other `listeners` is in this order.
+
+        A file holds the first one's results at its top, and the second's under `reference`.
+        """
+        return [self.recogniser, *filter(None, [self.reference])]
+
+
+class Header(Setup):
     type: Literal["run"] = "run"
-    format: Literal[1] = 1
     id: str
     started: datetime
     options: Options
-    system: System
-    recogniser: RecogniserIdentity
-    reference: RecogniserIdentity | None = None  # the Whisper that hears every capture too
-    downstream: str | None
-    signal_version: int
-    hearing_version: int = 0  # 0 is from before there was a hearing score
     suite_fingerprint: str
     stimuli: dict[str, str]  # clip: what its audio is made from
     plan: tuple[Key, ...]
     sequences: int = 1  # how often it plays the unbroken sequence, if the path has one
-    probe: tuple[Outline, Outline] | None = None  # in a shard: two captures of one fixed sound
+    gated: bool = True  # false for the plan of a search or a soak, which a run's gates cannot judge
+    probe: tuple[Outline, Outline] | None = None  # of a software device: two captures of one fixed sound
+    probe_share: float = 0  # of real time, that its frames took over that sound
+    probe_events: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what a few calls made it raise
 
-    def _sounds_unlike(self, other: "Header") -> bool:
-        if not (self.probe and other.probe):
-            return False
-        distances = [distance_db(ours, theirs) for ours in self.probe for theirs in other.probe]
-        return not are_alike(distances, max(distance_db(*self.probe), distance_db(*other.probe)))
+    @property
+    def fixtures(self) -> set[str]:
+        """All that it plays, or may come to play as its plan grows."""
+        return {Clip.named(clip).fixture for clip in self.stimuli}
 
-    def differences(self, other: "Header", *, shards: bool = False) -> list[str]:
-        """What stops the two from being parts of one run. Shards have their own plans and boards.
 
-        A pipeline's hash is only of the files that its command names. A resume plays the earlier trials
-        again, and has no need of it. Shards have only their short probes, so they have to agree in both.
-        """
-        unsaid = {"board"} if shards else {"elf_sha256"} if self.options.pipeline else set()
+class Addition(Record):
+    """Trials by which the plan grew while it ran."""
 
-        def facts(header: Header) -> dict[str, object]:
-            options, system, firmware = header.options, header.system, header.system.firmware
-            return {
-                "suite": header.suite_fingerprint,
-                "recogniser": (
-                    header.recogniser.fingerprint,
-                    header.reference and header.reference.fingerprint,
-                ),
-                "firmware": firmware and firmware.model_dump(exclude=unsaid),
-                "bench": (system.bench, system.calibration, system.reference_microphone),
-                "spacing of the microphones": system.microphone_spacing_m,
-                "start of each trial": system.start and system.start.afresh,
-                "downstream": header.downstream,
-                "version of the rig": (header.signal_version, header.hearing_version) if shards else None,
-                "options": options.model_dump(include={*PLAN_FLAGS, "only", "fault"}),
-                "plan": None if shards else (header.plan, header.stimuli),
-            }
-
-        ours, theirs = facts(self), facts(other)
-        changed = [name for name in ours if ours[name] != theirs[name]]
-        changed += [OTHER_SOUND] if self._sounds_unlike(other) else []
-        newer = self.signal_version > other.signal_version or self.hearing_version not in (
-            0,
-            other.hearing_version,
-        )
-        changed += ["version of the rig"] if newer and not shards else []
-        return [name for name in changed if name != "plan"] or changed
+    type: Literal["addition"] = "addition"
+    stimuli: dict[str, str]
+    plan: tuple[Key, ...]
 
 
 class Canaries(Record):
@@ -190,21 +173,23 @@ class Canaries(Record):
     type: Literal["canaries"] = "canaries"
     machine: str
     clips: dict[str, Canary]
-    reference: dict[str, Canary] = Field(default_factory=dict)  # the same clips
+    reference: dict[str, Canary] = Field(default_factory=dict)
 
-    def mostly_differ_from(self, other: "Canaries") -> bool:
-        """For a team's own recogniser, which may vary a little without having changed."""
-        same = [canary == other.clips[name] for name, canary in self.clips.items() if name in other.clips]
-        return same.count(False) > same.count(True)
+    @classmethod
+    def of(cls, machine: str, listeners: Sequence[dict[str, Canary]]) -> Self:
+        return cls(machine=machine, **dict(zip(("clips", "reference"), listeners, strict=False)))
+
+    @property
+    def listeners(self) -> list[dict[str, Canary]]:
+        return [self.clips, *filter(None, [self.reference])]
+
+    def changed(self, change: Callable[[str, Canary], Canary]) -> Self:
+        return self.of(self.machine, [{n: change(n, c) for n, c in each.items()} for each in self.listeners])
 
     def only(self, fixtures: Container[str]) -> Self:
-        clips, reference = (
-            {n: c for n, c in each.items() if n in fixtures} for each in (self.clips, self.reference)
+        return self.of(
+            self.machine, [{n: c for n, c in each.items() if n in fixtures} for each in self.listeners]
         )
-        return self.replaced(clips=clips, reference=reference)
-
-    def of_reference(self) -> Self:
-        return self.replaced(clips=self.reference, reference={})
 
 
 class Alert(Record):
@@ -230,7 +215,7 @@ class Events(Record):
 
 
 class FrameTimes(Record):
-    """How long the audio path took over each frame, against the time that the frame lasts."""
+    """How long the DSP took over each frame, against the time that the frame lasts."""
 
     # How many frames took each share of it, rounded up.
     by_percent: Annotated[dict[int, Annotated[int, Field(gt=0)]], Field(min_length=1)]
@@ -290,35 +275,38 @@ class Attempt(Observation, _AttemptHead):
         ]
 
 
-class ReferenceReading(Record):
-    """What the reference recogniser made of a capture."""
+class Reading(Record):
+    """What one listener made of a capture."""
 
     transcript: str
-    hearing: tuple[Probability, ...] = ()
-    audio: Answer | None = None
-    prompt_transcript: str | None = None
+    hearing: tuple[Probability, ...] = ()  # of each expected word
+    audio: Answer | None = None  # the downstream's answer to the transcript
+    prompt_transcript: str | None = None  # of the trial's prompt check
 
 
-class Analysis(Record):
+class Analysis(Reading):
     """All that is worked out from one capture, short of scoring it."""
 
     type: Literal["reading"] = "reading"
     key: Key
-    transcript: str
     decode_s: float
-    hearing: tuple[Probability, ...] = ()  # of each expected word
     answer_hash: AnswerHash
     measures: Measures
-    control: Answer | None = None
-    audio: Answer | None = None
+    control: Answer | None = None  # the downstream's answer to the expected text
     retries: int = 0  # of the request to a team's own recogniser
-    reference: ReferenceReading | None = None
-    prompt_transcript: str | None = None  # of its prompt check
+    reference: Reading | None = None
+
+    @property
+    def listeners(self) -> list[Reading]:
+        return [self, *filter(None, [self.reference])]
+
+    def with_listeners(self, readings: Sequence[Reading]) -> Self:
+        first, *others = readings
+        return self.replaced(**dict(first) | {"reference": next(iter(others), None)})
 
     @property
     def transcripts(self) -> list[str]:
-        readings: tuple[Analysis | ReferenceReading | None, ...] = (self, self.reference)
-        texts = (text for each in readings if each for text in (each.transcript, each.prompt_transcript))
+        texts = (text for each in self.listeners for text in (each.transcript, each.prompt_transcript))
         return [text for text in texts if text is not None]
 
     @classmethod
@@ -364,8 +352,12 @@ class Unbroken(Record):
     spare: bool = False  # played only so that the run could become a baseline, which needs its scatter
 
     @property
+    def status(self) -> AttemptStatus:
+        return self.steps[-1].status
+
+    @property
     def valid(self) -> bool:
-        return all(step.status != "invalid" for step in self.steps)
+        return self.status != "invalid"
 
 
 class Stop(Record):
@@ -376,7 +368,7 @@ class Stop(Record):
     early: bool = False  # on request, since its failure was certain
 
 
-Entry = Header | Canaries | Attempt | Measured | Analysis | Unbroken | Stop
+Entry = Header | Addition | Canaries | Attempt | Measured | Analysis | Unbroken | Stop
 
 
 def capture_name(samples_sha256: str) -> str:

@@ -52,12 +52,21 @@ class Trial(Observation, _TrialHead):
     began_s: Annotated[float, Field(exclude=True)] = 0
 
     @property
+    def listeners(self) -> list["Trial"]:
+        return [self, *filter(None, [self.reference])]
+
+    @property
     def key(self) -> Key:
         return Key(self.fixture, self.condition, self.run)
 
     @property
     def clip(self) -> str:
         return Clip(self.fixture, self.condition).name
+
+
+def heard_by(listener: int, trials: Iterable[Trial]) -> list[Trial]:
+    """A trial with no transcript, such as a crash, is the same to every listener."""
+    return [trial.listeners[listener] if trial.reference else trial for trial in trials]
 
 
 def by_clip(trials: Iterable[Trial]) -> dict[str, list[Trial]]:

@@ -15,10 +15,10 @@ from unittest import mock
 import pytest
 
 GATES = ["tests/gates", "tests/judging/test_comparable.py", "tests/suite/test_gates_file.py"]
-SCORING, UPGRADES = ["tests/scoring", *GATES], [*GATES, "tests/judging/test_upgrade.py"]
+SCORING = ["tests/scoring", *GATES]
 TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
-TARGETS |= dict.fromkeys(["rig/gates/verdict.py", "rig/judging/upgrade.py"], UPGRADES)
-TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("fit", "route", "trials")}
+TARGETS |= {f"rig/baseline/{name}.py": GATES for name in ("fit", "hearing", "results")}
+TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("route", "trials")}
 TARGETS |= {
     f"rig/scoring/{name}.py": SCORING
     for name in ("align", "phrases", "attribution", "statistics", "hearing", "paired")
@@ -26,6 +26,7 @@ TARGETS |= {
 DECISION = ["tests/signal/test_decision.py"]
 TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("shifts", "columns", "comparison", "defects")}
 TARGETS |= {f"rig/gates/{name}.py": [*GATES, *DECISION] for name in ("signal", "device")}
+TARGETS["rig/baseline/comparison.py"] = [*GATES, *DECISION]
 TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("unusable", "endurance")}
 WORDING = (
     "explain_",

@@ -22,9 +22,7 @@ from rig.audio.samples import RATE_HZ, Samples
 from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 
-# Raise it when a change here can alter a transcript. Keep the older way, for the baselines that it made.
-# 2 decodes again the speech that a transcript leaves out. 3 fits the window to the capture.
-VERSION = 3
+VERSION = 3  # raise it when a change here can alter a transcript, so that no cached one is used
 
 _ALIGNED_STEP_S = 0.02
 _REPEAT = re.compile(r"(?:^| )((?:\S+ ){2,})\1|(?:^| )(\S+ )\2{2}")
@@ -73,8 +71,7 @@ class Decoder:
         self._tokenizer = Tokenizer(
             self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
         )
-        self._short, self._checks_coverage = identity.window == "short", not identity.skips_speech
-        self._windows = Windows(self._whisper, fits=self._short and not identity.pads_to_15_s)
+        self._short, self._windows = identity.window == "short", Windows(self._whisper)
         self._turns, self._greedy = turns, Greedy(self._whisper.model, self._tokenizer, turns)
         self._manner = [
             self._tokenizer.sot_prev,
@@ -86,7 +83,7 @@ class Decoder:
 
     def warm_up(self) -> None:
         """The work that is done once, and is no part of any capture's latency."""
-        if self._windows.fits:
+        if self._short:
             self._windows.empty_room()
 
     def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
@@ -128,7 +125,7 @@ class Decoder:
         The same goes for a word that is said again and again, which can set Whisper looping without end.
         """
         whole = self._piece(samples, is_side=is_side)
-        if not self._checks_coverage or whole.encoded is None:
+        if whole.encoded is None:
             return whole
         said = coverage.utterances(samples)
         if len(said) < 2:

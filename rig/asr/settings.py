@@ -109,28 +109,23 @@ class RecogniserSettings(Section):
     @property
     def whisper(self) -> "RecogniserSettings":
         """The one to use where no verdict is at stake, and nothing may leave the machine."""
-        return self if self.is_whisper else self.of_reference or RecogniserSettings()
+        return next((each for each in self.listeners if each.is_whisper), RecogniserSettings())
 
     @property
-    def of_reference(self) -> "RecogniserSettings | None":
+    def listeners(self) -> list["RecogniserSettings"]:
+        """Each recogniser that hears every capture: this one, and then any reference recogniser."""
         if not self.reference:
-            return None
+            return [self]
         shared = self.model_dump(include={"instruction_set"} if self.is_whisper else set(_OF_WHISPER))
-        return RecogniserSettings(model=self.reference, **shared)
-
-
-class OlderDecoder(RecogniserSettings):
-    """Makes a run decode as its baseline did, so that an upgrade of the rig is never taken for a change."""
-
-    decoder: int
+        return [self, RecogniserSettings(model=self.reference, **shared)]
 
 
 @dataclass(frozen=True)
 class RecogniserIdentity:
     model: str
     weights_sha256: str
-    window: str
-    decoder: int  # 0 for a team's own recogniser
+    window: str  # empty for a team's own recogniser
+    decoder: int
     instruction_set: str
     libraries: str
     revision: str = ""  # the commit on the hub that the weights came from
@@ -146,7 +141,7 @@ class RecogniserIdentity:
     @property
     def is_pinned(self) -> bool:
         """Whether the same samples always give the same words, along with their probabilities."""
-        return self.decoder > 0
+        return bool(self.window)
 
     @property
     def fingerprint(self) -> str:
@@ -155,21 +150,9 @@ class RecogniserIdentity:
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def should_agree_with(self, other: "RecogniserIdentity") -> bool:
-        """Whether a different transcript from `other` would be the machine's doing."""
-        return all(
-            getattr(self, name) == getattr(other, name) for name in ("weights_sha256", "window", "decoder")
-        )
+        """Whether it is the same recogniser. The canaries then show whether it does agree."""
+        return (self.weights_sha256, self.window) == (other.weights_sha256, other.window)
 
     def has_name_of(self, other: "RecogniserIdentity") -> bool:
         """For two Whispers. A model's folder is named from wherever the rig was started."""
         return self.is_pinned and other.is_pinned and PurePath(self.model).name == PurePath(other.model).name
-
-    @property
-    def skips_speech(self) -> bool:
-        """The first version of the decoder did not notice a sentence that Whisper left out."""
-        return self.decoder == 1
-
-    @property
-    def pads_to_15_s(self) -> bool:
-        """The first two versions encoded at least 15 s, however short the capture."""
-        return self.decoder in (1, 2) and self.window == "short"

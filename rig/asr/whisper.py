@@ -8,7 +8,7 @@ from rig.asr.decoder import Decoder
 from rig.asr.greedy import BATCH
 from rig.asr.models import find_model
 from rig.asr.recogniser import Transcript
-from rig.asr.settings import OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.asr.turns import Turns
 from rig.audio.samples import Samples
 from rig.errors import RigError
@@ -29,7 +29,7 @@ class Whisper:
             settings.model,
             model.weights_sha256,
             settings.window,
-            settings.decoder if isinstance(settings, OlderDecoder) else decoder.VERSION,
+            decoder.VERSION,
             settings.instruction_set,
             ", ".join(f"{name} {version(name)}" for name in ("faster-whisper", "ctranslate2")),
             model.revision,

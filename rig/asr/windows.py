@@ -35,10 +35,10 @@ def _rounded_up(value: int, step: int) -> int:
 
 
 class Windows:
-    """With `fits`, a short capture gets a window little longer than itself. Otherwise it gets 15 s."""
+    """A short capture first gets a window little longer than itself."""
 
-    def __init__(self, whisper: Any, *, fits: bool) -> None:
-        self._whisper, self.fits = whisper, fits
+    def __init__(self, whisper: Any) -> None:
+        self._whisper = whisper
         self._empty_room: Encoded | None = None
         self._making_empty_room = threading.Lock()
 
@@ -52,7 +52,7 @@ class Windows:
     def short(self, features: Features, duration_s: int) -> Iterator[Window]:
         """Those under 30 s, the shortest first. Each is encoded only when it is asked for."""
         frames = _rounded_up(features.shape[1] + _FITTED_MARGIN_FRAMES, _FITTED_STEP_FRAMES)
-        if self.fits and frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
+        if frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
             encoded = self._with_empty_room(self._encode(features, frames))
             # Fast speech that runs past this limit only costs the next window.
             yield Window(encoded, 5 * duration_s + 10, fitted=True)

@@ -1,37 +1,34 @@
 """What results have to meet, and what a person has to agree to, before they enter a baseline."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from firmware_bridge.shell import quote
-from rig.baseline import fit
 from rig.baseline.file import Baseline, baseline_path, write_baseline
+from rig.baseline.results import summary_of
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
 from rig.gates.device import failures_between_trials
 from rig.gates.gate import Evidence
 from rig.gates.hard import how_worse, is_hard
 from rig.gates.registry import traits_of
-from rig.gates.signal import strictest_tolerances, unaccepted_defects
+from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import calls
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
-from rig.judging.trials import of_reference
 from rig.recorded_run import Run
-from rig.records import Header
 from rig.reports.screen import say, say_list
 from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
-from rig.signal.measures import Measures
 from rig.suite.editing import suite_lock
 from rig.suite.fixtures import load_index
 from rig.text import count, names
-from rig.trial import Trial, by_clip
+from rig.trial import Trial, by_clip, heard_by
 
 
 @dataclass(frozen=True)
@@ -52,8 +49,8 @@ class Approval:
     """What a person accepts, and why."""
 
     reason: str
-    defects: frozenset[str]
-    hard: bool
+    defects: frozenset[str] = frozenset()
+    hard: bool = False
 
     @classmethod
     def given(cls, reason: str, defects: Sequence[str], *, hard: bool) -> "Approval":
@@ -114,60 +111,40 @@ def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: b
     raise refusal([f"{why.rstrip('.')}.", f"{then}."])
 
 
-class Hard(NamedTuple):
-    """The clips that are hard for each recogniser."""
+def hard_clips(listeners: Sequence[Evidence], approval: Approval) -> list[set[str]]:
+    """For each listener. An accepted one stays so, unless it has become worse. No waived clip is one."""
 
-    own: Collection[str] = ()
-    reference: Collection[str] = ()
+    def as_before(own: Sequence[Trial], evidence: Evidence) -> bool:
+        then, quorum = evidence.hard.get(own[0].clip), evidence.suite.config.quorum
+        among, same_listener = len(evidence.hard), not evidence.other_listener
+        return bool(then and not how_worse(own, then, quorum, among=among, same_listener=same_listener))
+
+    return [
+        {
+            clip
+            for clip, own in by_clip(evidence.unwaived).items()
+            if is_hard(own, evidence.suite.fixtures[own[0].fixture])
+            and (approval.hard or as_before(own, evidence))
+        }
+        for evidence in listeners
+    ]
 
 
-def hard_clips(
-    suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None, approval: Approval
-) -> Hard:
-    own = _hard_clips(suite, run.header, trials, old, approval)
-    if not (theirs := run.of_reference()):
-        return Hard(own)
-    return Hard(
-        own, _hard_clips(suite, theirs.header, of_reference(trials), old and old.of_reference(), approval)
+def make_baseline(
+    suite: GatedSuite, run: Run, trials: Sequence[Trial], approval: Approval, old: Baseline | None = None
+) -> Baseline:
+    """`old` is the one that it replaces, whose hard clips need no new approval."""
+    listeners = Evidence.each_listener(suite, run, trials, old)
+    summary = summary_of(suite, run, trials, hard_clips(listeners, approval))
+    defects = replace(listeners[0], stored=None).defects(strictest_tolerances(suite.gates))
+    return Baseline(
+        **dict(summary),
+        reason=approval.reason,
+        accepted=date.today(),
+        accepted_defects=tuple(sorted({each.fault for each in defects})),
+        suite_fingerprint=suite.fingerprint,
+        runs_merged=min(clip.repetitions for clip in summary.clips.values()),
     )
-
-
-def _hard_clips(
-    suite: GatedSuite, header: Header, trials: Sequence[Trial], old: Baseline | None, approval: Approval
-) -> set[str]:
-    """One that was accepted before stays so, unless it has become worse. A waived clip is never one."""
-
-    def as_before(clip: str, own: Sequence[Trial]) -> bool:
-        if not (old and (then := old.hard.get(clip)) and then.stimulus == header.stimuli[clip]):
-            return False
-        same_listener = not fit.other_listener(old, header)
-        return not how_worse(own, then, suite.config.quorum, among=len(old.hard), same_listener=same_listener)
-
-    return {
-        clip
-        for clip, own in by_clip(trials).items()
-        if not (fixture := suite.fixtures[own[0].fixture]).waiver
-        and is_hard(own, fixture)
-        and (approval.hard or as_before(clip, own))
-    }
-
-
-def measured(trials: Sequence[Trial]) -> dict[str, list[Measures]]:
-    return {clip: [trial.measures for trial in own] for clip, own in by_clip(trials).items()}
-
-
-def defects(suite: GatedSuite, run: Run, trials: Sequence[Trial], old: Baseline | None) -> list[Finding]:
-    """Those that `old` lacks."""
-    evidence = Evidence(
-        suite,
-        trials,
-        None,
-        run.steps,
-        channel_check=run.channel_check,
-        stored=old,
-        room=run.header.system.room,
-    )
-    return unaccepted_defects(evidence, strictest_tolerances(suite.gates))
 
 
 def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[str]:
@@ -178,10 +155,10 @@ def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[st
         yield f"Mend the system, or accept {'it' if len(new) == 1 else 'them'} by name: {flags}"
 
 
-def evidence_of(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline) -> Evidence:
-    """Against a baseline that they have just made, and so for its reference too."""
-    theirs = Evidence(suite, of_reference(trials), baseline.of_reference()) if baseline.reference else None
-    return Evidence(suite, trials, baseline, reference=theirs)
+def evidence_of(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline) -> list[Evidence]:
+    """Against a baseline that they have just made."""
+    listeners = range(len(baseline.listeners))
+    return [Evidence(suite, heard_by(number, trials), baseline.heard_by(number)) for number in listeners]
 
 
 def against_own_gates(

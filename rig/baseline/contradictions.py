@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator
 from math import isfinite
-from typing import TYPE_CHECKING
 
+from rig.baseline.summary import ClipScores, Summary
 from rig.signal import wiring
 from rig.signal.measures import (
     BANDS_HZ,
     DEFAULT_TOLERANCES,
     PLAYBACK_TOLERANCES,
-    VERSION,
     Measures,
     has_playback,
 )
 
-if TYPE_CHECKING:
-    from rig.baseline.file import Baseline, BaselineClip, ReferenceScores
-
-# A capture has all of a group or none of it. An older baseline does not know every name.
+# A capture has all of a group or none of it.
 _TAKEN_TOGETHER = (
     ("capture_dbfs", "swapped_percent", "reordered_percent", "doubled_percent", "unused_bits"),
     (
@@ -30,26 +26,24 @@ _TAKEN_TOGETHER = (
 )  # fmt: skip
 
 
-def contradictions(baseline: "Baseline") -> Iterator[str]:
-    known = tuple(DEFAULT_TOLERANCES) if baseline.signal_version == VERSION else ("level_db",)
+def contradictions(baseline: Summary, runs_merged: int) -> Iterator[str]:
     for name, clip in baseline.clips.items():
-        wrong = [*_in_counts(clip, baseline.runs_merged), *_in_measures(clip.signal, known)]
+        wrong = [each for scores in clip.listeners for each in _in_counts(scores, runs_merged)]
+        wrong += _in_measures(clip.signal)
         if clip.words and clip.passed == clip.repetitions and clip.signal.get("capture_dbfs") is None:
             wrong.append("was heard every time in a capture that was silent")
-        if bool(clip.reference) != bool(baseline.reference):
+        if len(clip.listeners) != len(baseline.listeners):
             wrong.append("and the baseline disagree on whether there is a reference recogniser")
-        elif clip.reference:
-            wrong += _in_counts(clip.reference, baseline.runs_merged)
         yield from (f"{name} {each}" for each in wrong)
     for name, measures in baseline.unbroken.items():
-        yield from (f'the step "{name}" {each}' for each in _in_measures(measures, known))
+        yield from (f'the step "{name}" {each}' for each in _in_measures(measures))
     if (start := baseline.system.start) and start.forgets and not baseline.unbroken:
         yield "its trials start afresh, and it has no unbroken sequence"
     if set(baseline.channel_check) != set(wiring.steps(baseline.system.injected_channels)):
         yield "its channel check does not fit the channels that its firmware declares"
 
 
-def _in_counts(clip: "BaselineClip | ReferenceScores", runs_merged: int) -> Iterator[str]:
+def _in_counts(clip: ClipScores, runs_merged: int) -> Iterator[str]:
     repetitions = clip.repetitions
     if repetitions < max(runs_merged, 1):
         yield f"has errors for {repetitions} repetitions, and the baseline merges {runs_merged}"
@@ -64,10 +58,10 @@ def _in_counts(clip: "BaselineClip | ReferenceScores", runs_merged: int) -> Iter
         yield "has a negative count"
 
 
-def _in_measures(measures: Measures, known: tuple[str, ...]) -> Iterator[str]:
+def _in_measures(measures: Measures) -> Iterator[str]:
     if any(name in measures for name in PLAYBACK_TOLERANCES):
         yield from (f"has no {name}" for name in PLAYBACK_TOLERANCES if measures.get(name) is None)
-    if lacking := [name for name in ("stimulus_dbfs", *known) if name not in measures]:
+    if lacking := [name for name in ("stimulus_dbfs", *DEFAULT_TOLERANCES) if name not in measures]:
         yield f"has no {lacking[0]}"
     elif measures["stimulus_dbfs"] is None:
         yield "has no level for its stimulus"

@@ -1,4 +1,4 @@
-"""Whether one system hears better or worse than another. Gates, reports and `rig compare` all ask this."""
+"""The words' half of a comparison: whether one system hears better or worse than another."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -7,9 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
-from rig.baseline.file import ClipScores
-from rig.baseline.results import scores_by_clip
-from rig.gates.gate import Evidence
+from rig.baseline.summary import ClipScores
 from rig.records import Clip
 from rig.scoring.hearing import DIGITS
 from rig.scoring.paired import Pair, mean_change
@@ -56,7 +54,7 @@ class Slide:
     """A help phrase or an entity of which the recogniser has become less sure, or surer."""
 
     clip: str
-    what: Literal["help phrase", "entity"]
+    what: str  # "help phrase" or "entity"
     words: str
     before: float
     after: float
@@ -109,13 +107,6 @@ class Sides:
     same_stimuli: bool  # both used one seed
     same_listener: bool  # or else their hearing scores mean different things
     _known: dict[str, dict[str, Pair]] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def against_baseline(cls, evidence: Evidence) -> "Sides":
-        assert evidence.baseline, "the verdict gives a baseline to each gate that needs one"
-        scores = scores_by_clip(evidence.paired)
-        likeness = evidence.same_stimuli, not evidence.other_listener
-        return cls(evidence.suite.fixtures, evidence.baseline.clips, scores, *likeness)
 
     @property
     def clips(self) -> list[str]:
@@ -241,14 +232,10 @@ class Sides:
     def _slides(self) -> Iterator[Slide]:
         for clip in self.clips if self.same_listener else ():
             fixture, then, now = self.fixture(clip), self.before[clip], self.after[clip]
-            if fixture.help_phrase and slid(then.help_hearing, now.help_hearing, SLIDE):
-                means = _means(then.help_hearing, now.help_hearing)
-                yield Slide(clip, "help phrase", fixture.help_phrase, *means)
-            for entity, before, after in zip(
-                sorted(fixture.entities), then.entity_hearing, now.entity_hearing, strict=False
-            ):
+            sides = zip(fixture.required, then.required_hearing, now.required_hearing, strict=False)
+            for required, before, after in sides:
                 if slid(before, after, SLIDE):
-                    yield Slide(clip, "entity", entity, *_means(before, after))
+                    yield Slide(clip, required.what, required.words, *_means(before, after))
 
 
 def _means(before: Sequence[float], after: Sequence[float]) -> tuple[float, float]:

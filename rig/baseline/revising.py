@@ -10,8 +10,9 @@ from rig.asr.recogniser import Transcript
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.baseline import fit
 from rig.baseline.acceptance import refusal
-from rig.baseline.file import Baseline, BaselineClip
-from rig.baseline.results import hearing_scores, kept_transcripts, task_counts, word_counts
+from rig.baseline.file import Baseline
+from rig.baseline.results import scores_to_keep
+from rig.baseline.summary import ClipSummary
 from rig.downstream.asking import Downstream
 from rig.gates.suite import GatedSuite
 from rig.judging.trials import with_analysis
@@ -24,7 +25,7 @@ from rig.trial import Trial
 
 
 @dataclass
-class _Listener:
+class _Rehearer:
     """Hears a baseline's captures again, from the run directory that still has them."""
 
     job: Job
@@ -41,7 +42,6 @@ class _Listener:
         if not self.suite.recogniser.is_whisper:
             return None
         transcriber = Transcriber(self.job, self.suite, self.suite.recogniser)
-        transcriber.decode_as(self.baseline.recogniser)
         if not transcriber.recogniser.identity.should_agree_with(self.baseline.recogniser):
             return None
         for name, then in self.baseline.canaries.clips.items():
@@ -57,7 +57,7 @@ class _Listener:
         found = (read_wav(file) for file in files if file.is_file())
         return next((samples for samples in found if sample_hash(samples).startswith(sha256)), None)
 
-    def hear(self, clip: BaselineClip, fixture: Fixture) -> list[Transcript]:
+    def hear(self, clip: ClipSummary, fixture: Fixture) -> list[Transcript]:
         """Nothing unless every capture is here."""
         captures = [samples for name in clip.captures if (samples := self._capture(name)) is not None]
         if len(captures) < clip.repetitions or not self._transcriber:
@@ -82,14 +82,14 @@ def _scored(
 
 def revise(
     job: Job, suite: GatedSuite, baseline: Baseline, names: Sequence[str]
-) -> tuple[dict[str, BaselineClip], list[Trial]]:
+) -> tuple[dict[str, ClipSummary], list[Trial]]:
     """The new entries, and the trials behind them. A clip that has to be played again is left out.
 
     Stored transcripts serve, unless the hearing score is now about other words or the fixture is restricted.
     """
-    if baseline.reference:  # both recognisers have to hear it
+    if len(baseline.listeners) > 1:  # each has to hear it
         return {}, []
-    entries, trials, listener = dict[str, BaselineClip](), list[Trial](), _Listener(job, suite, baseline)
+    entries, trials, rehearer = dict[str, ClipSummary](), list[Trial](), _Rehearer(job, suite, baseline)
     with ExitStack() as stack:
         downstream = None
         if names and suite.config.downstream:
@@ -109,16 +109,14 @@ def revise(
             heard = (
                 [Transcript(text, 0, 0) for text in then.transcripts]
                 if enough
-                else listener.hear(then, fixture)
+                else rehearer.hear(then, fixture)
             )
             if own := _scored(clip, heard, suite, downstream):
                 trials += own
+                scores = dict(scores_to_keep(own, suite)) | {"hard": then.hard}
+                if enough:  # nothing was heard again, so the hearing scores stand
+                    scores = {name: value for name, value in scores.items() if not name.endswith("hearing")}
                 entries[clip.name] = then.replaced(
-                    answer_hash=fixture.answer_hash,
-                    hearing_hash=fixture.hearing_hash,
-                    transcripts=kept_transcripts(own, fixture),
-                    **word_counts(own),
-                    **({} if enough else hearing_scores(own)),
-                    **task_counts(own),
+                    answer_hash=fixture.answer_hash, hearing_hash=fixture.hearing_hash, **scores
                 )
     return entries, trials

@@ -28,9 +28,9 @@ def update(
       rig baseline update --path inject --reason 'release 2.4: new noise suppressor'
       rig baseline update --from nightly-run --accept-hard --reason 'real recordings'
     """
-    from rig.workflows import baseline
+    from rig.workflows.update import update
 
-    baseline.update(given.job(), given.approval(), source).show()
+    update(given.job(), given.approval(), source).show()
 
 
 @app.command()

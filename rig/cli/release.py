@@ -80,8 +80,8 @@ def soak(
 ) -> None:
     """Play hours of background with occasional calls for help. The device is not reset.
 
-    Exits 1 on any missed call, false alarm, crash or damage to the signal, and if an event, frame_time or
-    heap gate fails.
+    Exits 1 on any missed call, false alarm, crash or damage to the signal, and if an alert, event,
+    frame_time or heap gate fails.
 
     \b
     Example:

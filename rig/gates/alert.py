@@ -20,6 +20,7 @@ UNPROVEN = (
 class AlertGate(DecisionGate):
     TRAITS = Traits(
         reads="decisions",
+        during="both",
         failure="An alert was missed, late or false",
         paths=HARDWARE_PATHS,
         about_calls=True,

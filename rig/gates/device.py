@@ -14,13 +14,14 @@ from rig.trial import Trial, by_clip
 
 _BEFORE_TRIALS = {
     MEMORY_STEP: "while its memory was measured, ",
-    SAMENESS_STEP: "while it was checked to be the same device, ",
+    SAMENESS_STEP: "while it was probed, to be known again, ",
 }
 
 
 class DeviceGate(SafetyGate):
     TRAITS = Traits(
         reads="device",
+        during="both",
         failure="The device crashed, hung or stopped hearing",
         paths=("loopback", *HARDWARE_PATHS),
         standing_why="A device that crashes, hangs or reboots hears nobody.",

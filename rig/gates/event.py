@@ -25,6 +25,7 @@ def _name(label: str) -> str:
 class EventGate(DecisionGate, OnPaths):
     TRAITS = Traits(
         reads="decisions",
+        during="both",
         failure="An event was missed, late or false",
         paths=DEVICE_PATHS,
         about_calls=True,

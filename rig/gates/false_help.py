@@ -18,6 +18,7 @@ def _false_call(trial: Trial) -> str | None:
 class FalseHelpGate(SafetyGate):
     TRAITS = Traits(
         reads="phrases",
+        during="both",
         failure="A call for help was heard where nobody called",
         standing_why="False calls teach staff to ignore real ones.",
         about_calls=True,

@@ -1,4 +1,4 @@
-"""The audio path keeps within its share of real time."""
+"""The DSP keeps within its share of real time."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -41,6 +41,7 @@ def share_at(times: FrameTimes, percentile: float) -> float:
 class FrameTimeGate(OnPaths):
     TRAITS = Traits(
         reads="time",
+        during="both",
         failure="The audio processing is too slow",
         paths=DEVICE_PATHS,
         standing_why="Audio processing that cannot keep up with the microphone loses what is said.",

@@ -10,9 +10,9 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from rig.baseline.file import Baseline, BaselineClip
+from rig.baseline.comparison import Comparison
 from rig.options import PlanOptions
-from rig.records import Clip, Step
+from rig.records import Clip
 from rig.schema import PathName, Text
 from rig.scoring.align import align
 from rig.signal.findings import Finding
@@ -38,6 +38,7 @@ class Traits:
     standing_why: str | None = None  # it then holds even when gates.yaml does not list it, for this reason
     # If set, the unlisted gate has these keys, and takes part only in runs that give it something to check.
     where_it_can: Mapping[str, object] | None = None
+    during: Literal["runs", "soaks", "both"] = "runs"  # a soak has no repetitions from a stated start
     needs_baseline: bool = False
     stands_alone: bool = False  # its failure is the verdict even when the baseline is out of date
     fails_early: bool = False  # some trials can fail it before the others are made
@@ -84,32 +85,8 @@ class Outcome:
     failure: str = ""  # in place of the sentence in its traits, where it can be more exact
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """The trials that one gate selects."""
-
-    suite: Suite
-    trials: Sequence[Trial]
-    baseline: Baseline | None
-    steps: Sequence[Step] = ()  # of the unbroken sequence
-    spare_steps: Sequence[Step] = ()  # its further playings, in which only what is broken counts
-    channel_check: Mapping[str, float] | None = None  # as `Run` gives it
-    stored: Baseline | None = None  # even if it is out of date, and so is not `baseline`
-    stale_hard: Mapping[str, BaselineClip] = field(default_factory=dict)  # those of its clips that still hold
-    room: bool = False  # the audio went through the air
-    same_stimuli: bool = False  # the run has the baseline's seed
-    other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
-    reference: "Evidence | None" = None  # the same trials, as the reference recogniser heard them
-
-    @property
-    def hard(self) -> Mapping[str, BaselineClip]:
-        return self.baseline.hard if self.baseline else self.stale_hard
-
-    @property
-    def paired(self) -> list[Trial]:
-        """What gates count that hold each clip to its own baseline. A known failure can still get worse."""
-        counted = self.trials if self.baseline and self.baseline.counts_waived else self.unwaived
-        return [trial for trial in counted if trial.transcript is not None]
+class Evidence(Comparison):
+    """The comparison of the trials that one gate selects."""
 
     @property
     def unwaived(self) -> list[Trial]:
@@ -127,10 +104,6 @@ class Evidence:
     def phrase_in(self, trial: Trial) -> str | None:
         """The help phrase, if the trial is of a call for help."""
         return self.suite.fixtures[trial.fixture].help_phrase
-
-    def before(self, clip: str) -> BaselineClip:
-        assert self.baseline, "the verdict gives a baseline to each gate that needs one"
-        return self.baseline.clips[clip]
 
     def problem(self, trial: Trial, detail: str) -> Problem:
         text = self.suite.fixtures[trial.fixture].text

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from rig.baseline.file import ClipScores
 from rig.baseline.hearing import slid
 from rig.baseline.results import scores_of
+from rig.baseline.summary import ClipScores
 from rig.scoring.normalise import spoken
 from rig.scoring.numbers import has_two_spellings
 from rig.suite.config import Quorum
@@ -39,7 +39,7 @@ def is_hard(trials: Sequence[Trial], fixture: Fixture) -> bool:
     doubtful = [] if fixture.help_phrase else _doubtful_words(trials, fixture)
     return (
         any(trial.outcome == "fail" for trial in trials)
-        or any(start <= position < end for start, end in fixture.entity_spans for position in doubtful)
+        or any(start <= position < end for start, end in fixture.spans("entity") for position in doubtful)
         or len(doubtful) > fixture.max_wer * trials[0].words + 1e-9
     )
 

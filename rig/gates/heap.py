@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from rig.gates.gate import Evidence, OnPaths, Outcome, Traits
-from rig.options import DEVICE_PATHS, PlanOptions
+from rig.options import DEVICE_PATHS
 
 _FEWEST_TRIALS = 16
 _NONE_LEFT = 1  # as a device says it, since 0 is unknown
@@ -16,6 +16,7 @@ _NONE_LEFT = 1  # as a device says it, since 0 is unknown
 class HeapGate(OnPaths):
     TRAITS = Traits(
         reads="time",
+        during="soaks",
         failure="The device is losing free memory",
         paths=DEVICE_PATHS,
         standing_why="A device that stays on for months runs out of memory, and then hears nobody.",
@@ -24,11 +25,10 @@ class HeapGate(OnPaths):
     kind: Literal["heap"]
     max_loss_bytes_per_hour: Annotated[int, Field(ge=0)] = 1024
 
-    def why_not_applied(self, options: PlanOptions) -> str | None:
-        return super().why_not_applied(options) if options.purpose == "soak" else "only `rig soak` applies it"
-
     def judge(self, evidence: Evidence) -> Outcome:
         """The first quarter is for warming up. From then on a leak keeps falling, and a buffer falls once."""
+        if not evidence.followed_on:
+            return Outcome("skipped", "only `rig soak` applies it")
         points = [(t.began_s / 3600, t.free_heap_bytes) for t in evidence.trials if t.free_heap_bytes]
         if not points:
             return Outcome("unmeasured", "the device reports no free heap")

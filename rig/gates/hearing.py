@@ -38,18 +38,15 @@ class HearingGate(Gate):
         return fixture.is_speech and super().selects(fixture)
 
     def judge(self, evidence: Evidence) -> Outcome:
-        assert evidence.baseline, "the verdict gives a baseline to each gate that needs one"
-        if not evidence.baseline.hearing_version:
-            return Outcome("unmeasured", "the baseline is older than the hearing score, and needs an update")
         if evidence.other_listener:
             remedy = (
                 "Accept this recogniser with `rig baseline update`"
-                if evidence.suite.config.recogniser.is_whisper or evidence.suite.config.recogniser.reference
+                if any(each.is_whisper for each in evidence.suite.config.recogniser.listeners)
                 else "Write `reference: whisper` under recogniser, or take this gate out"
             )
             summary = f"{evidence.other_listener}, so no hearing score can be compared. {remedy}"
             return Outcome("unmeasured", summary)
-        sides = Sides.against_baseline(evidence)
+        sides = evidence.words
         if not sides.clips:
             return Outcome("unmeasured", "none of its trials gave a transcript")
         if unscored := [clip for clip in sides.clips if clip not in sides.pairs("hearing")]:

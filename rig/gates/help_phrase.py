@@ -32,6 +32,7 @@ def _missed(calls: Sequence[Trial]) -> str:
 class HelpPhraseGate(SafetyGate):
     TRAITS = Traits(
         reads="phrases",
+        during="both",
         failure="A call for help was missed",
         standing_why="A missed call for help is a resident not reached.",
         suggests_waiver=True,

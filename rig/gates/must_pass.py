@@ -9,8 +9,8 @@ from pydantic import Field
 from rig.errors import did_you_mean
 from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.schema import Section, Text
-from rig.scoring.negation import conveys
 from rig.scoring.phrases import has_phrase
+from rig.scoring.required import Required
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
@@ -22,12 +22,9 @@ class RequiredPhrases(Section):
     phrases: Annotated[tuple[Text, ...], Field(min_length=1)]
 
 
-def _missed(phrase: str, suite: Suite, trial: Trial) -> str | None:
-    return (
-        None
-        if conveys(trial.transcript or "", phrase, suite.fixtures[trial.fixture].text)
-        else f'"{phrase}" missed'
-    )
+def _missed(required: Required, suite: Suite, trial: Trial) -> str | None:
+    heard = required.is_in(trial.transcript or "", suite.fixtures[trial.fixture].text)
+    return None if heard else f'"{required.words}" missed'
 
 
 class MustPassGate(Gate):
@@ -58,7 +55,7 @@ class MustPassGate(Gate):
         if not (clips := by_clip(evidence.transcribed)):
             return evidence.nothing_to_judge()
         wanted = [
-            (own, phrase)
+            (own, Required(phrase, "phrase"))
             for own in clips.values()
             for named in self.clips
             if named.fixture == own[0].fixture

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.baseline.hearing import WER_TOLERANCE, Sides
+from rig.baseline.hearing import WER_TOLERANCE
 from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, GateStatus, Outcome, Traits
 from rig.schema import Fraction
 from rig.scoring.paired import Pair
@@ -70,7 +70,7 @@ class RelativeGate(Gate):
         """
         if self.slices:
             return {}
-        sides = Sides.against_baseline(evidence)
+        sides = evidence.words
         worse: dict[str, float] = {}
         own_gate = evidence.suite.slices_with_gate(self.kind)
         for name, own in sides.parts.items():

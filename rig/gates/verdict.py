@@ -1,15 +1,13 @@
 """Every gate over its own trials, and the three results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rig.baseline.file import RescoredBaseline
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
-from rig.scoring import normalise
 from rig.signal import defects, wiring
 from rig.signal.findings import Finding
 from rig.trial import Trial
@@ -40,44 +38,43 @@ class GateResult:
         return self.status not in ("skipped", "unmeasured")
 
 
-def _of_reference(name: str) -> str:
-    return f"{name} (reference)"
-
-
-def _on_own_words(suite: GatedSuite) -> list[Gate]:
-    """A team's own recogniser gives no hearing score. With a reference, that one's stands for it."""
-    settings = suite.config.recogniser
-    by_reference = settings.reference and not settings.is_whisper
-    return [gate for gate in suite.gates if not (by_reference and gate.TRAITS.reads == "hearing")]
+def _gates_of(listener: int, suite: GatedSuite) -> dict[str, Gate]:
+    """By the names of their results. The first listener has every gate, and the others those on words."""
+    if listener:
+        return {f"{gate.name} (reference)": gate for gate in suite.gates if gate.TRAITS.reads_words}
+    # A team's own recogniser gives no hearing score. Another listener's then stands for it.
+    first, *others = suite.config.recogniser.listeners
+    by_another = others and not first.is_whisper
+    return {gate.name: gate for gate in suite.gates if not (by_another and gate.TRAITS.reads == "hearing")}
 
 
 def result_names(suite: GatedSuite, options: PlanOptions) -> list[str]:
     """Of all the results that a run of this suite may have."""
-    again = [gate for gate in suite.gates if gate.TRAITS.reads_words and suite.config.recogniser.reference]
-    own = [g for g in _on_own_words(suite) if not (suite.is_optional(g) and g.why_not_applied(options))]
-    return [*(gate.name for gate in own), *(_of_reference(gate.name) for gate in again)]
+    return [
+        name
+        for listener in range(len(suite.config.recogniser.listeners))
+        for name, gate in _gates_of(listener, suite).items()
+        if not (suite.is_optional(gate) and (gate.why_not_applied(options) or gate.TRAITS.during == "soaks"))
+    ]
 
 
 def apply_gates(
-    suite: GatedSuite, evidence: Evidence, options: Options, *, early: bool = False
+    suite: GatedSuite, listeners: Sequence[Evidence], options: Options, *, early: bool = False
 ) -> list[GateResult]:
-    """Each gate gets its own part of `evidence`. One that cannot apply is skipped, and says why.
+    """Each gate gets its own part of each listener's evidence. One that cannot apply says why.
 
     With `early`, trials are still missing, and every gate is skipped whose failure is not yet certain.
     """
-
-    def results(gates: Iterable[Gate], given: Evidence) -> list[GateResult]:
-        found = ((gate, _result(gate, given, options, early)) for gate in gates)
-        return [result for gate, result in found if result.was_applied or not suite.is_optional(gate)]
-
-    own = results(_on_own_words(suite), evidence)
-    if not evidence.reference:
-        return own
-    again = results((gate for gate in suite.gates if gate.TRAITS.reads_words), evidence.reference)
-    return own + [replace(each, name=_of_reference(each.name), of_reference=True) for each in again]
+    return [
+        replace(result, name=name, of_reference=listener > 0)
+        for listener, evidence in enumerate(listeners)
+        for name, gate in _gates_of(listener, suite).items()
+        if (result := apply_gate(gate, evidence, options, early=early)).was_applied
+        or not suite.is_optional(gate)
+    ]
 
 
-def _result(gate: Gate, evidence: Evidence, options: Options, early: bool) -> GateResult:
+def apply_gate(gate: Gate, evidence: Evidence, options: Options, *, early: bool = False) -> GateResult:
     selected = {name for name, fixture in evidence.suite.fixtures.items() if gate.selects(fixture)}
     own = [trial for trial in evidence.trials if trial.fixture in selected]
     if (why_not := gate.why_not_applied(options)) or not own:
@@ -104,27 +101,9 @@ def _if_whole(failure: Outcome, gate: Gate, evidence: Evidence, options: PlanOpt
     return failure
 
 
-def _against_older_rules(gate: Gate, evidence: Evidence, baseline: RescoredBaseline) -> Outcome:
-    """Stale counts never pay for a loss in other clips, and block only if the rules cannot be the cause."""
-    words = baseline.stale_words if gate.TRAITS.reads in ("word_errors", "phrases") else frozenset()
-    stale = baseline.stale_tasks if gate.TRAITS.reads == "tasks" else words
-    whole, sure = gate.judge(evidence), [trial for trial in evidence.trials if trial.clip not in stale]
-    if len(sure) == len(evidence.trials):
-        return whole
-    if sure and (alone := gate.judge(replace(evidence, trials=sure))).status in ("fail", "unmeasured"):
-        return alone
-    if whole.status != "pass" and baseline.normaliser_version >= normalise.LAST_STRICTER_VERSION:
-        return whole
-    return replace(whole, status="warn", summary=f"{whole.summary}, in part against counts by older rules")
-
-
 def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
-    if gate.TRAITS.needs_baseline and not evidence.baseline:
-        outcome = gate.without_baseline(evidence)
-    elif gate.TRAITS.needs_baseline and isinstance(evidence.baseline, RescoredBaseline):
-        outcome = _against_older_rules(gate, evidence, evidence.baseline)
-    else:
-        outcome = gate.judge(evidence)
+    lacks_baseline = gate.TRAITS.needs_baseline and not evidence.baseline
+    outcome = gate.without_baseline(evidence) if lacks_baseline else gate.judge(evidence)
     if outcome.status == "fail" and gate.TRAITS.is_rate:
         outcome = _if_whole(outcome, gate, evidence, options)
 

@@ -12,10 +12,9 @@ from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
 from rig.judging import calls
 from rig.judging.repeats import Repeats, commonest
-from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, of_reference, score_trials
-from rig.judging.upgrade import rescored
+from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, score_trials
 from rig.recorded_run import Run
-from rig.records import Clip, Header, Key
+from rig.records import Header, Key
 from rig.runs.plan import make_plan
 from rig.runs.under_test import why_no_dsp
 from rig.suite.suite import Suite
@@ -29,8 +28,12 @@ class Assessment:
     trials: Sequence[Trial]
     gates: Sequence[GateResult]
     problems: tuple[str, ...]
-    baseline: Baseline | None  # as it is stored, and only if it fits
-    evidence: Evidence  # as the gates had it
+    baseline: Baseline | None  # only if it fits
+    listeners: Sequence[Evidence]  # as the gates had it
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.listeners[0]
 
 
 def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
@@ -52,13 +55,12 @@ def assess(
     out_of_date, doubts = _misfits(suite, run, baseline)
     stored = baseline if isinstance(baseline, Baseline) else None
     fitting = None if out_of_date or doubts else stored
-    evidence = _evidence(suite, run, trials, stored, fitting)
-    gates = apply_gates(suite, evidence, run.header.options, early=run.is_cut_short)
+    listeners = Evidence.each_listener(suite, run, trials, stored, fits=fitting is not None)
+    gates = apply_gates(suite, listeners, run.header.options, early=run.is_cut_short)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     doubts += filter(None, [why_no_dsp(run.header.system, suite, stored)])
-    doubts += mute_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))
+    doubts += unchecked_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
-    gaps += _missing_canaries(run)
     gaps += calls.problems(suite, run.header.options)
     verdict = decide(
         gates, trials, unfit="listening" if doubts else "records" if changed or out_of_date else None
@@ -71,18 +73,23 @@ def assess(
             for gate in gates
             if gate.status == "unmeasured" and gate.severity == "block"
         ] or ["No fixture of this run is still in the suite. Start a new run."]
-    return Assessment(verdict, trials, gates, tuple(problems), fitting, evidence)
+    return Assessment(verdict, trials, gates, tuple(problems), fitting, listeners)
 
 
 def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[list[str], list[str]]:
     """Why the baseline cannot be used, and why this run's own listening is in doubt."""
     if not isinstance(stored, Baseline):
         return [str(stored or fit.missing(run.header.system))], []
-    return list(filter(None, [fit.misfit(stored, run.header, suite)])), fit.doubts(stored, run)
+    misfits = list(filter(None, [fit.misfit(stored, run.header, suite)]))
+    if stored.other_rig or run.header.other_rig:
+        return misfits, []
+    return misfits, list(fit.doubts(stored, run, f"accept these with {fit.update_advice(run.header.system)}"))
 
 
-def mute_recogniser(suite: Suite, run: Run, *, gave_words: bool) -> Iterator[str]:
+def unchecked_recogniser(suite: Suite, run: Run, *, gave_words: bool) -> Iterator[str]:
     """A team's own may fail and still exit 0. The canaries never went through the device."""
+    if run.analyses and not run.canaries:
+        yield "The canary clips were not transcribed, so this machine is unchecked. Use `rig run --resume`."
     canaries = [(name, canary) for each in run.canaries for name, canary in each.clips.items()]
     spoken = any(name in suite.fixtures and suite.fixtures[name].is_speech for name, _ in canaries)
     mute = all(c.is_empty for _, c in canaries) and not gave_words
@@ -91,39 +98,6 @@ def mute_recogniser(suite: Suite, run: Run, *, gave_words: bool) -> Iterator[str
             f'The recogniser "{run.header.recogniser.model}" gave no word at all, even for fixtures straight '
             "from their files. Mend it, or its entry in gates.yaml."
         )
-
-
-def _evidence(
-    suite: Suite, run: Run, trials: Sequence[Trial], stored: Baseline | None, fitting: Baseline | None
-) -> Evidence:
-    header, steps = run.header, (run.steps_played(spare=False), run.steps_played(spare=True))
-    reference, room = None, header.system.room
-    if theirs := run.of_reference():
-        held_to = (baseline and baseline.of_reference() for baseline in (stored, fitting))
-        reference = _evidence(suite, theirs, of_reference(trials), *held_to)
-    if not stored:
-        return Evidence(suite, trials, None, *steps, run.channel_check, room=room, reference=reference)
-
-    def is_unchanged(name: str) -> bool:
-        fixture, then = suite.fixtures.get(Clip.named(name).fixture), stored.clips[name]
-        return (header.stimuli.get(name), fixture and fixture.answer_hash) == (
-            then.stimulus,
-            then.answer_hash,
-        )
-
-    return Evidence(
-        suite,
-        trials,
-        fitting and rescored(fitting, suite),
-        *steps,
-        run.channel_check,
-        stored=stored,
-        room=room,
-        stale_hard={name: clip for name, clip in stored.hard.items() if is_unchanged(name)},
-        same_stimuli=stored.seed == header.options.seed,
-        other_listener=fit.other_listener(stored, header),
-        reference=reference,
-    )
 
 
 def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:
@@ -151,7 +125,7 @@ def _suite_problems(suite: GatedSuite, run: Run) -> Iterator[str]:
 
 def _plan_now(suite: GatedSuite, header: Header) -> set[Key]:
     try:
-        return set(make_plan(suite, header.options))
+        return set(make_plan(suite, header.options).trials)
     except RigError:  # it would plan nothing, which shows as fixtures that are gone
         return set()
 
@@ -174,13 +148,6 @@ def _missing_sequence(run: Run) -> Iterator[str]:
         why = run.stopped or broke or "the run ended first"
         advice = "" if run.stopped else " `rig run --resume` plays it."
         yield f"The unbroken sequence was not played: {why.rstrip('.')}.{advice}"
-
-
-def _missing_canaries(run: Run) -> Iterator[str]:
-    """Only they show whether a team's own recogniser has changed. Where more is missing, that says why."""
-    rest_is_whole = not run.sequences_due and all(map(run.finished, run.header.plan))
-    if rest_is_whole and not (run.canaries or run.header.recogniser.is_pinned):
-        yield run.stopped or "The canary clips were not transcribed. Use `rig run --resume`."
 
 
 def _missing_trials(run: Run, trials: Sequence[Trial]) -> Iterator[str]:

@@ -5,11 +5,12 @@ from pathlib import Path
 from statistics import fmean
 
 from rig.baseline import fit
-from rig.baseline.file import Baseline
-from rig.baseline.hearing import Hearing, Sides
+from rig.baseline.hearing import Hearing
+from rig.baseline.summary import Summary
 from rig.gates.gate import Evidence
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
+from rig.judging.assessment import Assessment
 from rig.judging.metrics import metrics_of
 from rig.judging.report import ClipMoves, Reference, Worse
 from rig.recorded_run import Run
@@ -19,12 +20,12 @@ from rig.trial import Trial
 _MOVED_ERRORS = 0.5  # a run
 
 
-def _recogniser_changed(run: Run, baseline: Baseline) -> bool:
+def _recogniser_changed(run: Run, baseline: Summary) -> bool:
     renamed = not run.header.recogniser.should_agree_with(baseline.recogniser)
     return renamed or bool(fit.other_canary_words(baseline, run))
 
 
-def _other_words_for_same_audio(trials: Sequence[Trial], baseline: Baseline) -> tuple[int, int]:
+def _other_words_for_same_audio(trials: Sequence[Trial], baseline: Summary) -> tuple[int, int]:
     """How many captures came out otherwise, of those that are the baseline's sample for sample."""
     then = {
         capture: text
@@ -35,7 +36,7 @@ def _other_words_for_same_audio(trials: Sequence[Trial], baseline: Baseline) -> 
     return sum(then[Path(t.capture or "").stem] != t.transcript for t in same), len(same)
 
 
-def warnings(run: Run, trials: Sequence[Trial], baseline: Baseline | None) -> Iterator[str]:
+def warnings(run: Run, trials: Sequence[Trial], baseline: Summary | None) -> Iterator[str]:
     own = run.header.recogniser
     if retries := sum(analysis.retries for analysis in run.analyses.values()):
         yield f"{count(retries, 'request')} to the recogniser failed, and had to be made again."
@@ -56,7 +57,7 @@ def clip_moves(run: Run, evidence: Evidence) -> ClipMoves | None:
     """Only where the recogniser is the candidate. The largest move comes first."""
     if not (evidence.baseline and _recogniser_changed(run, evidence.baseline)):
         return None
-    sides = Sides.against_baseline(evidence)
+    sides = evidence.words
     moves = {clip: fmean(sides.after[clip].errors) - fmean(sides.before[clip].errors) for clip in sides.clips}
     moved = sorted(
         (clip for clip in moves if abs(moves[clip]) >= _MOVED_ERRORS), key=lambda c: -abs(moves[c])
@@ -107,14 +108,12 @@ def _whose_loss(
     )
 
 
-def reference_result(
-    run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Hearing | None
-) -> Reference | None:
-    """`comparison` is of how the reference hears, against its own part of the baseline."""
-    if not (evidence.reference and run.header.reference):
+def second_opinion(run: Run, found: Assessment, hears: Hearing | None) -> Reference | None:
+    """That of the last listener, if there are two. `hears` is against its own part of the baseline."""
+    if len(found.listeners) == 1:
         return None
-    worse, detail = _whose_loss(run, gates, evidence, comparison)
-    metrics = metrics_of(evidence.reference.trials)
+    worse, detail = _whose_loss(run, found.gates, found.evidence, hears)
+    metrics = metrics_of(found.listeners[-1].trials)
     return Reference(
-        recogniser=run.header.reference, worse=worse, detail=detail, metrics=metrics, comparison=comparison
+        recogniser=run.header.listeners[-1], worse=worse, detail=detail, metrics=metrics, comparison=hears
     )

@@ -8,7 +8,6 @@ from rig.gates.frame_time import NOT_A_CHIP
 from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.report import Audit
-from rig.judging.upgrade import upgrade_note
 from rig.recorded_run import Run
 from rig.records import Header
 from rig.signal import double_talk, wiring
@@ -57,7 +56,6 @@ def notes(
         yield from _candidates(header, baseline)
         if baseline.accepted_defects:
             yield f"Defects that were accepted into the baseline: {', '.join(baseline.accepted_defects)}."
-        yield from filter(None, [upgrade_note(baseline)])
 
 
 def _candidates(header: Header, baseline: Baseline) -> Iterator[str]:

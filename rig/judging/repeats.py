@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from rig.capture import ATTEMPTS
 from rig.recorded_run import Run
-from rig.records import Attempt, Unbroken
 from rig.text import count
 
 _MANY, _MANY_SHARE = 3, 0.1  # of the trials; both have to be reached
@@ -36,26 +36,23 @@ class Repeats:
         self.made += 1
         self.reasons.update(problem or "" for problem in problems)
         # One that was given up on has had its exit 2. It counts again only if it is still flaky on a resume.
-        self.repeated += len(problems) % ATTEMPTS > 0
+        since_given_up = len(problems) % ATTEMPTS
+        self.repeated += since_given_up > 0
 
-    def add_trial(self, attempts: Sequence[Attempt]) -> None:
-        if any(attempt.status != "invalid" for attempt in attempts):
-            self.add([attempt.problem for attempt in attempts if attempt.status == "invalid"])
-
-    def add_sequences(self, playings: Sequence[Unbroken]) -> None:
+    def add_run(self, run: Run) -> Self:
+        for attempts in run.attempts.values():
+            if any(attempt.status != "invalid" for attempt in attempts):
+                self.add([attempt.problem for attempt in attempts if attempt.status == "invalid"])
         problems = list[str | None]()
-        for played in playings:
+        for played in run.unbroken:
             if played.valid:
                 self.add(problems)
             problems = [] if played.valid else [*problems, played.steps[-1].problem]
+        return self
 
     @classmethod
     def of(cls, run: Run) -> "Repeats":
-        found = cls()
-        for attempts in run.attempts.values():
-            found.add_trial(attempts)
-        found.add_sequences(run.unbroken)
-        return found
+        return cls().add_run(run)
 
     @property
     def warnings(self) -> list[str]:

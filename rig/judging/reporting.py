@@ -1,10 +1,11 @@
 """From an assessment to the one Report. All that it needs is read by the caller."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from rig.baseline.file import baseline_path
-from rig.baseline.hearing import Hearing, Sides
+from rig.baseline.hearing import Hearing
 from rig.gates.gate import Evidence
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import SignalGate
@@ -28,10 +29,10 @@ from rig.trial import by_clip
 
 
 def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> Hearing | None:
-    """A shard has too little to say, and an older baseline too little to be held against."""
-    if not (evidence.baseline and evidence.baseline.counts_waived and evidence.paired) or options.shard:
+    """A shard has too little to say."""
+    if not (evidence.baseline and evidence.paired) or options.shard:
         return None
-    return Sides.against_baseline(evidence).compare(overall_tolerance(suite.gates))
+    return evidence.words.compare(overall_tolerance(suite.gates))
 
 
 def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, SignalFigures]]:
@@ -40,11 +41,9 @@ def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, Signal
     speech = {trial.clip for trial in found.trials if suite.fixtures[trial.fixture].is_speech}
     for gate in suite.gates:
         if isinstance(gate, SignalGate) and gate.name in applied and found.evidence.baseline:
-            own = (trial for trial in found.trials if gate.selects(suite.fixtures[trial.fixture]))
-            yield (
-                gate.name,
-                figures_of(gate.compare_trials(own, found.evidence.baseline), gate.tolerances, speech),
-            )
+            own = [trial for trial in found.trials if gate.selects(suite.fixtures[trial.fixture])]
+            changes = replace(found.evidence, trials=own).in_trials(gate.tolerances)
+            yield gate.name, figures_of(changes, gate.tolerances, speech)
 
 
 def make_report(
@@ -57,14 +56,14 @@ def make_report(
     scored = [trial for trial in trials if trial.outcome != "invalid" or not early]
     conditions = metrics_by(scored, lambda trial: trial.condition or "untreated", found.evidence)
     file = baseline_path(Path(), header.system).as_posix()
-    baseline = found.evidence.baseline
+    baseline = found.baseline
     repeats = Repeats.of(run)
     warnings = [*repeats.warnings, *notes.warnings(suite, audit)]
     warnings += [
         *notes.miswired(run),
         *listeners.warnings(run, trials, baseline),
     ]
-    of_reference = _comparison(suite, theirs, options) if (theirs := found.evidence.reference) else None
+    hears = [None if early else _comparison(suite, each, options) for each in found.listeners]
     whole = all(trial.outcome != "invalid" for trial in trials) and not early
     return Report(
         verdict=found.verdict,
@@ -83,12 +82,10 @@ def make_report(
         metrics=metrics_of(scored, found.evidence),
         slices=metrics_by(scored, lambda trial: suite.fixtures[trial.fixture].slice, found.evidence),
         conditions=conditions if list(conditions) != ["untreated"] else {},
-        comparison=None if early else _comparison(suite, found.evidence, options),
+        comparison=hears[0],
         clip_moves=None if early else listeners.clip_moves(run, found.evidence),
-        reference=None
-        if early
-        else listeners.reference_result(run, found.gates, found.evidence, of_reference),
-        route=None if early else route(suite, trials, baseline),
+        reference=None if early else listeners.second_opinion(run, found, hears[-1]),
+        route=None if early else route(suite, found.evidence),
         gates=tuple(found.gates),
         findings=tuple(findings_of(found.gates)),
         signal=dict(_signals(suite, found)),

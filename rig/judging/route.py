@@ -1,19 +1,16 @@
 """Whose problem a change from the baseline is."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
-from rig.baseline.file import Baseline
 from rig.gates.asr_ifr import AsrIfrGate, shift
 from rig.gates.gate import Evidence
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Route
-from rig.trial import Trial
 
 
-def route(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline | None) -> Route | None:
-    if not (baseline and (change := shift(Evidence(suite, trials, baseline)))):
+def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
+    if not (evidence.baseline and (change := shift(evidence))):
         return None
     ifr_limit, wer_limit = (
         Fraction(str(min((g.tolerance for g in suite.config.gates if isinstance(g, kind)), default=default)))

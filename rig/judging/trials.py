@@ -1,18 +1,18 @@
 """Scoring one trial: from the journal's records to pass, fail or invalid."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rig.downstream.contract import Answer
 from rig.recorded_run import Run
-from rig.records import Analysis, Key, capture_name, observed
+from rig.records import Analysis, Key, Reading, capture_name, observed
 from rig.scoring import hearing
 from rig.scoring.align import align
 from rig.scoring.attribution import Task, entity_errors
 from rig.scoring.language import is_non_english
-from rig.scoring.negation import changes_negation, conveys
+from rig.scoring.negation import changes_negation
 from rig.scoring.normalise import normalise
-from rig.scoring.phrases import has_phrase, missing_entities
+from rig.scoring.phrases import has_phrase
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.trial import Trial
@@ -23,10 +23,11 @@ NEVER_PLAYED, NEVER_TRANSCRIBED = "it was never made", "it was never transcribed
 def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
     fixture = suite.fixtures[trial.fixture]
     alignment = align(fixture.text, transcript)
-    heard = conveys(transcript, fixture.help_phrase, fixture.text) if fixture.help_phrase else None
+    missed = [each for each in fixture.required if not each.is_in(transcript, fixture.text)]
+    heard = not any(each.what == "help phrase" for each in missed) if fixture.help_phrase else None
     unsaid = (phrase for phrase in suite.help_phrases if not has_phrase(fixture.text, phrase))
     false_help = None if fixture.help_phrase else next((p for p in unsaid if has_phrase(transcript, p)), None)
-    lost = missing_entities(transcript, fixture.entities)
+    lost = tuple(each.words for each in missed if each.what == "entity")
     reasons = []
     if heard is False:
         reasons.append(f'missed the help phrase "{fixture.help_phrase}"')
@@ -50,10 +51,7 @@ def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
         help_heard=heard,
         false_help=false_help,
         private_phrase=not fixture.restricted
-        and (
-            any(has_phrase(transcript, p) for p in suite.private_phrases)
-            or bool(trial.reference and trial.reference.private_phrase)
-        ),
+        and any(has_phrase(transcript, p) for p in suite.private_phrases),
         entities_missing=lost,
         negation_changed=negation_changed,
         invented_text=invented_text,
@@ -79,31 +77,35 @@ def with_hearing(trial: Trial, by_word: Sequence[float], fixture: Fixture) -> Tr
         trial,
         hearing=hearing.overall(by_word),
         word_hearing=tuple(by_word),
-        help_hearing=hearing.of_span(by_word, span) if (span := fixture.help_span) else None,
-        entity_hearing=tuple(hearing.of_span(by_word, span) for span in fixture.entity_spans),
+        help_hearing=next((hearing.of_span(by_word, span) for span in fixture.spans("help phrase")), None),
+        entity_hearing=tuple(hearing.of_span(by_word, span) for span in fixture.spans("entity")),
     )
+
+
+def _with_reading(trial: Trial, reading: Reading, control: Answer | None, suite: Suite) -> Trial:
+    fixture = suite.fixtures[trial.fixture]
+    task = _task(fixture, control, reading.audio) if control and reading.audio else None
+    trial = replace(trial, task=task, attribution=task.attribution if task else None)
+    trial = with_transcript(with_hearing(trial, reading.hearing, fixture), reading.transcript, suite)
+    return _with_prompt_check(trial, reading.prompt_transcript or "", suite)
 
 
 def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
-    fixture = suite.fixtures[trial.fixture]
-    if analysis.answer_hash != fixture.answer_hash:
+    if analysis.answer_hash != suite.fixtures[trial.fixture].answer_hash:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
-    if analysis.reference:
-        heard = analysis.replaced(**dict(analysis.reference), reference=None)
-        bare = Trial(*trial.key, "invalid", capture=trial.capture, prompt_check=trial.prompt_check)
-        trial = replace(
-            trial, reference=replace(with_analysis(bare, heard, suite), measures={}, latency_s=None)
-        )
-    task = _task(fixture, analysis.control, analysis.audio) if analysis.control and analysis.audio else None
-    trial = replace(
-        trial,
+    # What the device did is the same to every listener, and is kept once, with the first.
+    bare = Trial(*trial.key, "invalid", capture=trial.capture, prompt_check=trial.prompt_check)
+    first, *others = (
+        _with_reading(trial if reading is analysis else bare, reading, analysis.control, suite)
+        for reading in analysis.listeners
+    )
+    return replace(
+        first,
         measures=analysis.measures,
         latency_s=round(analysis.decode_s + max(analysis.measures.get("delay_ms") or 0, 0) / 1000, 3),
-        task=task,
-        attribution=task.attribution if task else None,
+        private_phrase=any(each.private_phrase for each in (first, *others)),
+        reference=next(iter(others), None),
     )
-    trial = with_transcript(with_hearing(trial, analysis.hearing, fixture), analysis.transcript, suite)
-    return _with_prompt_check(trial, analysis.prompt_transcript or "", suite)
 
 
 def _with_prompt_check(trial: Trial, transcript: str, suite: Suite) -> Trial:
@@ -140,8 +142,3 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
 def score_trials(run: Run, suite: Suite) -> list[Trial]:
     """One for each planned trial. One that could not be made is invalid, never an empty transcript."""
     return [score_trial(key, run, suite) for key in run.header.plan if key.fixture in suite.fixtures]
-
-
-def of_reference(trials: Iterable[Trial]) -> list[Trial]:
-    """One with no transcript, such as a crash, is the same to either recogniser."""
-    return [trial.reference or trial for trial in trials]

@@ -1,33 +1,30 @@
-"""One run against another, with no baseline and no gates. compare.json is `TwoRuns`, field for field."""
+"""One run against another, as if that were its baseline. compare.json is `TwoRuns`, field for field."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
 from rig.asr.settings import RecogniserIdentity
 from rig.baseline import fit
+from rig.baseline.comparison import Comparison
 from rig.baseline.hearing import Group, Result, Sides, Slide, combined
-from rig.baseline.results import scores_by_clip
+from rig.baseline.results import summary_of
 from rig.errors import RigError
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
-from rig.options import WITHOUT_GATES
 from rig.recorded_run import Run, measures_by_step
-from rig.records import MIN_REPETITIONS, Clip, Key, System
+from rig.records import MIN_REPETITIONS, Key, System
 from rig.schema import Record
 from rig.signal import endurance
-from rig.signal.comparison import compare
 from rig.signal.figures import SignalFigures, figures_of
-from rig.signal.findings import Finding, with_time
-from rig.signal.summary import summarise
-from rig.signal.wiring import compare_wiring
+from rig.signal.findings import Finding
 from rig.text import count, names
-from rig.trial import Trial, by_clip
+from rig.trial import Trial
 
 
 class Side(Record):
@@ -98,24 +95,11 @@ def pair_trials(suite: GatedSuite, a: Run, b: Run) -> Paired:
 
 def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
     for name, run in (("A", a), ("B", b)):
-        if (purpose := run.header.options.purpose) in WITHOUT_GATES:
-            yield f"Run {name} was made by `rig {purpose}`. Compare two that `rig run` made."
+        if not run.header.gated:
+            command = run.header.options.purpose
+            yield f"Run {name} was made by `rig {command}`. Compare two that `rig run` made."
     if not paired.a:
         yield "The two runs have no valid trial of this suite in common. Run both on the same fixtures."
-    first, second = a.header.recogniser, b.header.recogniser
-    if first.has_name_of(second) and first.weights_sha256 != second.weights_sha256:
-        yield f"{first.model} had other weights in A than in B. Make both runs with the same ones."
-    if a.header.recogniser.is_pinned and a.header.recogniser.should_agree_with(b.header.recogniser):
-        for ours, theirs in ((ours, theirs) for ours in a.canaries for theirs in b.canaries):
-            if any(
-                not ours.clips[name].agrees_with(theirs.clips[name])
-                for name in ours.clips.keys() & theirs.clips
-            ):
-                yield (
-                    f"{ours.machine} and {theirs.machine} do not transcribe the canary clips alike, so a "
-                    "difference could be theirs. Make both runs on one machine."
-                )
-                return
 
 
 def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
@@ -132,14 +116,15 @@ def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
         yield from (f"In {name}, {problem}" for problem in Repeats.of(run).problems)
 
 
-def _notes(a: Run, b: Run, sides: Sides) -> Iterator[str]:
+def _notes(a: Run, b: Run, found: Comparison) -> Iterator[str]:
+    sides = found.words
     for name, run, other in (("A", a, b), ("B", b, a)):
         if alone := sorted(run.header.stimuli.keys() - other.header.stimuli):
             yield f"Only {name} played {count(len(alone), 'clip')}, left out here: {names(alone)}."
         if fault := run.header.options.fault:
             yield f'{name} has the fault "{fault}", which was put in on purpose.'
         yield from (f"In {name}, {warning}" for warning in Repeats.of(run).warnings)
-    if why := fit.other_listener(a.header, b.header):
+    if why := found.other_listener:
         yield f"It goes by WER and missed calls alone, since {why}."
     elif sides.pairs("wer").keys() - sides.pairs("hearing"):
         yield "A run has clips with no hearing score, and those go by WER alone."
@@ -180,12 +165,13 @@ def _side(folder: str, run: Run, trials: Sequence[Trial]) -> Side:
 def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], paired: Paired) -> TwoRuns:
     if refusals := list(_refusals(a, b, paired)):
         raise RigError("\n".join(refusals))
-    same_stimuli = a.header.options.seed == b.header.options.seed and not any(
-        t.fault for t in (*paired.a, *paired.b)
-    )
-    listener = not fit.other_listener(a.header, b.header)
-    sides = Sides(suite.fixtures, scores_by_clip(paired.a), scores_by_clip(paired.b), same_stimuli, listener)
-    found, problems = sides.compare(overall_tolerance(suite.gates)), tuple(_problems(a, b, paired))
+    before = summary_of(suite, a, paired.a)
+    if doubts := list(fit.doubts(before, b, "make both runs on one machine")):
+        raise RigError("\n".join(doubts))
+    comparison, *_ = Comparison.each_listener(suite, b, paired.b, before)
+    if any(trial.fault for trial in paired.a):
+        comparison = replace(comparison, same_stimuli=False)
+    found, problems = comparison.words.compare(overall_tolerance(suite.gates)), tuple(_problems(a, b, paired))
     first, second = (
         _side(name, run, score_trials(run, suite)) for name, run in zip(folders, (a, b), strict=True)
     )
@@ -197,34 +183,20 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     result = combined(results, found.result)
     if (problems or second.device_faults) and result in ("same", "better"):
         result = "cannot_tell"
-
-    tolerances, room = strictest_tolerances(suite.gates), a.header.system.room or b.header.system.room
-    then, now = (
-        {c: [t.measures for t in own] for c, own in by_clip(t for t in side if t.measures).items()}
-        for side in (paired.a, paired.b)
-    )
-    signal = compare({clip: summarise(own) for clip, own in then.items()}, now, tolerances, room=room)
-    steps = {name: summarise(own) for name, own in measures_by_step(a.steps).items()}
-    unbroken = endurance.compare_steps(
-        steps, measures_by_step(b.steps_played(spare=False)), tolerances, room=room
-    )
-    miswired = compare_wiring(a.channel_check, b.channel_check)
+    sound = comparison.sound(tolerances := strictest_tolerances(suite.gates))
+    speech = {trial.clip for trial in paired.b if suite.fixtures[trial.fixture].is_speech}
     return TwoRuns(
         result=result,
         a=first,
         b=second,
         trials=len(paired.pairs),
         problems=problems,
-        notes=tuple(_notes(a, b, sides)),
+        notes=tuple(_notes(a, b, comparison)),
         groups=found.groups,
         slides=found.slides,
-        findings=tuple(
-            map(with_time, (*miswired, *signal.findings, *endurance.late_findings(unbroken, signal.findings)))
-        ),
-        measures=signal.changes,
-        moved=tuple(name for name, shift in signal.all_shifts.items() if shift.exceeded),
-        clips=tuple(_clip_changes(sides)),
-        signal=figures_of(
-            signal, tolerances, {clip for clip in now if suite.fixtures[Clip.named(clip).fixture].is_speech}
-        ),
+        findings=tuple(sound.findings),
+        measures=sound.trials.changes,
+        moved=tuple(name for name, shift in sound.trials.all_shifts.items() if shift.exceeded),
+        clips=tuple(_clip_changes(comparison.words)),
+        signal=figures_of(sound.trials, tolerances, speech),
     )

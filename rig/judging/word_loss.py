@@ -58,6 +58,14 @@ def with_errors(trial: Trial, errors: float, suite: Suite) -> Trial:
     return replace(trial, errors=cast(int, errors), outcome="pass" if within else "fail")
 
 
+def stored_trials(baseline: Baseline, clip: Clip, suite: Suite) -> list[Trial]:
+    """The baseline's transcripts of a clip, scored again. It has none of a restricted fixture."""
+    return [
+        with_transcript(Trial(*clip, repetition, "invalid"), transcript, suite)
+        for repetition, transcript in enumerate(baseline.clips[clip.name].transcripts, 1)
+    ]
+
+
 def counting_errors(suite: Suite) -> Damage:
     """Each lost word is one more error. This needs no transcript, which a restricted fixture may lack."""
     made: dict[tuple[str, int], list[Trial]] = {}  # by clip and loss, so it serves one simulation only

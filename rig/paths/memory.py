@@ -1,4 +1,4 @@
-"""How long an audio path remembers: the same speech after two unlike pasts, until both come out alike."""
+"""How long a DSP remembers: the same speech after two unlike pasts, until both come out alike."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 from rig.audio.noise import pink
 from rig.audio.samples import RATE_HZ, Wave, gain, to_wave
 from rig.audio.wordless import talk
-from rig.capture import ATTEMPTS, Capture, Stimulus
+from rig.capture import Capture, Stimulus, retried
 from rig.paths.path import AudioPath
 from rig.signal.alignment import find_lag
 
@@ -22,7 +22,7 @@ _SILENCE = 10 ** (-75 / 10)
 _FLOOR_DBFS = -69
 
 
-class Mishap(Exception):
+class NoCapture(Exception):
     """The device failed, or the link kept failing."""
 
     def __init__(self, capture: Capture) -> None:
@@ -48,14 +48,15 @@ def _pasts() -> tuple[Stimulus, Stimulus]:
 
 def _levels_db(path: AudioPath, past: Stimulus, afresh: Callable[[], None], probe: Stimulus) -> Wave | None:
     """Of each frame of the probe's capture, with a row for each second. None if the probe is not in it."""
-    for _ in range(ATTEMPTS):
-        if (capture := path.capture(past)).status == "captured":
-            afresh()
-            capture = path.capture(probe)
-        if capture.status != "invalid":
-            break
-    if capture.samples is None:
-        raise Mishap(capture)
+
+    def after_past() -> Capture:
+        if (capture := path.capture(past)).status != "captured":
+            return capture
+        afresh()
+        return path.capture(probe)
+
+    if (capture := retried(after_past)).samples is None:
+        raise NoCapture(capture)
     if (lag := find_lag(probe.samples, capture.samples)) is None:
         return None
     heard = np.pad(to_wave(capture.samples), (max(-lag, 0), len(probe.speech)))[max(lag, 0) :]

@@ -10,7 +10,7 @@ from rig.audio.samples import RATE_HZ
 from rig.bench.devices import capture_stream
 from rig.capture import Capture, EventWatch, Stimulus
 from rig.errors import RigError, revealing
-from rig.paths.memory import Mishap, lead_in, measure_memory
+from rig.paths.memory import NoCapture, lead_in, measure_memory
 from rig.paths.path import AudioPath
 from rig.privacy.text import shown
 from rig.records import Start, System
@@ -29,15 +29,15 @@ class Device:
             self.board.start_afresh(method)
 
     def can_restart(self) -> bool:
-        """A device program may be only a relay to a board, which boots no sooner for it. Raises Mishap."""
+        """A device program may be only a relay to a board, which boots no sooner for it. Raises NoCapture."""
         before = self.board.hello.boot_id
         self.board.start_afresh("restart")
         if (capture := capture_stream(self.board, lambda _: NO_SAMPLES)).fault:
-            raise Mishap(capture)
+            raise NoCapture(capture)
         return self.board.hello.boot_id != before
 
     def memory(self, method: Method) -> Start:
-        """With the lead-in for whatever `method` leaves. Raises Mishap."""
+        """With the lead-in for whatever `method` leaves. Raises NoCapture."""
         if method == "restart":
             return Start(method=method)
         seconds, settles = measure_memory(self.injection, lambda: self.start_afresh(method))
@@ -60,7 +60,7 @@ class OpenPath:
             raise self.no_playback
 
     def offered(self) -> Method:
-        """The surest way to start this device afresh. Raises Mishap."""
+        """The surest way to start this device afresh. Raises NoCapture."""
         assert self.device
         if self.system.path == "loopback" and self.device.can_restart():
             return "restart"

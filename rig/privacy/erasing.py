@@ -12,7 +12,6 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.files import PARTIAL, write_atomically
 from rig.judging.report import Report
-from rig.judging.trials import of_reference
 from rig.judging.two_runs import TwoRuns
 from rig.privacy.holdings import sha256_of
 from rig.privacy.quotes import without_quote
@@ -141,7 +140,7 @@ class Eraser:
         return run is not None and not self._trials_in(run).isdisjoint(run.attempts)
 
     def _run_without_them(self, folder: Path) -> tuple[Run | None, list[Path], bool]:
-        """Its journal if that must change, the files to delete, and whether it plans a trial of theirs."""
+        """Its journal if that must change, the files to delete, and whether it may play a trial of theirs."""
         run = kept = _journal(folder)
         theirs = self._trials_in(run) if run else set()
         if run and theirs:
@@ -156,7 +155,11 @@ class Eraser:
             loose = {file for file in folder.glob(CAPTURES) if (sha256_of(file) or "").startswith(file.stem)}
         captures = loose - {folder / name for name in (kept.capture_names() if kept else ())}
         halves = [*folder.glob(PARTIAL), *folder.glob(f"captures/{PARTIAL}")]
-        return None if kept == run else kept, [*captures, *halves], bool(theirs)
+        return (
+            None if kept == run else kept,
+            [*captures, *halves],
+            bool(theirs or (run and run.header.fixtures & self._ids_in(run))),
+        )
 
     def run(self, folder: Path) -> list[str]:
         """The plan keeps its trials, so a run that failed on them can never be judged a pass afterwards.
@@ -184,8 +187,8 @@ class Eraser:
             ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
             ids |= {
                 trial.fixture
-                for trial in (*report.trials, *of_reference(report.trials))
-                if self._quotes_them(trial.transcript)
+                for trial in report.trials
+                if any(self._quotes_them(each.transcript) for each in trial.listeners)
             }
             named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
             if not (ids or named or (any_played and not report.clips)):

@@ -60,7 +60,7 @@ class Restrictor:
 
     def _marked(self, report: Report) -> Report:
         def marked(trial: Trial) -> Trial:
-            heard = [each.transcript or "" for each in (trial, trial.reference) if each]
+            heard = [each.transcript or "" for each in trial.listeners]
             quotes = any(has_phrase(text, phrase) for text in heard for phrase in self.suite.private_phrases)
             return replace(trial, private_phrase=True) if quotes and trial.fixture not in fixtures else trial
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rig.baseline.file import Baseline, BaselineClip, load_baseline
+from rig.baseline.file import Baseline, load_baseline
+from rig.baseline.summary import ClipSummary
 from rig.privacy.quotes import without_quote
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, System, Unbroken
@@ -22,21 +23,15 @@ def _fingerprint(stored: str, suite: Suite) -> str:
 
 
 def _canaries(stored: Canaries, suite: Suite) -> Canaries:
-    clips, reference = (
-        {name: canary.keyed(_keying(suite, name)) for name, canary in each.items()}
-        for each in (stored.clips, stored.reference)
-    )
-    return stored.replaced(clips=clips, reference=reference)
+    return stored.changed(lambda name, canary: canary.keyed(_keying(suite, name)))
 
 
-def _clip(name: str, clip: BaselineClip, suite: Suite) -> BaselineClip:
+def _clip(name: str, clip: ClipSummary, suite: Suite) -> ClipSummary:
     fixture_id = Clip.named(name).fixture
-    heard = {*clip.transcripts, *(clip.reference.transcripts if clip.reference else ())}
+    heard = {text for each in clip.listeners for text in each.transcripts}
     restricted = fixture_id in suite.fixtures and suite.fixtures[fixture_id].restricted
     if restricted or any(has_phrase(text, phrase) for phrase in suite.private_phrases for text in heard):
-        clip = clip.replaced(
-            transcripts=(), reference=clip.reference and clip.reference.replaced(transcripts=())
-        )
+        clip = clip.with_listeners([each.replaced(transcripts=()) for each in clip.listeners])
     key = _keying(suite, fixture_id)
     return clip.replaced(answer_hash=key(clip.answer_hash), hearing_hash=key(clip.hearing_hash))
 
@@ -78,7 +73,7 @@ def guarded_run(run: Run, suite: Suite) -> Run:
     restricted = {name for name, fixture in suite.fixtures.items() if fixture.restricted}
     if not restricted:
         return run
-    heard_them = any(key.fixture in restricted for key in run.header.plan)
+    heard_them = not restricted.isdisjoint(run.header.fixtures)
     guarded = Run(run.header.replaced(suite_fingerprint=_fingerprint(run.header.suite_fingerprint, suite)))
     for entry in run.entries()[1:]:
         if isinstance(entry, Canaries):

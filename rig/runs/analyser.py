@@ -9,10 +9,9 @@ from rig.audio.samples import RATE_HZ, Samples, read_wav, sample_hash
 from rig.downstream.contract import Answer
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
-from rig.records import Analysis, Canaries, Key, PromptCheck, ReferenceReading, capture_name
+from rig.records import Analysis, Canaries, Key, PromptCheck, Reading, capture_name
 from rig.runs.resources import Resources
 from rig.runs.stimulus import ALONE_S
-from rig.runs.transcriber import Transcriber
 from rig.signal import measures
 from rig.signal.examination import measure
 from rig.signal.measures import Measures
@@ -24,11 +23,8 @@ from rig.suite.fixtures import Fixture
 
 def hear_canaries(suite: GatedSuite, resources: Resources) -> Canaries:
     fixtures = [suite.fixtures[name] for name in resources.canaries]
-    own, reference = (
-        {f.id: each.canary(suite.samples(f.id), f) for f in fixtures} if each else {}
-        for each in (resources.transcriber, resources.reference)
-    )
-    return Canaries(machine=machine(), clips=own, reference=reference)
+    heard = [{f.id: each.canary(suite.samples(f.id), f) for f in fixtures} for each in resources.listeners]
+    return Canaries.of(machine(), heard)
 
 
 @dataclass(frozen=True)
@@ -47,26 +43,21 @@ class Analyser:
 
     def analyse(self, key: Key, capture_sha256: str, check: PromptCheck | None, taken: Measures) -> Analysis:
         fixture, samples = self.suite.fixtures[key.fixture], self._stored(capture_sha256)
-
-        def of_prompt(transcriber: Transcriber) -> str | None:
-            return transcriber.transcribe(self._stored(check.capture), fixture).text if check else None
-
-        heard = self.resources.transcriber.transcribe(samples, fixture)
-        analysis = Analysis.of(key, heard, fixture.answer_hash, taken)
-        if reference := self.resources.reference:
-            too = reference.transcribe(samples, fixture)
-            reading = ReferenceReading(
-                transcript=too.text,
-                hearing=tuple(too.hearing),
-                audio=self._answer(too.text, fixture),
-                prompt_transcript=of_prompt(reference),
+        listeners = self.resources.listeners
+        heard = [each.transcribe(samples, fixture) for each in listeners]
+        readings = [
+            Reading(
+                transcript=own.text,
+                hearing=tuple(own.hearing),
+                audio=self._answer(own.text, fixture),
+                prompt_transcript=each.transcribe(self._stored(check.capture), fixture).text
+                if check
+                else None,
             )
-            analysis = analysis.replaced(reference=reading)
-        return analysis.replaced(
-            control=self._answer(fixture.text, fixture),
-            audio=self._answer(heard.text, fixture),
-            prompt_transcript=of_prompt(self.resources.transcriber),
-        )
+            for each, own in zip(listeners, heard, strict=True)
+        ]
+        analysis = Analysis.of(key, heard[0], fixture.answer_hash, taken).with_listeners(readings)
+        return analysis.replaced(control=self._answer(fixture.text, fixture))
 
     def _answer(self, text: str, fixture: Fixture) -> Answer | None:
         downstream = self.resources.downstream

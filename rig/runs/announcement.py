@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rig.asr.machine import cores
 from rig.gates.suite import GatedSuite
-from rig.options import HARDWARE_PATHS
+from rig.options import HARDWARE_PATHS, PlanOptions
 from rig.recorded_run import Run
 from rig.records import Key
 from rig.runs.resources import Resources
@@ -20,18 +20,23 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
+def padding_s(suite: GatedSuite, options: PlanOptions) -> float:
+    """Roughly how much audio a trial has beside its fixture's, with the wait for events."""
+    watch = suite.event_watch(options)
+    return LEAD_S + OFFSET_S / 2 + TAIL_S + (watch.listen_s if watch else 0)
+
+
 def _audio_s(suite: GatedSuite, resources: Resources, run: Run, keys: Sequence[Key]) -> float:
     """Roughly, with the waits for alerts and events, and any unbroken sequence that is due."""
     options, system = run.header.options, run.header.system
-    padding_s = LEAD_S + OFFSET_S / 2 + TAIL_S + (suite.alert_deadline_s(options) or 0)
-    padding_s += system.start.lead_in_s if system.start else 0
-    padding_s += watch.listen_s if (watch := resources.path.watch) else 0
+    more_s = padding_s(suite, options) + (suite.alert_deadline_s(options) or 0)
+    more_s += system.start.lead_in_s if system.start else 0
     before_s = {
         c.name: c.pause_s + c.after_s * bool(c.after) + (LEARNING_S + ALONE_S) * bool(c.playback)
         for c in suite.config.conditions
     }
     return run.sequences_due * sum(steps_for(system).values()) + sum(
-        (suite.fixtures[key.fixture].duration_s + padding_s + before_s.get(key.condition, 0))
+        (suite.fixtures[key.fixture].duration_s + more_s + before_s.get(key.condition, 0))
         * (2 if needs_prompt_check(resources, key) else 1)
         for key in keys
     )

@@ -16,11 +16,11 @@ class Order(NamedTuple):
     after: list[Key]
 
 
-def playing_order(run: Run, suite: Suite) -> Order:
+def playing_order(run: Run, suite: Suite, *, shuffled: bool) -> Order:
     """Of the trials that `run` lacks. The plan itself goes round by round, so each clip comes early."""
     header, start = run.header, run.header.system.start
     wanted = [key for key in header.plan if not run.finished(key)]
-    if start and start.lead_in_s and (header.sequences > 1 or header.options.purpose == "extension"):
+    if start and start.lead_in_s and shuffled:
         # What the lead-in leaves of the clip before has to show in the baseline's scatter.
         return Order(sorted(wanted, key=lambda key: (key.repetition, generator(*key).random())), [])
     if header.system.firmware and not (start and start.settles):  # each trial depends on those before it

@@ -1,19 +1,47 @@
-"""Which trials a run makes."""
+"""What a run plays."""
 
-import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-
-import numpy as np
 
 from rig.errors import RigError, did_you_mean
 from rig.gates.suite import GatedSuite
 from rig.options import PlanOptions
+from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Clip, Key
+from rig.suite.config import Condition
 from rig.suite.fixtures import Fixture
 
 CANARIES = 3
+
+
+@dataclass(frozen=True)
+class More:
+    """One part by which a plan grows: its trials, and then any steps of the unbroken sequence."""
+
+    trials: Sequence[Key] = ()
+    steps: Sequence[str] = ()
+    conditions: Sequence[Condition] = ()  # that the trials name, and the suite lacks
+    from_start: bool = True  # or else each follows on from the one before, with no reset
+
+
+@dataclass(frozen=True)
+class Plan:
+    trials: tuple[Key, ...]
+    sequences: int = 1  # playings of the unbroken sequence, if the path has one
+    spare_sequences: int = 0  # further ones, so that the run could become a baseline
+    gated: bool = True  # its results are for the gates, so every listener hears them
+    shuffled: bool = False  # where the order matters, so that its effect shows in a baseline's scatter
+    own_start: bool = False  # trials start as the DSP needs now, and not as the stored baseline's did
+    # Each part is asked for once all before it has been played and analysed. After a resume it is asked anew.
+    grow: Callable[[Run], Iterable[More]] = lambda _: ()
+    may_add: Sequence[str] = ()  # the fixtures that `grow` may bring in, which privacy has to know at once
+
+    @property
+    def keys(self) -> list[Key]:
+        """Its trials, and one of each fixture that it may add."""
+        return [*self.trials, *(Key(fixture, "", 1) for fixture in self.may_add)]
 
 
 def why_left_out(fixture: Fixture, suite: GatedSuite, options: PlanOptions) -> str | None:
@@ -31,19 +59,36 @@ def matches(fixture_id: str, pattern: str) -> bool:
     return fnmatchcase(fixture_id.casefold(), pattern.casefold())
 
 
-def make_plan(suite: GatedSuite, options: PlanOptions, clips: Sequence[Clip] = ()) -> tuple[Key, ...]:
-    """The trials of `clips`, or of those that the options choose.
+def make_plan(suite: GatedSuite, options: PlanOptions) -> Plan:
+    """That of `rig run`. One that could become a baseline plays the sequence as often as that needs."""
+    trials = trials_of(suite, options, chosen_clips(suite, options))
+    whole = options.tier == "full" and not options.only
+    if whole and min(Counter(key.clip for key in trials).values()) >= MIN_REPETITIONS:
+        return Plan(trials, spare_sequences=MIN_REPETITIONS - 1, shuffled=True)
+    return Plan(trials)
 
-    Every clip is played once before any is played again, so a passing disturbance costs no clip its quorum.
-    """
+
+def baseline_plan(suite: GatedSuite, options: PlanOptions) -> Plan:
+    trials = trials_of(suite, options, baseline_clips(suite, options))
+    return Plan(trials, sequences=MIN_REPETITIONS, shuffled=True, own_start=True)
+
+
+def trials_of(suite: GatedSuite, options: PlanOptions, clips: Iterable[Clip]) -> tuple[Key, ...]:
+    """Each clip is played once before any is played again, so a passing disturbance costs none its quorum."""
     quorum = suite.config.quorum
     usual, for_calls = options.runs or quorum.runs, options.help_runs or options.runs or quorum.help_runs
     keys = (
         Key(*clip, repetition)
-        for clip in clips or chosen_clips(suite, options)
+        for clip in clips
         for repetition in range(1, 1 + (for_calls if suite.fixtures[clip.fixture].help_phrase else usual))
     )
     return tuple(sorted(keys, key=lambda key: key.repetition))
+
+
+def baseline_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
+    """Those of every tier."""
+    conditions = tuple(condition.replaced(tiers=()) for condition in suite.config.conditions)
+    return chosen_clips(suite.with_config(conditions=conditions), PlanOptions(tier="full", path=options.path))
 
 
 def chosen_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
@@ -65,40 +110,13 @@ def chosen_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:
     conditions = [
         condition
         for condition in suite.config.conditions
-        if (condition.in_tier(options.tier) or options.purpose == "baseline")
-        and (not condition.paths or options.path in condition.paths)
+        if condition.in_tier(options.tier) and (not condition.paths or options.path in condition.paths)
     ]
     return [
         Clip(fixture.id, condition)
         for fixture in fixtures
         for condition in ["", *(each.name for each in conditions if each.selects(fixture))]
     ]
-
-
-def soak_plan(
-    suite: GatedSuite, background: Sequence[str], seconds: float, every_s: float, seed: int
-) -> Iterator[Key]:
-    """Background at random for `seconds`, with a call for help about `every_s` apart."""
-    calls = [f.id for f in suite.fixtures.values() if f.help_phrase and not (f.waiver or f.unavailable)]
-    if not calls or not background:
-        raise RigError("A soak needs a fixture with a help phrase, and other fixtures or --background.")
-    rng, played_s = np.random.default_rng(seed), 0.0
-    call_at_s = min(every_s, seconds) / 2
-    for number in itertools.count(1):
-        due = played_s >= call_at_s and number > 1
-        if played_s >= seconds and not due:
-            return
-        name = str(rng.choice(calls if due else background))
-        played_s += suite.fixtures[name].duration_s
-        call_at_s = played_s + every_s * rng.uniform(0.5, 1.5) if due else call_at_s
-        yield Key(name, "", number)
-
-
-def sequences(options: PlanOptions, plan: Sequence[Key]) -> int:
-    """A run that could become a baseline plays the unbroken sequence as often as a baseline needs."""
-    whole = options.tier == "full" and not options.only and options.purpose in ("run", "qualification")
-    enough = whole and min(Counter(key.clip for key in plan).values()) >= MIN_REPETITIONS
-    return MIN_REPETITIONS if enough or options.purpose == "baseline" else 1
 
 
 def canary_fixtures(

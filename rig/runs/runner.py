@@ -1,84 +1,73 @@
 """The one loop: capture each planned trial, while other threads transcribe and measure the last ones."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from rig import sameness
 from rig.asr.machine import cores
-from rig.baseline.file import Baseline
 from rig.capture import Capture
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.recorded_run import Run
-from rig.records import Attempt, Clip, Header, Key, Measured, Stop, Unbroken, capture_name
+from rig.records import Addition, Attempt, Header, Key, Measured, Setup, Stop, Unbroken
 from rig.runs.analyser import Analyser, hear_canaries
 from rig.runs.announcement import announcement
 from rig.runs.job import Job, Progress
-from rig.runs.lookout import Lookout
 from rig.runs.order import playing_order
+from rig.runs.plan import More, Plan
 from rig.runs.resources import Resources, open_resources
-from rig.runs.resuming import require_unchanged
 from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.trials import TrialPlayer
+from rig.runs.watch import FailureWatch
 from rig.signal.measures import Measures
 from rig.stopping import wait_heeding_signals
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
 
 HOPELESS_TRIALS = 3  # this many in a row that hang, or that stay invalid, end the run
-_LAST_ANSWERS_S = 5  # how long an interrupted soak waits for a team's own recogniser
 
 
-@dataclass(frozen=True)
-class Stream:
-    """Trials to make in place of the plan's, too many to hold in memory or to keep on disk.
-
-    Each follows on from the one before, with no reset.
-    """
-
-    keys: Callable[[SequencePlayer], Iterable[Key]]  # it may play steps of its own between them
-    length: int
-    take: Callable[[Key, Run], bool]  # gets each in order, before the run forgets it; true keeps its capture
+class CannotResume(RigError):
+    def __init__(self, folder: Path, changed: Sequence[str]) -> None:
+        self.changes = f"the {' and the '.join(changed)} changed"
+        super().__init__(f"Cannot resume {folder}: {self.changes}. Start a new run.")
 
 
 def perform(
     job: Job,
     suite: GatedSuite,
+    plan: Plan,
     folder: Path,
     *,
-    clips: Sequence[Clip] = (),
-    stream: Stream | None = None,
     earlier: Run | None = None,
-    like: Baseline | Header | None = None,
+    like: Setup | None = None,
     on_start: Callable[[Header], object] = lambda _: None,
-    lookout: Callable[[Header], Lookout] | None = None,
+    watch: Callable[[Header], FailureWatch] | None = None,
+    resume_with: str = "",
 ) -> Run:
-    """Make a run's trials into `folder`, which the caller holds, or those that `earlier` lacks.
+    """Play a plan into `folder`, which the caller holds, or the part of it that `earlier` lacks.
 
-    Trials start and are decoded as those of `like` were, which by default is the stored baseline.
-    Raises RigError if it cannot start. What stops it later is recorded in the run.
+    Trials start as those of `like` did, which by default is the stored baseline.
+    Raises RigError if it cannot start. What stops it later is recorded in the run, with `resume_with`.
     """
-    with open_resources(job, suite, clips, earlier.header if earlier else like) as resources:
-        mishap = require_unchanged(earlier, suite, resources, folder) if earlier else None
+    with open_resources(job, suite, plan, earlier.header if earlier else like) as resources:
+        if earlier:
+            pinned = resources.header.recogniser.is_pinned
+            canaries = [] if pinned else [*earlier.canaries[:1], hear_canaries(suite, resources)]
+            if changed := sameness.since(earlier.header, resources.header, canaries):
+                raise CannotResume(folder, changed)
         on_start(resources.header)
         note_run_folder(suite.root, folder)
         journal = Journal(folder, earlier or Run(resources.header))
-        if mishap := mishap or resources.mishap:
-            journal.add(Unbroken(steps=(mishap,)))
-        _Runner(
-            suite, resources, journal, job.progress, stream, lookout(resources.header) if lookout else None
-        ).go()
+        if resources.failed_step:
+            journal.add(Unbroken(steps=(resources.failed_step,)))
+        watching = watch(resources.header) if watch else None
+        _Runner(suite, plan, resources, journal, job.progress, watching, resume_with).go()
     return journal.run
-
-
-def _wait_for(work: Future[None]) -> None:
-    with suppress(CancelledError):  # by a stop
-        work.result()
 
 
 class _FailureIsCertain(Exception):
@@ -88,36 +77,31 @@ class _FailureIsCertain(Exception):
 @dataclass
 class _Runner:
     suite: GatedSuite
+    plan: Plan
     resources: Resources
     journal: Journal
     progress: Progress
-    stream: Stream | None
-    lookout: Lookout | None
+    watch: FailureWatch | None
+    resume_with: str
     failure: BaseException | None = None
-    untaken: deque[tuple[Attempt, Future[None]]] = field(default_factory=deque)  # by the stream
+    analysing: list[Future[None]] = field(default_factory=list)
     measured: dict[Key, Measures] = field(default_factory=dict)  # of the trials that wait for a transcript
     hopeless: int = 0  # trials in a row
     is_checked: bool = False  # this machine's recogniser, on the canaries
 
     def __post_init__(self) -> None:
-        self._transcribers = list(filter(None, (self.resources.transcriber, self.resources.reference)))
-        self._workers = max(each.recogniser.workers for each in self._transcribers)
+        workers = max(each.recogniser.workers for each in self.resources.listeners)
         self._analyser = Analyser(self.suite, self.resources, self.journal)
         # The signal has threads of its own, so that it never queues behind the recogniser.
         self._measuring = ThreadPoolExecutor(cores(), "signal")
-        self._transcribing = ThreadPoolExecutor(self._workers, "words")
+        self._transcribing = ThreadPoolExecutor(workers, "words")
         self._canaries_over, self._over = threading.Event(), threading.Event()
 
-    @property
-    def _by_run(self) -> bool:
-        """Whether `rig run --resume` would find it."""
-        return self.journal.run.header.options.purpose == "run"
-
     def go(self) -> None:
-        with ThreadPoolExecutor(1, "lookout") as looking:
+        with ThreadPoolExecutor(1, "watch") as looking:
             try:
                 self._submit(self._transcribing, self._transcribe_canaries)
-                self._submit(looking, self._look_out)
+                self._submit(looking, self._watch_for_failure)
                 self._play_and_analyse()
             except (Exception, KeyboardInterrupt) as error:
                 self._stop(error)
@@ -126,7 +110,6 @@ class _Runner:
                 self.progress.finish()
         if self.failure and not self.journal.run.stopped and not isinstance(self.failure, _FailureIsCertain):
             raise self.failure  # of the last look
-        self._hand_to_stream(down_to=0)
 
     def _play_and_analyse(self) -> None:
         try:
@@ -141,25 +124,42 @@ class _Runner:
 
     def _play_all(self) -> None:
         run = self.journal.run
-        if self.stream:
-            self.progress.say(f"{self.stream.length:,} trials over {run.header.options.path}")
-            self.progress.start(self.stream.length, 0)
-            self._play_trials(self.stream.keys(self._sequence_player))
-            return
-        before, after = playing_order(run, self.suite)
-        self.progress.say(announcement(self.suite, self.resources, run, before + after))
+        before, after = playing_order(run, self.suite, shuffled=self.plan.shuffled)
+        if run.header.plan:
+            self.progress.say(announcement(self.suite, self.resources, run, before + after))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(before + after))
         self._play_trials(before)
         playable = bool(run.steps) or self._play_sequence()
         self._play_trials(after)
         while playable and run.sequences_due:
             playable = self._play_sequence()
+        self._wait_for_analyses()
+        for number, more in enumerate(self.plan.grow(run), 1):
+            self._add(more)
+            self._play_trials(more.trials, from_start=more.from_start)
+            if more.steps:
+                self._sequence_player.play(number, more.steps, from_start=more.from_start)
+            self._wait_for_analyses()
+
+    def _add(self, more: More) -> None:
+        header, stimuli = self.journal.run.header, self.resources.stimuli
+        assert {key.fixture for key in more.trials} <= header.fixtures, "a plan names what it may add"
+        stimuli.add(more.conditions)
+        for each in self.resources.listeners:
+            each.plan(more.trials, [*self.suite.config.conditions, *more.conditions])
+        if any(map(stimuli.has_playback, more.trials)):
+            self.resources.path.require_playback()
+        self.journal.add(Addition(stimuli=stimuli.identities(more.trials), plan=tuple(more.trials)))
+        self.progress.finish()
+        self.progress.start(len(header.plan) + len(more.trials), len(header.plan))
+
+    def _wait_for_analyses(self) -> None:
+        wait_heeding_signals(partial(wait, self.analysing))
+        self.analysing = []
+        self._raise_any_failure()
 
     def _stop(self, error: BaseException) -> None:
         run = self.journal.run
-        if self.stream:  # it cannot be resumed, and a missed call may be among the few that wait
-            pinned = run.header.recogniser.is_pinned
-            wait([each for _, each in self.untaken], None if pinned else _LAST_ANSWERS_S)
         self._fail(error)
         run.interrupted = isinstance(error, KeyboardInterrupt)
         for pool in (self._transcribing, self._measuring):
@@ -167,7 +167,7 @@ class _Runner:
         for pool in (self._transcribing, self._measuring):
             pool.shutdown()
         if not isinstance(error, _FailureIsCertain):
-            advice = " `rig run --resume` goes on from here." if run.interrupted and self._by_run else ""
+            advice = f" {self.resume_with} goes on from here." if run.interrupted and self.resume_with else ""
             self.journal.add(Stop(reason=describe(error) + advice))
         elif not run.is_whole:
             for key, measures in self.measured.items():
@@ -191,7 +191,7 @@ class _Runner:
     def _fail(self, error: BaseException) -> None:
         self.failure = self.failure or error
         self._canaries_over.set()
-        for each in self._transcribers:
+        for each in self.resources.listeners:
             each.abandon()
 
     def _raise_any_failure(self) -> None:
@@ -204,9 +204,9 @@ class _Runner:
         run.measured |= measured
         return run
 
-    def _look_out(self) -> None:
-        if self.lookout and (failure := self.lookout.watch(self._so_far, self._over)):
-            if self.lookout.stops:
+    def _watch_for_failure(self) -> None:
+        if self.watch and (failure := self.watch.until_failure(self._so_far, self._over)):
+            if self.watch.stops:
                 raise _FailureIsCertain
             self.progress.say(f"This run is certain to fail: {failure}. --fail-fast would stop here.")
 
@@ -219,44 +219,28 @@ class _Runner:
         """Once, if it is due. False if the link did not carry it."""
         run = self.journal.run
         number = run.header.sequences - run.sequences_due + 1
-        spare = number > 1 and run.header.options.purpose != "baseline"
-        steps = steps_for(run.header.system)
+        steps, spare = steps_for(run.header.system), number > self.plan.sequences
         return not run.sequences_due or self._sequence_player.play(number, steps, spare=spare).valid
 
-    def _play_trials(self, keys: Iterable[Key]) -> None:
-        with TrialPlayer(self.resources, self.journal, from_start=not self.stream) as player:
-            # Asking a stream for its next key may play audio, so it is never read ahead.
-            for trial in map(player.prepare, keys) if self.stream else player.prepare_ahead(keys):
+    def _play_trials(self, keys: Iterable[Key], *, from_start: bool = True) -> None:
+        with TrialPlayer(self.resources, self.journal, from_start=from_start) as player:
+            for trial in player.prepare_ahead(keys):
                 self._raise_any_failure()
                 played = player.play(trial)
                 measured = self._submit(self._measuring, self._measure, played.attempt)
-                analysed = self._submit(self._transcribing, self._analyse, played.attempt, measured)
-                if self.stream:
-                    self.untaken.append((played.attempt.result(), analysed))
-                    self._hand_to_stream(down_to=self._workers)
+                self.analysing.append(
+                    self._submit(self._transcribing, self._analyse, played.attempt, measured)
+                )
                 self._give_up_if_hopeless(played.outcome)
 
     def _give_up_if_hopeless(self, outcome: Capture | Attempt) -> None:
         self.hopeless = self.hopeless + 1 if outcome.status == "invalid" or outcome.fault == "hang" else 0
         if self.hopeless == HOPELESS_TRIALS:
-            resumable = outcome.status == "invalid" and self._by_run
-            advice = " Mend that, then use `rig run --resume`." if resumable else ""
+            resumable = outcome.status == "invalid" and self.resume_with
+            advice = f" Mend that, then use {self.resume_with}." if resumable else ""
             raise RigError(
                 f"Stopped after {self.hopeless} trials in a row in which {outcome.problem}.{advice}"
             )
-
-    def _hand_to_stream(self, down_to: int) -> None:
-        """Waiting here keeps capture from running ahead of transcription without end."""
-        run = self.journal.run
-        while self.stream and self.untaken and (len(self.untaken) > down_to or self.untaken[0][1].done()):
-            wait_heeding_signals(partial(_wait_for, self.untaken[0][1]))
-            attempt, _ = self.untaken.popleft()
-            keep = self.stream.take(attempt.key, run)
-            del run.attempts[attempt.key]
-            run.analyses.pop(attempt.key, None)
-            self.measured.pop(attempt.key, None)
-            if attempt.capture and not keep and all(attempt.capture != a.capture for a, _ in self.untaken):
-                (self.journal.folder / capture_name(attempt.capture)).unlink(missing_ok=True)
 
     def _measure(self, recorded: Future[Attempt]) -> None:
         """The measures reach the journal with the transcript, unless the run stops early."""

@@ -1,6 +1,6 @@
 """The unbroken sequence: it shows what a reset before each trial would hide."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.audio.wordless import ORDINARY_DBFS, talk
-from rig.capture import ATTEMPTS, Capture, Stimulus
+from rig.capture import Capture, Stimulus, retried
 from rig.paths.state import OpenPath
-from rig.records import MEMORY_STEP, Step, System, Unbroken, capture_name, observed
+from rig.records import Step, System, Unbroken, observed
 from rig.runs.channel_check import check_measures, check_stimuli
 from rig.runs.stimulus import FLOOR_DBFS, LEAD_S, OFFSET_S, TAIL_S, generator
 from rig.signal.measures import Measures
@@ -58,20 +58,14 @@ class SequencePlayer:
         self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True, spare: bool = False
     ) -> Unbroken:
         """A lost frame on the link breaks the sequence, so all of it is then played again."""
-        for _ in range(ATTEMPTS):
-            steps = self._play_steps(number, names, from_start)
-            self.journal.add(played := Unbroken(steps=steps, spare=spare))
-            if played.valid:
-                break
-        return played
 
-    def forget(self, keep: Collection[str | None]) -> None:
-        """For a soak, which must not grow: the steps so far go from memory, and their captures from disk."""
-        run = self.journal.run
-        names = {capture_name(step.capture) for each in run.unbroken for step in each.steps if step.capture}
-        for name in names.difference(keep):
-            (self.journal.folder / name).unlink(missing_ok=True)
-        run.unbroken[:] = [each for each in run.unbroken if each.steps[0].name == MEMORY_STEP]
+        def attempt() -> Unbroken:
+            self.journal.add(
+                played := Unbroken(steps=self._play_steps(number, names, from_start), spare=spare)
+            )
+            return played
+
+        return retried(attempt)
 
     def _play_steps(self, number: int, names: Iterable[str], from_start: bool) -> tuple[Step, ...]:
         """Up to the first that gives no capture. Each is measured and stored while the next one plays."""

@@ -1,7 +1,7 @@
 """A trial's audio: the fixture under its condition, varied so that no two repetitions are the same."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -60,6 +60,13 @@ class Stimuli:
         if not wave.any():
             raise RigError(f"{name} is silent, so it can be no noise, playback or room.")
         return wave
+
+    def add(self, conditions: Iterable[Condition]) -> None:
+        self._conditions |= {condition.name: condition for condition in conditions}
+
+    def identities(self, keys: Iterable[Key]) -> dict[str, str]:
+        """By clip."""
+        return {clip: self.identity(key) for clip, key in {key.clip: key for key in keys}.items()}
 
     def identity(self, key: Key) -> str:
         """Changes when anything that the clip's audio is made from does."""

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from rig.asr.cluster import Cluster, Recipe
 from rig.asr.command import Command
 from rig.asr.machine import cores, machine
 from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Canary, Recogniser, Transcript
-from rig.asr.settings import PINNED_REVISIONS, OlderDecoder, RecogniserIdentity, RecogniserSettings
+from rig.asr.settings import PINNED_REVISIONS, RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.audio.samples import Samples, sample_hash
 from rig.baseline.file import baseline_files, read_baseline
@@ -24,6 +23,7 @@ from rig.scoring import hearing
 from rig.scoring.normalise import Words, spoken
 from rig.store.cache import Cache
 from rig.store.folders import known_folders
+from rig.suite.config import Condition
 from rig.suite.fixtures import Fixture, restricted_folder
 from rig.suite.suite import STATE
 from rig.text import names
@@ -45,9 +45,8 @@ def _pinned(settings: RecogniserSettings, suite: GatedSuite, path: str) -> Recog
         return settings
     for file in sorted(baseline_files(suite.root), key=lambda file: not file.name.startswith(path)):
         with suppress(RigError):  # judging says what is wrong with it
-            baseline = read_baseline(file)
-            for then in (baseline.recogniser, baseline.reference):
-                if then and then.model == settings.model and then.revision:
+            for then in read_baseline(file).listeners:
+                if then.model == settings.model and then.revision:
                     return settings.replaced(revision=then.revision)
     return settings
 
@@ -83,17 +82,6 @@ class Transcriber:
         elif isinstance(self._local, Whisper):
             self._local.abandon()
 
-    def decode_as(self, earlier: RecogniserIdentity | None) -> None:
-        """Goes back to the version of the decoder that `earlier` had, if it is of the same model."""
-        own = self._local.identity
-        if (
-            earlier
-            and earlier.decoder < own.decoder
-            and earlier.should_agree_with(replace(own, decoder=earlier.decoder))
-        ):
-            self._settings = OlderDecoder(**dict(self._settings, decoder=earlier.decoder))
-            self.recogniser = self._local = self._make()
-
     def join_cluster(self, address: str) -> None:
         fixtures = canary_fixtures(self._suite, may_use=self._may_leave)
         starts = [(fixture, self._suite.samples(fixture.id)[:_TRAVELLING_SAMPLES]) for fixture in fixtures]
@@ -112,12 +100,11 @@ class Transcriber:
         """The rig cannot see where a command sends audio, nor a server on this machine."""
         return self._settings.is_whisper or self._may_leave(fixture)
 
-    def plan(self, keys: Sequence[Key]) -> None:
-        """Before any audio is played. Raises RigError if it may not hear all that these trials hold."""
+    def plan(self, keys: Sequence[Key], conditions: Iterable[Condition]) -> None:
+        """Before they are played. Raises RigError if it may not hear all that these trials hold."""
         root, used = self._suite.root, {key.condition for key in keys}
-        conditions = [each for each in self._suite.config.conditions if each.name in used]
-        sounds = {name for each in conditions for name in each.sound_files}
-        self._private_sounds = sorted(name for name in sounds if not _is_shared(root, root / name))
+        sounds = {name for each in conditions if each.name in used for name in each.sound_files}
+        self._private_sounds += sorted(name for name in sounds if not _is_shared(root, root / name))
         self._require_permission(self._suite.fixtures[key.fixture] for key in keys)
 
     def _require_permission(self, fixtures: Iterable[Fixture]) -> None:
@@ -153,15 +140,11 @@ class Transcriber:
     ) -> Transcript:
         sha256 = sample_hash(samples)
         if not isinstance(recogniser, OwnRecogniser):
-
-            def hear() -> dict[str, Any]:
-                return {
-                    k: v
-                    for k, v in asdict(recogniser.transcribe(samples, expected)).items()
-                    if k != "retries"
-                }
-
-            return Transcript(**self._cache.remember(sha256, recogniser.identity.fingerprint + variant, hear))
+            variant = recogniser.identity.fingerprint + variant
+            kept = self._cache.remember(
+                sha256, variant, lambda: asdict(recogniser.transcribe(samples, expected))
+            )
+            return Transcript(**kept)
         self._require_permission([fixture])
         if self._is_private(fixture):
             recogniser.quotes = False

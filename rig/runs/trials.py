@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Self
 
-from rig.capture import ATTEMPTS, Capture, Stimulus
-from rig.records import Attempt, Key, PromptCheck, observed
+from rig.capture import Capture, Stimulus, retried
+from rig.records import Attempt, AttemptStatus, Key, PromptCheck, observed
 from rig.runs.resources import Resources
 from rig.store.journal import Journal
 
@@ -31,6 +31,10 @@ class Played:
 
     outcome: Capture | Attempt  # for its status, fault and problem
     attempt: Future[Attempt]  # done once it is in the journal
+
+    @property
+    def status(self) -> AttemptStatus:
+        return self.outcome.status
 
 
 class TrialPlayer:
@@ -74,16 +78,16 @@ class TrialPlayer:
             recorded = Future[Attempt]()
             recorded.set_result(trial)
             return Played(trial, recorded)
-        for _ in range(ATTEMPTS):
-            capture, prompt_capture = self._attempt(trial)
-            recorded = self._recorder.submit(self._record, trial.key, capture, prompt_capture)
-            previous, self._last_record = self._last_record, recorded
-            if previous:
-                previous.result()  # so that captures cannot pile up behind a slow disk
-            if capture.status != "captured":
-                recorded.result()  # if a kill lost a crash, the resumed run would try the trial again
-            if capture.status != "invalid":
-                break
+        return retried(lambda: self._play_once(trial))
+
+    def _play_once(self, trial: Prepared) -> Played:
+        capture, prompt_capture = self._attempt(trial)
+        recorded = self._recorder.submit(self._record, trial.key, capture, prompt_capture)
+        previous, self._last_record = self._last_record, recorded
+        if previous:
+            previous.result()  # so that captures cannot pile up behind a slow disk
+        if capture.status != "captured":
+            recorded.result()  # if a kill lost a crash, the resumed run would try the trial again
         return Played(capture, recorded)
 
     def _attempt(self, trial: Prepared) -> tuple[Capture, Capture | None]:

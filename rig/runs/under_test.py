@@ -6,9 +6,9 @@ from pathlib import Path
 
 from firmware_bridge import child
 from firmware_bridge.exits import describe_exit
-from rig.baseline.file import Baseline, baseline_path, load_baseline
+from rig.baseline.file import baseline_path, load_baseline
 from rig.errors import RigError
-from rig.records import System
+from rig.records import Setup, System
 from rig.runs.job import Job
 from rig.suite.suite import GATES, Suite
 
@@ -50,7 +50,7 @@ def built(job: Job, suite: Suite) -> Job:
     return job
 
 
-def why_no_dsp(system: System, suite: Suite, baseline: Baseline | None) -> str | None:
+def why_no_dsp(system: System, suite: Suite, baseline: Setup | None) -> str | None:
     """None unless the team is known to have a DSP, and `system` is the virtual device without one."""
     if not system.firmware or system.has_dsp:
         return None

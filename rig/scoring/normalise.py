@@ -10,7 +10,6 @@ from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, UNITS, write_in_dig
 from rig.scoring.tags import without_tags
 
 VERSION = 2  # raise it when a change here, or in forms.py, tags.py, numbers.py or align.py, can alter a score
-LAST_STRICTER_VERSION = 2  # raise this too if the change can count an error that was not counted before
 
 Words = tuple[str, ...]
 
@@ -135,13 +134,3 @@ def spoken(text: str) -> Words:
         word if following in UNITS else SMALL_NUMBERS.get(word, word)
         for word, following in pairwise([*words, ""])
     )
-
-
-def scores_as_in(version: int, text: str) -> bool:
-    """Whether a transcript that had no error against `text` under that version has none now.
-
-    Version 2 changed only numbers, abbreviations, sound tags and other scripts.
-    """
-    words = normalise(text)
-    is_plain = words == word_by_word(text) and re.fullmatch(r"[a-z' ]*", " ".join(words)) is not None
-    return (version, VERSION) == (1, 2) and is_plain and not re.search(r"[\d¼½¾⅓⅔]", text)

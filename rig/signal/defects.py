@@ -1,12 +1,12 @@
 """Defects that a path has, whatever else it does to the sound, and that nobody has accepted."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rig.signal import wiring
 from rig.signal.comparison import compare
 from rig.signal.findings import Finding
-from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, Measures
+from rig.signal.measures import DEFECTS, Measures
 from rig.signal.naming import name_causes
 from rig.signal.summary import most_key, share_key, spread_key
 
@@ -18,24 +18,12 @@ BROKEN = frozenset(
 
 
 def _defects_of(summary: Measures) -> Measures:
-    """An older baseline did not keep the largest of each defect, so its median and scatter stand in."""
+    """Its defect measures alone. One that it could not take counts as absent."""
     kept: Measures = {}
     for name in DEFECTS:
-        usual, spread = summary.get(name) or 0, summary.get(spread_key(name)) or 0
-        shown = usual + 3 * spread if usual + 3 * spread > DEFAULT_TOLERANCES[name] else None
-        kept |= {name: usual, spread_key(name): spread, most_key(name): summary.get(most_key(name), shown)}
-        kept[share_key(name)] = summary.get(share_key(name))
+        kept |= {key: summary.get(key) or 0 for key in (name, spread_key(name))}
+        kept |= {key: summary.get(key) for key in (most_key(name), share_key(name))}
     return kept
-
-
-def largest_accepted(known: Iterable[Measures]) -> dict[str, float]:
-    """By measure: the most of each defect that a baseline has in any trial."""
-    largest: dict[str, float] = {}
-    for summary in map(_defects_of, known):
-        for name in DEFECTS:
-            if size := summary[most_key(name)]:
-                largest[name] = max(size, largest.get(name, 0))
-    return largest
 
 
 def new_defects(

@@ -66,6 +66,11 @@ def goes_beyond(steps: SignalChanges, trials: SignalChanges) -> bool:
     return False
 
 
+def of_sequence(found: Finding) -> Finding:
+    """One that was made as if the steps were clips."""
+    return replace(found, detail=PREFIX + found.detail.replace(" trials", " streams"), clips=())
+
+
 def late_findings(steps: SignalChanges, known: Sequence[Finding]) -> list[Finding]:
     """What only the sequence shows. `known` are the findings of the trials."""
     found = []
@@ -73,8 +78,8 @@ def late_findings(steps: SignalChanges, known: Sequence[Finding]) -> list[Findin
         fell = each.fault == "level" and (steps.changes["level_db"] or 0) < 0
         late = fell and "last" in each.clips and "first" not in each.clips
         where = f"step {each.clips[0]}" if len(each.clips) == 1 else f"steps {', '.join(each.clips)}"
-        detail = f"{PREFIX}{each.detail.replace(' trials', ' streams')} ({where})"
-        found.append(replace(each, fault="decay" if late else each.fault, detail=detail, clips=()))
+        named = replace(each, fault="decay" if late else each.fault, detail=f"{each.detail} ({where})")
+        found.append(of_sequence(named))
     if known:  # any fault upsets this other speech in other ways, so only another defect is news
         found = [
             each for each in found if each.at_s is not None and each.fault not in {k.fault for k in known}

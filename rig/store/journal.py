@@ -65,7 +65,7 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             return f"repetition {entry.key.repetition} of {entry.key.clip} has two readings"
         case Analysis() | Measured() if not ((attempt := run.valid_attempt(entry.key)) and attempt.capture):
             return f"repetition {entry.key.repetition} of {entry.key.clip} has a reading, and no capture"
-        case Analysis() if bool(entry.reference) != bool(run.header.reference):
+        case Analysis() if len(entry.listeners) != len(run.header.listeners):
             return "a reading and its run disagree on whether there is a reference recogniser"
         case Analysis() if bool(run.attempts[entry.key][-1].prompt_check) == (
             entry.prompt_transcript is None
@@ -77,7 +77,7 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             return "the unbroken sequence has no measures"
         case Unbroken():
             return next(filter(None, map(_against_status, entry.steps)), None)
-        case Canaries() if not entry.clips:
+        case Canaries() if not entry.clips or len(entry.listeners) != len(run.header.listeners):
             return "a check of the machine has no canary clip"
     return None
 

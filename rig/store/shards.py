@@ -5,10 +5,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from rig import sameness
 from rig.errors import RigError
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
-from rig.records import OTHER_WORDS, Stop
+from rig.records import Stop
 from rig.store.journal import read_journal, write_journal
 from rig.suite.suite import Suite
 
@@ -22,10 +23,8 @@ def merge(folders: Sequence[Path], suite: Suite) -> Run:
     for folder, run in zip(folders, runs, strict=True):
         if not (shard := run.header.options.shard):
             raise RigError(f"{folder} is a whole run, not a shard. Judge it on its own.")
-        changed = first.differences(run.header, shards=True)
+        changed = sameness.between_parts(first, run.header, runs[0].canaries[:1] + run.canaries[:1])
         changed += ["number of shards"] if shard[1] != shards else []
-        if not first.recogniser.is_pinned and runs[0].canaries and run.canaries:
-            changed += [OTHER_WORDS] if runs[0].canaries[0].mostly_differ_from(run.canaries[0]) else []
         if changed:
             raise RigError(
                 f"{folder} and {folders[0]} are not shards of one run: they differ in {', '.join(changed)}."

@@ -19,6 +19,7 @@ from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Label, Name, Section,
 from rig.scoring.hearing import span_of
 from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
+from rig.scoring.required import Required
 
 INDEX = Path("fixtures/fixtures.yaml")
 RESTRICTED = Path("fixtures/restricted")
@@ -60,13 +61,14 @@ class Words(Section):
         return bool(normalise(self.text))
 
     @property
-    def help_span(self) -> tuple[int, int] | None:
-        return span_of(self.help_phrase, self.text) if self.help_phrase else None
+    def required(self) -> list[Required]:
+        """Any help phrase, and then the entities by name, since their order is no part of the answer."""
+        call = [Required(self.help_phrase, "help phrase")] if self.help_phrase else []
+        return call + [Required(entity, "entity") for entity in sorted(self.entities)]
 
-    @property
-    def entity_spans(self) -> list[tuple[int, int]]:
-        """Sorted by name, since their order is no part of the expected answer."""
-        return [span_of(entity, self.text) for entity in sorted(self.entities)]
+    def spans(self, what: str) -> list[tuple[int, int]]:
+        """Where its required words of one kind are among the spoken words of its text."""
+        return [span_of(each.words, self.text) for each in self.required if each.what == what]
 
 
 class RestrictedWords(Words):
@@ -136,7 +138,8 @@ class Fixture(Expectation):
     @property
     def hearing_hash(self) -> str:
         """Of all that its hearing scores depend on, so an edit to case or punctuation leaves it as it is."""
-        return self.keyed(_hash_of([spoken(self.text), self.help_span, self.entity_spans]))
+        of_call = next(iter(self.spans("help phrase")), None)
+        return self.keyed(_hash_of([spoken(self.text), of_call, self.spans("entity")]))
 
     @property
     def has_expired(self) -> bool:

@@ -5,20 +5,18 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
+from rig import sameness
 from rig.baseline import acceptance, fit
 from rig.baseline.acceptance import Accepted, Approval
 from rig.baseline.changes import imperfect, listed
-from rig.baseline.file import (
-    Baseline,
-    BaselineClip,
-    Extension,
-    baseline_files,
-    baseline_path,
-    load_baseline,
-)
+from rig.baseline.file import Baseline, baseline_files, baseline_path, load_baseline
+from rig.baseline.recording import for_a_baseline, record
+from rig.baseline.results import summary_of
 from rig.baseline.revising import revise
+from rig.baseline.summary import ClipSummary, Extension
 from rig.errors import RigError
 from rig.files import AsRead
+from rig.gates.gate import Evidence
 from rig.gates.hard import is_hard
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
@@ -27,17 +25,13 @@ from rig.gates.verdict import GateResult, apply_gates
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.stored import guarded_baseline
-from rig.recorded_run import Run, measures_by_step
 from rig.records import Clip, Header, Key, System
 from rig.runs.job import Job
-from rig.runs.plan import chosen_clips
+from rig.runs.plan import Plan, baseline_clips, trials_of
 from rig.runs.stimulus import Stimuli
-from rig.signal import endurance
-from rig.signal.wiring import compare_wiring
 from rig.suite.editing import place_for
 from rig.text import count
 from rig.trial import Trial, by_clip
-from rig.workflows.baseline import baseline_clips, for_a_baseline, play
 from rig.workflows.judge import count_use
 
 
@@ -45,86 +39,72 @@ def _stored(job: Job) -> Baseline:
     bench = job.load_bench().settings.name if job.options.path in HARDWARE_PATHS else None
     if not (baseline := load_baseline(job.root, system := System(path=job.options.path, bench=bench))):
         raise RigError(fit.missing(system))
-    if not fit.can_be_extended(baseline):
-        raise RigError(
-            f"{baseline_path(job.root, system)} is from another version of the rig, so new results cannot "
-            f"join it. Record it again, once: {fit.update_advice(system)}."
-        )
+    if outdated := fit.from_other_rig(baseline, fit.update_advice(system)):
+        raise RigError(outdated)
     return baseline
+
+
+def _of_another_system(old: Baseline, why: str) -> RigError:
+    remedy = f"Go back to that system, or accept this one for every clip: {fit.update_advice(old.system)}."
+    return acceptance.refusal([why, remedy])
 
 
 def _require_same_system(old: Baseline, header: Header) -> None:
     """Before anything is played."""
-    found = fit.other_circumstances(old, header)
-    then, now = (each.system.firmware and each.system.firmware.replaced(board="") for each in (old, header))
-    if then != now:
-        found.append(
-            f"its firmware is {then}, and this is {now}"
-            + " with other microphone settings" * (str(then) == str(now))
+    if changed := sameness.differing(sameness.fingerprint(old), sameness.fingerprint(header)):
+        then = (
+            f"{old.system.firmware or 'no device'}, heard by {' and '.join(e.model for e in old.listeners)}"
         )
-    if not fit.same_recognisers(old, header):
-        reference = f" with the reference {old.reference.model}" if old.reference else ""
-        found.append(f"its recogniser is {old.recogniser.model}{reference}, and this one differs")
-    if found:
-        raise acceptance.refusal([f"It is of another system: {'; '.join(found)}.", _either(old)])
-
-
-def _either(old: Baseline) -> str:
-    return f"Go back to that system, or accept this one for every clip: {fit.update_advice(old.system)}."
-
-
-def _sounds_different(suite: GatedSuite, old: Baseline, run: Run) -> Iterator[str]:
-    """A name can stay while what is behind it changes, so the unbroken sequence has to sound as it did."""
-    steps, tolerances = measures_by_step(run.steps), strictest_tolerances(suite.gates)
-    found = endurance.compare_steps(old.unbroken, steps, tolerances, room=old.system.room)
-    if findings := [
-        *compare_wiring(old.channel_check, run.channel_check),
-        *endurance.late_findings(found, ()),
-    ]:
-        details = "; ".join(each.detail for each in findings)
-        yield f"The device has the baseline's name, but does not sound like it: {details}."
-        yield _either(old)
+        raise _of_another_system(
+            old, f"It is of another system: {then}. This differs in {', '.join(changed)}."
+        )
 
 
 def _play_new(
     job: Job, suite: GatedSuite, old: Baseline, clips: Sequence[Clip], approval: Approval
-) -> tuple[dict[str, BaselineClip], list[Trial], set[str]]:
+) -> tuple[dict[str, ClipSummary], list[Trial], set[str]]:
     """Gives their entries, their trials and the defects that they have."""
-    job = job.with_options(purpose="extension")
-    run, folder = play(job, suite, clips, old, partial(_require_same_system, old))
+    job, plan = (
+        job.with_options(purpose="extension"),
+        Plan(trials_of(suite, job.options, clips), shuffled=True),
+    )
+    run, folder = record(job, suite, plan, old, partial(_require_same_system, old))
     count_use(suite, run.header)
     if run.header.downstream != old.downstream:  # a new fixture often comes with a new rule
         job.progress.say(
             f"These clips' tasks go by {run.header.downstream}, and the others' by {old.downstream}."
         )
-    trials = score_trials(run, suite)
+    trials, tolerances = score_trials(run, suite), strictest_tolerances(suite.gates)
     acceptance.require_whole(run, trials, folder, resumes=True)
-    defects = acceptance.defects(suite, run, trials, old)
-    if objections := (
-        [*fit.doubts(old, run), *_sounds_different(suite, old, run)]
-        or list(acceptance.against_defects(defects, approval))
-    ):
+    if doubts := list(fit.doubts(old, run, f"accept these with {fit.update_advice(old.system)}")):
+        raise acceptance.refusal(doubts)
+    listeners = Evidence.each_listener(suite, run, trials, old)
+    # A name can stay while what is behind it changes, so the unbroken sequence has to sound as it did.
+    if findings := replace(listeners[0], trials=()).sound(tolerances).findings:
+        details = "; ".join(each.detail for each in findings)
+        raise _of_another_system(
+            old, f"The device has the baseline's name, but does not sound like it: {details}."
+        )
+    defects = listeners[0].defects(tolerances)
+    if objections := list(acceptance.against_defects(defects, approval)):
         raise acceptance.refusal(objections)
-    hard = acceptance.hard_clips(suite, run, trials, old, approval)
-    return dict(baseline_clips(suite, run.header, trials, hard)), trials, {each.fault for each in defects}
+    summary = summary_of(suite, run, trials, acceptance.hard_clips(listeners, approval))
+    return summary.clips, trials, {each.fault for each in defects}
 
 
 def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
     """Trials that have nothing but its counts of errors."""
-
-    def trial(name: str, at: int, of: Baseline) -> Trial:
-        clip = of.clips[name]
-        return Trial(
-            *Clip.named(name), at + 1, "pass", transcript="", errors=clip.errors[at], words=clip.words
-        )
-
-    theirs = baseline.of_reference() if baseline.reference else None
-    return [
-        replace(trial(name, at, baseline), reference=trial(name, at, theirs) if theirs else None)
-        for name, clip in baseline.clips.items()
-        if Clip.named(name).fixture in suite.fixtures
-        for at in range(len(clip.errors))
-    ]
+    found = []
+    for name, clip in baseline.clips.items():
+        for at in range(clip.repetitions if Clip.named(name).fixture in suite.fixtures else 0):
+            first, *others = (
+                Trial(
+                    *Clip.named(name), at + 1, "pass", transcript="", errors=own.errors[at], words=own.words
+                )
+                for own in clip.listeners
+            )
+            found.append(replace(first, reference=next(iter(others), None)))
+    return found
 
 
 def _failed_gates(
@@ -148,7 +128,7 @@ def _failed_gates(
     return iter(failed.values())
 
 
-def _joined(kept: Mapping[str, BaselineClip], new: Mapping[str, BaselineClip]) -> dict[str, BaselineClip]:
+def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> dict[str, ClipSummary]:
     """Never at the end, where JSON's comma would change the last clip's line too."""
     clips = [(name, new.get(name, clip)) for name, clip in kept.items()]
     if added := sorted(item for item in new.items() if item[0] not in kept):
@@ -163,11 +143,9 @@ def extend(job: Job, approval: Approval) -> Accepted:
     old = guarded_baseline(_stored(job), suite)
     repetitions = max(old.runs_merged, suite.config.quorum.runs)
     job = for_a_baseline(job.with_options(runs=repetitions, seed=old.seed), suite)
-    wanted = {clip.name: clip for clip in chosen_clips(suite, job.options)}
-    stimuli = Stimuli(suite, old.seed)
-    found = fit.suite_changes(
-        old, {name: stimuli.identity(Key(*clip, 1)) for name, clip in wanted.items()}, suite
-    )
+    wanted = {clip.name: clip for clip in baseline_clips(suite, job.options)}
+    stimuli = Stimuli(suite, old.seed).identities(Key(*clip, 1) for clip in wanted.values())
+    found = fit.suite_changes(old, stimuli, suite)
     # What cannot be played here is kept for the machines where it can.
     kept = {
         c: clip for c, clip in old.clips.items() if c in wanted or Clip.named(c).fixture in suite.unavailable

@@ -13,7 +13,6 @@ from rig.judging.audits import read_material
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
 from rig.judging.trend import entry_of, history_entry, needed_up_to
-from rig.options import WITHOUT_GATES
 from rig.privacy.git import require_untracked
 from rig.privacy.stored import load_guarded
 from rig.recorded_run import Run
@@ -99,7 +98,8 @@ def judge_again(job: Job, sources: Sequence[Path]) -> Finished:
         suite = load_suite(job.root)
         suite.verify()
         run = shards.merge(sources, suite)
-        if (purpose := run.header.options.purpose) in WITHOUT_GATES:
+        if not run.header.gated:
+            purpose = run.header.options.purpose
             raise RigError(f"{sources[0]} was made by `rig {purpose}`, which has no gates to apply.")
         for each in (folder, *sources):
             folders.note_run_folder(job.root, each)

@@ -56,7 +56,8 @@ class _Search:
         unused = dict.fromkeys(name for name, paths in _USED_ON.items() if path not in paths)
         job = built(self.job.with_options(path=path, purpose="locate", **unused), self.suite)
         try:
-            run, trials = probing.try_out(job, self.suite, [""], self.folder / path)
+            plan = probing.plan_under(self.suite, job.options, [""])
+            run, trials = probing.try_out(job, self.suite, plan, self.folder / path)
         except RigError as error:
             if isinstance(error, FirmwareCrash):
                 return Stage(name=path, result="lost", detail=str(error))
@@ -93,7 +94,7 @@ class _Search:
             yield f"listen to {self.folder / path / lost[0].capture}"
 
     def as_text(self) -> Stage:
-        """Every trial asks the downstream about the reference text, as its control."""
+        """Every trial asks the downstream about the expected text, as its control."""
         if not (task := self.made["direct"][0].task):
             has_downstream = self.suite.config.downstream is not None
             lacking = "it has no intent or entity" if has_downstream else "gates.yaml has no downstream"

@@ -3,16 +3,18 @@
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS, HARMLESS, parse_fault
+from rig import sameness
 from rig.baseline import fit
-from rig.baseline.acceptance import Approval, hard_clips
+from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.file import Baseline
+from rig.baseline.recording import for_a_baseline
 from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
 from rig.gates.device import failures_between_trials
@@ -22,15 +24,15 @@ from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, findings_of
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_trials
-from rig.judging.upgrade import rescored, stored_trials
-from rig.judging.word_loss import Simulation, dropping_words
+from rig.judging.word_loss import Simulation, dropping_words, stored_trials
 from rig.options import PlanOptions
 from rig.paths.channel_faults import why_not
 from rig.privacy.stored import load_guarded
+from rig.recogniser_noise import measure_noise
 from rig.recorded_run import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
-from rig.runs.plan import chosen_clips
+from rig.runs.plan import baseline_plan, chosen_clips, make_plan
 from rig.runs.resources import open_resources
 from rig.runs.runner import perform
 from rig.runs.under_test import built
@@ -38,9 +40,7 @@ from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.wiring import used_microphones
 from rig.store import directory
 from rig.text import names
-from rig.workflows.baseline import for_a_baseline, make_baseline
 from rig.workflows.judge import count_use
-from rig.workflows.recogniser_noise import measure_noise
 
 SIZES = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)  # of the words that are dropped
 REPEATS = 30
@@ -54,23 +54,23 @@ class _Prover:
     folder: Path
 
     def run(self, name: str, job: Job, like: Baseline | None = None) -> Run:
-        with directory.holding_afresh(self.folder / name):
-            return perform(job, self.suite, self.folder / name, like=like)
+        """Against `like`, or else to make a baseline."""
+        plan = (make_plan if like else baseline_plan)(self.suite, job.options)
+        with directory.holding_afresh(folder := self.folder / name):
+            return perform(job, self.suite, replace(plan, spare_sequences=0), folder, like=like)
 
     def baseline(self) -> tuple[Baseline, str]:
         """The stored one if it is of this very system. Otherwise one is recorded, and not stored."""
-        with open_resources(self.job, self.suite) as resources:
+        with open_resources(self.job, self.suite, make_plan(self.suite, self.job.options)) as resources:
             header = resources.header
         count_use(self.suite, header)
-        if resources.mishap:
-            raise FirmwareCrash(f"The device failed before the first trial: {resources.mishap.problem}.")
+        if resources.failed_step:
+            raise FirmwareCrash(f"The device failed before the first trial: {resources.failed_step.problem}.")
         stored = load_guarded(self.suite, header.system)
         if (
             stored
-            and (stored.system.firmware, stored.downstream) == (header.system.firmware, header.downstream)
-            and stored.signal_version == header.signal_version  # or it would miss the newer faults
-            and stored.hearing_version == header.hearing_version
-            and fit.same_recognisers(stored, header)
+            and (sameness.fingerprint(stored), stored.downstream)
+            == (sameness.fingerprint(header), header.downstream)
             and not fit.misfit(stored, header, self.suite)
         ):
             return stored, f"the stored one, of {stored.accepted}"
@@ -85,9 +85,8 @@ class _Prover:
         if failed := [trial for trial in trials if trial.transcript is None]:
             raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
         # A suite that accepts hard clips would do so for this system too.
-        approval = Approval("proof", frozenset(), hard=bool(stored and stored.hard))
-        hard = hard_clips(self.suite, run, trials, None, approval)
-        return make_baseline(self.suite, run, trials, approval.reason, hard), "recorded for this proof alone"
+        approval = Approval("proof", hard=bool(stored and stored.hard))
+        return make_baseline(self.suite, run, trials, approval), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
         run = self.run(name, self.job.with_options(**changes), baseline)
@@ -216,7 +215,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             recogniser_noise=None
             if baseline.recogniser.is_pinned
             else prover.recogniser_noise(baseline, alike),
-            word_losses=tuple(_word_losses(suite, rescored(baseline, suite))),
+            word_losses=tuple(_word_losses(suite, baseline)),
             faults=tuple(prover.try_fault(name, baseline) for name in catalogue),
         )
         write_atomically(folder / "proof.json", proof.model_dump_json(indent=1).encode())

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from firmware_bridge.flash import FirmwareImage
+from rig import migration
 from rig.baseline import fit
 from rig.baseline.file import load_baseline
 from rig.bench import doctor
@@ -26,7 +27,6 @@ from rig.records import System
 from rig.reports.files import render_reports, write_reports
 from rig.runs.job import Job
 from rig.runs.resources import check_fit_to_run
-from rig.scoring import normalise
 from rig.scoring.statistics import CONFIDENCE
 from rig.store import bundle, directory
 from rig.suite.suite import GATES
@@ -53,7 +53,7 @@ def clean_trials_needed(reliability: float) -> int:
     return math.ceil(math.log(1 - CONFIDENCE) / math.log(reliability))
 
 
-def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
+def _planned(suite: GatedSuite, bench: Bench, options: Options, *, rehearsal: bool) -> Options:
     """Refuses, before anything is flashed, a suite that could never qualify."""
     check_fit_to_run(suite, options)
     if away := [f"{name} ({why})" for name, why in suite.unavailable.items()]:
@@ -67,7 +67,7 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options) -> Options:
         )
     options = options.replaced(tier="full", cache=False, help_runs=help_runs)
     listed = any(gate.TRAITS.needs_baseline for gate in suite.config.gates)
-    if not suite.waived_calls and (listed or options.purpose != "rehearsal"):
+    if not suite.waived_calls and (listed or not rehearsal):
         for path in HARDWARE_PATHS:
             if not load_baseline(suite.root, system := System(path=path, bench=bench.settings.name)):
                 raise RigError(fit.missing(system))
@@ -115,7 +115,9 @@ class _Procedure:
 
     def run(self, path: str) -> Report:
         suite, folder, shown = self.suite, self.folder / path, self.job.show_restricted
-        self.results.append(done := execute(replace(self.job.with_options(path=path), out=folder)))
+        self.results.append(
+            done := execute(replace(self.job.with_options(path=path), out=folder), resume_with="")
+        )
         report, judged = done.report, done.judged
         if not judged or not report.trials:
             raise (FirmwareCrash if report.verdict == "fail" else RigError)(f"{path}: {report.problems[0]}")
@@ -154,7 +156,7 @@ def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bo
         rehearsal=rehearsal,
         started=datetime.now(UTC),
         rig_version=version("cores3-rig"),
-        normaliser_version=normalise.VERSION,
+        rules=migration.rules(),
         bench=bench.settings.name,
         image=f"{image.project} {image.version}",
         image_elf_sha256=image.elf_sha256,
@@ -176,7 +178,8 @@ def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) ->
     with directory.holding(folder):
         try:
             suite, bench, image = load_suite(job.root), job.load_bench(), read_image(firmware)
-            shipped, options = _shipped(image, ships, rehearsal), _planned(suite, bench, options)
+            shipped = _shipped(image, ships, rehearsal)
+            options = _planned(suite, bench, options, rehearsal=rehearsal)
         except RigError as error:
             write_reports(folder, Report.unmeasured(options, str(error)))
             raise
@@ -195,7 +198,7 @@ def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) ->
         except (RigError, KeyboardInterrupt) as error:
             steps.note(stopped=describe(error))
         conclusion = conclude(steps.record, suite, steps.runs)
-        steps.note(verdict=conclusion.verdict)
+        steps.note(verdict=conclusion.verdict, reasons=conclusion.reasons)
         steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()
         if calibration_path(bench).exists():
             steps.files["calibration.json"] = calibration_path(bench)

@@ -19,9 +19,10 @@ from rig.records import Header
 from rig.reports.files import remove_reports
 from rig.reports.mqtt import Publisher
 from rig.runs.job import Job, Progress
-from rig.runs.lookout import Lookout
+from rig.runs.plan import make_plan
 from rig.runs.runner import perform
 from rig.runs.under_test import built
+from rig.runs.watch import FailureWatch
 from rig.store import directory, folders
 from rig.store.directory import JOURNAL
 from rig.store.journal import read_journal
@@ -30,7 +31,9 @@ from rig.workflows.judge import Finished, Judged, judge_run, reported, stored_ba
 _MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler", "cache"}
 
 
-def execute(job: Job, *, resume: bool = False, fail_fast: bool = False) -> Finished:
+def execute(
+    job: Job, *, resume: bool = False, fail_fast: bool = False, resume_with: str = "`rig run --resume`"
+) -> Finished:
     def choose_folder() -> Path:
         return folders.last_unfinished(job.root) if resume and not job.out else job.folder(job.options.path)
 
@@ -50,9 +53,17 @@ def execute(job: Job, *, resume: bool = False, fail_fast: bool = False) -> Finis
         chosen, earlier = built(chosen, suite), earlier and guarded_run(earlier, suite)
         with Publisher(chosen.load_bench(), chosen.options, job.progress) as publisher:
             chosen, forewarn = replace(chosen, progress=publisher), partial(_forewarn, suite, job.progress)
-            lookout = partial(_lookout, suite, stops=fail_fast)
-            run = perform(chosen, suite, folder, earlier=earlier, on_start=forewarn, lookout=lookout)
-            # Against the references as they are now, so that an edit during the run shows.
+            run = perform(
+                chosen,
+                suite,
+                make_plan(suite, chosen.options),
+                folder,
+                earlier=earlier,
+                on_start=forewarn,
+                watch=partial(_watch, suite, stops=fail_fast),
+                resume_with=resume_with,
+            )
+            # Against the expected answers as they are now, so that an edit during the run shows.
             judged = judge_run(load_suite(job.root), run, is_new=True)
             return replace(judged, report=publisher.publish(judged.report))
 
@@ -84,8 +95,8 @@ def _resumed(stored: Options, given: Options) -> Options:
     return stored.replaced(**asked)
 
 
-def _lookout(suite: GatedSuite, header: Header, *, stops: bool) -> Lookout:
-    return Lookout(EarlyJudge(suite, stored_baseline(suite, header)).certain_failure, stops)
+def _watch(suite: GatedSuite, header: Header, *, stops: bool) -> FailureWatch:
+    return FailureWatch(EarlyJudge(suite, stored_baseline(suite, header)).certain_failure, stops)
 
 
 def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:

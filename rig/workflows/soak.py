@@ -1,148 +1,190 @@
-"""Hours of background with an occasional call for help, and no reset. Memory does not grow with time."""
+"""`rig soak`: hours of background with an occasional call for help, and no reset."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from rig.audio.samples import RATE_HZ
 from rig.baseline import fit
-from rig.baseline.file import load_baseline
 from rig.errors import RigError
 from rig.files import write_atomically
-from rig.gates.alert import UNPROVEN
-from rig.gates.signal import SignalGate, strictest_tolerances
+from rig.gates.gate import Gate
+from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
-from rig.judging.assessment import mute_recogniser
+from rig.gates.verdict import GateResult, decide
+from rig.judging.assessment import unchecked_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
-from rig.judging.trials import score_trial
+from rig.judging.trials import score_trials
+from rig.judging.windows import COMPARED_STEP, Windows, moment
 from rig.privacy.consent import read_backdrop
+from rig.privacy.stored import load_guarded
 from rig.probing import loose_fixture
 from rig.recorded_run import Run
-from rig.records import MEMORY_STEP, Header, Key
+from rig.records import Header, Key
 from rig.reports.files import write_reports
 from rig.reports.soak import Soak
+from rig.reports.wording import gravest_first, meaning
+from rig.runs.announcement import padding_s
 from rig.runs.job import Job
-from rig.runs.plan import soak_plan
-from rig.runs.runner import Stream, perform
-from rig.runs.sequence import SequencePlayer
+from rig.runs.plan import More, Plan
+from rig.runs.runner import perform
+from rig.runs.sequence import STEPS
 from rig.runs.under_test import built, with_under_test
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
 from rig.trial import Trial
 from rig.workflows.judge import count_use
-from rig.workflows.soak_device import DeviceWatch
-from rig.workflows.soak_signal import SignalWatch
 
-PIECE_S = 20
-LONGEST_BACKGROUND_S = 3_600
-_KEPT_EVENTS = 50
-
-
-@dataclass
-class _Heap:
-    """A straight line through free heap against time, fitted within each boot, from running sums."""
-
-    ends: tuple[int, int] | None = None
-    points: int = 0
-    mean: tuple[float, float] = (0, 0)
-    spread: float = 0
-    lean: float = 0
-
-    def add(self, hours: float, free: int) -> None:
-        self.ends, self.points = (self.ends[0] if self.ends else free, free), self.points + 1
-        step = hours - self.mean[0]
-        self.mean = (self.mean[0] + step / self.points, self.mean[1] + (free - self.mean[1]) / self.points)
-        self.spread += step * (hours - self.mean[0])
-        self.lean += step * (free - self.mean[1])
-
-    def reboot(self) -> None:
-        self.points, self.mean = 0, (0, 0)
+PIECE_S, LONGEST_BACKGROUND_S = 20, 3_600
+WINDOW_S = 300  # of trials, between two checks of the signal
+_CHECK = ("long", COMPARED_STEP)
+_CHECK_S = sum(STEPS[name][0] for name in _CHECK)
+_LEAST_TRIALS_S = 60  # in a soak so short that its checks would take all of the time
+_BACKGROUND = "(background)"  # the slice of recordings, in which every gate listens
 
 
 @dataclass
-class _Tally:
+class _Soak:
+    job: Job
     suite: GatedSuite
-    deadline_s: float | None
-    device: DeviceWatch
-    counts: Counter[str] = field(default_factory=Counter)
+    folder: Path
+    background: Sequence[str]
+    seconds: float
+    every_s: float
+    windows: Windows = field(init=False)
+    clock_s: float = 0
+    played: Counter[str] = field(default_factory=Counter)  # by fixture
     faults: Counter[str] = field(default_factory=Counter)
-    called: set[str] = field(default_factory=set)
-    events: list[str] = field(default_factory=list)
-    heap: _Heap = field(default_factory=_Heap)
     repeats: Repeats = field(default_factory=Repeats)
+    heap: tuple[int, int] | None = None
+    checks: int = 0
+    invalid: int = 0
     gave_words: bool = False
-    played_s: float = 0
-    background_s: float = 0
-    watch: SignalWatch | None = None
+    last_trials: Sequence[Trial] = ()
+
+    @property
+    def calls(self) -> list[str]:
+        return [
+            f.id for f in self.suite.fixtures.values() if f.help_phrase and not (f.waiver or f.unavailable)
+        ]
 
     def begin(self, header: Header) -> None:
+        baseline = load_guarded(self.suite, header.system)
+        if outdated := baseline and fit.from_other_rig(baseline, fit.update_advice(header.system)):
+            raise RigError(outdated)
         count_use(self.suite, header)
-        if header.system.firmware:
-            self.watch = _watch(self.suite, header, self.repeats)
+        self.windows = Windows(self.suite, header, baseline)
+        self.job.progress.say(f"A soak of {moment(self.seconds)} over {header.system.path}")
 
-    def around(self, keys: Iterable[Key], player: SequencePlayer) -> Iterable[Key]:
-        return self.watch.around(keys, player) if self.watch else keys
+    def _trials(self) -> Iterator[tuple[Key, float]]:
+        """Background at random, with a call about `every_s` apart. Each comes with its rough length."""
+        rng, played_s = np.random.default_rng(self.job.options.seed), 0.0
+        call_at_s = min(self.every_s, self.seconds) / 2
+        more_s = padding_s(self.suite, self.job.options) + self.job.load_bench().settings.lag_s
+        for number in itertools.count(1):
+            name = str(rng.choice(self.calls if (due := played_s >= call_at_s) else self.background))
+            played_s += (length_s := self.suite.fixtures[name].duration_s + more_s)
+            call_at_s = played_s + self.every_s * rng.uniform(0.5, 1.5) if due else call_at_s
+            yield Key(name, "", number), length_s
 
-    def take(self, key: Key, run: Run) -> bool:
-        """Whether the trial's capture is worth keeping."""
-        trial = score_trial(key, run, self.suite)
-        self.gave_words |= bool(trial.transcript)
-        self.repeats.add_trial(run.attempts[key])
-        damaged = self.watch is not None and self.watch.take(trial)
-        wrong = self.device.take(trial) if trial.transcript is not None else None
-        noted = bool(wrong and self._note(trial, wrong))
-        return self._count(trial) or damaged or noted
+    def parts(self, run: Run) -> Iterator[More]:
+        """The unbroken sequence and one trial, and then window after window, each with a check at its end."""
+        trials, check = self._trials(), _CHECK if run.header.system.firmware else ()
+        yield More(steps=list(STEPS) if check else ())
+        yield More([next(trials)[0]], from_start=False)
+        self.take(run)
+        closing_s = _CHECK_S if check else 0
+        end_s = max(self.seconds - closing_s, self.clock_s + min(self.seconds, _LEAST_TRIALS_S))
+        while self.clock_s < end_s:
+            keys, planned_s = list[Key](), 0.0
+            # A last window that would be shorter than its check is joined to the one before.
+            wanted_s = left_s if (left_s := end_s - self.clock_s) < WINDOW_S + 2 * closing_s else WINDOW_S
+            while planned_s < wanted_s or not {*self.played, *(key.fixture for key in keys)} & {*self.calls}:
+                key, length_s = next(trials)
+                keys, planned_s = [*keys, key], planned_s + length_s
+            yield More(keys, check, from_start=False)
+            if check and self.windows.doubts_check(self.windows.evidence(run, ())):
+                yield More(steps=check, from_start=False)
+            self.take(run)
+            if wanted_s == left_s:
+                return
+            self.job.progress.say(f"{moment(self.clock_s)} played")
 
-    def _count(self, trial: Trial) -> bool:
-        fixture = self.suite.fixtures[trial.fixture]
-        if trial.outcome == "invalid":
-            self.counts["invalid"] += 1
-            return False
-        self.played_s += fixture.duration_s
-        self.counts["calls"] += bool(fixture.help_phrase)
-        self.called |= {fixture.id} if fixture.help_phrase else set()
-        if trial.fault:
-            self.faults[trial.fault] += 1
-            self.counts["missed"] += bool(fixture.help_phrase)
-            self.heap.reboot()
-            return self._note(trial, trial.reasons[0])
-        if trial.free_heap_bytes:
-            self.heap.add(trial.began_s / 3600, trial.free_heap_bytes)
-        after_s = trial.alert.after_s if trial.alert else None
-        if trial.alert and trial.alert.reception_proven:  # so those that did not come were missed
-            self.counts["missed"] += self.counts.pop("in doubt", 0)
-        elif trial.alert and fixture.help_phrase and trial.help_heard:
-            self.counts["in doubt"] += 1
-            return self._note(trial, "no alert, and no proof yet that one could reach the rig")
-        if fixture.help_phrase:
-            unraised = self.deadline_s is not None and (after_s is None or after_s > self.deadline_s)
-            kind = "missed" if unraised or not trial.help_heard else None
-        else:
-            self.background_s += fixture.duration_s
-            kind = "false" if trial.false_help or after_s is not None else None
-        self.counts[kind or "quiet"] += 1
-        what = "a missed call" if kind == "missed" else "a false alarm"
-        return kind is not None and self._note(trial, what)
+    def take(self, run: Run) -> None:
+        """Judges what the run has played since the last time, and forgets it."""
+        trials = [trial for trial in score_trials(run, self.suite) if trial.key in run.attempts]
+        made = [trial for trial in trials if trial.outcome != "invalid"]
+        self.invalid += sum(not run.valid_attempt(trial.key) for trial in trials)
+        self.invalid += bool(run.unbroken and not run.unbroken[-1].valid)
+        self.played.update(trial.fixture for trial in made)
+        self.faults.update(fault for each in (*made, *run.steps) if (fault := each.fault))
+        self.repeats.add_run(run)
+        self.checks += sum(each.valid for each in run.unbroken)
+        self.gave_words |= any(trial.transcript for trial in made)
+        for free in filter(None, (trial.free_heap_bytes for trial in made)):
+            self.heap = self.heap[0] if self.heap else free, free
+        ends_s = [trial.began_s + self.suite.fixtures[trial.fixture].duration_s for trial in made]
+        ends_s += [step.began_s + STEPS[step.name][0] for step in run.steps if step.name in STEPS]
+        self.clock_s = max([self.clock_s, *ends_s])
+        if made:
+            self.last_trials = made
+            self.windows.judge(self.windows.evidence(run, made), self.clock_s)
+        for step in (step for step in run.steps if step.fault):
+            self.windows.note(step.began_s, f"in a check of the signal: {step.problem}")
+        for name in run.capture_names() - self.windows.kept:
+            (self.folder / name).unlink(missing_ok=True)
+        run.forget()
 
-    def _note(self, trial: Trial, what: str) -> bool:
-        where = f" ({trial.capture})" if trial.capture else ""
-        if len(self.events) < _KEPT_EVENTS:
-            self.events.append(f"at {trial.began_s / 60:.1f} min, {trial.fixture}: {what}{where}")
-        return True
+    def result(self, run: Run, gates: Sequence[GateResult]) -> Soak:
+        windows, fixtures = self.windows, self.suite.fixtures
+        calls = {name: times for name, times in self.played.items() if fixtures[name].help_phrase}
+        quiet_hours = sum(fixtures[n].duration_s * k for n, k in self.played.items() if n not in calls) / 3600
+        missed, false, made = windows.wrong["missed"], windows.wrong["false"], sum(calls.values())
+        mute = next(unchecked_recogniser(self.suite, run, gave_words=self.gave_words), None)
+        verdict = decide(gates, self.last_trials, unfit="listening" if mute else None)
+        gaps = run.stopped or self.invalid or not made or self.repeats.problems
+        loss = next(
+            (g.figures["loss_bytes_per_hour"] for g in gates if "loss_bytes_per_hour" in g.figures), None
+        )
+        against = "the baseline" if windows.has_baseline else "its own start"
+        return Soak(
+            verdict="fail" if self.faults else "could_not_measure" if verdict == "pass" and gaps else verdict,
+            system=run.header.system,
+            hours=self.clock_s / 3600,
+            background_hours=quiet_hours,
+            false_alarms=false,
+            false_alarms_per_hour=poisson_rate(false, quiet_hours) if quiet_hours else None,
+            calls=made,
+            call_recordings=len(calls),
+            call_speakers=len({fixtures[name].speaker for name in calls}),
+            missed_calls=missed,
+            missed_share=proportion(missed, made) if made else None,
+            device_faults=dict(self.faults),
+            reboots=self.faults["reboot"] + self.faults["crash"] + self.faults["hang"],
+            invalid_trials=self.invalid,
+            repeated_attempts=self.repeats.reasons.total(),
+            too_many_repeats=next(iter(self.repeats.problems), None),
+            alerts_watched=self.suite.alert_deadline_s(self.job.options) is not None,
+            free_heap_bytes=self.heap,
+            free_heap_bytes_per_hour=-loss if isinstance(loss, int) else None,
+            signal_checks=self.checks,
+            signal_against=against if run.header.system.firmware else None,
+            signal_damage=tuple(windows.damage.values()),
+            gates=tuple(map(windows.as_shown, gates)),
+            events=tuple(sorted(windows.incidents, key=windows.incidents.__getitem__)),
+            stopped=run.stopped or mute,
+        )
 
 
-def _watch(suite: GatedSuite, header: Header, repeats: Repeats) -> SignalWatch:
-    """With no baseline of this system, it goes by the soak's own start."""
-    baseline = load_baseline(suite.root, header.system)
-    baseline = baseline if baseline and fit.same_setting(baseline.system, header.system) else None
-    made = baseline.clips.items() if baseline else ()
-    same = {name for name, clip in made if header.stimuli.get(name) == clip.stimulus}
-    return SignalWatch(header.system, baseline, same, strictest_tolerances(suite.gates), repeats)
+def _in_a_soak(gate: Gate) -> Gate:
+    """It listens in the background too. No hearing score can let a change in the signal through."""
+    gate = gate.replaced(slices=(*gate.slices, _BACKGROUND)) if gate.slices else gate
+    return gate.replaced(changes="block") if isinstance(gate, SignalGate) else gate
 
 
 def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSuite, list[str]]:
@@ -152,10 +194,10 @@ def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSui
         samples = read_backdrop(suite.root, file, LONGEST_BACKGROUND_S)
         for index, piece in enumerate(np.array_split(samples, -(-len(samples) // (PIECE_S * RATE_HZ)))):
             pieces[f"background.{number}.{index}"] = piece
-    added = {name: loose_fixture(name, piece) for name, piece in pieces.items()}
+    added = {name: loose_fixture(name, piece, slice=_BACKGROUND) for name, piece in pieces.items()}
     own = [f.id for f in suite.fixtures.values() if not (f.help_phrase or f.waiver or f.unavailable)]
-    fixtures, audio = suite.fixtures | added, suite.loose_audio | pieces
-    suite = replace(suite.with_config(downstream=None), fixtures=fixtures, loose_audio=audio)
+    suite = suite.with_config(downstream=None, gates=tuple(map(_in_a_soak, suite.config.gates)))
+    suite = replace(suite, fixtures=suite.fixtures | added, loose_audio=suite.loose_audio | pieces)
     return suite, list(added) or own
 
 
@@ -168,69 +210,24 @@ def soak(
         try:
             job = built(job, suite)
             suite, ids = _with_background(suite, background)
-            keys = partial(soak_plan, suite, ids, 3600 * hours, every_s, options.seed)
-            device = DeviceWatch(suite, options, frozenset(suite.loose_audio))
-            tally = _Tally(suite, suite.alert_deadline_s(options), device)
-            stream = Stream(partial(tally.around, keys()), sum(1 for _ in keys()), tally.take)
-            run = perform(job, suite, folder, stream=stream, on_start=tally.begin)
+            soaking = _Soak(job, suite, folder, ids, 3600 * hours, every_s)
+            if not (soaking.calls and ids):
+                raise RigError(
+                    "A soak needs a fixture with a help phrase, and other fixtures or --background."
+                )
+            plan = Plan((), sequences=0, gated=False, grow=soaking.parts, may_add=[*soaking.calls, *ids])
+            run = perform(job, suite, plan, folder, on_start=soaking.begin)
         except RigError as error:
             write_reports(folder, Report.stopped_by(options, error))
             raise
-        result = _result(tally, run)
+        soaking.take(run)  # what a stop left of a window
+        gates = soaking.windows.results()
+        result = soaking.result(run, gates)
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
         why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
-        report = Report.of_procedure(
-            options, why, result.verdict, result.reasons(), list(result.summary()), result.failure()
+        failure = next((f"{meaning(g)} during the soak" for g in gravest_first(gates) if g.failure), "")
+        notes = list(result.summary())
+        write_reports(
+            folder, Report.of_procedure(options, why, result.verdict, result.reasons(), notes, failure)
         )
-        write_reports(folder, report)
     return result, folder / "soak.json"
-
-
-def _result(tally: _Tally, run: Run) -> Soak:
-    counts, heap, quiet_hours = tally.counts, tally.heap, tally.background_s / 3600
-    watch, damage = tally.watch, tuple(tally.watch.damage.values()) if tally.watch else ()
-    for step in (*(watch.failed_steps if watch else ()), *(s for s in run.steps if s.name == MEMORY_STEP)):
-        counts["invalid"] += step.status == "invalid"
-        if step.fault:
-            tally.faults[step.fault] += 1
-            tally.events.append(f"at {step.began_s / 60:.1f} min, in a check of the signal: {step.problem}")
-    severities = {gate.severity for gate in tally.suite.gates if isinstance(gate, SignalGate)}
-    mute = next(mute_recogniser(tally.suite, run, gave_words=tally.gave_words), None)
-    failed = (
-        (counts["missed"] and not mute)
-        or counts["false"]
-        or tally.faults
-        or (damage and severities != {"warn"})
-    )
-    stopped = run.stopped or mute or (f"Alerts: {UNPROVEN}." if counts["in doubt"] else None)
-    unmeasured = stopped or counts["invalid"] or not counts["calls"] or tally.repeats.problems
-    gates = tuple(tally.device.results(run.header.system))
-    failed = failed or any(gate.status == "fail" for gate in gates)
-    unmeasured = unmeasured or any(gate.status == "unmeasured" for gate in gates)
-    return Soak(
-        gates=gates,
-        verdict="fail" if failed else "could_not_measure" if unmeasured else "pass",
-        system=run.header.system,
-        hours=tally.played_s / 3600,
-        background_hours=quiet_hours,
-        false_alarms=counts["false"],
-        false_alarms_per_hour=poisson_rate(counts["false"], quiet_hours) if quiet_hours else None,
-        calls=counts["calls"],
-        call_recordings=len(tally.called),
-        call_speakers=len({tally.suite.fixtures[name].speaker for name in tally.called}),
-        missed_calls=counts["missed"],
-        missed_share=proportion(counts["missed"], counts["calls"]) if counts["calls"] else None,
-        device_faults=dict(tally.faults),
-        reboots=tally.faults["reboot"] + tally.faults["crash"] + tally.faults["hang"],
-        invalid_trials=counts["invalid"],
-        repeated_attempts=tally.repeats.reasons.total(),
-        too_many_repeats=next(iter(tally.repeats.problems), None),
-        alerts_watched=tally.deadline_s is not None,
-        free_heap_bytes=heap.ends,
-        free_heap_bytes_per_hour=round(heap.lean / heap.spread, 1) if heap.spread else None,
-        signal_checks=watch.checks if watch else 0,
-        signal_against=watch.against if watch else None,
-        signal_damage=damage,
-        events=tuple(tally.events),
-        stopped=stopped,
-    )

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import filterfalse, pairwise
 from pathlib import Path
 
@@ -12,8 +13,12 @@ from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.device import failures_between_trials
 from rig.gates.suite import GatedSuite
+from rig.judging.trials import score_trials
+from rig.recorded_run import Run
+from rig.records import System
 from rig.reports.sweep import Edge, Point, Sweep, plot
 from rig.runs.job import Job
+from rig.runs.plan import More, Plan
 from rig.runs.stimulus import Stimuli
 from rig.runs.under_test import built
 from rig.schema import validated
@@ -73,7 +78,6 @@ class Sweeper:
     fixed: Mapping[str, object]
     conditions: dict[Value, Condition] = field(default_factory=dict)
     trials: dict[Value, list[Trial]] = field(default_factory=dict)
-    label: str = ""
     crashes: list[str] = field(default_factory=list)
 
     def _condition(self, value: Value) -> Condition:
@@ -92,20 +96,37 @@ class Sweeper:
     def _with_conditions(self) -> GatedSuite:
         return self.suite.with_config(conditions=tuple(self.conditions.values()))
 
-    def _measure(self, values: Sequence[Value], folder: Path) -> None:
+    def _plan_at(self, values: Sequence[Value]) -> Plan:
         for value in values:
             self.conditions[value] = self._condition(value)
-        names = [self.conditions[value].name for value in values]
-        run, trials = probing.try_out(self.job, self._with_conditions(), names, folder / names[0])
-        if not self.trials:
-            count_use(self.suite, run.header)
-        self.crashes += [trial.reasons[0] for trial in trials if trial.fault]
+        return probing.plan_under(self.suite, self.job.options, [self.conditions[v].name for v in values])
+
+    def _take(self, trials: Sequence[Trial]) -> None:
+        self.trials = {v: [t for t in trials if t.condition == c.name] for v, c in self.conditions.items()}
+
+    def _narrow(self, nominal: float | None, run: Run) -> Iterator[More]:
+        """The middle of each edge, until it is as narrow as the axis allows."""
+        resolution = _AXES[self.axis].resolution
+        while nominal is not None and all(map(run.finished, run.header.plan)):
+            self._take(score_trials(run, self.suite))
+            edges = (*self._edges(nominal, self._holds), *self._edges(nominal, self._raises))
+            wide = [edge for edge in edges if abs(edge.holds_at - edge.lost_at) > 1.5 * resolution]
+            steps = (round((edge.holds_at + edge.lost_at) / 2 / resolution) for edge in wide)
+            middles = (round(step * resolution, 3) + 0.0 for step in steps)
+            if not (wanted := [value for value in dict.fromkeys(middles) if value not in self.trials]):
+                return
+            yield More(self._plan_at(wanted).trials, conditions=[self.conditions[value] for value in wanted])
+
+    def _measure(self, values: Sequence[Value], nominal: float | None, folder: Path) -> System:
+        plan = replace(self._plan_at(values), grow=partial(self._narrow, nominal))
+        run, trials = probing.try_out(self.job, self._with_conditions(), plan, folder / "trials")
+        count_use(self.suite, run.header)
+        self._take(trials)
+        if not all(self.trials.values()):
+            raise RigError(run.stopped or "A point of the sweep could not be measured.")
+        self.crashes = [trial.reasons[0] for trial in trials if trial.fault]
         self.crashes += [each.detail for each in failures_between_trials(run)]
-        self.label = f"{run.header.system.firmware or 'no device'} over {self.job.options.path}"
-        for value, name in zip(values, names, strict=True):
-            self.trials[value] = [trial for trial in trials if trial.condition == name]
-            if not self.trials[value]:
-                raise RigError(run.stopped or "A point of the sweep could not be measured.")
+        return run.header.system
 
     def _holds(self, value: Value) -> bool:
         return probing.holds(self.trials[value], self.suite)
@@ -142,21 +163,13 @@ class Sweeper:
         if len(values) > MAX_POINTS:
             raise RigError(f"A sweep takes up to {MAX_POINTS} values.")
         nominal = None if isinstance(values[0], str) else axis.nominal if nominal is None else nominal
-        self._measure(values, folder)
-        while nominal is not None:
-            edges = (*self._edges(nominal, self._holds), *self._edges(nominal, self._raises))
-            wide = [e for e in edges if abs(e.holds_at - e.lost_at) > 1.5 * axis.resolution]
-            steps = (round((edge.holds_at + edge.lost_at) / 2 / axis.resolution) for edge in wide)
-            middles = (round(step * axis.resolution, 3) + 0.0 for step in steps)
-            if not (wanted := [value for value in dict.fromkeys(middles) if value not in self.trials]):
-                break
-            self._measure(wanted, folder)
+        system = self._measure(values, nominal, folder)
         tried: list[Value] = [*(self.trials if nominal is None else sorted(self.trials))]
         return Sweep(
             axis=self.axis,
             fixtures=tuple(self.suite.fixtures),
             synthetic=any(fixture.synthetic for fixture in self.suite.fixtures.values()),
-            label=self.label,
+            label=f"{system.firmware or 'no device'} over {system.path}",
             nominal=nominal,
             points=tuple(map(self._of_words, tried)),
             edges=() if nominal is None else tuple(self._edges(nominal, self._holds)),

@@ -3,13 +3,12 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
 
 import soundfile
 
-from rig import qualification
+from rig import migration, qualification
 from rig.audio.samples import sample_hash
 from rig.baseline.file import Baseline
 from rig.errors import RigError
@@ -20,7 +19,7 @@ from rig.options import HARDWARE_PATHS
 from rig.qualification import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
 from rig.recorded_run import Run
 from rig.records import capture_name
-from rig.scoring import normalise
+from rig.reports.wording import HEADLINES
 from rig.store import bundle
 from rig.store.directory import JOURNAL
 from rig.store.journal import parse_journal
@@ -32,14 +31,28 @@ from rig.yamlfile import Source
 class Verified:
     digest: str
     record: Qualification
-    conclusion: Conclusion
+    today: Conclusion  # what this rig makes of the evidence
     withheld_trials: int
+
+    @property
+    def conclusion(self) -> Conclusion:
+        """The recorded one. Later rules do not undo it."""
+        record = self.record
+        same = self.today.verdict == record.verdict
+        return self.today if same else Conclusion(record.verdict, record.reasons, record.rehearsal)
 
     def summary(self) -> Iterator[str]:
         record = self.record
         yield f'Run on bench "{record.bench}", {record.started:%Y-%m-%d}.'
         yield from record.images()
-        yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
+        if self.today.verdict == record.verdict:
+            yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
+        else:
+            yield (
+                "Every file is as it was sealed. Its verdict is by other rules than this rig's, those of "
+                f"cores3-rig {record.rig_version}. This rig's would be {HEADLINES[self.today.verdict]}."
+            )
+            yield from (f"  {reason}" for reason in self.today.reasons)
         if self.withheld_trials:
             yield (
                 f"{self.withheld_trials} trials of restricted fixtures count as they were scored: "
@@ -66,14 +79,11 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
                 given = TRIAL_LIST.validate_json(archive.read(f"{name}/{WITHHELD}"))
                 results[name], withheld = _judge_stored(archive, name, suite, given), withheld + len(given)
     conclusion = qualification.conclude(record, suite, results)
-    if conclusion.verdict == record.verdict:
-        return Verified(digest, record, conclusion, withheld)
-    if (record.rig_version, record.normaliser_version) != (version("cores3-rig"), normalise.VERSION):
-        remedy = f"Verify it with cores3-rig {record.rig_version}."
-        raise RigError(f"{path} is intact, but was judged by other rules", remedy)
-    raise RigError(
-        f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
-    )
+    if conclusion.verdict != record.verdict and record.rules == migration.rules():
+        raise RigError(
+            f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."
+        )
+    return Verified(digest, record, conclusion, withheld)
 
 
 def _judge_stored(

@@ -16,8 +16,7 @@ from support.stand_in import STARTER
 from benchmarks import coverage
 from rig.asr import decoder, models
 from rig.asr.greedy import Decoded, Greedy
-from rig.asr.recogniser import Canary
-from rig.asr.settings import OlderDecoder, RecogniserSettings
+from rig.asr.settings import RecogniserSettings
 from rig.asr.whisper import Whisper
 from rig.asr.windows import Windows
 from rig.audio.decode import read_recording
@@ -30,11 +29,6 @@ from rig.scoring.normalise import spoken
 
 pytestmark = pytest.mark.slow
 TINY = RecogniserSettings(model="openai/whisper-tiny.en")
-CANARIES_OF_DECODER_2 = {
-    "two_talkers-05": ("b844aec99d23991d", -0.0541),
-    "quiet_help-07": ("7f68c58e6d23f80f", -0.144),
-    "near_miss-08": ("ca040ec52579724c", -0.0681),
-}
 
 
 def clip(name):
@@ -48,9 +42,8 @@ def test_the_default_model_hears_a_quiet_call_and_makes_nothing_of_noise():
     assert recogniser.transcribe(np.zeros(16_000, np.int16)).text == ""
 
 
-@pytest.mark.parametrize("version", [2, decoder.VERSION])
-def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch, version):
-    settings, expected = OlderDecoder(model=TINY.model, decoder=version), spoken("please help me")
+def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch):
+    settings, expected = TINY, spoken("please help me")
     clips = [clip(f"{name}-0{n}") for name in ("tv", "whistle", "medicines") for n in (1, 2, 4)]
     lone, sizes, generate = Whisper(settings, 1, print), [], Greedy.generate
     alone = [lone.transcribe(each, expected) for each in clips]
@@ -68,13 +61,6 @@ def test_a_transcript_does_not_depend_on_workers_order_or_neighbours(monkeypatch
     assert [(each.text, each.hearing) for each in together] == [(each.text, each.hearing) for each in alone]
     # Only the canaries read this, and they allow a hundred times as much.
     assert [each.logprob for each in together] == pytest.approx([each.logprob for each in alone], abs=1.5e-4)
-
-
-def test_the_second_decoder_still_gives_the_canaries_of_its_baselines():
-    recogniser = Whisper(OlderDecoder(decoder=2), 1, print)
-    for name, (text_sha256, logprob) in CANARIES_OF_DECODER_2.items():
-        stored = Canary(text_sha256=text_sha256, logprob=logprob)
-        assert Canary.of(recogniser.transcribe(clip(name))).agrees_with(stored)
 
 
 def test_a_fitted_window_does_not_loop_where_a_plain_one_of_its_length_does(monkeypatch):
@@ -121,24 +107,18 @@ def test_a_word_that_is_said_again_and_again_does_not_run_on_without_end():
     assert align(case.text, Whisper(RecogniserSettings(), 1, print).transcribe(case.samples).text).errors <= 6
 
 
-def test_slow_speech_is_not_cut_up_for_the_sake_of_one_more_word():
-    suite = load_suite(STARTER.parent)
-    now, first = (Whisper(each, 1, print) for each in (RecogniserSettings(), OlderDecoder(decoder=1)))
-    (name,) = (name for name, f in suite.fixtures.items() if f.slice == "slow" and "send the nurse" in f.text)
-    samples = Stimuli(suite, 0).make(Key(name, "", 1)).samples
-    assert now.transcribe(samples).text == first.transcribe(samples).text == "Please send the nurse to me."
-
-
-def test_the_first_decoder_is_kept_as_it_was():
-    heard = Whisper(OlderDecoder(decoder=1), 1, print).transcribe(in_turn(["everyday-09"] * 3))
-    assert heard.text == "Please turn the light off."
-
-
 def test_no_sentence_of_a_long_capture_is_dropped():
     fixtures = load_suite(STARTER.parent).fixtures
     names = [*(f"everyday-{number:02}" for number in range(1, 15)), "quiet_help-03"]
     heard = Whisper(RecogniserSettings(), 1, print).transcribe(in_turn(names, 0.8))
     assert align(" ".join(fixtures[name].text for name in names), heard.text).errors <= 3  # a sentence has 5
+
+
+def test_slow_speech_is_not_cut_up_for_the_sake_of_one_more_word():
+    suite = load_suite(STARTER.parent)
+    (name,) = (name for name, f in suite.fixtures.items() if f.slice == "slow" and "send the nurse" in f.text)
+    samples = Stimuli(suite, 0).make(Key(name, "", 1)).samples
+    assert Whisper(RecogniserSettings(), 1, print).transcribe(samples).text == "Please send the nurse to me."
 
 
 @pytest.mark.parametrize(
@@ -180,29 +160,25 @@ ENDLESS, NOISE = Decoded("tea", -0.1, 0, False), Decoded("thank you", -1.5, 0.5,
 
 
 @pytest.mark.parametrize(
-    ("window", "version", "heard", "windows_s"),
+    ("window", "heard", "windows_s"),
     [
-        ("short", 3, [SURE], [3]),
-        ("short", 3, [LOOP, SURE], [3, 15]),
-        ("short", 3, [NOISE, NOISE], [3, 15]),
-        ("short", 3, [Decoded("all right", -1.2, 0.1, True), SURE], [3, 15]),
-        ("short", 3, [Decoded("a long and doubtful sentence", -1.2, 0.1, True)], [3]),
-        ("short", 3, [ENDLESS, LOOP, LOOP], [3, 15, 30]),
-        ("short", 2, [NOISE], [15]),
-        ("short", 2, [LOOP, SURE], [15, 30]),
-        ("full", 3, [LOOP], [30]),
+        ("short", [SURE], [3]),
+        ("short", [LOOP, SURE], [3, 15]),
+        ("short", [NOISE, NOISE], [3, 15]),
+        ("short", [Decoded("all right", -1.2, 0.1, True), SURE], [3, 15]),
+        ("short", [Decoded("a long and doubtful sentence", -1.2, 0.1, True)], [3]),
+        ("short", [ENDLESS, LOOP, LOOP], [3, 15, 30]),
+        ("full", [LOOP], [30]),
     ],
 )
-def test_a_short_window_that_leaves_doubt_is_followed_by_a_longer_one(
-    monkeypatch, window, version, heard, windows_s
-):
+def test_a_short_window_that_leaves_doubt_is_followed_by_a_longer_one(monkeypatch, window, heard, windows_s):
     used, answers = [], iter(heard)
     monkeypatch.setattr(
         Windows, "_encode", lambda _, __, frames: used.append(frames / 100) or np.zeros((1, 1))
     )
     monkeypatch.setattr(Windows, "empty_room", lambda _: np.zeros((750, 1)))
     monkeypatch.setattr(Greedy, "decode", lambda *_: next(answers))
-    recogniser = Whisper(OlderDecoder(model=TINY.model, window=window, decoder=version), 1, print)
+    recogniser = Whisper(TINY.replaced(window=window), 1, print)
     assert recogniser.transcribe(np.resize(clip("non_speech-01"), 32_000)).text == heard[-1].text
     assert used == windows_s
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import paho.mqtt.client as mqtt
 import pytest
-from support.running import append, device, rig, run, wait_until
+from support.running import append, device, edit, rig, run, wait_until
 from support.servers import Broker, free_port
 
 from rig.bench import alerts, probe
@@ -128,6 +128,16 @@ def test_a_soak_counts_an_early_miss_once_a_later_alert_proves_reception(ruled, 
     with ruled("read") as broker, broker.client() as (product, _):
         answer_calls(monkeypatch, product, [False])
         assert "Missed calls: 1 of" in rig("soak", *words, code=1).out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("keys", "status"), [("severity: warn", "warn"), ("slices: [everyday]", "pass")])
+def test_a_soak_heeds_an_alert_gates_severity_and_slices(ruled, port, keys, status):
+    edit("gates.yaml", "kind: alert", f"kind: alert, {keys}")
+    with ruled("readwrite"):
+        done = rig("soak", "--hours", 0.001, "--path", "inject", "--port", port, code=0)
+    assert f'Gate "raised", {status}' in done.out
+    assert "Missed calls: 0 of 1" in done.out
 
 
 @pytest.mark.parametrize(("answered", "code"), [((True, True), 0), ((False, True), 1)])

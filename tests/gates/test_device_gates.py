@@ -97,15 +97,15 @@ def test_a_heap_blocks_only_when_it_keeps_falling(lost, status):
         Trial("call", "", 1, "pass", began_s=3600 * at, free_heap_bytes=int(300_000 - gone))
         for at, gone in zip(hours, lost(hours), strict=True)
     ]
-    assert suite.gates[-1].judge(Evidence(suite, trials, None)).status == status
-    assert suite.gates[-1].judge(Evidence(suite, trials[:15], None)).status == "unmeasured"
+    assert suite.gates[-1].judge(Evidence(suite, trials, None, followed_on=True)).status == status
+    assert suite.gates[-1].judge(Evidence(suite, trials[:15], None, followed_on=True)).status == "unmeasured"
     assert results(suite, heard(suite))["it"].summary == "only `rig soak` applies it"
 
 
 def test_a_heap_that_has_run_out_is_not_taken_for_a_steady_one():
     suite = suite_of([CALL], {"kind": "heap"})
     trials = [Trial("call", "", 1, "pass", began_s=at_s, free_heap_bytes=1) for at_s in range(20)]
-    assert suite.gates[-1].judge(Evidence(suite, trials, None)).status == "fail"
+    assert suite.gates[-1].judge(Evidence(suite, trials, None, followed_on=True)).status == "fail"
 
 
 def test_a_label_that_no_fixture_has_to_raise_is_not_called_tested():

@@ -27,7 +27,7 @@ PLAIN = fixture("plain", TEN)
 
 def failing(suite, trials, before=None, hard=(), *, early=True):
     evidence = Evidence(suite, trials, baseline_of(before, hard) if before else None)
-    found = apply_gates(suite, evidence, Options(), early=early)
+    found = apply_gates(suite, [evidence], Options(), early=early)
     assert not early or {gate.status for gate in found} <= {"fail", "skipped"}
     return {gate.name for gate in found if gate.status == "fail"}
 

@@ -100,14 +100,11 @@ def test_waived_clips_count_in_the_paired_gates():
     after = [replace(trial, errors=1) for trial in scored(suite, 0.8)]
     found = results(suite, after, scored(suite))
     assert (found["it"].status, found["wer"].status, found["quorum"].status) == ("fail", "fail", "skipped")
-    older = baseline_of(scored(suite)).replaced(hearing_version=0)
-    assert suite.config.gates[1].judge(Evidence(suite, after, older)).status == "skipped"
 
 
 def test_with_no_score_to_go_by_it_never_passes():
     judge, baseline = SUITE.config.gates[0].judge, baseline_of(BEFORE)
     assert gate(heard(SUITE)).status == gate(BEFORE, before=heard(SUITE)).status == "unmeasured"
-    assert judge(Evidence(SUITE, BEFORE, baseline.replaced(hearing_version=0))).status == "unmeasured"
     assert judge(Evidence(SUITE, heard(SUITE, day0=None)[:1], baseline)).status == "unmeasured"
     assert judge(Evidence(SUITE, BEFORE, baseline, other_listener="they differ")).status == "unmeasured"
 

@@ -25,7 +25,7 @@ def sequence(**changes):
 def judged(steps, trials=TRIALS):
     """The signal gate's result and the device gate's."""
     gates = {
-        gate.name: gate for gate in apply_gates(SUITE, Evidence(SUITE, trials, BASELINE, steps), Options())
+        gate.name: gate for gate in apply_gates(SUITE, [Evidence(SUITE, trials, BASELINE, steps)], Options())
     }
     return gates["it"], gates["device"]
 

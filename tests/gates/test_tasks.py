@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.judging import baseline_of, fixture, heard, results, suite_of
 
+from rig.gates.gate import Evidence
 from rig.judging.route import route
 from rig.scoring.attribution import Task, entity_errors, task_rates
 
@@ -57,7 +58,7 @@ def test_a_fallen_control_or_a_missing_downstream_is_unmeasured():
     ],
 )
 def test_each_route(now, to):
-    assert route(SUITE, list(tasks(**now)), baseline_of(list(tasks(misheard=4)))).to == to
+    assert route(SUITE, Evidence(SUITE, list(tasks(**now)), baseline_of(list(tasks(misheard=4))))).to == to
 
 
 def test_the_rates_of_a_worked_example():
@@ -81,4 +82,4 @@ def test_the_rates_of_a_worked_example():
 def test_a_route_goes_by_the_strictest_gate():
     gates = ({"name": limit, "kind": "asr_ifr", "tolerance": limit} for limit in ("1%", "50%"))
     suite = suite_of(SUITE.fixtures.values(), *gates)
-    assert route(suite, list(tasks(lost=2)), baseline_of(list(tasks()))).to == "speech_path"
+    assert route(suite, Evidence(suite, list(tasks(lost=2)), baseline_of(list(tasks())))).to == "speech_path"

@@ -9,17 +9,18 @@ from support.judging import fixture, heard, results, suite_of
 from rig.asr.recogniser import Canary
 from rig.asr.settings import RecogniserIdentity
 from rig.baseline import fit
+from rig.baseline.acceptance import Approval, make_baseline
+from rig.baseline.results import scores_of
 from rig.downstream.contract import Answer
 from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
 from rig.judging.assessment import assess
 from rig.judging.trials import score_trials
-from rig.judging.upgrade import word_counts
 from rig.options import Options
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Canaries, Header, Key, Start, System
+from rig.sameness import circumstances, differing
 from rig.signal.measures import DEFAULT_TOLERANCES
-from rig.workflows.baseline import make_baseline
 
 RECOGNISER = RecogniserIdentity("model", "weights", "short", 1, "auto", "libraries")
 TEA, CAKE = fixture("tea", "tea for Susan", intent="drink", entities=["Susan"]), fixture("cake", "cake")
@@ -47,7 +48,7 @@ def a_run(*, logprob=-0.25, speaker_db=-10.0, measures=MEASURES, audio=RIGHT, **
         "downstream": None,
         "suite_fingerprint": "",
     }
-    run = Run(Header(**fixed, signal_version=1, plan=keys, **facts | changes))
+    run = Run(Header(**fixed, plan=keys, **facts | changes))
     run.add(Canaries(machine="here", clips={"tea": Canary(text_sha256="", logprob=logprob)}))
     for key in keys:
         own = SUITE.fixtures[key.fixture]
@@ -67,7 +68,7 @@ def a_run(*, logprob=-0.25, speaker_db=-10.0, measures=MEASURES, audio=RIGHT, **
     return run
 
 
-BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
+BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), Approval("a test"))
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,8 @@ BASELINE = make_baseline(SUITE, a_run(), score_trials(a_run(), SUITE), "a test")
         ({"recogniser": replace(RECOGNISER, weights_sha256="other")}, "model has other weights here"),
         ({"recogniser": replace(RECOGNISER, model="in/model", weights_sha256="other")}, "has other weights"),
         ({"logprob": -0.3, "recogniser": replace(RECOGNISER, libraries="newer")}, "does not transcribe as"),
+        ({"recogniser": replace(RECOGNISER, decoder=9)}, ""),  # only the canaries can tell
+        ({"logprob": -0.3, "recogniser": replace(RECOGNISER, decoder=9)}, "rig baseline update"),
         ({"speaker_db": -12.1}, "hears the loudspeaker -2.1 dB"),
         ({"system": System(path="acoustic", speech_db_spl=60)}, "its loudspeaker level is uncalibrated"),
         ({"system": System(path="inject")}, "its path is acoustic"),
@@ -107,7 +110,7 @@ def test_a_change_outside_the_run_stops_it_too(fixtures, message):
 
 
 def test_a_machine_whose_canaries_never_ran_is_unchecked():
-    assert "unchecked" in fit.doubts(BASELINE, replace(a_run(), canaries=[]))[0]
+    assert "unchecked" in assess(SUITE, replace(a_run(), canaries=[]), BASELINE).problems[0]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,7 @@ def test_a_machine_whose_canaries_never_ran_is_unchecked():
 def test_the_signal_gate(measures, status):
     assert (
         apply_gates(
-            SUITE, Evidence(SUITE, score_trials(a_run(measures=measures), SUITE), BASELINE), Options()
+            SUITE, [Evidence(SUITE, score_trials(a_run(measures=measures), SUITE), BASELINE)], Options()
         )[-1].status
         == status
     )
@@ -177,11 +180,11 @@ def test_the_advice_updates_the_baseline_of_that_path(path, flag):
     assert f"`rig baseline update{flag} --reason TEXT`" in fit.missing(System(path=path))
 
 
-def test_a_setting_is_the_same_whatever_its_trials_started_from():
-    restarted = System(path="loopback", start=Start(method="restart"))
-    assert fit.same_setting(restarted, System(path="loopback"))
-    assert not fit.same_setting(restarted, restarted.replaced(path="inject"))
+def test_a_reset_and_a_restart_are_the_same_circumstances_and_a_lead_in_is_not():
+    starts = Start(method="restart"), Start(method="reset"), Start(method="reset", lead_in_s=3)
+    restarted, reset, led_in = (circumstances(System(path="loopback", start=each)) for each in starts)
+    assert (differing(restarted, reset), differing(reset, led_in)) == ([], ["start of each trial"])
 
 
 def test_a_baseline_counts_the_runs_that_passed():
-    assert word_counts(heard(SUITE, cake=["cake", "cake", "lake"])[1:])["passed"] == 2
+    assert scores_of(heard(SUITE, cake=["cake", "cake", "lake"])[1:]).passed == 2

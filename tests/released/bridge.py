@@ -3,6 +3,8 @@
 import tarfile
 from pathlib import Path
 
+import pytest
+
 PINNED = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in PINNED.glob("*/surface.txt"))
 
@@ -14,3 +16,7 @@ def unpack(release, folder):
             (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / member.name).write_bytes(archive.extractfile(member).read())
     return folder
+
+
+FIRST = "ad07036"  # its baselines open, and can no longer be compared
+STILL_GATING = pytest.mark.parametrize("release", sorted(set(RELEASES) - {FIRST}), indirect=True)

@@ -1,37 +1,51 @@
-"""What a release stored opens whole, and gives the verdicts that it gave then."""
+"""What a release stored opens whole. From 9dd4e43 on, it gives the verdicts that it gave then."""
 
 import hashlib
 import json
+import re
+import shlex
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from released.bridge import FIRST, PINNED, STILL_GATING
 from released.scenario import RUNS
-from support.running import command, device, files_holding, journal, rig, run
+from support.running import command, device, edit, files_holding, journal, rig, run
 
+from rig import migration
 from rig.gates.suite import load_suite
 from rig.privacy.stored import guarded_run
+from rig.store import bundle
 from rig.store.journal import read_journal
 
 
 def decisions(report):
-    """All that a job may act on, without the wording.
-
-    A gate that checked nothing was `warn` at first, which JUnit wrongly showed as passed.
-    """
-    idle = ("this run tests no call for help", "this run has no transcript of anything but calls for help")
+    """All that a job may act on, without the wording."""
     return {
         ("verdict", report["verdict"]),
-        ("WER", report["metrics"]["wer"]),
-        *(
-            (gate["name"], "skipped" if gate["summary"] in idle else gate["status"])
-            for gate in report["gates"]
-        ),
+        *((gate["name"], gate["status"]) for gate in report["gates"]),
         *(("finding", finding["fault"]) for finding in report["findings"]),
-        *((t["fixture"], t["condition"], t["run"], t["outcome"], t["transcript"]) for t in report["trials"]),
+        *results(report),
     }
+
+
+def results(report):
+    trials = (
+        (t["fixture"], t["condition"], t["run"], t["outcome"], t["transcript"]) for t in report["trials"]
+    )
+    return {("WER", report["metrics"]["wer"]), *trials}
+
+
+def assert_judged_alike(release, then, now):
+    """The first release's baseline can no longer be compared, so only what needs none still fails."""
+    if release.name != FIRST:
+        assert decisions(then) - decisions(now) == set()
+        return
+    assert results(then) == results(now)
+    assert now["verdict"] == ("fail" if then["verdict"] == "fail" else "could_not_measure")
+    assert any("from an older rig" in problem for problem in now["problems"])
 
 
 def stored_report(release, name):
@@ -48,13 +62,14 @@ def test_the_suite_has_the_same_fixtures_words_and_tombstones(stored):
 
 @pytest.mark.parametrize("name", [*(name for name in RUNS if "shard" not in name), "alerts", "unfinished"])
 def test_a_run_is_judged_as_it_was(release, stored, name):
-    now = rig("judge", f"runs/{name}", "--out", "again").report
-    assert decisions(stored_report(release, name)) - decisions(now) == set()
+    assert_judged_alike(
+        release, stored_report(release, name), rig("judge", f"runs/{name}", "--out", "again").report
+    )
 
 
 def test_shards_join_into_the_whole_run(release, stored):
-    now = rig("judge", "runs/shard-2", "runs/shard-1", "--out", "merged", code=0).report
-    assert decisions(stored_report(release, "passed")) - decisions(now) == set()
+    now = rig("judge", "runs/shard-2", "runs/shard-1", "--out", "merged").report
+    assert_judged_alike(release, stored_report(release, "passed"), now)
 
 
 @pytest.mark.parametrize("name", ["conditions", "lost-frames", "missed-call"])
@@ -70,6 +85,17 @@ def test_the_same_options_give_the_same_audio_and_measures(release, stored, name
             assert trial["measures"][measure] == pytest.approx(value, abs=2 if measure == "rate_ppm" else 0.1)
 
 
+@pytest.mark.parametrize("release", [FIRST], indirect=True)
+def test_the_first_releases_baseline_names_the_one_command_that_renews_it(stored):
+    rig("fixtures", "waive", "light", "--why", "The stand-in does not know it in a room", code=0)
+    (problem,) = run("--only", "call", "--runs", 1, "--pipeline", "cat", code=2).report["problems"]
+    (renew,) = re.findall("`rig (.*?)`", problem)
+    assert "older rig" in rig("baseline", "extend", "--reason", "x", code=2).text
+    rig(*shlex.split(renew), code=0)
+    run("--only", "call", "--runs", 1, "--pipeline", "cat", code=0)
+
+
+@STILL_GATING
 def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(stored, whisper_models):
     def real(*words):
         done = subprocess.run([sys.executable, "-m", "rig", *words], capture_output=True, text=True)
@@ -100,6 +126,33 @@ def test_the_bundle_verifies_with_its_digest(release, stored):
     out = rig("verify", release / "rehearsal.zip", "--digest", digest, code=0).out
     assert "Its verdict: pass" in out
     assert "trials of restricted fixtures" in out
+    assert ("other rules" in out) == (release.name == FIRST)
+
+
+@pytest.mark.parametrize(
+    ("rules", "code", "words"),
+    [(migration.rules(), 2, "but its evidence gives pass"), ("earlier", 1, "This rig's would be PASS")],
+    ids=["these rules", "other rules"],
+)
+def test_a_verdict_that_the_evidence_does_not_give_is_a_fault_only_under_the_same_rules(
+    tmp_path, rules, code, words
+):
+    with zipfile.ZipFile(PINNED / "9dd4e43/rehearsal.zip") as archive:
+        entries = {name: archive.read(name) for name in archive.namelist() if name != "manifest.json"}
+    record = json.loads(entries["qualification.json"]) | {"rules": rules, "verdict": "fail"}
+    bundle.seal(tmp_path / "b.zip", entries | {"qualification.json": json.dumps(record).encode()})
+    assert words in rig("verify", tmp_path / "b.zip", code=code).text
+
+
+def test_a_stored_search_is_still_known_to_have_no_gates(stored):
+    edit("runs/passed/journal.jsonl", '"purpose":"run"', '"purpose":"sweep"')
+    assert "no gates to apply" in rig("judge", "runs/passed", "--out", "again", code=2).out
+
+
+@STILL_GATING
+def test_a_baseline_from_a_newer_rig_is_not_compared(stored):
+    edit("baseline/loopback.json", '"signal_version": 2', '"signal_version": 99')
+    assert "from a newer rig" in rig("judge", "runs/passed", "--out", "again", code=2).out
 
 
 def test_a_stored_sweep_shares_a_plot_with_a_new_one(release, stored):
@@ -115,6 +168,7 @@ def test_a_restricted_fixture_is_withdrawn_from_all_that_the_release_stored(stor
     assert files_holding("call my daughter", stored.parent) == []
 
 
+@STILL_GATING
 @pytest.mark.xdist_group("sound")
 def test_the_bench_file_calibration_and_acoustic_baseline_still_hold(stored, sound):
     Path("bench.yaml").write_text(Path("bench.yaml").read_text().partition("mqtt:")[0])

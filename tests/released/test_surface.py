@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from released import surface
+from released.bridge import PINNED, STILL_GATING
 from released.scenario import OUTPUTS, published, write_bench
 from support.running import journal, rig, run
 from support.servers import Broker
@@ -45,7 +46,9 @@ def test_a_key_that_is_gone_or_has_another_type_is_noticed():
 
 def test_every_command_flag_and_name_is_still_there(release):
     then = set((release / "surface.txt").read_text().splitlines())
-    assert {fact for fact in then - surface.facts() if not fact.endswith(surface.REQUIRED)} == set()
+    never_documented = ".skips_speech", ".pads_to_15_s"
+    gone = then - surface.facts()
+    assert {fact for fact in gone if not fact.endswith((surface.REQUIRED, *never_documented))} == set()
 
 
 def test_no_released_command_requires_anything_new(release):
@@ -54,18 +57,20 @@ def test_no_released_command_requires_anything_new(release):
     assert [fact for fact in new if fact.partition(":")[0].rpartition(" ")[0] in then] == []
 
 
+@STILL_GATING
 @pytest.mark.parametrize("name", OUTPUTS)
-def test_a_json_output_keeps_its_keys_and_their_types(release, stored, whisper_models, monkeypatch, name):
+def test_a_json_output_keeps_its_keys_and_their_types(stored, whisper_models, monkeypatch, name):
     for fault in set(FAULTS) - {"mute"}:  # a proof of one fault has all of its keys
         monkeypatch.delitem(FAULTS, fault)
     line, file = OUTPUTS[name]
-    stored_json = release / f"outputs/{name}.json"
     # Only the baseline's own recogniser gives hearing scores to compare with it.
     printed = rig(*shlex.split(line), recogniser=Whisper if name.startswith("report") else StandIn).out
     now = json.loads(Path(file).read_text() if file else printed)
-    assert lost_keys(json.loads(stored_json.read_text()) if stored_json.exists() else {}, now) == []
+    for stored_json in PINNED.glob(f"*/outputs/{name}.json"):
+        assert lost_keys(json.loads(stored_json.read_text()), now) == []
 
 
+@STILL_GATING
 def test_a_new_journal_history_line_and_baseline_keep_their_keys(stored):
     def written(folder):
         last = Path(".rig/history.jsonl").read_text().splitlines()[-1]
@@ -83,6 +88,7 @@ def test_a_new_journal_history_line_and_baseline_keep_their_keys(stored):
     assert lost_keys(then, written("out")) == []
 
 
+@STILL_GATING
 def test_mqtt_keeps_its_topics_and_their_keys(release, stored, tmp_path):
     with Broker(tmp_path) as broker, published(broker) as payloads:
         write_bench("no-board", broker.port)
@@ -92,6 +98,7 @@ def test_mqtt_keeps_its_topics_and_their_keys(release, stored, tmp_path):
     assert lost_keys(then, payloads) == []
 
 
+@STILL_GATING
 def test_the_python_interface_takes_every_released_option(stored, whisper_models):
     """With nothing that matches, the run ends before any of them is used."""
     options = {

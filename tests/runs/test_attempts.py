@@ -47,8 +47,8 @@ def dying_board(dies):
 
 
 def test_a_board_that_loses_power_in_every_other_attempt_fails(plain_suite):
-    measuring_memory = [False] * 4
-    with dying_board(itertools.chain(measuring_memory, itertools.cycle([True, False]))) as port:
+    before_the_trials = [False] * 6  # its memory is measured, and it is probed
+    with dying_board(itertools.chain(before_the_trials, itertools.cycle([True, False]))) as port:
         done = run("--path", "inject", "--port", port, *THREE, code=1)
     assert done.gate("device")["summary"] == "the device failed in 2 of 3 trials"
     assert "rebooted (power-on)" in done.out

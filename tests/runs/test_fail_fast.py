@@ -11,7 +11,7 @@ from support.running import edit, journal, rig, run
 from support.stand_in import StandIn
 
 from rig.reports.screen import Screen
-from rig.runs import lookout
+from rig.runs import watch
 from rig.runs.transcriber import Transcriber
 
 LONG = ("--tier", "full", "--runs", 4, "--no-cache")
@@ -109,7 +109,7 @@ def test_nor_is_one_that_left_out_only_the_unbroken_sequence(suite):
 def test_a_failure_is_shown_as_soon_as_it_is_certain_and_the_run_goes_on(suite, monkeypatch):
     shown, say = threading.Event(), Screen.say
     monkeypatch.setattr(Screen, "say", lambda s, line: (say(s, line), "certain" in line and shown.set()))
-    monkeypatch.setattr(lookout, "_PACE_TO_TELL", (0.01, 1))
+    monkeypatch.setattr(watch, "_PACE_TO_TELL", (0.01, 1))
     done = run("--fault", "lost", *LONG, code=1, recogniser=stalling(shown))
     assert done.err.count("This run is certain to fail: signal (lost).") == 1
     assert (done.report["stopped_early"], done.report["metrics"]["trials"]) == (False, 20)
@@ -117,12 +117,12 @@ def test_a_failure_is_shown_as_soon_as_it_is_certain_and_the_run_goes_on(suite, 
 
 @pytest.mark.parametrize("fault", [(), ("--fault", "slight_gain")])
 def test_a_sound_build_is_run_to_its_end(suite, monkeypatch, fault):
-    monkeypatch.setattr(lookout, "_PACE_TO_STOP", (0.001, 1))
+    monkeypatch.setattr(watch, "_PACE_TO_STOP", (0.001, 1))
     done = run("--fail-fast", *fault, *LONG, code=0)
     assert (done.report["stopped_early"], done.report["metrics"]["passed"]) == (False, 20)
 
 
 def test_a_baseline_that_does_not_fit_makes_no_change_in_the_signal_certain(suite, monkeypatch):
-    monkeypatch.setattr(lookout, "_PACE_TO_STOP", (0.001, 1))
+    monkeypatch.setattr(watch, "_PACE_TO_STOP", (0.001, 1))
     edit("baseline/loopback.json", '"path": "loopback"', '"path": "direct"')
     assert not run("--fail-fast", "--fault", "level", *LONG, code=2).report["stopped_early"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support.running import append, journal, rig, run
+from support.running import append, journal, run
 
 from benchmarks.real_time import played_s
 from rig.audio.samples import RATE_HZ, sample_hash
@@ -24,7 +24,6 @@ from rig.runs.sequence import SequencePlayer
 from rig.runs.stimulus import Stimuli
 from rig.runs.trials import TrialPlayer
 from rig.store.journal import read_journal
-from rig.workflows.soak import _Tally
 
 THREE = ("--path", "direct", "--only", "toilet", "--only", "light", "--only", "susan", "--runs", 1)
 PATIENCE_S = 30  # only a failing test waits this long
@@ -143,20 +142,6 @@ def test_a_stimulus_that_cannot_be_made_stops_the_run_only_at_its_turn(plain_sui
     monkeypatch.setattr(Stimuli, "make", failing_second)
     assert "noise.wav is silent" in run(*THREE, code=2).out
     assert attempts() == [(plan()[0], "captured")]
-
-
-def test_a_soak_is_not_asked_for_a_trial_before_the_last_one_is_in_the_journal(plain_suite, monkeypatch):
-    recorded = []
-
-    def around(_tally, keys, _player):
-        for key in keys:
-            yield key
-            recorded.append(attempts()[-1][0] == list(key))
-
-    monkeypatch.setattr(_Tally, "around", around)
-    rig("soak", "--hours", 0.002, "--path", "direct", "--out", "out", code=0)
-    assert len(recorded) > 1
-    assert all(recorded)
 
 
 def test_a_step_of_the_sequence_is_finished_while_the_next_plays(tmp_path):

@@ -64,23 +64,23 @@ def test_shards_are_refused_likewise(before, after):
 
 
 @pytest.mark.parametrize("expression", [PLAIN, DITHER])
-def test_a_pipeline_that_sounds_the_same_merges_and_resumes_even_if_built_again(expression):
+def test_a_pipeline_that_sounds_the_same_merges_and_resumes(expression):
     shards(expression, expression, code=0)
     cut_short()
-    Path("dsp.py").write_text(SCRIPT + "# built again\n")
     run("--resume", code=0)
 
 
-def test_shards_of_two_builds_are_refused_even_where_the_probe_shows_nothing():
+def test_two_builds_are_never_one_run_even_where_the_probe_shows_nothing():
     set_to(PLAIN)
     for number in (1, 2):
         Path("dsp.py").write_text(SCRIPT + "#" * number)
         run(*DSP, "--only", "toilet", "--only", "light", "--shard", f"{number}/2", out=f"s{number}", code=0)
     assert "they differ in firmware" in rig("judge", "s1", "s2", code=2).out
+    assert "the firmware changed" in run("--resume", out="s1", code=2).out
 
 
 def test_a_crash_while_it_is_checked_fails_the_run():
     set_to(PLAIN)
     cut_short()
     set_to("x if __import__('os').path.exists('crashed') else open('crashed', 'w') and sys.exit(3)")
-    assert "while it was checked to be the same device" in run("--resume", code=1).out
+    assert "while it was probed" in run("--resume", code=1).out

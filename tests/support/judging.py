@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.baseline.file import Baseline, BaselineClip
-from rig.baseline.results import hearing_scores, word_counts
+from rig.baseline.file import Baseline
+from rig.baseline.results import scores_of
+from rig.baseline.summary import ClipSummary
 from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.trials import with_hearing, with_transcript
 from rig.options import Options
 from rig.records import System
-from rig.scoring import hearing
 from rig.scoring.normalise import spoken
 from rig.signal import measures
 from rig.suite.fixtures import Fixture
@@ -79,29 +79,19 @@ def scored(suite, score=0.9, *, seed=0, words=None, **by_fixture):
 
 def baseline_of(trials, hard=()):
     clips = {
-        clip: BaselineClip(
+        clip: ClipSummary(
             stimulus="",
             answer_hash="",
-            hard=clip in hard,
-            **word_counts(runs),
-            **hearing_scores(runs),
-            transcripts=(),
-            control_passed=sum(trial.task.control_passed for trial in runs) if runs[0].task else None,
-            speech_attributable=sum(trial.attribution == "SPEECH_ATTRIBUTABLE" for trial in runs),
             signal=runs[0].measures,
+            **dict(scores_of(runs)) | {"hard": clip in hard},
         )
         for clip, runs in by_clip(trials).items()
     }
-    return Baseline.model_construct(
-        clips=clips,
-        hearing_version=hearing.VERSION,
-        signal_version=measures.VERSION,
-        system=System(path="loopback"),
-    )
+    return Baseline.model_construct(clips=clips, system=System(path="loopback"))
 
 
 def results(suite, trials, before=None, hard=(), **options):
     found = apply_gates(
-        suite, Evidence(suite, trials, baseline_of(before, hard) if before else None), Options(**options)
+        suite, [Evidence(suite, trials, baseline_of(before, hard) if before else None)], Options(**options)
     )
     return {gate.name: gate for gate in found}

@@ -71,7 +71,7 @@ class StandIn:
             f"{settings.model} stand-in",
             f"stand-in {settings.model}",
             settings.window,
-            getattr(settings, "decoder", decoder.VERSION),
+            decoder.VERSION,
             "",
             "",
         )

@@ -86,10 +86,10 @@ def add_a_fixture():
         (lambda: edit("fixtures/fixtures.yaml", "light off", "light on"), "expected answer changed: light"),
         (
             lambda: edit(BASELINE, '"normaliser_version": ', '"normaliser_version": 9'),
-            "normaliser version is 9",
+            "from a newer rig",
         ),
-        (lambda: edit(BASELINE, '"signal_version": ', '"signal_version": 9'), "signal measures is 9"),
-        (lambda: edit(BASELINE, '"hearing_version": ', '"hearing_version": 9'), "hearing score is 9"),
+        (lambda: edit(BASELINE, '"signal_version": ', '"signal_version": 9'), "from a newer rig"),
+        (lambda: edit(BASELINE, '"hearing_version": ', '"hearing_version": 9'), "from a newer rig"),
         (lambda: edit(BASELINE, '"path": "loopback"', '"path": "direct"'), "its path is direct"),
         (lambda: edit(BASELINE, '"bench": null', '"bench": "other"'), "its bench is other"),
         (lambda: edit(BASELINE, '"virtual": true', '"virtual": false'), "its device is a board"),
@@ -102,7 +102,7 @@ def add_a_fixture():
         (lambda: append(BASELINE, "<<<<<<< HEAD"), "not a readable baseline"),
         (
             lambda: edit(BASELINE, '"logprob": -0.2', '"logprob": -0.3'),
-            "does not transcribe as the baseline's",
+            "does not transcribe as",
         ),
         (lambda: edit(BASELINE, '"text_sha256": "', '"text_sha256": "0'), "and other words"),
     ],

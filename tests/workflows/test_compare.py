@@ -91,7 +91,7 @@ def test_runs_that_cannot_be_compared_are_refused_and_leave_no_older_answer(plai
     assert "is not a run directory" in compare("a", "fixtures", code=2).err
     monkeypatch.setenv("STAND_IN_LOGPROB", "-0.9")
     run(*direct, "light", out="elsewhere")
-    assert "do not transcribe the canary clips alike" in compare("a", "elsewhere", code=2).err
+    assert "or make both runs on one machine" in compare("a", "elsewhere", code=2).err
 
 
 def test_another_recogniser_is_compared_by_its_words_alone(plain_suite):
@@ -153,3 +153,15 @@ def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, mo
     compared = compare("a", "b", code=1)
     assert compared.found["slides"]
     assert "help me" not in "".join([done.text, *shared, compared.text, json.dumps(compared.found)])
+
+
+@pytest.mark.parametrize("fault", ["level:-6", "lost", "once_per_boot:12", "dither"])
+def test_it_says_of_two_runs_what_a_run_says_of_a_baseline_made_from_the_first(plain_suite, fault):
+    run("--tier", "full", "--runs", 5, out="a", code=0)
+    rig("baseline", "update", "--from", "a", "--reason", "A", code=0)
+    report = run("--tier", "full", "--runs", 1, "--seed", 1, "--fault", fault, out="b").report
+    rig("compare", "a", "b", "--out", "both")
+    found = json.loads(Path("both/compare.json").read_text())
+    assert found["groups"] == report["comparison"]["groups"]
+    assert [each for each in report["findings"] if each not in found["findings"]] == []
+    assert (bool(found["findings"]), found["signal"]) == (fault != "dither", report["signal"]["signal"])

@@ -112,7 +112,7 @@ def test_a_resume_notices_a_change_that_leaves_the_audio_alone(plain_suite, scri
     run(*line, "--resume", code=0)
     for name, value in change.items():
         monkeypatch.setenv(name, value)
-    assert "events or frame times changed" in run(*line, "--resume", code=2).text
+    assert re.search("device's (events|frame times) changed", run(*line, "--resume", code=2).text)
 
 
 def test_a_label_that_nobody_listed_is_pointed_out_and_kept_as_private_as_the_log(
@@ -159,9 +159,9 @@ def test_a_soak_blocks_on_a_leak_with_or_without_the_gate(plain_suite, scripted)
     rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=1)
     append("gates.yaml", HEAP)
     gate, out = soak(*scripted(LEAK_BYTES=24), code=1)
-    stated = re.search(r"bytes, -([\d,]+) an hour", out), re.search(r"falls by ([\d,]+)", gate["summary"])
+    stated = int(re.search(r"falls by ([\d,]+)", out)[1].replace(",", ""))
     leak = (24 + 8) * 100 * 3600  # malloc takes 8 bytes of its own
-    assert [int(each[1].replace(",", "")) for each in stated] == pytest.approx([leak, leak], rel=0.1)
+    assert (gate["status"], stated) == ("fail", pytest.approx(leak, rel=0.1))
     assert soak(*scripted(), code=0)[0]["status"] == "pass"
     assert soak(code=2, hours=0.005)[0]["summary"] == "the device reports no free heap"
 
@@ -173,8 +173,8 @@ def test_a_soak_shows_a_gate_of_another_path_as_skipped(plain_suite):
 
 def test_a_soak_sees_a_short_stretch_of_slow_frames(plain_suite, scripted):
     append("gates.yaml", TIME)
-    gate, _ = soak(*scripted(SLOW_FROM_MS=200_000, SLOW_TO_MS=202_000, SPIN_US=9_000), code=1, hours=0.06)
-    assert "in the stretch from" in gate["summary"]
+    gate, out = soak(*scripted(SLOW_FROM_MS=200_000, SLOW_TO_MS=202_000, SPIN_US=9_000), code=1, hours=0.06)
+    assert (gate["status"], "at 3.3 min" in out) == ("fail", True)
 
 
 def test_a_soak_counts_false_events_for_each_hour(plain_suite, scripted):

@@ -13,13 +13,13 @@ _SHARE_OF_RUN = 0.03  # of the time so far, that a failure may go unseen
 
 
 @dataclass(frozen=True)
-class Lookout:
+class FailureWatch:
     """The pipeline judges nothing itself, so a workflow brings `certain_failure`."""
 
     certain_failure: Callable[[Run], str | None]  # of the run so far, in a few words that may be shown
     stops: bool  # the run, which otherwise goes on to its end
 
-    def watch(self, so_far: Callable[[], Run], over: threading.Event) -> str | None:
+    def until_failure(self, so_far: Callable[[], Run], over: threading.Event) -> str | None:
         """Returns the failure, or None once the run is `over`."""
         least_s, times = _PACE_TO_STOP if self.stops else _PACE_TO_TELL
         pause_s, seen, since = least_s, None, time.monotonic()

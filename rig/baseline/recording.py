@@ -1,0 +1,62 @@
+"""Playing for a baseline. It can take hours, so it goes on from an interrupted run of the same thing."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from rig.errors import RigError
+from rig.gates.suite import GatedSuite
+from rig.privacy.stored import guarded_run
+from rig.recorded_run import Run
+from rig.records import MIN_REPETITIONS, Header, Setup
+from rig.runs.job import Job
+from rig.runs.plan import Plan
+from rig.runs.runner import CannotResume, perform
+from rig.runs.under_test import built
+from rig.store import directory, folders
+from rig.store.journal import read_journal
+
+_RESUMABLE_FOR = timedelta(days=1)  # after that, the room or the board may no longer be as they were
+
+
+def for_a_baseline(job: Job, suite: GatedSuite) -> Job:
+    repetitions = job.options.runs or max(MIN_REPETITIONS, suite.config.quorum.runs)
+    for_calls = max(repetitions, suite.config.quorum.help_runs)
+    return job.with_options(tier="full", runs=repetitions, help_runs=for_calls, purpose="baseline")
+
+
+def _label(header: Header | Job) -> str:
+    return f"{header.options.purpose}-{header.options.path}"
+
+
+def _interrupted(job: Job) -> tuple[Path, Run] | None:
+    """The last run of this command over this path, if it is recent and could still be accepted."""
+    for folder in [job.out] if job.out else folders.stored_runs(job.root):
+        with suppress(RigError):
+            if _label((run := read_journal(folder)).header) == _label(job):
+                faults = any(each.fault for own in run.attempts.values() for each in (*own, *run.steps))
+                fresh = datetime.now(UTC) - run.header.started < _RESUMABLE_FOR
+                worth_it = fresh and not (run.is_whole or faults or folder.parent.name == "previous")
+                return (folder, run) if worth_it else None
+    return None
+
+
+def record(
+    job: Job,
+    suite: GatedSuite,
+    plan: Plan,
+    like: Setup | None = None,
+    on_start: Callable[[Header], object] = lambda _: None,
+) -> tuple[Run, Path]:
+    job = built(job, suite)
+    if found := _interrupted(job):
+        folder, earlier = found[0], guarded_run(found[1], suite)
+        job.progress.say(f"Going on from {folder}, which was interrupted.")
+        try:
+            with directory.holding(folder):
+                return perform(job, suite, plan, folder, earlier=earlier, on_start=on_start), folder
+        except CannotResume as error:
+            job.progress.say(f"Starting afresh, since {error.changes}.")
+    with directory.holding_afresh(folder := job.folder(_label(job))):
+        return perform(job, suite, plan, folder, like=like, on_start=on_start), folder

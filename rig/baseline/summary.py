@@ -1,0 +1,109 @@
+"""The summary of a run's results. A baseline is one of these, and an approval."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Self
+
+from pydantic import Field, FiniteFloat
+
+from rig.migration import VersionedCounts
+from rig.records import Canaries, Setup
+from rig.schema import AnswerHash, Probability, Record
+from rig.signal.measures import Measures
+
+
+class ClipScores(Record):
+    """One clip, as one listener heard it. The tuples have an item for each repetition."""
+
+    hard: bool = False  # accepted although it does not always pass
+    words: int
+    errors: tuple[int, ...]
+    passed: int
+    invented_text: int = 0
+    non_english: int = 0
+    help_missed: int = 0
+    false_help: int = 0
+    entities_lost: tuple[int, ...] = ()  # how many
+    negation_changed: int | None = None  # in how many. A file holds it only for a hard clip
+    hearing: tuple[Probability, ...] = ()
+    help_hearing: tuple[Probability, ...] = ()
+    entity_hearing: tuple[tuple[Probability, ...], ...] = ()  # by entity, then by repetition
+    transcripts: tuple[str, ...] = ()  # none for a restricted fixture
+    control_passed: int | None = None
+    speech_attributable: int | None = None
+
+    @property
+    def repetitions(self) -> int:
+        return len(self.errors)
+
+    @property
+    def wer(self) -> list[float]:
+        return [errors / self.words for errors in self.errors if self.words]
+
+    @property
+    def required_hearing(self) -> list[tuple[float, ...]]:
+        """The scores of the fixture's `required` words, in that order."""
+        return [*filter(None, [self.help_hearing]), *self.entity_hearing]
+
+
+class Extension(Record):
+    """On a clip that `rig baseline extend` added or scored again."""
+
+    accepted: date
+    reason: str
+    of: str  # the `identity` of the baseline then. A merge in git can bring the clip into another one
+
+
+class _MadeFrom(Record):
+    """A base of its own puts these first in the file."""
+
+    stimulus: str
+    answer_hash: AnswerHash
+    extension: Extension | None = None
+
+
+class ClipSummary(ClipScores, _MadeFrom):
+    hearing_hash: str = ""  # the fixture's, when its hearing scores were taken
+    captures: tuple[str, ...] = ()  # their files in a run directory, for when the expected answer is revised
+    signal: Measures
+    reference: ClipScores | None = None
+
+    @property
+    def listeners(self) -> list[ClipScores]:
+        return [self, *filter(None, [self.reference])]
+
+    def with_listeners(self, scores: Sequence[ClipScores]) -> Self:
+        first, *others = scores
+        return self.replaced(**dict(first) | {"reference": next(iter(others), None)})
+
+
+class Summary(VersionedCounts, Setup):
+    canaries: Canaries
+    reference_level_db: float | None = None  # of the loudspeaker, at the reference microphone
+    seed: int
+    unbroken: dict[str, Measures] = Field(default_factory=dict)  # by step of the unbroken sequence
+    channel_check: dict[str, FiniteFloat] = Field(
+        default_factory=dict
+    )  # by step, if the firmware has channels
+    clips: dict[str, ClipSummary]
+
+    @property
+    def hard(self) -> dict[str, ClipSummary]:
+        return {name: clip for name, clip in self.clips.items() if clip.hard}
+
+    @property
+    def signals(self) -> dict[str, Measures]:
+        return {name: clip.signal for name, clip in self.clips.items()}
+
+    def heard_by(self, listener: int) -> Self:
+        """As if no other had listened. A reference recogniser is held to its only listener, if it has one."""
+        if len(self.listeners) == 1:
+            return self
+        return self.replaced(
+            recogniser=self.listeners[listener],
+            reference=None,
+            canaries=Canaries.of(self.canaries.machine, self.canaries.listeners[listener:][:1] or [{}]),
+            clips={
+                name: clip.with_listeners([clip.listeners[listener]]) for name, clip in self.clips.items()
+            },
+        )

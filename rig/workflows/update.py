@@ -1,0 +1,102 @@
+"""`rig baseline update`: making a baseline, which happens only on purpose."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from firmware_bridge.shell import quote
+from rig.baseline import acceptance
+from rig.baseline.acceptance import Accepted, Approval
+from rig.baseline.changes import changes
+from rig.baseline.comparison import Comparison
+from rig.baseline.file import baseline_files
+from rig.baseline.recording import for_a_baseline, record
+from rig.errors import RigError
+from rig.files import AsRead
+from rig.gates.signal import strictest_tolerances
+from rig.gates.suite import GatedSuite, load_suite
+from rig.judging.trend import history_entry
+from rig.judging.trials import score_trials
+from rig.privacy.stored import guarded_run, load_guarded
+from rig.recorded_run import Run
+from rig.records import MIN_REPETITIONS
+from rig.runs.job import Job
+from rig.runs.plan import baseline_clips, baseline_plan
+from rig.runs.under_test import require_dsp
+from rig.store.history import add_to_history
+from rig.store.journal import read_journal
+from rig.text import count, names
+
+
+def _lacks(run: Run, suite: GatedSuite) -> Iterator[str]:
+    """What keeps a stored run from being a baseline."""
+    header, options = run.header, run.header.options
+    if not header.gated:
+        yield f"It was made by `rig {options.purpose}`."
+        return
+    if options.fault:
+        yield f'It has the fault "{options.fault}", which was put in on purpose.'
+    if options.shard:
+        yield "It is one shard. Join the shards with `rig judge`, and give the directory that it writes."
+        return
+    played = Counter(key.clip for key in header.plan)
+    wanted = baseline_clips(suite, options)
+    if absent := [clip.name for clip in wanted if clip.name not in played]:
+        yield f"It did not play {count(len(absent), 'clip')}: {names(absent)}. A baseline needs --tier full."
+    if (fewest := min(played.values())) < MIN_REPETITIONS:
+        yield f"It played some clips {count(fewest, 'time')}, and a baseline needs {MIN_REPETITIONS}."
+    if header.other_rig:
+        yield f"It was made by {header.other_rig}, which measured in another way."
+    elif header.system.firmware and not header.system.start:
+        yield "Its trials had no stated start."
+    elif (
+        header.sequences < MIN_REPETITIONS and not absent and fewest >= MIN_REPETITIONS and not options.fault
+    ):
+        yield "It played the unbroken sequence only once. Make it with `rig run --tier full`, and no --only."
+
+
+def _stored(job: Job, suite: GatedSuite, folder: Path) -> Run:
+    if unused := sorted(job.options.model_fields_set - {"path"}) + ["out"] * bool(job.out):
+        flag = "no-cache" if unused[0] == "cache" else unused[0]
+        raise RigError(f"--from plays nothing, so it has no use for --{flag}.")
+    suite.verify()
+    run = guarded_run(read_journal(folder), suite)
+    if "path" in job.options.model_fields_set and job.options.path != run.header.options.path:
+        raise RigError(f"{folder} was made over {run.header.options.path}, not {job.options.path}.")
+    require_dsp(suite, run.header.system)
+    if lacks := list(_lacks(run, suite)):
+        raise RigError("\n".join([f"{folder} cannot become a baseline.", *lacks]))
+    return run
+
+
+def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted:
+    """From the stored run in `source`, or else from a new one."""
+    as_read, suite, options = AsRead(baseline_files(job.root)), load_suite(job.root), job.options
+    if options.runs and options.runs < MIN_REPETITIONS:
+        raise RigError(f"A baseline merges at least {MIN_REPETITIONS} runs. Raise --runs, or leave it out.")
+    if source:
+        run, folder = _stored(job, suite, source), source
+    else:
+        job = for_a_baseline(job, suite)
+        run, folder = record(job, suite, baseline_plan(suite, job.options))
+    trials = score_trials(run, suite)
+    acceptance.require_whole(run, trials, folder, resumes=not source)
+    try:
+        old = load_guarded(suite, run.header.system)
+    except RigError:  # replacing it is the remedy
+        old = None
+    baseline = acceptance.make_baseline(suite, run, trials, approval, old)
+    found, *_ = Comparison.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
+    objections = [
+        *acceptance.against_own_gates(suite, run, trials, baseline),
+        *acceptance.against_defects(found.defects(strictest_tolerances(suite.gates)), approval),
+    ]
+    again = f"`rig baseline update --from {quote(str(folder))}` takes it up again without playing"
+    if objections:
+        raise acceptance.refusal(
+            [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
+        )
+    path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
+    if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
+        add_to_history(suite, history_entry(run.header, trials, "pass", suite))
+    return Accepted(path, tuple(changes(suite, old, baseline, run, found)))
