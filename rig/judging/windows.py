@@ -22,6 +22,9 @@ from rig.schema import Record
 from rig.scoring.statistics import Estimate, poisson_rate
 from rig.signal.columns import TrialColumns
 from rig.signal.findings import Finding
+from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS
+from rig.signal.shifts import ACCEPTED_TIMES
+from rig.signal.summary import most_key
 from rig.text import count
 from rig.trial import Trial
 
@@ -109,7 +112,16 @@ class Windows:
         return bool(then) and then == sameness.circumstances(self.header.system)
 
     def _gates(self, *during: str) -> list[Gate]:
-        return [gate for gate in self.suite.gates if gate.TRAITS.during in during]
+        gates = (gate for gate in self.suite.gates if gate.TRAITS.during in during)
+        return [self._allowing_accepted(gate) if isinstance(gate, SignalGate) else gate for gate in gates]
+
+    def _allowing_accepted(self, gate: SignalGate) -> SignalGate:
+        """A defect that took the baseline a long stream to show may come in any trial of a soak."""
+        known = [*self.stored.signals.values(), *self.stored.unbroken.values()] if self.stored else []
+        limits = DEFAULT_TOLERANCES | gate.tolerances
+        for name in DEFECTS:
+            limits[name] += ACCEPTED_TIMES * max((each.get(most_key(name)) or 0 for each in known), default=0)
+        return gate.replaced(tolerances=limits)
 
     def evidence(self, run: Run, trials: Sequence[Trial]) -> Evidence:
         """The first window has the whole unbroken sequence. A later one has a check, perhaps made twice."""
@@ -129,7 +141,7 @@ class Windows:
 
     def doubts_check(self, evidence: Evidence) -> bool:
         """Whether the check has changed. Another at once gives a slow DSP longer to settle."""
-        signal = (gate for gate in self.suite.gates if isinstance(gate, SignalGate))
+        signal = (gate for gate in self._gates("both") if isinstance(gate, SignalGate))
         return not self.damage and any(
             replace(evidence, trials=()).sound(g.tolerances).blocks for g in signal
         )
@@ -195,8 +207,9 @@ class Windows:
         self, gate: SignalGate, result: GateResult, evidence: Evidence, ended_s: float
     ) -> GateResult:
         """Through the air, a defect has to come twice: once may be the sound card."""
+        was_sound = not self.damage  # damage upsets much else, so after it only another defect is news
         for found in result.findings:
-            if found.fault not in self.damage and (found.at_s is not None or not self.damage):
+            if found.fault not in self.damage and (found.at_s is not None or was_sound):
                 first, *others = self._places(gate, found, evidence, ended_s)
                 if (
                     evidence.room

@@ -20,10 +20,10 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
-def padding_s(suite: GatedSuite, options: PlanOptions) -> float:
+def padding_s(suite: GatedSuite, options: PlanOptions, lag_s: float = 0) -> float:
     """Roughly how much audio a trial has beside its fixture's, with the wait for events."""
     watch = suite.event_watch(options)
-    return LEAD_S + OFFSET_S / 2 + TAIL_S + (watch.listen_s if watch else 0)
+    return LEAD_S + OFFSET_S / 2 + max(TAIL_S + lag_s, watch.listen_s if watch else 0)
 
 
 def _audio_s(suite: GatedSuite, resources: Resources, run: Run, keys: Sequence[Key]) -> float:

@@ -21,6 +21,7 @@ from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trials
 from rig.judging.windows import COMPARED_STEP, Windows, moment
+from rig.paths.opening import SOFTWARE_LAG_S
 from rig.privacy.consent import read_backdrop
 from rig.privacy.stored import load_guarded
 from rig.probing import loose_fixture
@@ -43,7 +44,7 @@ from rig.workflows.judge import count_use
 PIECE_S, LONGEST_BACKGROUND_S = 20, 3_600
 WINDOW_S = 300  # of trials, between two checks of the signal
 _CHECK = ("long", COMPARED_STEP)
-_CHECK_S = sum(STEPS[name][0] for name in _CHECK)
+_CHECK_S = sum(STEPS[name][0] + 1 for name in _CHECK)  # with their padding
 _LEAST_TRIALS_S = 60  # in a soak so short that its checks would take all of the time
 _BACKGROUND = "(background)"  # the slice of recordings, in which every gate listens
 
@@ -83,9 +84,13 @@ class _Soak:
 
     def _trials(self) -> Iterator[tuple[Key, float]]:
         """Background at random, with a call about `every_s` apart. Each comes with its rough length."""
-        rng, played_s = np.random.default_rng(self.job.options.seed), 0.0
+        options = self.job.options
+        rng, played_s = np.random.default_rng(options.seed), 0.0
         call_at_s = min(self.every_s, self.seconds) / 2
-        more_s = padding_s(self.suite, self.job.options) + self.job.load_bench().settings.lag_s
+        lag_s = {"direct": 0, "loopback": SOFTWARE_LAG_S}.get(
+            options.path, self.job.load_bench().settings.lag_s
+        )
+        more_s = padding_s(self.suite, options, lag_s)
         for number in itertools.count(1):
             name = str(rng.choice(self.calls if (due := played_s >= call_at_s) else self.background))
             played_s += (length_s := self.suite.fixtures[name].duration_s + more_s)
@@ -174,7 +179,7 @@ class _Soak:
             free_heap_bytes_per_hour=-loss if isinstance(loss, int) else None,
             signal_checks=self.checks,
             signal_against=against if run.header.system.firmware else None,
-            signal_damage=tuple(windows.damage.values()),
+            signal_damage=tuple(sorted(windows.damage.values(), key=lambda each: each.after_s)),
             gates=tuple(map(windows.as_shown, gates)),
             events=tuple(sorted(windows.incidents, key=windows.incidents.__getitem__)),
             stopped=run.stopped or mute,

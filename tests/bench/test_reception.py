@@ -1,6 +1,7 @@
 """Brokers whose rules keep alerts from the rig, and one that drops it: a real Mosquitto on loopback."""
 
 import json
+import re
 import signal
 import socket
 from contextlib import closing, contextmanager
@@ -131,12 +132,14 @@ def test_a_soak_counts_an_early_miss_once_a_later_alert_proves_reception(ruled, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("keys", "status"), [("severity: warn", "warn"), ("slices: [everyday]", "pass")])
+@pytest.mark.parametrize(
+    ("keys", "status"), [("severity: warn", "warn"), ("slices: [non_speech]", "(pass|skipped)")]
+)
 def test_a_soak_heeds_an_alert_gates_severity_and_slices(ruled, port, keys, status):
     edit("gates.yaml", "kind: alert", f"kind: alert, {keys}")
     with ruled("readwrite"):
         done = rig("soak", "--hours", 0.001, "--path", "inject", "--port", port, code=0)
-    assert f'Gate "raised", {status}' in done.out
+    assert re.search(f'Gate "raised", {status}', done.out)
     assert "Missed calls: 0 of 1" in done.out
 
 

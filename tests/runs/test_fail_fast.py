@@ -54,12 +54,11 @@ def test_the_call_comes_first_then_each_fixture_and_the_sequence_comes_early(sui
     assert done.report["trials"][0]["fixture"] == "toilet"
 
 
-def test_trials_that_follow_on_from_each_other_keep_their_baselines_order(suite):
-    baseline = json.loads((file := Path("baseline/loopback.json")).read_text())
-    baseline["system"]["start"] = None
-    file.write_text(json.dumps(baseline))
-    run("--tier", "full", code=0)
-    assert played() == [(name, n) for n in (1, 2) for name in ("toilet", "susan", "light", "call", "hum")]
+def test_trials_that_depend_on_those_before_them_keep_their_baselines_order(suite):
+    edit("baseline/loopback.json", '"settles": true', '"settles": false')
+    run("--tier", "full", "--runs", 2, code=0)
+    trials = [(name, n) for n in (1, 2) for name in ("toilet", "susan", "light", "call", "hum")]
+    assert played() == [*trials, "sequence"]
 
 
 @pytest.mark.parametrize(

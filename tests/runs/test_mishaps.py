@@ -15,8 +15,8 @@ from support.stand_in import STARTER
 
 from firmware_bridge import pipeline as pipelines
 
-# Passes three streams, then waits for a file.
-STALLING = "echo >> streams; while [ $(wc -l < streams) -gt 3 ] && [ ! -e go ]; do sleep 0.05; done; cat"
+# Passes the two streams of the probe and three trials, then waits for a file.
+STALLING = "echo >> streams; while [ $(wc -l < streams) -gt 5 ] && [ ! -e go ]; do sleep 0.05; done; cat"
 
 
 def stalled(process):
@@ -27,7 +27,7 @@ def stalled(process):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 @pytest.mark.slow
 def test_an_interrupted_run_resumes_with_no_trial_lost_or_repeated(suite, how):
-    with started(command("run", "--out", "out", "--pipeline", STALLING)) as process:
+    with started(command("run", "--out", "out", "--runs", 2, "--pipeline", STALLING)) as process:
         stalled(process)
         children = psutil.Process(process.pid).children()
         assert "Another command is writing to out" in run(code=2).out
@@ -42,7 +42,6 @@ def test_an_interrupted_run_resumes_with_no_trial_lost_or_repeated(suite, how):
     with Path("out/journal.jsonl").open("a") as file:
         file.write('{"type": "attempt", "key": ["su')
     Path("go").touch()
-    Path("streams").write_text("\n" * 4)
     assert "Cannot resume with another --seed" in run("--resume", "--seed", 3, code=2).out
     rig("run", "--resume", code=0)
     assert journal()[: len(before)] == before

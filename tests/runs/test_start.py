@@ -138,18 +138,6 @@ def test_a_crash_while_memory_is_measured_fails_the_run(plain_suite):
     assert "while its memory was measured" in done.gate("device")["summary"]
 
 
-def test_an_older_baseline_goes_on_passing_with_trials_that_follow_on(two_levels, build):
-    accept(*(through := ("--device", build("speex", "RESET=0"))))
-    older = json.loads(BASELINE.read_text())
-    del older["system"]["start"], older["unbroken"]
-    BASELINE.write_text(json.dumps(older))
-    done = run(*through, *FULL)
-    after_loud, alone = (each.report["trials"][-1] for each in (done, run(*through, "--only", "quiet")))
-    assert after_loud["measures"]["level_db"] < alone["measures"]["level_db"] - 5
-    assert done.report["system"]["start"] is None
-    assert "a stated start for each trial" in done.out
-
-
 @pytest.mark.parametrize("fault", ["once_per_boot", "decay"])
 def test_a_restart_hides_no_late_fault_even_with_no_baseline(plain_suite, fault):
     done = run("--fault", fault, "--only", "light", "--runs", 1, code=1)

@@ -30,7 +30,6 @@ call,{stand_in.STARTER}/quiet_help-03.wav,"{CALL}",c,help,please help me,,help,L
 hum,{stand_in.STARTER}/non_speech-02.wav,,none,non_speech,,,,
 """
 GATES = """\
-quorum: {runs: 2, need: 2, help_runs: 2}
 downstream: {rules: intents.yaml}
 gates:
   - {name: signal, kind: signal, why: Words hide a broken signal.}
@@ -38,7 +37,7 @@ gates:
   - {name: invented, kind: no_new_failures, check: invented_text, why: Noise is not a request.}
   - {name: tasks, kind: asr_ifr, why: Requests have to work.}
 """
-NO_BASELINE_GATES = "quorum: {runs: 2, need: 2, help_runs: 2}\n"
+NO_BASELINE_GATES = "format: 1\n"
 
 
 @dataclass

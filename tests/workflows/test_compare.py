@@ -155,7 +155,7 @@ def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, mo
     assert "help me" not in "".join([done.text, *shared, compared.text, json.dumps(compared.found)])
 
 
-@pytest.mark.parametrize("fault", ["level:-6", "lost", "once_per_boot:12", "dither"])
+@pytest.mark.parametrize("fault", ["level:-6", "lost", "once_per_boot", "dither"])
 def test_it_says_of_two_runs_what_a_run_says_of_a_baseline_made_from_the_first(plain_suite, fault):
     run("--tier", "full", "--runs", 5, out="a", code=0)
     rig("baseline", "update", "--from", "a", "--reason", "A", code=0)

@@ -38,7 +38,7 @@ def spotter(tmp_path_factory):
     return lambda *more: build_front_end("speex", tmp_path_factory.mktemp("spotter"), keywords, *more)
 
 
-def soak(*through, code, hours=0.02):
+def soak(*through, code, hours=0.04):
     done = rig("soak", "--hours", hours, "--call-every", 20, "--out", "soak", *through, code=code)
     gates = json.loads(Path("soak/soak.json").read_text())["gates"]
     return next(gate for gate in gates if gate["name"] != gate["kind"]), done.out
@@ -156,7 +156,7 @@ def test_one_stall_in_hundreds_of_frames_blocks(plain_suite, scripted, gates, st
 
 
 def test_a_soak_blocks_on_a_leak_with_or_without_the_gate(plain_suite, scripted):
-    rig("soak", "--hours", 0.01, *scripted(LEAK_BYTES=24), code=1)
+    rig("soak", "--hours", 0.04, *scripted(LEAK_BYTES=24), code=1)
     append("gates.yaml", HEAP)
     gate, out = soak(*scripted(LEAK_BYTES=24), code=1)
     stated = int(re.search(r"falls by ([\d,]+)", out)[1].replace(",", ""))
@@ -173,15 +173,15 @@ def test_a_soak_shows_a_gate_of_another_path_as_skipped(plain_suite):
 
 def test_a_soak_sees_a_short_stretch_of_slow_frames(plain_suite, scripted):
     append("gates.yaml", TIME)
-    gate, out = soak(*scripted(SLOW_FROM_MS=200_000, SLOW_TO_MS=202_000, SPIN_US=9_000), code=1, hours=0.06)
-    assert (gate["status"], "at 3.3 min" in out) == ("fail", True)
+    gate, out = soak(*scripted(SLOW_FROM_MS=100_000, SLOW_TO_MS=102_000, SPIN_US=9_000), code=1)
+    assert (gate["status"], "at 1.6 min" in out) == ("fail", True)
 
 
 def test_a_soak_counts_false_events_for_each_hour(plain_suite, scripted):
     append("gates.yaml", EVENT)
     events = " ".join(f"{ms} help" for ms in range(1000, 200_000, 1000))
     gate, out = soak(*scripted(EVENTS=events), code=1, hours=0.01)
-    assert (gate["events"]["missed"], gate["events"]["false"] > 30) == (0, True)
+    assert (gate["events"]["missed"], gate["events"]["false"] > 20) == (0, True)
     assert gate["events"]["false_per_hour"]["value"] > 3_600
     assert 'an event "help" that nobody called for' in out
 

@@ -158,7 +158,7 @@ def test_an_extension_that_takes_the_suite_over_its_limit_on_wer_is_refused(suit
 def test_another_firmware_or_recogniser_is_not_let_in(suite):
     before = BASELINE.read_bytes()
     add()
-    assert "It is of another system: its firmware is" in extend("--pipeline", "cat", "--out", "x", code=2).err
+    assert "This differs in firmware" in extend("--pipeline", "cat", "--out", "x", code=2).err
     assert played("x") == []
     append("gates.yaml", "recogniser: {model: another}\n")
     assert "its recogniser is" in extend(code=2).err
@@ -178,7 +178,7 @@ def test_another_firmware_under_the_same_name_is_not_let_in(suite, monkeypatch):
 def test_a_baseline_is_extended_by_a_person_and_by_the_rules_that_made_it(suite, monkeypatch):
     add()
     edit(BASELINE, '"hearing_version": 1', '"hearing_version": 0')
-    assert "from another version of the rig" in extend(code=2).err
+    assert "from an older rig" in extend(code=2).err
     assert "accept it with `rig baseline update" in run("--only", "hum", code=2).out
     monkeypatch.setenv("CI", "true")
     assert "CI is set" in extend(code=2).err

@@ -96,7 +96,7 @@ def test_late_damage_to_the_signal_blocks_and_has_its_time(
 def test_with_no_baseline_a_late_change_is_told_from_the_soaks_own_start(plain_suite, tmp_path):
     done = soak("--device", wearing(tmp_path, "FAINT_AFTER_S=80", "FAINT_PERCENT=50"), code=1)
     (found,) = done["signal_damage"]
-    assert (found["fault"], done["signal_against"], done["missed_calls"]) == ("level", "its own start", 0)
+    assert (found["fault"], done["signal_against"], done["missed_calls"]) == ("decay", "its own start", 0)
     assert 50 < found["after_s"] < 80 < found["by_s"]
 
 
