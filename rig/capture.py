@@ -86,7 +86,7 @@ class Capture(Observation):
     spoken_at: float | None = None  # time.monotonic() when the device had been given all but the tail
     reported: Sequence[DeviceEvent] | None = None  # None from a device that cannot report any
     # Work that needs no hardware, such as alignment, left for while the next stimulus plays. Until it is
-    # done, the samples, events and reference level are not final. It never changes the status.
+    # done, the samples, events and loudspeaker's level are not final. It never changes the status.
     finishing: "Callable[[Capture], Capture] | None" = None
 
     def finished(self) -> "Capture":

@@ -15,7 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--rig-port", help="the board's serial port or pyserial URL")
     group.addoption("--rig-tier", choices=("smoke", "full"), help="default: smoke")
-    group.addoption("--rig-pipeline", help="a program as the virtual device's audio path")
+    group.addoption("--rig-pipeline", help="a program as the virtual device's DSP")
     group.addoption("--rig-out", help="the run directory")
 
 

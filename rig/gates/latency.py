@@ -1,4 +1,4 @@
-"""From the end of speech to its text: the audio path's delay plus the recogniser's time."""
+"""From the end of speech to its text: the DSP's delay plus the recogniser's time."""
 
 from typing import Annotated, Literal
 

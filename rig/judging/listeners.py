@@ -12,7 +12,7 @@ from rig.gates.registry import traits_of
 from rig.gates.verdict import GateResult
 from rig.judging.assessment import Assessment
 from rig.judging.metrics import metrics_of
-from rig.judging.report import ClipMoves, Reference, Worse
+from rig.judging.report import ClipMoves, SecondOpinion, Worse
 from rig.recorded_run import Run
 from rig.text import count, names
 from rig.trial import Trial
@@ -82,23 +82,23 @@ def _whose_loss(
     run: Run, gates: Sequence[GateResult], evidence: Evidence, comparison: Hearing | None
 ) -> tuple[Worse, str]:
     on_words = [gate for gate in gates if traits_of(gate.kind).reads_words]
-    own, reference = (
+    own, whisper = (
         any(g.status == "fail" and g.of_reference == side for g in on_words) for side in (False, True)
     )
-    reference = reference or bool(comparison and comparison.result in ("worse", "mixed"))
+    whisper = whisper or bool(comparison and comparison.result in ("worse", "mixed"))
     changed = bool(evidence.baseline and _recogniser_changed(run, evidence.baseline))
-    if not (own or reference):
+    if not (own or whisper):
         return "neither", ""
     if not evidence.baseline:
-        if reference:
+        if whisper:
             return "audio", "Look at the audio: the reference Whisper does not hear it rightly."
         return "recogniser", "Look at the recogniser: the reference Whisper hears the same captures rightly."
-    if not reference and not _audio_changed(run, gates, evidence):
+    if not whisper and not _audio_changed(run, gates, evidence):
         return (
             "recogniser",
             "The recogniser got worse, not the audio: the reference Whisper hears it as before.",
         )
-    if reference:
+    if whisper:
         what = "The audio got worse: the reference Whisper hears it worse"
         what += " too" if own else ", though the recogniser copes"
     else:
@@ -108,12 +108,12 @@ def _whose_loss(
     )
 
 
-def second_opinion(run: Run, found: Assessment, hears: Hearing | None) -> Reference | None:
+def second_opinion(run: Run, found: Assessment, hears: Hearing | None) -> SecondOpinion | None:
     """That of the last listener, if there are two. `hears` is against its own part of the baseline."""
     if len(found.listeners) == 1:
         return None
     worse, detail = _whose_loss(run, found.gates, found.evidence, hears)
     metrics = metrics_of(found.listeners[-1].trials)
-    return Reference(
+    return SecondOpinion(
         recogniser=run.header.listeners[-1], worse=worse, detail=detail, metrics=metrics, comparison=hears
     )

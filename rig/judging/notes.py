@@ -95,7 +95,7 @@ def of_channels(run: Run, trials: Sequence[Trial], baseline: Baseline | None) ->
         own = [trial.measures for trial in with_playback if trial.condition == name]
         yield f'In the middle trial under "{name}", {double_talk.describe(own)}.'
     if with_playback and not system.room and "R" not in system.injected_channels:
-        yield "The firmware declares no reference, so it had nothing to cancel the echo with."
+        yield "The firmware declares no echo reference, so it had nothing to cancel the echo with."
 
 
 def miswired(run: Run) -> Iterator[str]:

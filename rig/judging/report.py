@@ -115,7 +115,7 @@ class ClipMoves:
     worse: tuple[str, ...]
 
 
-class Reference(Record):
+class SecondOpinion(Record):
     """The pinned Whisper on the same captures."""
 
     recogniser: RecogniserIdentity
@@ -145,7 +145,7 @@ class Report(Record):
     conditions: dict[str, Metrics] = Field(default_factory=dict)
     comparison: Hearing | None = None  # how it hears against the baseline
     clip_moves: ClipMoves | None = None
-    reference: Reference | None = None
+    reference: SecondOpinion | None = None
     route: Route | None = None
     gates: tuple[GateResult, ...] = ()
     findings: tuple[Finding, ...] = ()
