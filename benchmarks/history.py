@@ -16,10 +16,7 @@ PAIRS = 5  # of runs with and without the history, in turn
 
 
 def full_tier_lines(suite_root: Path) -> Iterator[str]:
-    """Like the suite's one run, but of every clip, and each with scores of its own.
-
-    They are all of one firmware, which is the slowest case: the trend then sums every line.
-    """
+    """Like the suite's one run, but of every clip, and each with scores of its own."""
     suite, rng = load_suite(suite_root), random.Random(0)
     [real] = read_history(suite).entries
     samples = tuple(sorted(fixture.sha256[:8] for fixture in suite.fixtures.values()))
@@ -57,7 +54,6 @@ def history(work: Path) -> Rows:
     run(work / ".rig/history.jsonl")
     with (long := work / "long.jsonl").open("w", encoding="utf-8") as file:
         file.writelines(full_tier_lines(work))
-    first = run(long)
     pairs = [(run(work / f"empty-{number}.jsonl"), run(long)) for number in range(PAIRS)]
     bare_s, bare_mb = median(a.seconds for a, _ in pairs), median(a.peak_mb for a, _ in pairs)
     more_s, more_mb = median(b.seconds - a.seconds for a, b in pairs), median(b.peak_mb for _, b in pairs)
@@ -65,9 +61,4 @@ def history(work: Path) -> Rows:
         f"A run with {LINES:,} lines of history ({long.stat().st_size / 1e6:.0f} MB)",
         f"{more_s:+.2f} s and {more_mb - bare_mb:+.0f} MB, on {bare_s:.1f} s and {bare_mb:.0f} MB",
         "under 0.4 s and 28 MB more",
-    )
-    yield (
-        "The same, the first time that a machine reads them",
-        f"{first.seconds - bare_s:+.2f} s and {first.peak_mb - bare_mb:+.0f} MB",
-        "",
     )

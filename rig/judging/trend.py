@@ -1,9 +1,11 @@
 """Which way the results are drifting, among runs that may be compared."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, pairwise
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
 from statistics import fmean, median
+from typing import TypeVar
 
 from rig.judging.report import Release, Trend
 from rig.recorded_run import Run
@@ -12,8 +14,7 @@ from rig.runs.plan import matches
 from rig.scoring import normalise
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.store.history import History
-from rig.store.history_entry import HistoryEntry, Tally
-from rig.store.outline import Outline, outline_of
+from rig.store.history_entry import Head, HistoryEntry, Tally
 from rig.suite.suite import Suite
 from rig.trial import Trial, by_clip
 
@@ -22,6 +23,7 @@ SHOWN_RELEASES = 12
 # A slide is at least two steps one way with none back. For a signal measure, as shares of its tolerance:
 CREEP_STEP, CREEP_TOTAL = 0.05, 0.25
 PHRASE_STEP, PHRASE_TOTAL = 0.02, 0.1  # the same for the hearing score of a help phrase or an entity
+HeadT = TypeVar("HeadT", bound=Head)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:
@@ -70,78 +72,85 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
     )
 
 
-def needed_for_trends(outlines: Sequence[Outline]) -> list[Outline]:
-    """The runs that `trends` needs whole."""
-    return [run for series in _by_series(outlines) for run in _recent(series)]
-
-
 def entry_of(run: Run, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
     """A run that stopped at its failure is no fair sample, so it adds no counts to the trend."""
     return history_entry(run.header, [] if run.is_cut_short else trials, verdict, suite)
 
 
-def needed_up_to(entry: HistoryEntry, outlines: Sequence[Outline]) -> list[Outline]:
+def needed_for_trends(heads: Sequence[Head]) -> list[Head]:
+    """The runs that `trends` needs whole."""
+    return [head for series in _grouped(heads, _series_of) for head in _recent(series)]
+
+
+def needed_up_to(entry: HistoryEntry, heads: Sequence[Head]) -> list[Head]:
     """The runs that `trend_up_to` needs whole."""
-    return needed_for_trends(_up_to(entry, outlines))
+    return needed_for_trends([*_before(entry, heads), entry])
 
 
 def trends(history: History) -> list[Trend]:
-    whole = {entry.id: entry for entry in history.entries}
-    return [_trend(series, whole) for series in _by_series(history.outlines)]
+    return list(map(_trend, _grouped([entry for entry in history.entries if entry.clips], _series_of)))
 
 
 def narrowed(history: History, pattern: str) -> History:
-    """The history of some fixtures alone. It has to have been read whole."""
+    """The history of some fixtures alone."""
     entries = [
         entry.replaced(
             clips={c: t for c, t in entry.clips.items() if matches(Clip.named(c).fixture, pattern)}
         )
         for entry in history.entries
     ]
-    return History(list(map(outline_of, entries)), entries, history.warnings)
+    return replace(history, entries=entries)
 
 
 def trend_up_to(history: History, entry: HistoryEntry) -> Trend | None:
-    series = _up_to(entry, history.outlines)
-    return _trend(series, {each.id: each for each in (*history.entries, entry)}) if series else None
+    if not (entry.clips and _series_of(entry)):
+        return None
+    return _trend([*(each for each in _before(entry, history.entries) if each.clips), entry])
 
 
-def _by_series(outlines: Sequence[Outline]) -> list[list[Outline]]:
-    series = defaultdict(list)
-    for run in outlines:
-        if run.series:
-            series[run.series].append(run)
-    return list(series.values())
+def _series_of(head: Head) -> Hashable | None:
+    """The same for runs that may be compared. None for one that says nothing about drift."""
+    system, firmware = head.system, head.system.firmware
+    # `rig device --fault` shows in the firmware's version.
+    planted = head.fault or (firmware and firmware.virtual and "fault:" in firmware.version)
+    if planted or head.purpose not in ("run", "baseline", "qualification"):
+        return None
+    # A signal measure keeps its meaning, so its version parts no series.
+    scoring = head.recogniser, head.normaliser_version, head.hearing_version
+    return system.path, system.bench, system.virtual, scoring
 
 
-def _up_to(entry: HistoryEntry, outlines: Sequence[Outline]) -> list[Outline]:
-    """Its series, ending with it. Empty if it is in none."""
-    if not (last := outline_of(entry)).series:
-        return []
-    alike = (run for run in outlines if run.series == last.series and run.id != last.id)
-    return [*(run for run in alike if run.date <= last.date), last]
+def _grouped(runs: Iterable[HeadT], key_of: Callable[[Head], Hashable | None]) -> list[list[HeadT]]:
+    """Without those that have no key."""
+    groups = defaultdict(list)
+    for run in runs:
+        if (key := key_of(run)) is not None:
+            groups[key].append(run)
+    return list(groups.values())
 
 
-def _recent(series: Sequence[Outline]) -> list[Outline]:
-    """The last RECENT_RUNS runs of each thing that the last run measured, however long ago they were."""
-    wanted = dict.fromkeys(series[-1].quantities.split(), RECENT_RUNS)
-    found, of_no_use = [], set()
-    for run in reversed(series):
-        if not wanted:
-            break
-        if run.quantities in of_no_use:
-            continue
-        if shared := wanted.keys() & run.quantities.split():
-            found.append(run)
-            wanted = {mark: left for mark, due in wanted.items() if (left := due - (mark in shared))}
-        else:
-            of_no_use.add(run.quantities)
-    return found[::-1]
+def _before(entry: HistoryEntry, runs: Iterable[HeadT]) -> list[HeadT]:
+    """The earlier runs of its series."""
+    series = _series_of(entry)
+    return [
+        run for run in runs if run.id != entry.id and run.date <= entry.date and _series_of(run) == series
+    ]
 
 
-def _trend(series: Sequence[Outline], whole: Mapping[str, HistoryEntry]) -> Trend:
-    releases = [list(runs) for _, runs in groupby(series, lambda run: (run.firmware, run.selection))]
-    entries = [whole[run.id] for run in _recent(series)]
+def _recent(series: Sequence[Head]) -> Iterator[Head]:
+    """Counted apart, so that neither smoke runs nor runs of a few clips crowd out the others."""
+    for of_one_tier in _grouped(series, lambda run: run.tier):
+        yield from of_one_tier[-RECENT_RUNS:]
+    yield from [run for run in series if run.samples == series[-1].samples][-RECENT_RUNS:]
+    yield from [list(runs)[-1] for _, runs in groupby(series, _firmware)][-SHOWN_RELEASES:]
+
+
+def _firmware(head: Head) -> str:
+    return str(head.system.firmware or "no device")
+
+
+def _trend(entries: Sequence[HistoryEntry]) -> Trend:
+    releases = [list(runs) for _, runs in groupby(entries, lambda run: (_firmware(run), _selection(run)))]
     system = entries[-1].system
     title = system.path + (f' on bench "{system.bench}"' if system.bench else "")
     title += ", virtual device" if system.bench and system.virtual else ""
@@ -150,20 +159,20 @@ def _trend(series: Sequence[Outline], whole: Mapping[str, HistoryEntry]) -> Tren
     return Trend(title, tuple(map(_release, releases[-SHOWN_RELEASES:])), warnings)
 
 
-def _release(runs: Sequence[Outline]) -> Release:
-    calls = {clip for run in runs for clip in run.help_hearing}
-    phrases = (_mean(run.help_hearing.get(clip) for run in runs) for clip in calls)
+def _release(runs: Sequence[HistoryEntry]) -> Release:
+    last, tallies = runs[-1], [tally for run in runs for tally in run.clips.values()]
+    phrases = (_mean(run.clips[clip].help_hearing for run in runs) for clip in last.clips)
     return Release(
-        firmware=runs[0].firmware,
-        date=runs[-1].date,
+        firmware=_firmware(last),
+        date=last.date,
         runs=len(runs),
-        clips=runs[0].clips,
-        passed=sum(run.passed for run in runs),
-        trials=sum(run.trials for run in runs),
-        level_db=runs[-1].level_db,
-        verdict=runs[-1].verdict,
-        decision=runs[-1].decision,
-        hearing=_mean(chain.from_iterable(run.hearing for run in runs)),
+        clips=len(last.clips),
+        passed=sum(tally.passed for tally in tallies),
+        trials=sum(tally.runs for tally in tallies),
+        level_db=last.signal.get("level_db"),
+        verdict=last.verdict,
+        decision=last.decision,
+        hearing=_mean(tally.hearing for tally in tallies),
         help_hearing=min((score for score in phrases if score is not None), default=None),
     )
 
@@ -196,11 +205,10 @@ def _sliding_clips(entries: Sequence[HistoryEntry]) -> Iterator[str]:
 
 def _sliding_phrases(entries: Sequence[HistoryEntry]) -> Iterator[str]:
     """The history holds no words, so an entity goes by its place among the fixture's, by name."""
-    alike = [entry for entry in entries if entry.hearing_version == entries[-1].hearing_version]
     for clip, now in entries[-1].clips.items():
         if now.help_hearing is None and not now.entity_hearing:
             continue
-        found = (entry.clips[clip] for entry in alike if clip in entry.clips)
+        found = (entry.clips[clip] for entry in entries if clip in entry.clips)
         same = [t for t in found if (t.stimulus, t.answer_hash) == (now.stimulus, now.answer_hash)]
         tallies = [tally for tally in same if tally.hearing is not None][-RECENT_RUNS:]
         series = {"the help phrase": [t.help_hearing for t in tallies if t.help_hearing is not None]}

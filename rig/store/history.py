@@ -1,48 +1,28 @@
-"""The history: one line for each run, shared by any number of writers.
+"""The history: one line for each run, shared by any number of writers. It may be edited or joined."""
 
-It is read a block at a time. A full block's outlines are cached by its content, so that a line is parsed
-once, and the file may still be edited, joined or replaced.
-"""
-
-import hashlib
 import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import IO
 
 from filelock import FileLock
-from pydantic import ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from rig.files import write_atomically
-from rig.schema import Record
-from rig.store import outline
-from rig.store.cache import Cache
-from rig.store.history_entry import HistoryEntry, Tally
-from rig.store.outline import Outline, outline_of
-from rig.suite.suite import Suite, state_dir
+from rig.store.history_entry import Head, HistoryEntry, Tally
+from rig.suite.suite import STATE, Suite, state_dir
 from rig.text import count
 
-BLOCK_BYTES = 1 << 19  # some 25 runs of 120 clips: what follows the last full block is parsed each time
-_START_BYTES = 1024
-Choose = Callable[[Sequence[Outline]], Iterable[Outline]]  # the runs to read whole, out of all by date
+Choose = Callable[[Sequence[Head]], Iterable[Head]]  # the runs to read whole, out of those with clips
 
 
 @dataclass(frozen=True)
 class History:
-    outlines: list[Outline]  # of every run, by date
+    heads: list[Head]  # of every run, by date
     entries: list[HistoryEntry]  # of the runs that were chosen, by date
     warnings: list[str]
-
-
-class _Block(Record):
-    model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
-
-    lines: list[tuple[int, int, Outline]]  # where each starts in the block, and its length
-    unreadable: int
 
 
 def history_path(suite: Suite) -> Path:
@@ -50,7 +30,7 @@ def history_path(suite: Suite) -> Path:
         return Path(named)
     if suite.config.history:
         return suite.root / Path(suite.config.history).expanduser()
-    return state_dir(suite.root) / "history.jsonl"
+    return suite.root / STATE / "history.jsonl"
 
 
 def append(path: Path, entry: HistoryEntry) -> None:
@@ -91,68 +71,47 @@ def read_history(suite: Suite, choose: Choose = list) -> History:
             return _read(file, path, choose)
     except OSError as error:
         return _out_of_reach(error)
-    except ValidationError:  # of a line that was readable a moment before
-        return History([], [], [f"{path} was rewritten while it was read, so there is no trend."])
 
 
 def add_to_history(suite: Suite, entry: HistoryEntry, choose: Choose = lambda _: ()) -> History:
     """Returns the history with the entry in it."""
     try:
-        append(history_path(suite), entry)
+        if (path := history_path(suite)).parent == suite.root / STATE:
+            state_dir(suite.root)  # which keeps it out of git
+        append(path, entry)
     except OSError as error:
         return _out_of_reach(error)
     return read_history(suite, choose)
 
 
 def _read(file: IO[bytes], path: Path, choose: Choose) -> History:
-    by_id, places, unreadable = {}, {}, 0  # a resumed run counts once, as it last stood
-    for block_start, block in _blocks(file):
-        unreadable += block.unreadable
-        for start, length, run in block.lines:
-            by_id[run.id], places[run.id] = run, (block_start + start, length)
-    outlines = sorted(by_id.values(), key=lambda run: run.date)
-    chosen, entries = {run.id for run in choose(outlines)}, []
-    for start, length in (places[run.id] for run in outlines if run.id in chosen):
-        file.seek(start)
-        entries.append(HistoryEntry.model_validate_json(file.read(length)))
-    warnings = [f"{path} has {count(unreadable, 'unreadable line')}."] if unreadable else []
-    return History(outlines, entries, warnings)
-
-
-def _blocks(file: IO[bytes]) -> Iterator[tuple[int, _Block]]:
-    """Each with where it starts. They end at the end of a line, so a later line moves none of them."""
-    start = 0
-    while len(content := file.read(BLOCK_BYTES) + file.readline()) > BLOCK_BYTES and content.endswith(b"\n"):
-        yield start, _cached(content)
-        start += len(content)
-    yield start, _parsed(content)
-
-
-def _cached(content: bytes) -> _Block:
-    """Its start names a run, which tells it from other blocks. A CRC shows an edit, and is quick."""
-    name = hashlib.sha256(content[:_START_BYTES]).hexdigest()
-    variant = f"{len(content)} {zlib.crc32(content)} {_reader()}"
-    stored = Cache("history", enabled=True).remember_bytes(
-        name, variant, lambda: _parsed(content).model_dump_json().encode()
-    )
-    return _Block.model_validate_json(stored)
-
-
-@cache
-def _reader() -> str:
-    """Another version of the rig may share the cache, and be able to read other lines."""
-    return f"{outline.VERSION} {HistoryEntry.model_json_schema()}"
-
-
-def _parsed(content: bytes) -> _Block:
-    lines, unreadable, start = [], 0, 0
-    for line in content.splitlines(keepends=True):
+    by_id, starts, end, unreadable = {}, {}, 0, 0  # a resumed run counts once, as it last stood
+    for line in file:
         try:
-            lines.append((start, len(line), outline_of(HistoryEntry.model_validate_json(line))))
+            head = _head_of(line)
+            by_id[head.id], starts[head.id] = head, None if b'"clips":{}' in line else end
         except ValidationError:
             unreadable += bool(line.strip())
-        start += len(line)
-    return _Block(lines=lines, unreadable=unreadable)
+        end += len(line)
+    heads, entries = sorted(by_id.values(), key=lambda head: head.date), []
+    with_clips = {head.id: start for head in heads if (start := starts[head.id]) is not None}
+    chosen = {head.id for head in choose([by_id[name] for name in with_clips])}
+    for name in filter(chosen.__contains__, with_clips):
+        file.seek(with_clips[name])
+        try:
+            entries.append(HistoryEntry.model_validate_json(file.readline()))
+        except ValidationError:
+            unreadable += 1
+    warnings = [f"{path} has {count(unreadable, 'unreadable line')}."] if unreadable else []
+    return History(heads, entries, warnings)
+
+
+def _head_of(line: bytes) -> Head:
+    """Even to pass over the clips would double the time, so a line as the rig wrote it is cut before them."""
+    if line.endswith(b"}}\n"):  # or else a writer was killed, or another program has saved it
+        with suppress(ValidationError):
+            return Head.model_validate_json(line.partition(b',"clips":')[0] + b"}")
+    return Head.model_validate_json(line)
 
 
 def _out_of_reach(error: OSError) -> History:

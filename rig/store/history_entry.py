@@ -19,7 +19,9 @@ class Tally(Record):
     entity_hearing: tuple[float, ...] = ()
 
 
-class HistoryEntry(Record):
+class Head(Record):
+    """What says which run a line is of. The rest, which is mostly its clips, is twenty times as long."""
+
     format: Literal[1] = 1
     id: str
     date: datetime
@@ -34,5 +36,8 @@ class HistoryEntry(Record):
     verdict: str
     decision: str | None
     samples: tuple[str, ...]  # the start of each fixture's hash
+
+
+class HistoryEntry(Head):
     clips: dict[str, Tally]
     signal: dict[str, float]  # the median of each measure over the run's trials

@@ -50,7 +50,7 @@ def audit_run(
     return {
         "skipped": skipped(suite, run, trials) if run else no_run,
         "overlap": search if isinstance(search, Audit) else overlap(search, trials),
-        "evaluation_count": evaluation_count(suite, history.outlines),
+        "evaluation_count": evaluation_count(suite, history.heads),
         "reference_hash": answer_hash(suite, run) if run else no_run,
         "distribution": material.distribution,
     }

@@ -8,7 +8,7 @@ from rig.gates.suite import GatedSuite
 from rig.judging.report import Audit
 from rig.recorded_run import Run
 from rig.runs.plan import why_left_out
-from rig.store.outline import Outline
+from rig.store.history_entry import Head
 from rig.text import count, names
 from rig.trial import Trial
 
@@ -45,12 +45,10 @@ def skipped(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> Audit:
     return Audit(status="found" if invalid or unasked else "clean", summary=summary, details=details)
 
 
-def evaluation_count(suite: GatedSuite, history: Sequence[Outline]) -> Audit:
+def evaluation_count(suite: GatedSuite, history: Sequence[Head]) -> Audit:
     """Any run that played one of these fixtures is a use, so adding or renaming one does not start afresh."""
     samples = {fixture.sha256[:8] for fixture in suite.fixtures.values()}
-    sets = {entry.samples for entry in history}  # most runs play the same few
-    overlapping = {each for each in sets if not samples.isdisjoint(each.split())}
-    uses = [entry for entry in history if entry.samples in overlapping]
+    uses = [entry for entry in history if not samples.isdisjoint(entry.samples)]
     settings = suite.config.audit
     budget = settings.budget if settings.locked else None
     details: dict[str, object] = {"runs": len(uses), "locked": settings.locked, "budget": budget}
