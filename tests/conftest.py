@@ -17,7 +17,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy rea
 signal.signal(signal.SIGINT, signal.default_int_handler)
 tune_process()  # as the command does, since most tests call it in this process
 USER_CACHE = cache_dir()
-MEASURES = Path("cache/results-1/measures")  # in a test's folder
+MEASURES = Path("cache/results-2/measures.sqlite")  # in a test's folder
 OUTSIDE_SETTINGS = (
     "CI",
     "GITHUB_STEP_SUMMARY",
@@ -93,11 +93,11 @@ def shared_measures(made_once, _template, tmp_path):
     what the cache holds. Transcripts stay apart, since tests give the stand-in other ways to hear.
     """
     shared = made_once(
-        "measures", lambda folder: shutil.copytree(_template / MEASURES, folder, dirs_exist_ok=True)
+        "measures", lambda folder: shutil.copyfile(_template / MEASURES, folder / MEASURES.name)
     )
     (tmp_path / MEASURES).parent.mkdir(parents=True, exist_ok=True)
     if sys.platform != "win32":  # where a link takes a privilege
-        (tmp_path / MEASURES).symlink_to(shared)
+        (tmp_path / MEASURES).symlink_to(shared / MEASURES.name)
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from rig.runs.transcriber import Transcriber
 from rig.runs.under_test import folder_for, require_dsp
 from rig.scoring import hearing
 from rig.signal import measures
-from rig.store.eviction import cache_limit
+from rig.store.cache import cache_limit
 
 
 @dataclass(frozen=True)

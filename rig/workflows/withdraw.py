@@ -133,8 +133,7 @@ def _erase(root: Path, index: Index) -> Cleaning:
 
     def clear_cache(_: Path) -> list[str]:
         """An entry is filed under its capture's hash, and a deleted run takes that link with it."""
-        cleared = holdings.transcripts().clear()
-        return [f"every cached transcript ({cleared:,}), so the next run is slower"] * bool(cleared)
+        return ["every cached transcript, so the next run is slower"] * holdings.transcripts().clear()
 
     def clear_history(_: Path) -> list[str]:
         config, source = load_config(root)
