@@ -5,9 +5,10 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
+
+from rapidfuzz import fuzz, process
 
 from rig.errors import RigError
 from rig.files import read_text, refuse_git_leftovers
@@ -15,6 +16,8 @@ from rig.files import read_text, refuse_git_leftovers
 MAX_BYTES = 64 << 20
 MAX_ROWS = 200_000
 _TITLE_ROWS = 20
+_ALIKE_PERCENT = 80  # a wrong letter in five
+_SHORTEST_START = 4  # letters of a name that stand for it, as "help" does for help_phrase
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Columns:
     required: Sequence[str]
     optional: Sequence[str] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
-    lookalikes: Mapping[str, str] = field(default_factory=dict)  # a pattern for names that may mean it
+    lookalikes: Mapping[str, str] = field(default_factory=dict)  # a pattern for other words that may mean it
     only_with: Mapping[str, str] = field(default_factory=dict)  # without that other column, it is not used
 
     def name_of(self, cell: str) -> str:
@@ -41,13 +44,16 @@ class Columns:
         return [name for name in every if name not in self.only_with or self.only_with[name] in header]
 
     def resembling(self, name: str, absent: Sequence[str]) -> str | None:
+        """The one that it misspells or cuts short, or else has other words for."""
         bare = self.name_of(re.sub(r"\(.*?\)|\[.*?\]|[?*:]", " ", name).strip("_ "))
-        near = get_close_matches(bare, absent, n=1, cutoff=0.8)
-        near += [each for each in absent if len(bare) > 3 and each.startswith(bare.removesuffix("y"))]
-        near += [
-            each for each in absent if each in self.lookalikes and re.search(self.lookalikes[each], bare)
-        ]
-        return near[0] if near else None
+        length = None if "_" in bare else max(len(bare), _SHORTEST_START)  # one word may be a name's start
+        starts = {each: each[:length] for each in absent}
+        if near := process.extractOne(bare, starts, scorer=fuzz.ratio, score_cutoff=_ALIKE_PERCENT):
+            return near[2]
+        return next(
+            (each for each, words in self.lookalikes.items() if each in absent and re.search(words, bare)),
+            None,
+        )
 
 
 @dataclass(frozen=True)
