@@ -1,28 +1,30 @@
 """An earlier verdict leaves --out before anything else happens.
 
-The real parser and the rig take a second to load. A signal in that second, or a mistyped option, would end
-the command with the last one's PASS still there for a script to read.
+The rig takes a second to load. A signal in that second, or a mistyped option, would end the command with the
+last one's PASS still there for a script to read.
 """
 
-from argparse import ArgumentError, ArgumentParser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from typer.core import TyperCommand, TyperGroup
 
 from rig.errors import RigError
 
 _WITH_A_VERDICT = ("run", "judge", "soak", "qualify", "prove", "compare")
 
 
-def clear_out(arguments: Sequence[str]) -> None:
-    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("-C", dest="directory", type=Path, default=Path())
-    parser.add_argument("--out")
-    parser.add_argument("command", nargs="?")
-    with suppress(ArgumentError, RigError, OSError):  # the command itself will say what is wrong
-        given, rest = parser.parse_known_args(arguments)
-        if given.out and given.command in _WITH_A_VERDICT and not {"-h", "--help"} & set(rest):
-            _clear(given.directory / given.out, given.command)
+def clear_out(rig: TyperGroup, arguments: Sequence[str]) -> None:
+    # With the other flags, `--pipeline $UNSET --out DIR` would take --out as the pipeline.
+    flags = [flag for flag in (*rig.params, *rig.commands["run"].params) if flag.name in ("directory", "out")]
+    given = TyperCommand("rig", params=flags).make_context(
+        "rig", list(arguments), resilient_parsing=True, ignore_unknown_options=True
+    )
+    command = next((word for word in given.args if not word.startswith("-")), None)
+    if given.params["out"] and command in _WITH_A_VERDICT and not {"-h", "--help"} & set(arguments):
+        with suppress(RigError, OSError):  # the command itself will say what is wrong
+            _clear(Path(given.params["directory"] or "", given.params["out"]), command)
 
 
 def _clear(folder: Path, command: str) -> None:
