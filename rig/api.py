@@ -9,11 +9,11 @@ from pathlib import Path
 from rig.errors import RigError
 from rig.judging.report import Report
 from rig.options import Options
+from rig.privacy.settling import settle
 from rig.runs.job import Job
 from rig.schema import validated
 from rig.workflows.judge import judge_again
 from rig.workflows.run import execute
-from rig.workflows.settling import settle
 
 __all__ = ["Report", "Result", "RigError", "judge", "run"]
 

@@ -2,13 +2,13 @@
 
 import io
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rig import invocation
 from rig.cli import baseline, bench, field, fixtures, release, results, running, storage
@@ -33,6 +33,10 @@ COMMANDS_BY_USER = {
 # While git tracks a restricted file, only the first two run. The others leave a report that says so.
 _MEND_GIT = (["fixtures", "restrict"], ["fixtures", "withdraw"])
 _CHECK_GIT_THEMSELVES = ("run", "judge")
+# These leave a withdrawal or a restriction unfinished, and say so. Any other command finishes it first.
+_ONLY_READ = (
+    ["fixtures", "list"], ["fixtures", "verify"], ["trend"], ["audit"], ["score"], ["verify"], ["doctor"],
+)  # fmt: skip
 
 
 class _GroupedByUser(AsTyped):
@@ -90,11 +94,14 @@ def _start(
     invocation.enter(directory)
     if _may_hold_residents() and not {"-h", "--help"} & set(sys.argv):
         from rig.privacy.git import require_untracked
+        from rig.privacy.settling import settle, unsettled
         from rig.reports.screen import warn
-        from rig.workflows.settling import settle
 
-        warn(settle(Path()), stderr=True)
         words = sys.argv[sys.argv.index(context.invoked_subcommand or "") :]
+        only_reads = (words[0] == "prune" and "--dry-run" in words) or any(
+            words[: len(each)] == each for each in _ONLY_READ
+        )
+        warn(unsettled(Path()) if only_reads else settle(Path()), stderr=True)
         if words[:2] not in _MEND_GIT and words[0] not in _CHECK_GIT_THEMSELVES:
             require_untracked(Path())
 
@@ -108,9 +115,9 @@ def _may_hold_residents() -> bool:
 
 
 @cache
-def _command() -> Callable[..., object]:
+def _command() -> TyperGroup:
     """Typer would build every command again on each call of `app`."""
-    return typer.main.get_command(app)
+    return typer.main.get_group(app)
 
 
 def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
@@ -118,7 +125,7 @@ def main(make_recogniser: "MakeRecogniser | None" = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     bisecting = "--bisect" in sys.argv
     try:
-        clear_out(sys.argv[1:])
+        clear_out(_command(), sys.argv[1:])
         with interruptible():
             _command()(prog_name="rig", obj=make_recogniser)
     except KeyboardInterrupt as interrupt:

@@ -45,7 +45,7 @@ PATH = _flag(
 )
 RUNS = _flag("runs", int, "Repetitions of each clip, in place of those in gates.yaml.", "N")
 SEED = _flag("seed", int, "Seeds each repetition's offset, gain and noise floor. Default: 0.", "N")
-PIPELINE = _flag("pipeline", str, "A program as the virtual device's audio path (s16le in and out).", "CMD")
+PIPELINE = _flag("pipeline", str, "A program as the virtual device's DSP (s16le in and out).", "CMD")
 FAULT = _flag(
     "fault",
     str,

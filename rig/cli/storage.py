@@ -48,7 +48,7 @@ def keep(
       rig keep runs/20270114-093012-acoustic
     """
     from rig.reports.screen import say
-    from rig.workflows.keeping import keep
+    from rig.workflows.keep import keep
 
     keep(folders, undo=undo)
     for folder in folders:

@@ -40,7 +40,7 @@ def _tracked_in(folder: Path) -> list[Path]:
     return []
 
 
-def _played_one_of(folder: Path, restricted: Sequence[Fixture]) -> bool:
+def played_one_of(folder: Path, restricted: Sequence[Fixture]) -> bool:
     with suppress(RigError, OSError):
         stimuli = read_journal(folder).header.stimuli
         return any(stimuli.get(fixture.id) == fixture.sha256[:16] for fixture in restricted)
@@ -88,7 +88,7 @@ def tracked(root: Path) -> list[Path]:
     files, apart = _tracked_in(root), restricted_folder(root)
     once_public = {root / INDEX.parent / f"{fixture.id}.wav" for fixture in restricted}
     runs = {file.parent for file in files if file.name == directory.JOURNAL and restricted}
-    runs = {folder for folder in runs if _played_one_of(folder, restricted)}
+    runs = {folder for folder in runs if played_one_of(folder, restricted)}
     found = [
         file
         for file in files

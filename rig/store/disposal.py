@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import Timeout, lock_descriptor, unlock_descriptor
 
 from rig.files import PARTIAL, is_link
 from rig.options import DEVICE_PATHS
@@ -86,11 +86,17 @@ def _add_run(found: Contents, folder: Path, more: tuple[str, ...], *, with_runs_
 
 @contextmanager
 def _locked(contents: Contents) -> Iterator[None]:
-    """Raises filelock.Timeout if a command is at work in any part of it."""
+    """Raises filelock.Timeout if a command is at work in any part of it.
+
+    A FileLock would empty or delete the lock's file, and a dry run changes nothing.
+    """
     with ExitStack() as held:
-        for file in contents.files:
-            if file.name == LOCK:
-                held.enter_context(FileLock(file, timeout=0))
+        for path in (path for path in contents.files if path.name == LOCK):
+            with suppress(FileNotFoundError):  # on Windows, it goes when its command ends
+                descriptor = held.enter_context(path.open("r+b")).fileno()
+                if not lock_descriptor(descriptor, blocking=False):
+                    raise Timeout(str(path))
+                held.callback(unlock_descriptor, descriptor)
         yield
 
 

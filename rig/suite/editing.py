@@ -4,7 +4,7 @@ import hashlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +83,12 @@ def change_baseline(root: Path, path: Path, change: Callable[[Baseline], Baselin
         as_read.require_unchanged(path)
         write_baseline(path, changed)
     return True
+
+
+def require_known(ids: Sequence[str], known: Collection[str]) -> None:
+    for name in ids:
+        if name not in known:
+            raise RigError(f'There is no fixture "{name}". {did_you_mean(name, known)}')
 
 
 def key_in(mapping: Any, name: str) -> str:
@@ -202,11 +208,8 @@ def waive(root: Path, ids: Sequence[str], why: str | None) -> list[Fixture]:
         what = f'"{why}", which is no reason' if why and why.strip() else "empty"
         raise RigError(f"--why is {what}. Say why this failure is accepted, or undo a waiver with --lift.")
     with editing(root) as (index, document):
-        fixtures = [fixture.id for fixture in index.fixtures]
-        for fixture_id in ids:
-            if fixture_id not in fixtures:
-                raise RigError(f'There is no fixture "{fixture_id}". {did_you_mean(fixture_id, fixtures)}')
-        for fixture_id, entry in zip(fixtures, entries(document, "fixtures"), strict=True):
+        require_known(ids, index.by_id)
+        for fixture_id, entry in zip(index.by_id, entries(document, "fixtures"), strict=True):
             if fixture_id in ids and why:
                 entry[key_in(entry, "waiver")] = why.strip()
             elif fixture_id in ids:

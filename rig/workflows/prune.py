@@ -11,9 +11,9 @@ from filelock import Timeout
 from rig.errors import RigError, describe
 from rig.store import disposal
 from rig.store.directory import KEEP
+from rig.store.retention import Stored, survey
 from rig.store.sizes import parse_size
 from rig.suite.suite import require_suite
-from rig.workflows.keeping import Stored, survey
 
 _HOURS = {"h": 1, "hour": 1, "d": 24, "day": 24, "w": 168, "week": 168}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Audit
+from rig.privacy.quotes import without_quote
 from rig.recorded_run import Run
 from rig.runs.plan import why_left_out
 from rig.store.history_entry import Head
@@ -17,7 +18,8 @@ def skipped(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> Audit:
     """Clean when all that is left out was left out on request."""
     options, fixtures = run.header.options, suite.fixtures
     planned = {key.fixture for key in run.header.plan}
-    invalid = {trial.fixture: trial.reasons[0] for trial in trials if trial.outcome == "invalid"}
+    # The device may have repeated words whose withdrawal is not finished.
+    invalid = {t.fixture: without_quote(t.reasons[0]) for t in trials if t.outcome == "invalid"}
     reasons, unasked = defaultdict(list), False
     for name, fixture in fixtures.items():
         if name in invalid:

@@ -1,4 +1,4 @@
-"""What `rig prune` has to leave in runs/, and why. `rig keep` adds to it."""
+"""What `rig prune` has to leave in runs/, and why."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -26,22 +26,6 @@ class Stored:
     began: datetime  # by its name, in local time: a copy or a withdrawal changes the times of its files
     number: int  # among those that began in the same second
     contents: disposal.Contents
-
-
-def keep(run_folders: Sequence[Path], *, undo: bool = False) -> None:
-    """Marks all of them, or none."""
-    for folder in run_folders:
-        if not folder.is_dir():
-            raise RigError(f"{folder} is not a directory. Name a run's, as in {folders.RUNS}/DATE-TIME-PATH.")
-        if not (OWN_NAME.fullmatch(folder.resolve().name) or (folder / JOURNAL).exists()):
-            raise RigError(
-                f"{folder} is not a run directory. `rig prune` removes only those that the rig named itself."
-            )
-    for folder in run_folders:
-        if undo:
-            (folder / KEEP).unlink(missing_ok=True)
-        else:
-            (folder / KEEP).touch()
 
 
 def survey(root: Path) -> tuple[list[Stored], dict[Path, str]]:
