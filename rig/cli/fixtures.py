@@ -62,10 +62,13 @@ def import_(given: Given, manifest: Annotated[Path, typer.Argument(metavar="MANI
     Example:
       rig fixtures import recordings/manifest.csv --consent study-12
     """
+    from rig.privacy.consent import Sharing
     from rig.reports.fixtures import show_imported
-    from rig.workflows.add import import_table, what_stops_a_run
+    from rig.workflows.add import what_stops_a_run
+    from rig.workflows.import_fixtures import import_fixtures
 
-    added, warnings = import_table(HERE, manifest, **given.flags)
+    sharing = Sharing.of_flags(**given.pick(flags.SHARING))
+    added, warnings = import_fixtures(HERE, manifest, given.flags[flags.CONSENT], sharing)
     show_imported(HERE, added, [*warnings, *what_stops_a_run(HERE)])
 
 

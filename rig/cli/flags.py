@@ -69,7 +69,7 @@ ACCEPTING = (
     _flag("accept_defect", list[str], "Accept a new defect, such as lost. May be repeated.", "NAME"),
 )
 
-CONSENT = _flag("consent", str, "A reference to the consent or licence.", "REF", default=...)
+CONSENT = _flag("consent", str, "The consent form or licence that covers it.", "REF", default=...)
 SHARING = (
     _switch("public", "Its consent or licence lets its audio and words into git and shared output."),
     _switch("restricted", "Keep them out, even if it is synthetic. For a person, this is the default."),

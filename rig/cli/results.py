@@ -41,7 +41,7 @@ def score(
 ) -> None:
     """Count the word errors in transcripts made elsewhere.
 
-    It takes a table with id, reference and hypothesis, or a CAFA-IVR trial table.
+    It takes a table with id, reference (the expected text) and hypothesis, or a CAFA-IVR trial table.
 
     \b
     Example:

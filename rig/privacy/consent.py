@@ -12,7 +12,7 @@ from rig.audio.decode import Recording, read_recording
 from rig.audio.samples import Samples, sample_hash
 from rig.errors import RigError
 from rig.privacy import sketches
-from rig.schema import validated
+from rig.schema import Section, validated
 from rig.suite.fixtures import INDEX, Expectation, Fixture, Index, Tombstone, load_index, read_samples
 from rig.text import names
 
@@ -32,11 +32,25 @@ def has_restricted(root: Path) -> bool:
         return True
 
 
-def is_restricted(*, restricted: bool | None, public: bool | None, synthetic: bool) -> bool:
-    """For a new fixture, from what was said of it. A person's recording is, until somebody says otherwise."""
-    if restricted or public is False:
-        return True
-    return not (public or restricted is False or synthetic)
+class Sharing(Section):
+    """What flags, or a manifest's row, say of who may hear a new fixture. None is for nothing said."""
+
+    restricted: bool | None = None
+    public: bool | None = None
+    synthetic: bool = False
+
+    @classmethod
+    def of_flags(cls, *, restricted: bool, public: bool) -> "Sharing":
+        if restricted and public:
+            raise RigError("Give --public or --restricted, not both.")
+        return cls(restricted=restricted or None, public=public or None)
+
+    @property
+    def is_restricted(self) -> bool:
+        """A person's recording is, until somebody says otherwise."""
+        if self.restricted or self.public is False:
+            return True
+        return not (self.public or self.restricted is False or self.synthetic)
 
 
 def sketch_of(root: Path, known: Fixture | Tombstone) -> str:

@@ -2,9 +2,13 @@
 
 import re
 
+from rich.filesize import decimal as show_size
+
 from rig.errors import RigError
 
-BLOCK_BYTES = 4096  # the least that a file takes on most disks
+__all__ = ["on_disk", "parse_size", "show_size"]
+
+_BLOCK_BYTES = 4096  # the least that a file takes on most disks
 _UNITS = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
@@ -20,15 +24,6 @@ def parse_size(text: str, name: str) -> int:
     return round(float(number) * (1024 ** ("kmgt".index(unit) + 1) if binary else _UNITS[unit]))
 
 
-def show_size(size_bytes: int) -> str:
-    """
-    >>> show_size(4096), show_size(52_400_000)
-    ('4.1 kB', '52.4 MB')
-    """
-    unit = next((unit for unit in "tgm" if size_bytes >= _UNITS[unit]), "k")
-    return f"{size_bytes / _UNITS[unit]:.1f} {unit if unit == 'k' else unit.upper()}B"
-
-
 def on_disk(size_bytes: int) -> int:
     """What a file of that length takes, in whole blocks."""
-    return -(-size_bytes // BLOCK_BYTES) * BLOCK_BYTES
+    return -(-size_bytes // _BLOCK_BYTES) * _BLOCK_BYTES

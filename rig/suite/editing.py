@@ -1,45 +1,31 @@
 """Changing a suite's fixtures. Each change is all or nothing: the index is replaced last, in one step."""
 
 import hashlib
-import re
-import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
 
 from rig import yamlfile
-from rig.audio.decode import Recording
-from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
 from rig.baseline.file import Baseline, read_baseline, write_baseline
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead, keep_out_of_git, write_atomically
-from rig.privacy.text import Private
 from rig.schema import says_no
 from rig.suite.fixtures import (
     INDEX,
     RESTRICTED,
-    Expectation,
     Fixture,
     Index,
-    Provenance,
     Words,
     audio_path,
     load_index,
     restricted_folder,
     words_path,
 )
-from rig.suite.suite import STAGING, state_dir
-
-_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³])\.", re.IGNORECASE)
-
-
-Admit = Callable[[Fixture, Recording], Fixture]  # raises RigError to refuse one
+from rig.suite.suite import state_dir
 
 
 @dataclass(frozen=True)
@@ -47,14 +33,6 @@ class Added:
     fixture: Fixture
     warnings: tuple[str, ...]
     original: Path | None
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What new fixtures are held to, from the layers above this one."""
-
-    help_phrases: Sequence[str]  # of gates.yaml
-    admission: Callable[[Index], Admit]
 
 
 def suite_lock(root: Path) -> FileLock:
@@ -106,82 +84,6 @@ def entries(document: Any, name: str) -> list[Any]:
 def ignore_restricted(root: Path) -> None:
     """From the folder above, since a .gitignore that is itself ignored reaches no clone."""
     keep_out_of_git(root / INDEX.parent, (f"/{RESTRICTED.name}/",))
-
-
-class Batch:
-    """New fixtures, whose audio waits outside fixtures/ until all of them are known to be good."""
-
-    def __init__(self, root: Path, index: Index, staging: Path, rules: Rules) -> None:
-        fixtures = {fixture.id: fixture for fixture in index.fixtures}
-        self.added: list[Added] = []
-        self.help_phrases = {*rules.help_phrases, *(f.help_phrase for f in index.fixtures if f.help_phrase)}
-        self._root, self._staging, self._admit = root, staging, rules.admission(index)
-        self._ids = {fixture_id.casefold() for fixture_id in fixtures}
-        self._id_by_hash = {fixture.sha256: fixture.id for fixture in fixtures.values()}
-        self._in_slice = Counter(f.slice for f in fixtures.values() if not f.help_phrase)
-        self._in_smoke = Counter(f.slice for f in fixtures.values() if f.smoke and not f.help_phrase)
-        self._slices = {fixture.slice.casefold(): fixture.slice for fixture in fixtures.values()}
-
-    def add(self, expected: Expectation, recording: Recording, source: str) -> None:
-        sha256, path = sample_hash(recording.samples), audio_path(self._root, expected)
-        if expected.id.casefold() in self._ids:
-            raise RigError(f'the id "{expected.id}" is taken. Samples never change: give new audio a new id.')
-        reserved = f"Windows can have no file named {path.name}, since that names a device there"
-        if _DEVICE_NAME.match(path.name) and sys.platform == "win32":
-            raise RigError(f"{reserved}. Choose another id.")
-        if path.exists() and sample_hash(read_wav(path)) != sha256:
-            raise RigError(f"{path} is in the way: it is no fixture, and holds other audio. Move it.")
-        slice_name = self._slices.setdefault(expected.slice.casefold(), expected.slice)
-        fixture = Fixture(
-            **expected.model_dump() | {"slice": slice_name},
-            smoke=not expected.help_phrase and self._joins_smoke(slice_name),
-            duration_s=round(len(recording.samples) / RATE_HZ, 3),
-            sha256=sha256,
-            provenance=Provenance(
-                source=source, original_sha256=recording.original_sha256, steps=recording.steps
-            ),
-        )
-        fixture = self._admit(fixture, recording)
-        if phrase := expected.unclaimed_phrase(self.help_phrases):
-            raise RigError(
-                Private("its text holds one of the suite's help phrases", f'its text holds "{phrase}"'),
-                "If it is a call, give its help phrase. If it is not, mark it with --near-miss, "
-                "or in a manifest's column near_miss.",
-            )
-        self._ids.add(expected.id.casefold())
-        warnings = recording.warnings + ((reserved,) if _DEVICE_NAME.match(path.name) else ())
-        if (twin := self._id_by_hash.setdefault(sha256, expected.id)) != expected.id:
-            warnings += (f'it has the same samples as "{twin}"',)
-        write_wav(self._staging / path.name, recording.samples)
-        self.added.append(Added(fixture, warnings, recording.file))
-
-    def _joins_smoke(self, slice_name: str) -> bool:
-        """Decided once and stored, so that the tier holds a third of each slice and never reshuffles."""
-        self._in_slice[slice_name] += 1
-        joins = 3 * self._in_smoke[slice_name] < self._in_slice[slice_name]
-        self._in_smoke[slice_name] += joins
-        return joins
-
-
-def add_all(root: Path, rules: Rules, fill: Callable[[Batch], None]) -> list[Added]:
-    with (
-        editing(root) as (index, document),
-        TemporaryDirectory(prefix=STAGING, dir=state_dir(root)) as staging,
-    ):
-        batch, as_read = Batch(root, index, Path(staging), rules), AsRead([root / INDEX])
-        fill(batch)
-        as_read.require_unchanged(root / INDEX)  # before any audio is in place
-        first = place_for(batch.added[0].fixture.id, len(index.fixtures) + 1) if batch.added else 0
-        for place, fixture in enumerate((added.fixture for added in batch.added), first):
-            entry = {name: getattr(fixture, name) for name in ("id", "text", "speaker", "slice")}
-            entry |= fixture.model_dump(mode="json", exclude_defaults=True)
-            audio = Path(staging, f"{fixture.id}.wav").read_bytes()
-            if fixture.restricted:
-                set_apart(root, fixture, entry, audio)
-            else:
-                write_atomically(audio_path(root, fixture), audio)
-            entries(document, "fixtures").insert(place, entry)
-    return batch.added
 
 
 def set_apart(root: Path, fixture: Fixture, entry: Any, audio: bytes) -> None:

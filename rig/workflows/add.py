@@ -1,26 +1,32 @@
-"""Adding fixtures: from a file, from a table of files, or from the device's microphone."""
+"""`rig fixtures add` and `record`: a new fixture from a file, or from the device's microphone."""
 
+import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rig.audio.decode import Recording, read_recording, seconds_of
+from rig.audio.samples import RATE_HZ, read_wav, sample_hash, write_wav
 from rig.bench.recording import record_microphone
 from rig.errors import RigError, withholding
+from rig.files import AsRead, write_atomically
 from rig.gates.suite import load_config, load_suite
 from rig.privacy import git
-from rig.privacy.consent import Admission, is_restricted
-from rig.privacy.text import terminal_is_private
+from rig.privacy.consent import Admission, Sharing
+from rig.privacy.text import Private, terminal_is_private
 from rig.reports.screen import say
 from rig.runs.job import Job
 from rig.schema import validated
-from rig.suite.editing import Added, Rules, add_all
-from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
-from rig.suite.manifest import import_manifest
-from rig.suite.suite import LAST_RECORDING, state_dir
+from rig.suite.editing import Added, editing, entries, place_for, set_apart
+from rig.suite.fixtures import INDEX, MAX_FIXTURE_S, Expectation, Fixture, Index, Provenance, audio_path
+from rig.suite.suite import LAST_RECORDING, STAGING, state_dir
 
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³])\.", re.IGNORECASE)
 _NO_TEXT = "Nothing was added. Give what is said with --text."
 
 
@@ -48,36 +54,98 @@ class Part:
         )
 
 
-def _rules(root: Path) -> Rules:
-    return Rules(load_config(root)[0].help_phrases, lambda index: Admission(root, index).admit)
+class Batch:
+    """New fixtures, whose audio waits outside fixtures/ until all of them are known to be good."""
+
+    def __init__(self, root: Path, index: Index, staging: Path) -> None:
+        fixtures = {fixture.id: fixture for fixture in index.fixtures}
+        self.added: list[Added] = []
+        self.help_phrases = {f.help_phrase for f in index.fixtures if f.help_phrase}
+        self.help_phrases |= set(load_config(root)[0].help_phrases)
+        self._root, self._staging, self._admission = root, staging, Admission(root, index)
+        self._ids = {fixture_id.casefold() for fixture_id in fixtures}
+        self._id_by_hash = {fixture.sha256: fixture.id for fixture in fixtures.values()}
+        self._in_slice = Counter(f.slice for f in fixtures.values() if not f.help_phrase)
+        self._in_smoke = Counter(f.slice for f in fixtures.values() if f.smoke and not f.help_phrase)
+        self._slices = {fixture.slice.casefold(): fixture.slice for fixture in fixtures.values()}
+
+    def add(self, expected: Expectation, recording: Recording, source: str) -> None:
+        sha256, path = sample_hash(recording.samples), audio_path(self._root, expected)
+        if expected.id.casefold() in self._ids:
+            raise RigError(f'the id "{expected.id}" is taken. Samples never change: give new audio a new id.')
+        reserved = f"Windows can have no file named {path.name}, since that names a device there"
+        if _DEVICE_NAME.match(path.name) and sys.platform == "win32":
+            raise RigError(f"{reserved}. Choose another id.")
+        if path.exists() and sample_hash(read_wav(path)) != sha256:
+            raise RigError(f"{path} is in the way: it is no fixture, and holds other audio. Move it.")
+        slice_name = self._slices.setdefault(expected.slice.casefold(), expected.slice)
+        fixture = Fixture(
+            **expected.model_dump() | {"slice": slice_name},
+            smoke=not expected.help_phrase and self._joins_smoke(slice_name),
+            duration_s=round(len(recording.samples) / RATE_HZ, 3),
+            sha256=sha256,
+            provenance=Provenance(
+                source=source, original_sha256=recording.original_sha256, steps=recording.steps
+            ),
+        )
+        fixture = self._admission.admit(fixture, recording)
+        if phrase := expected.unclaimed_phrase(self.help_phrases):
+            raise RigError(
+                Private("its text holds one of the suite's help phrases", f'its text holds "{phrase}"'),
+                "If it is a call, give its help phrase. If it is not, mark it with --near-miss, "
+                "or in a manifest's column near_miss.",
+            )
+        self._ids.add(expected.id.casefold())
+        warnings = recording.warnings + ((reserved,) if _DEVICE_NAME.match(path.name) else ())
+        if (twin := self._id_by_hash.setdefault(sha256, expected.id)) != expected.id:
+            warnings += (f'it has the same samples as "{twin}"',)
+        write_wav(self._staging / path.name, recording.samples)
+        self.added.append(Added(fixture, warnings, recording.file))
+
+    def _joins_smoke(self, slice_name: str) -> bool:
+        """Decided once and stored, so that the tier holds a third of each slice and never reshuffles."""
+        self._in_slice[slice_name] += 1
+        joins = 3 * self._in_smoke[slice_name] < self._in_slice[slice_name]
+        self._in_smoke[slice_name] += joins
+        return joins
 
 
-def _refuse_both(*, restricted: bool, public: bool) -> None:
-    if restricted and public:
-        raise RigError("Give --public or --restricted, not both.")
-
-
-def _hide_sources(root: Path, added: Sequence[Added], *more: Path) -> None:
-    """`git add -A` would take the original recording, and the manifest with its words."""
-    if restricted := [each for each in added if each.fixture.restricted]:
-        git.exclude(root, [*(each.original for each in restricted if each.original), *more])
+@contextmanager
+def adding(root: Path, *manifests: Path) -> Iterator[Batch]:
+    """All that the block adds, if it ends well."""
+    with (
+        editing(root) as (index, document),
+        TemporaryDirectory(prefix=STAGING, dir=state_dir(root)) as staging,
+    ):
+        batch, as_read = Batch(root, index, Path(staging)), AsRead([root / INDEX])
+        yield batch
+        as_read.require_unchanged(root / INDEX)  # before any audio is in place
+        first = place_for(batch.added[0].fixture.id, len(index.fixtures) + 1) if batch.added else 0
+        for place, fixture in enumerate((added.fixture for added in batch.added), first):
+            entry = {name: getattr(fixture, name) for name in ("id", "text", "speaker", "slice")}
+            entry |= fixture.model_dump(mode="json", exclude_defaults=True)
+            audio = Path(staging, f"{fixture.id}.wav").read_bytes()
+            if fixture.restricted:
+                set_apart(root, fixture, entry, audio)
+            else:
+                write_atomically(audio_path(root, fixture), audio)
+            entries(document, "fixtures").insert(place, entry)
+    if restricted := [each for each in batch.added if each.fixture.restricted]:
+        # `git add -A` would take the original recording, and the manifest with its words.
+        git.exclude(root, [*(each.original for each in restricted if each.original), *manifests])
 
 
 def add_fixture(root: Path, expected: Expectation, recording: Recording, source: str) -> Added:
-    added = add_all(root, _rules(root), lambda batch: batch.add(expected, recording, source))
-    _hide_sources(root, added)
-    return added[0]
+    with adding(root) as batch:
+        batch.add(expected, recording, source)
+    return batch.added[0]
 
 
 def add_recording(job: Job, recording: Recording, source: str, given: Mapping[str, Any]) -> Added:
     """`given` has the fields of an Expectation, and `public`. With no text, a person is asked for it."""
     expected = dict(given)
-    _refuse_both(restricted=expected["restricted"], public=(public := expected.pop("public")))
-    restricted = is_restricted(
-        restricted=expected["restricted"] or None,
-        public=public or None,
-        synthetic=expected.get("synthetic", False),
-    )
+    flags = Sharing.of_flags(restricted=expected["restricted"], public=expected.pop("public"))
+    restricted = flags.replaced(synthetic=expected.get("synthetic", False)).is_restricted
     if expected["text"] is None:
         if restricted and not terminal_is_private():
             raise RigError(_NO_TEXT)
@@ -85,22 +153,6 @@ def add_recording(job: Job, recording: Recording, source: str, given: Mapping[st
     with withholding("Nothing was added, since an option is wrong.", when=restricted):
         checked = validated(Expectation, **expected | {"restricted": restricted})
     return add_fixture(job.root, checked, recording, source)
-
-
-def import_table(
-    root: Path, manifest: Path, consent: str, *, restricted: bool, public: bool
-) -> tuple[list[Added], list[str]]:
-    """With warnings about the table. --public is for the rows that do not say, and --restricted for all."""
-    _refuse_both(restricted=restricted, public=public)
-    for_all, for_the_rest = restricted, public or None
-
-    def decide(*, restricted: bool | None, public: bool | None, synthetic: bool) -> bool:
-        public = for_the_rest if public is None else public
-        return for_all or is_restricted(restricted=restricted, public=public, synthetic=synthetic)
-
-    added, warnings = import_manifest(root, manifest, consent, _rules(root), decide)
-    _hide_sources(root, added, manifest)
-    return added, warnings
 
 
 def what_stops_a_run(root: Path) -> list[str]:

@@ -10,8 +10,8 @@ from support.running import command, edit, files_holding, rig
 from support.stand_in import STARTER, hearing
 
 from rig.baseline import acceptance
-from rig.suite import editing
 from rig.suite.fixtures import load_index
+from rig.workflows import add
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
 
@@ -49,11 +49,11 @@ def test_a_baseline_that_was_accepted_meanwhile_is_kept(suite, accept):
 
 
 def test_an_edit_of_the_index_during_an_import_is_kept(suite, monkeypatch):
-    def write_and_edit(path, samples, write=editing.write_wav):
+    def write_and_edit(path, samples, write=add.write_wav):
         write(path, samples)
         edit("fixtures/fixtures.yaml", "intent: toilet", "intent: drink")
 
-    monkeypatch.setattr(editing, "write_wav", write_and_edit)
+    monkeypatch.setattr(add, "write_wav", write_and_edit)
     assert "changed while" in rig("fixtures", "add", *NEW, code=2).err
     assert load_index(suite).by_id["toilet"].intent == "drink"
     assert not list(Path("fixtures").rglob("new.*"))

@@ -9,6 +9,7 @@ from rig.audio.samples import RATE_HZ, sample_hash
 from rig.errors import RigError
 from rig.files import read_text
 from rig.judging.audits.material import files_at, is_audio, once_per_file
+from rig.judging.metrics import metrics_of
 from rig.judging.report import Audit
 from rig.scoring.normalise import Words, normalise
 from rig.suite.fixtures import MAX_FIXTURE_S
@@ -115,14 +116,12 @@ class OverlapSearch:
         self._note(same, "duration and text", path)
 
 
-def _wer(trials: Sequence[Trial]) -> float | None:
-    words = sum(trial.words for trial in trials)
-    return sum(trial.errors for trial in trials if trial.words) / words if words else None
-
-
 def overlap(search: OverlapSearch, trials: Sequence[Trial]) -> Audit:
     found, duplicates, sentences = dict(search.found), sorted(map(sorted, search.duplicates())), []
-    wer_with, wer_without = _wer(trials), _wer([trial for trial in trials if trial.fixture not in found])
+    wer_with, wer_without = (
+        metrics_of(trials).wer,
+        metrics_of([t for t in trials if t.fixture not in found]).wer,
+    )
     if found:
         sentences.append(
             f"{count(len(found), 'fixture')} also in the training material: {names(list(found))}."

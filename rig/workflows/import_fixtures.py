@@ -1,14 +1,15 @@
 """`rig fixtures import`: a table of recordings, added whole or not at all."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from rig.audio.decode import read_recording, seconds_of
 from rig.errors import RigError, withholding
-from rig.schema import Section, validated
-from rig.suite.editing import Added, Batch, Rules, add_all
+from rig.privacy.consent import Sharing
+from rig.schema import validated
+from rig.suite.editing import Added
 from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
-from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
+from rig.tables import Columns, read_table, refuse_rows, split_cell
+from rig.workflows.add import Batch, adding
 
 _COLUMNS = Columns(
     ("id", "audio", "reference", "speaker"),
@@ -35,44 +36,32 @@ _COLUMNS = Columns(
 )  # fmt: skip
 
 
-class _Said(Section):
-    """What a row says of who may hear it."""
-
-    restricted: bool | None = None
-    public: bool | None = None
-    synthetic: bool = False
-
-
-def import_manifest(
-    root: Path, manifest: Path, consent: str, rules: Rules, is_restricted: Callable[..., bool]
+def import_fixtures(
+    root: Path, manifest: Path, consent: str, flags: Sharing
 ) -> tuple[list[Added], list[str]]:
-    """With warnings about the table. `is_restricted` decides from the fields of `_Said`."""
-    table, private = read_table(manifest, _COLUMNS), []
-
-    def add(batch: Batch, row: Row) -> None:
-        private.append(True)  # until the row is known to be public
-        if row.problem:
-            raise RigError(row.problem)
-        cells = {name: cell for name, cell in row.cells.items() if cell}
-        said = validated(_Said, **{name: cells.pop(name) for name in _Said.model_fields if name in cells})
-        private[-1] = is_restricted(**dict(said))
-        decided = {"consent": consent, "synthetic": said.synthetic, "restricted": private[-1]}
-        _add_row(batch, cells, manifest.parent, decided)
-
-    def fill(batch: Batch) -> None:
+    """With warnings about the table. --public is for the rows that do not say, and --restricted for all."""
+    table, problems, any_private = read_table(manifest, _COLUMNS), [], False
+    with adding(root, manifest) as batch:
         batch.help_phrases |= {phrase for row in table.rows if (phrase := row.cells.get("help_phrase"))}
-        problems = []
         for row in table.rows:
+            cells = {name: cell for name, cell in row.cells.items() if cell}
+            private = True  # until the row is known to be public
             try:
-                add(batch, row)
+                if row.problem:
+                    raise RigError(row.problem)
+                own = {name: cells.pop(name) for name in Sharing.model_fields if name in cells}
+                said = validated(Sharing, **{"public": flags.public} | own)
+                private = flags.restricted or said.is_restricted
+                decided = {"consent": consent, "synthetic": said.synthetic, "restricted": private}
+                _add_row(batch, cells, manifest.parent, decided)
             except RigError as error:
                 problems.append((row.line, f"{row.cells['id'] or 'this row'}: {error}"))
-        with withholding("Nothing was imported.", manifest, when=any(private)):
+            any_private |= private
+        with withholding("Nothing was imported.", manifest, when=any_private):
             refuse_rows(
                 manifest, problems, f"Nothing was imported. Mend these {len(problems)} row(s) and run again."
             )
-
-    return add_all(root, rules, fill), table.warnings
+    return batch.added, table.warnings
 
 
 def _take_span(cells: dict[str, str]) -> tuple[float, float | None]:
