@@ -33,7 +33,11 @@ WHO = ("--speaker", "r", "--consent", "c")
 ONCE = ("--runs", 1)
 CRASHING = f"cat >/dev/null; echo 'assert failed: heard {WORD}' >&2; exit 1"
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("shared_measures"),
+    pytest.mark.filterwarnings("ignore:.*fork"),
+]
 
 
 @pytest.fixture
@@ -102,6 +106,7 @@ def use_everything(original, crashing, monkeypatch):
         said.append(rig(*words, recogniser=HEARS_IT).text)
         return said[-1]
 
+    Path("bench.yaml").write_text("reconnect_s: 0.01\n")  # or `rig locate` would wait for a board
     rig("baseline", "update", "--reason", "CI may not", recogniser=HEARS_IT, code=0)
     monkeypatch.setenv("CI", "true")
     manifest = original.with_name("list.csv")
@@ -137,7 +142,18 @@ def use_everything(original, crashing, monkeypatch):
     manifest.write_text(f"{header}\n{WORD} said,{WORD}.wav,{TEXT},r,{WORD} falls,yes\n")
     for words in commands:
         do(*words)
-    said.append(run(*ONCE, "--only", "light", "--no-cache", out="false", recogniser=HEARS_IT_ANYWHERE).text)
+    said.append(
+        run(
+            *ONCE,
+            "--only",
+            "light",
+            "--path",
+            "direct",
+            "--no-cache",
+            out="false",
+            recogniser=HEARS_IT_ANYWHERE,
+        ).text
+    )
     assert "a false call for help" in said[-1]
     on_a_board_that_logs_it(do)
     with started(command("device", *crashing)) as device:
@@ -195,7 +211,7 @@ def test_in_ci_nothing_that_is_shared_holds_it_and_a_withdrawal_leaves_it_nowher
 
 
 def test_a_bundle_leaves_out_a_private_phrase_that_was_heard_in_another_clip(planted):
-    run(*ONCE, "--only", "light", "--no-cache", recogniser=HEARS_IT_ANYWHERE, code=1)
+    run(*ONCE, "--only", "light", "--path", "direct", "--no-cache", recogniser=HEARS_IT_ANYWHERE, code=1)
     suite, made = load_suite(Path()), read_journal(Path("out"))
     for shown in (False, True):
         files = run_files(suite, made, assess(suite, made, None), Path("out"), show_restricted=shown)
@@ -230,7 +246,7 @@ def test_outside_ci_a_terminal_says_what_is_wrong_with_the_words(planted):
     assert "Look at line 1 of fixtures/restricted/r118.yaml" in run(code=2).out
 
 
-def test_the_next_command_finishes_a_withdrawal_that_was_killed_at_any_step(
+def test_the_next_command_that_writes_finishes_a_withdrawal_that_was_killed_at_any_step(
     planted, tmp_path, tmp_path_factory
 ):
     run(*ONCE, "--only", "r118", recogniser=HEARS_IT, code=0)
@@ -238,11 +254,11 @@ def test_the_next_command_finishes_a_withdrawal_that_was_killed_at_any_step(
     for step in (1, 2, 5, 9, 14, 18, 22):
         shutil.copytree(before, tmp_path, dirs_exist_ok=True)
         killed_at(step, "fixtures", "withdraw", "r118", "--why", "asked")
-        rig("fixtures", "list", code=0)
+        rig("keep", "out", code=0)
         assert holding(tmp_path) == [], step
 
 
-@pytest.mark.parametrize("next_use", [lambda: rig("trend").err, lambda: api.judge("out") and None])
+@pytest.mark.parametrize("next_use", [lambda: rig("keep", "out").err, lambda: api.judge("out") and None])
 def test_a_withdrawal_that_was_pulled_from_a_colleague_is_finished_here(
     planted, tmp_path_factory, next_use, caplog
 ):

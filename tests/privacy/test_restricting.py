@@ -16,6 +16,7 @@ from rig.suite.suite import fingerprint_of
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
 WHO = ("--speaker", "r", "--consent", "c")
+ONCE = ("--runs", 1)
 AUDIO = STARTER / "everyday-01.wav"
 PRIVATE = {"journal.jsonl", "report.json", "report-private.html", "compare-private.html", "call.yaml"}
 
@@ -97,7 +98,7 @@ def test_a_new_user_gets_a_verdict_and_her_ci_says_what_it_lacks(tmp_path, monke
     )
     Path("../list.csv").write_text(rows)
     rig("fixtures", "import", "../list.csv", "--consent", "c", code=0)
-    run("--runs", 1, code=0)
+    run(*ONCE, code=0)
     commit_all()
     git("clone", ".", "../ci")
     monkeypatch.chdir("../ci")
@@ -109,7 +110,7 @@ def test_a_new_user_gets_a_verdict_and_her_ci_says_what_it_lacks(tmp_path, monke
     )
     git("add", "-A")
     assert git("status", "--short").stdout == ""
-    run("--runs", 1, code=0)
+    run(*ONCE, code=0)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_a_new_user_gets_a_verdict_and_her_ci_says_what_it_lacks(tmp_path, monke
 )
 def test_while_git_tracks_a_restricted_file_only_what_mends_that_runs(plain_suite, file):
     add(AUDIO)
-    run("--only", "new", "--runs", 1, code=1)
+    run("--only", "new", *ONCE, "--path", "direct", code=1)
     git("init")
     git("add", "--force", file, *["out/journal.jsonl"] * (file == "out/captures"))
     for words in (
@@ -139,10 +140,10 @@ def test_while_git_tracks_a_restricted_file_only_what_mends_that_runs(plain_suit
 
 
 def test_a_fixture_that_is_restricted_afterwards_leaves_every_shared_file_and_still_gates(suite):
-    run(code=0)
-    run("--only", "call", "--fault", "cut_end:900", code=1, out="failed")
+    run(*ONCE, code=0)
+    run("--only", "call", *ONCE, "--fault", "cut_end:900", code=1, out="failed")
     rig("compare", "out", "failed", "--out", "compared")
-    rig("sweep", "call", "--vary", "snr", "--values=-20", "--runs", 1, "--save-as", "noisy", code=0)
+    rig("sweep", "call", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy", code=0)
     rig("baseline", "extend", "--reason", "noisy", "--accept-hard")
     rig("fixtures", "withdraw", "noisy", "--why", "done with", code=0)
     assert "fixtures/call.wav" in commit_all()
@@ -160,12 +161,12 @@ def test_a_fixture_that_is_restricted_afterwards_leaves_every_shared_file_and_st
 
     rig("judge", "out", code=0)
     assert run(code=0).gate("hearing")["status"] == "pass"
-    run("--only", "call", "--fault", "level", code=1)
+    run("--only", "call", *ONCE, "--fault", "level", code=1)
     assert "Nothing was left to do" in rig("fixtures", "restrict", code=0).out
 
 
 def test_what_was_derived_from_it_is_restricted_with_it(plain_suite):
-    rig("sweep", "call", "--vary", "snr", "--values=-20", "--runs", 1, "--save-as", "noisy", code=0)
+    rig("sweep", "call", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy", code=0)
     rig("fixtures", "restrict", "call", code=0)
     assert sorted(restricted()) == ["call", "noisy"]
 
@@ -176,7 +177,7 @@ def test_no_new_file_holds_a_plain_hash_of_restricted_words(suite):
     for folder in ("out", "runs", ".rig", "baseline"):
         shutil.rmtree(folder, ignore_errors=True)
     rig("baseline", "update", "--reason", "again", code=0)
-    run(code=0)
+    run(*ONCE, code=0)
     assert not [name for each in hashes for name in files_holding(each)]
 
 
@@ -189,6 +190,7 @@ def test_a_restriction_that_is_killed_at_any_step_loses_nothing_and_is_finished(
         shutil.copytree(before, suite, dirs_exist_ok=True)
         if not killed_at(step, "fixtures", "restrict", "call"):
             break
+        rig("prune", "--max-runs", 1, code=0)  # any command that writes
         assert "5 fixtures unchanged" in rig("fixtures", "verify", code=0).out
         if restricted():
             assert not Path("fixtures/call.wav").exists()
@@ -203,14 +205,15 @@ def test_a_restricted_recording_cannot_be_added_again_as_public(plain_suite, how
     assert 'already public as "light"' in add(STARTER / "everyday-09.wav", code=2).err
 
 
-def test_a_stored_suite_is_brought_into_line_by_its_next_command(tmp_path, monkeypatch):
+def test_a_stored_suite_is_brought_into_line_by_the_next_command_that_writes(tmp_path, monkeypatch):
     """The release 9dd4e43 wrote plain hashes, and put restricted voices in report.html."""
     shutil.copytree(Path(__file__).parents[1] / "released/9dd4e43/suite", tmp_path / "suite")
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")
     plain = load_suite(Path()).fixtures["susan"].plain_answer_hash
     assert "baseline/loopback.json" in shared_files_holding(plain)
-    assert "the plain hashes" in rig("fixtures", "list", code=0).err
+    assert "A restriction is not finished" in rig("fixtures", "list", code=0).err
+    assert "the plain hashes" in rig("keep", "runs/passed", code=0).err
     assert shared_files_holding(plain) == []
     assert [name for name in files_holding("Can you call my daughter") if name.endswith("report.html")] == []
     assert rig("fixtures", "list", code=0).err == ""
@@ -243,7 +246,7 @@ def test_a_restriction_merges_with_another_branchs_new_fixture(suite):
     on_two_branches(adding, lambda: rig("fixtures", "restrict", *every, code=0))
     rig("fixtures", "merge", code=0)
     assert restricted() == list(every)
-    assert len(run("--tier", "full", "--runs", 1, code=0).report["clips"]) == 6
+    assert len(run("--tier", "full", *ONCE, code=0).report["clips"]) == 6
 
 
 def test_the_restricted_folder_cannot_be_the_public_one(suite, monkeypatch):

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,36 +14,46 @@ from rig.suite.fixtures import load_index
 pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
+ONCE = ("--runs", 1)
+
+
 def add(file, *more, name="new", speaker="s", consent="c", code=0):
     who = ("--speaker", speaker, "--consent", consent)
     return rig("fixtures", "add", file, "--id", name, "--text", "x", *who, *more, code=code)
 
 
 @pytest.fixture
-def private(suite):
+def private(suite, made_once):
     """The suite, with its call for help as a restricted fixture."""
-    forget("call")
-    Path("fixtures/call.wav").rename("../Mrs Ashby.wav")
-    words = ["--text", CLIPS[HELP_CLIP], "--help-phrase", "please help me", "--entity", "floor"]
-    rig(
-        "fixtures",
-        "add",
-        "../Mrs Ashby.wav",
-        "--id",
-        "r118",
-        *words,
-        "--speaker",
-        "r",
-        "--consent",
-        "c",
-        code=0,
-    )
-    rig("baseline", "update", "--reason", "add", code=0)
-    return suite
+
+    def make(folder):
+        forget("call")
+        Path("fixtures/call.wav").rename("../Mrs Ashby.wav")
+        words = ["--text", CLIPS[HELP_CLIP], "--help-phrase", "please help me", "--entity", "floor"]
+        rig(
+            "fixtures",
+            "add",
+            "../Mrs Ashby.wav",
+            "--id",
+            "r118",
+            *words,
+            "--speaker",
+            "r",
+            "--consent",
+            "c",
+            code=0,
+        )
+        rig("baseline", "update", "--reason", "add", code=0)
+        shutil.rmtree("runs")
+        shutil.copytree(".", folder, dirs_exist_ok=True)
+
+    made = made_once("private-suite", make)
+    Path("fixtures/call.wav").unlink(missing_ok=True)
+    return shutil.copytree(made, suite, dirs_exist_ok=True)
 
 
 def test_its_audio_and_words_stay_out_of_git(private):
-    run(code=0)
+    run("--only", "r118", *ONCE, code=0)
     tracked = commit_all()
     assert "baseline/loopback.json" in tracked
     assert not [
@@ -51,7 +62,8 @@ def test_its_audio_and_words_stay_out_of_git(private):
 
 
 def test_its_words_stay_out_of_shared_output_unless_asked_for(private, monkeypatch):
-    arguments = ("--only", "r118", "--fault", "cut_end:2500")
+    Path("bench.yaml").write_text("reconnect_s: 0.01\n")  # or `rig locate` would wait for a board
+    arguments = ("--only", "r118", *ONCE, "--fault", "cut_end:2500")
     assert "floor" in run(*arguments, code=1).out
     assert sorted(files_holding("floor", "out")) == [
         "out/journal.jsonl",
@@ -62,7 +74,7 @@ def test_its_words_stay_out_of_shared_output_unless_asked_for(private, monkeypat
     shown = (
         run(*arguments, code=1).text
         + rig("fixtures", "list", code=0).text
-        + rig("locate", "r118", "--fault", "mute", code=1).text
+        + rig("locate", "r118", *ONCE, "--fault", "mute", code=1).text
     )
     assert "floor" not in shown
     assert "help me" not in shown
@@ -72,7 +84,7 @@ def test_its_words_stay_out_of_shared_output_unless_asked_for(private, monkeypat
 
 def test_an_absent_restricted_fixture_is_reported_not_skipped(private):
     Path("fixtures/restricted").rename("../kept-elsewhere")
-    assert "No call for help was verified" in run(code=2).out
+    assert "No call for help was verified" in run(*ONCE, code=2).out
     edit("fixtures/fixtures.yaml", "intent: toilet", "help_phrase: I need")
     Path("baseline/loopback.json").unlink()
     Path("gates.yaml").write_text("quorum: {runs: 1, need: 1, help_runs: 1}")
@@ -88,7 +100,7 @@ def test_an_absent_restricted_fixture_is_reported_not_skipped(private):
 def test_a_fixture_is_not_played_after_its_consent_expires(suite):
     edit("fixtures/fixtures.yaml", "intent: help", "consent_expires: 2021/6/30")
     assert "consent expired on 2021-06-30" in rig("locate", "call", code=2).err
-    assert "call" not in {trial["fixture"] for trial in run(code=2).report["trials"]}
+    assert "call" not in {trial["fixture"] for trial in run(*ONCE, code=2).report["trials"]}
 
 
 def test_marking_a_fixture_restricted_by_hand_cannot_leave_its_words_in_the_index(suite):
@@ -97,12 +109,22 @@ def test_marking_a_fixture_restricted_by_hand_cannot_leave_its_words_in_the_inde
 
 
 def test_withdrawal_reaches_every_copy_and_leaves_a_tombstone(suite, tmp_path):
+    Path("bench.yaml").write_text("reconnect_s: 0.01\n")  # or `rig locate` would wait for a board
     failed = run(
-        "--fault", "cut_end:1500", "--only", "call", "--only", "hum", code=1, out=tmp_path / "elsewhere"
+        *ONCE,
+        "--fault",
+        "cut_end:1500",
+        "--only",
+        "call",
+        "--only",
+        "hum",
+        code=1,
+        out=tmp_path / "elsewhere",
     )
-    run(code=0), run("--seed", 1, code=0)
-    rig("locate", "fixtures/call.wav", "--text", CLIPS[HELP_CLIP], "--runs", 1, code=0)
-    rig("sweep", "call", "--vary", "snr", "--values=-20", "--runs", 1, "--save-as", "noisy", code=0)
+    for _ in range(2):  # the first goes to previous/
+        run("--only", "call", *ONCE, code=0)
+    rig("locate", "fixtures/call.wav", "--text", CLIPS[HELP_CLIP], *ONCE, code=0)
+    rig("sweep", "call", "--vary", "snr", "--values=-20", *ONCE, "--save-as", "noisy", code=0)
     (tmp_path / "manifest.csv").unlink()
     assert len(files_holding("floor", tmp_path)) > 12
     out = rig("fixtures", "withdraw", "call", "--why", "Consent withdrawn", code=0).out
@@ -112,7 +134,7 @@ def test_withdrawal_reaches_every_copy_and_leaves_a_tombstone(suite, tmp_path):
     assert sorted([stone.id for stone in load_index(suite).withdrawn]) == ["call", "noisy"]
     assert "git history" in out
     assert "sealed bundles" in out
-    run("--only", "*", code=0)  # the baseline still fits what is left
+    run("--only", "*", *ONCE, code=0)  # the baseline still fits what is left
     rig("judge", failed.folder, code=2)  # and a run that it failed does not turn into a pass
     assert "this recording was withdrawn" in add(STARTER / f"{HELP_CLIP}.wav", code=2).err
     rig("fixtures", "withdraw", "call", "--why", "again", code=0)
@@ -125,7 +147,7 @@ def test_withdrawing_a_restricted_fixture_removes_its_words_file(private):
 
 def test_a_broken_downstream_does_not_repeat_restricted_words(private):
     edit("gates.yaml", "rules: intents.yaml", "command: cat")
-    done = run("--only", "r118", code=2)
+    done = run("--only", "r118", *ONCE, code=2)
     assert "not JSON" in done.out
     assert sorted(files_holding("floor", "out")) == ["out/report-private.html", "out/report.json"]
     assert "floor" not in done.text
@@ -133,8 +155,8 @@ def test_a_broken_downstream_does_not_repeat_restricted_words(private):
 
 def test_withdrawal_removes_quotes_spares_other_files_and_says_what_it_could_not_clean(suite):
     edit("gates.yaml", "rules: intents.yaml", "command: cat")
-    run("--only", "call", code=2)
-    run("--only", "call", code=2, out="damaged")
+    run("--only", "call", *ONCE, code=2)
+    run("--only", "call", *ONCE, code=2, out="damaged")
     edit("damaged/journal.jsonl", '"attempt"', '"atte')
     Path("out/captures/mine.wav").touch()
     assert "were not cleaned" in rig("fixtures", "withdraw", "call", "--why", "asked", code=2).err
@@ -153,7 +175,7 @@ def test_a_fixture_made_from_a_withdrawn_one_on_another_branch_is_named(suite):
 
 def test_a_withdrawal_spares_what_only_has_the_same_name(suite, tmp_path, monkeypatch):
     monkeypatch.setenv("RIG_RESTRICTED", str(tmp_path / "shared"))
-    run("--only", "light", "--runs", 1, out="theirs", code=0)
+    run("--only", "light", *ONCE, out="theirs", code=0)
     edit("theirs/journal.jsonl", journal("theirs")[0]["stimuli"]["light"], "0" * 16)
     others = [tmp_path / "shared/light.wav", Path(f"field/captures/{'a' * 32}.wav")]
     for file in others:
@@ -165,7 +187,7 @@ def test_a_withdrawal_spares_what_only_has_the_same_name(suite, tmp_path, monkey
 
 
 def test_a_run_that_was_judged_here_is_reached_wherever_it_lies(suite):
-    run("--only", "call", "--runs", 1, code=0)
+    run("--only", "call", *ONCE, code=0)
     Path("out").rename("../download")
     rig("judge", "../download", code=0)
     rig("fixtures", "withdraw", "call", "--why", "asked", code=0)
@@ -239,4 +261,4 @@ def test_no_part_of_a_restricted_or_expired_recording_is_a_noise(plain_suite, ho
     write_wav(Path("../quieter.wav"), read_wav(original)[800:] // 3)
     for noise in (original, "../quieter.wav"):
         Path("gates.yaml").write_text(f"conditions: [{{name: ward, snr_db: 10, noise: {noise}}}]\n")
-        assert said in run("--only", "light", "--runs", 1, code=2).out
+        assert said in run("--only", "light", *ONCE, code=2).out

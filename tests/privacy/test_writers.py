@@ -10,6 +10,7 @@ from support.running import command, edit, files_holding, rig
 from support.stand_in import STARTER, hearing
 
 from rig.baseline import acceptance
+from rig.privacy.holdings import transcripts
 from rig.suite.fixtures import load_index
 from rig.workflows import add
 
@@ -28,7 +29,8 @@ def while_it_plays(other, *words, code):
             subprocess.run(command(*waiting.pop()), capture_output=True, check=False)
         return text
 
-    return rig(*words, "--reason", "slow", "--no-cache", recogniser=hearing(meanwhile), code=code)
+    transcripts().clear()  # the signal measures may stay
+    return rig(*words, "--reason", "slow", recogniser=hearing(meanwhile), code=code)
 
 
 @pytest.mark.parametrize("accept", ["extend", "update"])

@@ -31,7 +31,7 @@ REPORTS = [name for name in REPORT_FILES if name != PRIVATE_REPORT]
 
 @pytest.fixture
 def passed(plain_suite):
-    run("--only", "hum", "--runs", 1, code=0)
+    run("--only", "hum", "--runs", 1, "--path", "direct", code=0)
 
 
 def standing():
@@ -52,13 +52,19 @@ def test_a_mistyped_command_leaves_no_earlier_pass_and_loses_nothing(passed, wor
     rig(*words, "--out=out", code=2)
     assert standing() == []
     assert Path("out/journal.jsonl").exists()
-    run("--only", "hum", "--runs", 1, code=0)
+    run("--only", "hum", "--runs", 1, "--path", "direct", code=0)
     assert {path.name for path in Path("out/previous").glob("*/*")} == {
         *REPORTS,
         "captures",
         "journal.jsonl",
     }
     assert [path.name for path in Path("out/previous").iterdir()] == ["1"]
+
+
+@pytest.mark.parametrize("words", [("run", "--pipeline"), ("run", "--resume=yes"), ("--quiet", "run", "-x")])
+def test_nor_does_a_mistake_just_before_out(passed, words):
+    rig(*words, "--out", "out", code=2)
+    assert standing() == []
 
 
 def test_asking_for_help_moves_nothing(passed):

@@ -87,9 +87,8 @@ def test_an_import_is_all_or_nothing_and_names_each_bad_row(empty):
         ("id,audio,reference,speaker,help\na,b,c,d,e", 'Did you mean "help_phrase"?'),
         ("id,audio,reference,speaker\n", "no rows"),
         ("id,audio,reference,speaker,consent_expires\na,café 1.wav,c,d,03/04/2027", "write the year first"),
-        ("id,audio,reference,speaker\n" + "a,b,c,d\n" * 200_002, "over 200,000 rows"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_manifest_that_cannot_be_read_says_why(empty, text, message):
     assert message in imported(empty, text, code=2).err

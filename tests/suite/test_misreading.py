@@ -15,6 +15,8 @@ from rig.runs.job import Job
 from rig.suite.fixtures import load_fixtures
 from rig.workflows.run import execute
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 AUDIO = STARTER / "everyday-01.wav"
 LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
 
@@ -30,6 +32,9 @@ def imported(columns, cells, code):
         ("Help phrase (optional)", "help_phrase"),
         ("Is help?", "help_phrase"),
         ("Restricted (Y/N)", "restricted"),
+        ("Restrcted", "restricted"),
+        ("restr", "restricted"),
+        ("Entity", "entities"),
         ("is_private", "restricted"),
         ("Expires", "consent_expires"),
         ("Consent valid until", "consent_expires"),
@@ -41,6 +46,12 @@ def imported(columns, cells, code):
 def test_a_column_that_resembles_a_known_one_is_refused(plain_suite, column, meant):
     assert f'the column "{column}" is not known. Did you mean "{meant}"?' in imported(column, "Y", code=2).err
     assert "new" not in load_fixtures(Path())
+
+
+@pytest.mark.parametrize(("column", "meant"), [("Help", "help_phrase"), ("entity", "entities")])
+def test_the_same_in_a_table_of_transcripts(tmp_path, column, meant):
+    (file := tmp_path / "pairs.csv").write_text(f"id,reference,hypothesis,{column}\na,b,b,b\n")
+    assert f'Did you mean "{meant}"?' in rig("score", file, code=2).err
 
 
 def test_every_column_that_is_not_used_is_named(plain_suite):
@@ -68,11 +79,12 @@ def test_an_end_and_a_duration_that_disagree_are_refused(plain_suite):
 
 
 def test_a_tables_limits_are_the_stated_ones(tmp_path, monkeypatch):
+    assert tables.MAX_ROWS == 200_000
     monkeypatch.setattr(tables, "MAX_ROWS", 3)
     file, header = tmp_path / "pairs.csv", "id,reference,hypothesis\n"
     for rows, code in ((3, 0), (4, 2)):
         file.write_text(header + "".join(f"\n{row},a,a\n" for row in range(rows)))
-        rig("score", file, code=code)
+        assert ("over 3 rows" in rig("score", file, code=code).err) == bool(code)
     for words, code in ((20_000, 0), (20_001, 2)):
         file.write_text(f"{header}a,{'paracetamol ' * words},paracetamol\n")
         assert ("20,000 words" in rig("score", file, "--plain", "--json", code=code).err) == bool(code)

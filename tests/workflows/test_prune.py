@@ -10,7 +10,10 @@ from support.running import files_holding, killed_at, rig, run
 from rig.store import disposal
 from rig.store.directory import BEGAN
 
+pytestmark = pytest.mark.usefixtures("shared_measures")
+
 RUNS = Path("runs")
+ONCE = ("--runs", 1)
 
 
 def name(days_ago, label="direct"):
@@ -22,13 +25,18 @@ def left():
 
 
 @pytest.fixture
-def runs(plain_suite):
+def runs(plain_suite, made_once):
     """Four finished runs of `susan`, from 30, 20, 10 and 1 days ago, in a suite with no baseline."""
+
+    def make(folder):
+        rig("run", "--only", "susan", "--path", "direct", *ONCE, code=0)
+        left()[0].rename(folder / "run")
+        shutil.move(".rig", folder)
+
     shutil.rmtree("baseline")
-    rig("run", "--only", "susan", "--path", "direct", code=0)
-    [made] = left()
-    copies = [shutil.copytree(made, name(days)) for days in (30, 20, 10)]
-    return [*copies, made.rename(name(1))]
+    made = made_once("run-to-prune", make)
+    shutil.copytree(made / ".rig", ".rig")
+    return [shutil.copytree(made / "run", name(days)) for days in (30, 20, 10, 1)]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +84,7 @@ def test_whatever_out_named_stays_even_if_it_looks_like_the_rigs_own(runs):
     (made_first := name(41)).mkdir()
     chosen = [Path("elsewhere"), RUNS / "before", name(40), made_first, runs[0]]
     for folder in chosen:
-        run("--only", "hum", "--path", "direct", out=folder, code=0)
+        run("--only", "hum", "--path", "direct", *ONCE, out=folder, code=0)
     chosen.append(runs[1].rename(f"{runs[1]}-good"))
     rig("prune", "--max-runs", 0, code=0)
     assert left() == sorted(chosen[1:])
@@ -153,7 +161,7 @@ def test_one_run_with_the_baselines_captures_stays_and_an_interrupted_baseline(s
     [made] = left()
     cut_short(interrupted := shutil.copytree(made, name(2, "extension-loopback")))
     shutil.rmtree(interrupted / "captures")
-    rig("run", "--tier", "full", code=0)
+    rig("run", "--tier", "full", *ONCE, code=0)
     assert "the captures of baseline/loopback.json" in rig("prune", "--max-runs", 0, code=0).out
     assert left() == [interrupted, made]
     Path("baseline/loopback.json").write_text("{")
@@ -162,9 +170,10 @@ def test_one_run_with_the_baselines_captures_stays_and_an_interrupted_baseline(s
 
 
 def test_what_other_commands_leave_is_pruned_too(runs):
+    Path("bench.yaml").write_text("reconnect_s: 0.01\n")  # or `rig locate` would wait for a board
     rig("compare", runs[0], runs[1], code=0)
-    rig("sweep", "susan", "--values", "-20,-30", "--runs", 1, code=0)
-    rig("locate", "susan", "--runs", 1)
+    rig("sweep", "susan", "--values", "-20,-30", "--path", "direct", *ONCE, code=0)
+    rig("locate", "susan", *ONCE)
     rig("run", "--only", "nothing", code=2)
     assert "Removed 8 runs" in rig("prune", "--max-runs", 0, code=0).out
     assert left() == []
@@ -203,5 +212,5 @@ def test_a_mistake_is_explained_and_removes_nothing(runs):
 def test_the_list_of_run_folders_grows_only_with_a_new_place(runs):
     assert not Path(".rig/run-folders.txt").exists()
     for _ in range(2):
-        run("--only", "hum", "--path", "direct", code=0)
+        run("--only", "hum", "--path", "direct", *ONCE, code=0)
     assert Path(".rig/run-folders.txt").read_text().splitlines() == [str(Path("out").resolve()), "out"]
