@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer.core import TyperGroup
@@ -117,7 +117,7 @@ def _may_hold_residents() -> bool:
 @cache
 def _command() -> TyperGroup:
     """Typer would build every command again on each call of `app`."""
-    return typer.main.get_group(app)
+    return cast(TyperGroup, typer.main.get_command(app))
 
 
 def main(make_recogniser: "MakeRecogniser | None" = None) -> None:

@@ -18,13 +18,13 @@ _WITH_A_VERDICT = ("run", "judge", "soak", "qualify", "prove", "compare")
 def clear_out(rig: TyperGroup, arguments: Sequence[str]) -> None:
     # With the other flags, `--pipeline $UNSET --out DIR` would take --out as the pipeline.
     flags = [flag for flag in (*rig.params, *rig.commands["run"].params) if flag.name in ("directory", "out")]
-    given = TyperCommand("rig", params=flags).make_context(
-        "rig", list(arguments), resilient_parsing=True, ignore_unknown_options=True
-    )
-    command = next((word for word in given.args if not word.startswith("-")), None)
-    if given.params["out"] and command in _WITH_A_VERDICT and not {"-h", "--help"} & set(arguments):
+    these = TyperCommand("rig", params=flags)
+    context = these.context_class(these, resilient_parsing=True, ignore_unknown_options=True)
+    given, rest, _ = these.make_parser(context).parse_args(list(arguments))  # to convert them would load more
+    command = next((word for word in rest if not word.startswith("-")), None)
+    if given.get("out") and command in _WITH_A_VERDICT and not {"-h", "--help"} & set(rest):
         with suppress(RigError, OSError):  # the command itself will say what is wrong
-            _clear(Path(given.params["directory"] or "", given.params["out"]), command)
+            _clear(Path(given.get("directory") or "", given["out"]), command)
 
 
 def _clear(folder: Path, command: str) -> None:

@@ -67,6 +67,11 @@ def test_nor_does_a_mistake_just_before_out(passed, words):
     assert standing() == []
 
 
+def test_a_last_flag_with_no_value_leaves_no_earlier_pass(passed):
+    rig("run", "--out", "out", "-C", code=2)
+    assert standing() == []
+
+
 def test_asking_for_help_moves_nothing(passed):
     rig("run", "--out", "out", "--help", code=0)
     assert standing() == REPORTS
