@@ -22,7 +22,7 @@ def clear_out(rig: TyperGroup, arguments: Sequence[str]) -> None:
     context = these.context_class(these, resilient_parsing=True, ignore_unknown_options=True)
     given, rest, _ = these.make_parser(context).parse_args(list(arguments))  # to convert them would load more
     command = next((word for word in rest if not word.startswith("-")), None)
-    if given.get("out") and command in _WITH_A_VERDICT and not {"-h", "--help"} & set(rest):
+    if given.get("out") and command in _WITH_A_VERDICT and not {"-h", "--help"} & set(arguments):
         with suppress(RigError, OSError):  # the command itself will say what is wrong
             _clear(Path(given.get("directory") or "", given["out"]), command)
 

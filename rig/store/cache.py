@@ -60,11 +60,8 @@ class Cache:
 
     def clear(self) -> bool:
         """Deletes the whole file, so that no free page keeps a word. Says whether there was anything."""
-        found = [
-            *self._file.parent.glob(self._file.name),
-            *self.scratch.glob("*"),
-            *self._earlier.glob("*/*"),
-        ]
+        found = [*self.scratch.glob("*"), *self._earlier.glob("*/*")]
+        found += [self._file] if self._file.exists() else []
         for path in found:
             path.unlink(missing_ok=True)
         return bool(found)
@@ -72,9 +69,8 @@ class Cache:
     def _find(self, key: str) -> bytes | None:
         found = None
         with suppress(*_TROUBLE), _opened(self._file) as database:
-            for seal, body in database.execute(
-                "SELECT seal, body FROM results WHERE key = ?", [key]
-            ).fetchall():
+            rows = database.execute("SELECT seal, body FROM results WHERE key = ?", [key]).fetchall()
+            for seal, body in rows:
                 if isinstance(body, bytes) and seal == _seal(key, body):
                     found = body
                     database.execute("UPDATE results SET used_ns = ? WHERE key = ?", [time.time_ns(), key])
@@ -114,9 +110,9 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
 
 def _make_room(folder: Path, limit_bytes: int) -> None:
     """From the largest file, so that a kind with few results keeps them."""
-    while (
-        sum((sizes := {file: file.stat().st_size for file in folder.glob("*.sqlite")}).values()) > limit_bytes
-    ):
+    while sizes := {file: file.stat().st_size for file in folder.glob("*.sqlite")}:
+        if sum(sizes.values()) <= limit_bytes:
+            return
         with _opened(largest := max(sizes, key=sizes.__getitem__)) as database:
             dropped = database.execute(_DROP_OLDEST_TENTH).rowcount
         if not dropped:
