@@ -45,7 +45,7 @@ PATH = _flag(
 )
 RUNS = _flag("runs", int, "Repetitions of each clip, in place of those in gates.yaml.", "N")
 SEED = _flag("seed", int, "Seeds each repetition's offset, gain and noise floor. Default: 0.", "N")
-PIPELINE = _flag("pipeline", str, "A program as the virtual device's audio path (s16le in and out).", "CMD")
+PIPELINE = _flag("pipeline", str, "A program as the virtual device's DSP (s16le in and out).", "CMD")
 FAULT = _flag(
     "fault",
     str,
@@ -69,7 +69,7 @@ ACCEPTING = (
     _flag("accept_defect", list[str], "Accept a new defect, such as lost. May be repeated.", "NAME"),
 )
 
-CONSENT = _flag("consent", str, "A reference to the consent or licence.", "REF", default=...)
+CONSENT = _flag("consent", str, "The consent form or licence that covers it.", "REF", default=...)
 SHARING = (
     _switch("public", "Its consent or licence lets its audio and words into git and shared output."),
     _switch("restricted", "Keep them out, even if it is synthetic. For a person, this is the default."),

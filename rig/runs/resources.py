@@ -24,7 +24,7 @@ from rig.runs.start import choose_start, failed_step
 from rig.runs.stimulus import Stimuli
 from rig.runs.transcriber import Transcriber
 from rig.runs.under_test import folder_for, require_dsp
-from rig.store.eviction import cache_limit
+from rig.store.cache import cache_limit
 
 
 @dataclass(frozen=True)
