@@ -5,9 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, TypeVar
 
-from firmware_bridge.child import Child
+from firmware_bridge.child import Child, ChildFailed
 from firmware_bridge.console import Console, DeviceError, reset_reason_name
-from firmware_bridge.exits import describe_exit
 from firmware_bridge.link import DeviceFault, Link, LinkDamage, NoAnswer, Reports, Unsuitable
 from firmware_bridge.protocol import RATE_HZ, Hello, is_layout
 from firmware_bridge.startup import diagnose
@@ -184,13 +183,13 @@ class Board:
     def _cycle_power(self) -> None:
         assert self._power_cycle
         self.close()
-        child = Child(self._power_cycle)
-        child.end_input()
-        if (status := child.wait(_POWER_CYCLE_TIMEOUT_S)) != 0:
+        child = Child(self._power_cycle, whole_input=b"")
+        try:
+            child.require_success(_POWER_CYCLE_TIMEOUT_S)
+        except ChildFailed as failure:
             child.close()
-            errors = child.take_errors().decode(errors="replace").strip()
-            how = "did not finish" if status is None else describe_exit(status)
-            raise BoardLost(f"the power_cycle command {how}: {errors}")
+            errors = failure.errors.decode(errors="replace").strip()
+            raise BoardLost(f"the power_cycle command {failure}: {errors}") from None
 
     def _meet_again(self, patience_s: float) -> Hello:
         hello = self._greet(patience_s)

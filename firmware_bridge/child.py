@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ else:
 _CHUNK_BYTES = 65_536
 _UNREAD_CHUNKS = 1_024  # then a child that floods its output waits for the reader
 _KEPT_ERROR_BYTES = 4_096
+_MAX_ANSWER_BYTES = 1 << 20
 _WAKE_S = 0.1  # on Windows, Ctrl-C takes effect only once a wait is over
 
 _running: dict["subprocess.Popen[bytes]", Family] = {}
@@ -64,10 +66,18 @@ def _end_all() -> None:
         end(process)
 
 
+class ChildFailed(Exception):
+    """Its text says what the command did. `errors` stay out of it, since they may hold a key, or words."""
+
+    def __init__(self, what: str, errors: bytes = b"") -> None:
+        super().__init__(what)
+        self.errors = errors
+
+
 class Child:
     """Runs `command` in the system's shell. `close` ends it and everything that it started."""
 
-    def __init__(self, command: str, cwd: Path | None = None) -> None:
+    def __init__(self, command: str, cwd: Path | None = None, whole_input: bytes | None = None) -> None:
         self.command, self._cwd = command, cwd or Path()
         pipe = subprocess.PIPE
         self._process = start(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
@@ -86,6 +96,9 @@ class Child:
         ]
         for thread in self._threads:
             thread.start()
+        if whole_input is not None:
+            self.write(whole_input)
+            self.end_input()
 
     def _feed(self, stdin: IO[bytes]) -> None:
         with suppress(OSError), stdin:  # a child may stop reading whenever it likes
@@ -133,6 +146,30 @@ class Child:
         if (status := wait(self._process, timeout_s)) is not None:
             self._threads[2].join(1)
         return status
+
+    def require_success(self, timeout_s: float) -> None:
+        """Raises ChildFailed unless it exits with status 0 in time."""
+        if (status := self.wait(timeout_s)) != 0:
+            what = "did not finish" if status is None else exits.describe_exit(status)
+            raise ChildFailed(what, self.take_errors())
+
+    def answer(
+        self, timeout_s: float, *, one_line: bool = False, meanwhile: Callable[[], None] = lambda: None
+    ) -> bytes:
+        """All that it prints before it exits with status 0, or only its next line. Raises ChildFailed."""
+        reply, deadline = b"", time.monotonic() + timeout_s
+        while (data := self.read(_WAKE_S)) is not None or (status := self.wait(_WAKE_S)) is None:
+            reply += data or b""
+            meanwhile()
+            if one_line and reply.endswith(b"\n"):
+                return reply
+            if len(reply) > _MAX_ANSWER_BYTES:
+                raise ChildFailed("flooded its output")
+            if time.monotonic() > deadline:
+                raise ChildFailed(f"gave no answer in {timeout_s:g} s (its timeout_s)")
+        if status or one_line:
+            raise ChildFailed(exits.describe_exit(status), self.take_errors())
+        return reply
 
     def never_started(self, status: int | None) -> bool:
         """Whether that exit status is the shell's or the system's, and not the program's."""

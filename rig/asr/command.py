@@ -6,10 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from firmware_bridge import shell
-from firmware_bridge.child import Child
-from firmware_bridge.exits import describe_exit
+from firmware_bridge.child import Child, ChildFailed
 from rig.asr.machine import cores
-from rig.asr.own import MAX_ANSWER_BYTES, POLL_S, OwnRecogniser
+from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.files import command_sha256
@@ -40,21 +39,13 @@ class Command(OwnRecogniser):
             file.unlink(missing_ok=True)
 
     def _run(self, command: str, given: bytes) -> Transcript:
-        began, reply = time.monotonic(), b""
-        with closing(Child(command, self._root)) as child:
-            child.write(given)
-            child.end_input()
-            while (data := child.read(POLL_S)) is not None or (status := child.wait(POLL_S)) is None:
-                reply += data or b""
-                self._pause(0)
-                if len(reply) > MAX_ANSWER_BYTES:
-                    raise self._broken("flooded its output")
-                if time.monotonic() - began > self._timeout_s:
-                    raise self._broken(f"did not finish in {self._timeout_s:g} s (recogniser.timeout_s)")
-            took_s, errors = time.monotonic() - began, child.take_errors().decode(errors="replace")
-        if status:
-            raise self._broken(describe_exit(status), errors.strip().rpartition("\n")[2])
+        began = time.monotonic()
         try:
-            return Transcript(reply.decode("utf-8-sig"), 0, took_s)
+            with closing(Child(command, self._root, given)) as child:
+                reply = child.answer(self._timeout_s, meanwhile=lambda: self._pause(0))
+                return Transcript(reply.decode("utf-8-sig"), 0, time.monotonic() - began)
+        except ChildFailed as failure:
+            last_line = failure.errors.decode(errors="replace").strip().rpartition("\n")[2]
+            raise self._broken(str(failure), last_line) from None
         except UnicodeDecodeError:
             raise self._broken("printed something that is not UTF-8 text") from None

@@ -13,12 +13,14 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from rig.asr.own import MAX_ANSWER_BYTES, POLL_S, OwnRecogniser
+from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import DEFAULT_KEY_ENV, RecogniserIdentity, RecogniserSettings, is_loopback
 from rig.errors import RigError
 
 _PARALLEL = 4
+_MAX_ANSWER_BYTES = 1 << 20
+_POLL_S = 0.05
 FIRST_WAIT_S, _LONGEST_BACKOFF_S, _LONGEST_ASKED_WAIT_S = 0.5, 8, 60
 _PASSING = (408, 409, 429)  # and every error of the server's
 
@@ -139,7 +141,7 @@ class Endpoint(OwnRecogniser):
                 answer.set_exception(error)
 
         threading.Thread(target=post, daemon=True).start()
-        while not wait([answer], POLL_S).done and time.monotonic() < deadline:
+        while not wait([answer], _POLL_S).done and time.monotonic() < deadline:
             self._pause(0)
         try:
             return answer.result(0)
@@ -156,7 +158,7 @@ class Endpoint(OwnRecogniser):
         with self._client.stream("POST", self._url, data=fields, files=file) as response:
             for piece in response.iter_bytes():
                 body += piece
-                if len(body) > MAX_ANSWER_BYTES:
+                if len(body) > _MAX_ANSWER_BYTES:
                     raise self._broken("flooded its answer")
                 if time.monotonic() > deadline:
                     raise TimeoutError

@@ -11,8 +11,6 @@ from rig.errors import RigError
 from rig.privacy.keys import keys_in_environment, masked, repeats_a_key
 from rig.scoring.normalise import Words
 
-MAX_ANSWER_BYTES = 1 << 20
-POLL_S = 0.05
 _MAX_CHARACTERS = 20_000  # of a transcript. The longest fixture holds a tenth of that
 _QUOTED_CHARACTERS = 200
 

@@ -1,15 +1,14 @@
 """Making the product itself speak or play music, with the commands of bench.yaml."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from firmware_bridge import shell
-from firmware_bridge.child import Child
-from firmware_bridge.exits import describe_exit
+from firmware_bridge.child import Child, ChildFailed
 from rig.audio.samples import RATE_HZ, Samples, Wave, to_samples, to_wave, write_wav
 from rig.bench.bench import PlaybackSettings
 from rig.errors import RigError
@@ -25,52 +24,44 @@ def loudest_dbfs(samples: Samples) -> float:
     return float(10 * np.log10(moments.var(axis=1).max(initial=1e-10)))
 
 
-class Player:
-    """One playing. The commands run in `folder`."""
-
-    def __init__(self, settings: PlaybackSettings, folder: Path, values: dict[str, str]) -> None:
-        self._settings, self._folder, self._values = settings, folder, values
-        self._child: Child | None = None
-
-    def _run(self, command: str) -> Child:
-        child = Child(shell.fill(command, self._values), self._folder)
-        child.end_input()
-        return child
-
-    def start(self) -> None:
-        self._child = self._run(self._settings.command)
-
-    def stop(self) -> None:
-        """Raises RigError if either command failed."""
-        child, self._child = self._child, None
-        if not child:
-            return
-        with closing(child):
-            failure = _failure("command", child, status) if (status := child.wait(0)) else None
-        if self._settings.stop:
-            with closing(self._run(self._settings.stop)) as stopper:
-                if (status := stopper.wait(_STOP_TIMEOUT_S)) != 0:
-                    failure = failure or _failure("stop", stopper, status)
-        if failure:
-            raise failure
-
-
-def _failure(key: str, child: Child, status: int | None) -> RigError:
-    errors = quotable(child.take_errors()).strip().rpartition("\n")[2]
-    how = "did not finish" if status is None else describe_exit(status)
-    return RigError(
-        f"playback.{key} in bench.yaml {how}{errors and ': '}{errors}",
-        "Mend it, then use `rig run --resume`.",
-    )
+def _require_success(key: str, child: Child, timeout_s: float) -> None:
+    try:
+        child.require_success(timeout_s)
+    except ChildFailed as failure:
+        errors = quotable(failure.errors).strip().rpartition("\n")[2]
+        raise RigError(
+            f"playback.{key} in bench.yaml {failure}{errors and ': '}{errors}",
+            "Mend it, then use `rig run --resume`.",
+        ) from None
 
 
 @contextmanager
-def player_of(settings: PlaybackSettings, folder: Path, name: str, sound: Wave) -> Iterator[Player]:
-    """However this is left, the product is told to stop."""
-    with tempfile.TemporaryDirectory() as scratch:
-        write_wav(file := Path(scratch, "playback.wav"), to_samples(sound), durable=False)
-        player = Player(settings, folder, {"audio": str(file), "sound": name})
+def player_of(
+    settings: PlaybackSettings, folder: Path, name: str, sound: Wave
+) -> Iterator[Callable[[], Child]]:
+    """Yields what starts the playing. However this is left, the product is then told to stop.
+
+    The commands run in `folder`. Raises RigError if either has failed.
+    """
+
+    def run(command: str) -> Child:
+        return Child(shell.fill(command, {"audio": str(file), "sound": name}), folder, b"")
+
+    def start() -> Child:
+        ending.callback(stop, playing := run(settings.command))
+        return playing
+
+    def stop(playing: Child) -> None:
+        playing_failed = playing.wait(0)
+        playing.close()
         try:
-            yield player
+            if settings.stop:
+                with closing(run(settings.stop)) as stopper:
+                    _require_success("stop", stopper, _STOP_TIMEOUT_S)
         finally:
-            player.stop()
+            if playing_failed:  # the first failure is the one to mend
+                _require_success("command", playing, 0)
+
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as ending:
+        write_wav(file := Path(scratch, "playback.wav"), to_samples(sound), durable=False)
+        yield start

@@ -63,7 +63,7 @@ class Room:
         self._gain = gain(self.level.gain_db or 0)
 
     def play(
-        self, stimulus: Stimulus, on_start: Callable[[], None] = lambda: None
+        self, stimulus: Stimulus, on_start: Callable[[], object] = lambda: None
     ) -> tuple[Capture, Samples | None]:
         """All that the device heard, and the reference microphone's recording if the stimulus is in it.
 
@@ -93,7 +93,7 @@ class Room:
                 return Capture("invalid", problem=problem, log=capture.log), None
         return replace(capture, spoken_at=spoken_at), None
 
-    def _playing(self, stimulus: Stimulus, on_start: Callable[[], None]) -> Callable[[int], bool]:
+    def _playing(self, stimulus: Stimulus, on_start: Callable[[], object]) -> Callable[[int], bool]:
         def start() -> None:
             on_start()
             before, noise = stimulus.before, stimulus.noise

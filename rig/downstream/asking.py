@@ -3,22 +3,19 @@
 import hashlib
 import sys
 import threading
-import time
+from contextlib import closing
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from firmware_bridge import shell
-from firmware_bridge.child import Child
-from firmware_bridge.exits import describe_exit
+from firmware_bridge.child import Child, ChildFailed
 from rig import yamlfile
 from rig.downstream.contract import Answer, DownstreamSettings
 from rig.downstream.rules import Rules
 from rig.errors import RigError
 from rig.files import command_sha256
 from rig.privacy.keys import quotable
-
-MAX_ANSWER_BYTES = 1 << 20
 
 
 class Downstream:
@@ -41,7 +38,7 @@ class Downstream:
             words = [sys.executable, "-P", str(Path(__file__).with_name("host.py")), self._name]
             self._host = Child(shell.join(words), root)
             try:
-                content = self._read(self._host, one_line=True).decode().strip()  # the hash of its module
+                content = self._read(self._host).decode().strip()  # the hash of its module
             except BaseException:
                 self.close()
                 raise
@@ -67,15 +64,10 @@ class Downstream:
         line = " ".join(text.split()).encode() + b"\n"
         if self._host:
             self._host.write(line)
-            reply = self._read(self._host, one_line=True)
+            reply = self._read(self._host)
         else:
-            child = Child(self._name, self._root)
-            try:
-                child.write(line)
-                child.end_input()
-                reply = self._read(child, one_line=False)
-            finally:
-                child.close()
+            with closing(Child(self._name, self._root, line)) as child:
+                reply = self._read(child)
         try:
             answer = Answer.model_validate_json(reply)
         except ValidationError:
@@ -86,21 +78,12 @@ class Downstream:
             raise self._broken(f"answered {said}, not JSON such as {shape}")
         return answer
 
-    def _read(self, child: Child, *, one_line: bool) -> bytes:
-        reply, timeout_s = b"", self._settings.timeout_s
-        deadline = time.monotonic() + timeout_s
-        while (data := child.read(0.1)) is not None:
-            reply += data
-            if one_line and reply.endswith(b"\n"):
-                return reply
-            if len(reply) > MAX_ANSWER_BYTES:
-                raise self._broken("flooded its output")
-            if time.monotonic() > deadline:
-                raise self._broken(f"gave no answer in {timeout_s:g} s")
-        if (status := child.wait(timeout_s)) != 0 or one_line:
-            last_words = quotable(child.take_errors()).strip().splitlines()[-1:]
-            raise self._broken(": ".join([describe_exit(status), *last_words * self._quotes]))
-        return reply
+    def _read(self, child: Child) -> bytes:
+        try:
+            return child.answer(self._settings.timeout_s, one_line=child is self._host)
+        except ChildFailed as failure:
+            last_words = quotable(failure.errors).strip().splitlines()[-1:]
+            raise self._broken(": ".join([str(failure), *last_words * self._quotes])) from None
 
     def _broken(self, what: str) -> RigError:
         return RigError(f'The downstream "{self._name}" {what}. Mend it, or its entry in gates.yaml.')

@@ -58,9 +58,9 @@ class AcousticPath:
         sound = np.concatenate([playback.sound, more])
         playing: Capture | None = None
         try:
-            with player_of(self._settings.playback, self._folder, playback.name, sound) as player:
+            with player_of(self._settings.playback, self._folder, playback.name, sound) as start_playing:
                 # The playback raises the level at the reference microphone, so that is not measured.
-                capture, _ = self._room.play(stimulus, player.start)
+                capture, _ = self._room.play(stimulus, start_playing)
                 playing = capture if capture.samples is None else self._room.overhear(_PLAYING_S)
         except RigError:
             # A device that has crashed takes its playback commands down too, which must not hide the crash.

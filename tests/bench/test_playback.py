@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.running import wait_until
 
 from rig.audio.samples import RATE_HZ, read_wav
 from rig.bench.bench import Bench, BenchSettings, PlaybackSettings
@@ -20,8 +19,8 @@ SOUND = np.full(RATE_HZ, 0.25)
 def test_a_sounds_name_stays_text_and_its_file_is_there_until_it_stops(tmp_path):
     name = "it's $(touch hit); a.wav"
     settings = PlaybackSettings(command="sleep 60", stop='printf %s "{sound}" > name; cp {audio} copy.wav')
-    with player_of(settings, tmp_path, name, SOUND) as player:
-        player.start()
+    with player_of(settings, tmp_path, name, SOUND) as start:
+        start()
     assert sorted(each.name for each in tmp_path.iterdir()) == ["copy.wav", "name"]
     assert (tmp_path / "name").read_text() == name
     assert len(read_wav(tmp_path / "copy.wav")) == RATE_HZ
@@ -31,9 +30,8 @@ def test_a_command_that_fails_is_quoted_and_the_product_is_still_stopped(tmp_pat
     settings = PlaybackSettings(command="echo no route >&2; exit 3", stop="touch stopped")
 
     def play():
-        with player_of(settings, tmp_path, "music", SOUND) as player:
-            player.start()
-            wait_until(lambda: player._child.wait(0))
+        with player_of(settings, tmp_path, "music", SOUND) as start:
+            start().wait(60)
 
     with pytest.raises(RigError, match=r"playback\.command in bench\.yaml exited with status 3: no route"):
         play()
