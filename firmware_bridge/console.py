@@ -2,18 +2,8 @@
 
 import re
 
-from firmware_bridge.complaints import (
-    ANY_SIGN,
-    PIPELINE_FAILED,
-    PIPELINE_HUNG,
-    Complaint,
-    Failure,
-    find_complaint,
-)
-
-__all__ = [
-    "PIPELINE_FAILED", "PIPELINE_HUNG", "Complaint", "Console", "DeviceError", "Failure", "reset_reason_name",
-]  # fmt: skip
+from firmware_bridge.complaints import ANY_SIGN, Complaint, find_complaint
+from firmware_bridge.complaints import Failure as Failure
 
 _KEPT_BYTES = 16_384  # of each end; a device that babbles loses its middle
 _BEFORE_SIGN_BYTES = 600  # the reason for an abort comes before its sign

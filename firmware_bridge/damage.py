@@ -6,20 +6,20 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from firmware_bridge.protocol import RATE_HZ
 from firmware_bridge.stage import NO_SAMPLES, Samples, Stage
 
 _Wave = NDArray[np.float64]  # in steps of a sample
 _Positions = NDArray[np.int64]  # samples since the stream began
 
-_RATE_HZ = 16_000
 FULL_SCALE = 32_768
-_PERIOD = _RATE_HZ // 2  # of the faults that recur
+_PERIOD = RATE_HZ // 2  # of the faults that recur
 _BEACON = 1_638  # samples in Wi-Fi's usual beacon interval, 102.4 ms
 _HAMMING = 0.54  # the constant term of that window
 
 
 def samples_in(ms: float) -> int:
-    return round(ms * _RATE_HZ / 1000)
+    return round(ms * RATE_HZ / 1000)
 
 
 def _amplitude(dbfs: float) -> float:
@@ -135,7 +135,7 @@ def _filter(taps: _Wave) -> Stage:
 def _passing(length: int, *bands_hz: tuple[float, float]) -> _Wave:
     """A Hamming-windowed sinc with a gain of 1 at 0 Hz: scipy's `firwin`, without its slow import."""
     places, taps = np.arange(length) - (length - 1) / 2, np.zeros(length)
-    for low, high in np.array(bands_hz) / (_RATE_HZ / 2):
+    for low, high in np.array(bands_hz) / (RATE_HZ / 2):
         taps += high * np.sinc(high * places)
         taps -= low * np.sinc(low * places)
     taps *= _HAMMING + (1 - _HAMMING) * np.cos(np.linspace(-np.pi, np.pi, length))
@@ -143,12 +143,12 @@ def _passing(length: int, *bands_hz: tuple[float, float]) -> _Wave:
 
 
 def low_pass(hz: float) -> Stage:
-    return _filter(_passing(65, (0, min(hz, np.nextafter(_RATE_HZ / 2, 0)))))
+    return _filter(_passing(65, (0, min(hz, np.nextafter(RATE_HZ / 2, 0)))))
 
 
 def high_pass(hz: float) -> Stage:
     """First order, as a DC blocker is."""
-    pole = math.exp(-2 * math.pi * hz / _RATE_HZ)
+    pole = math.exp(-2 * math.pi * hz / RATE_HZ)
     decay = pole ** np.arange(math.ceil(-10 / math.log(pole)))
     return _filter(np.convolve(decay, [1.0, -1.0]) * (1 + pole) / 2)
 
@@ -173,7 +173,7 @@ def dither(steps: float, stream: int) -> Stage:
 
 def hum(dbfs: float) -> Stage:
     def change(wave: _Wave, positions: _Positions) -> _Wave:
-        phase = 2 * np.pi * 50 * positions / _RATE_HZ
+        phase = 2 * np.pi * 50 * positions / RATE_HZ
         buzz = np.sin(phase) + 0.4 * np.sin(2 * phase) + 0.3 * np.sin(3 * phase)
         hum: _Wave = buzz * _amplitude(dbfs) / math.sqrt((1 + 0.4**2 + 0.3**2) / 2)
         return wave + hum
@@ -208,7 +208,7 @@ def bit_depth(bits: float) -> Stage:
 
 
 def notch(hz: float) -> Stage:
-    return _filter(_passing(129, (0, hz), (2.13 * hz, _RATE_HZ / 2)))
+    return _filter(_passing(129, (0, hz), (2.13 * hz, RATE_HZ / 2)))
 
 
 def overflow(dbfs: float) -> Stage:
@@ -228,7 +228,7 @@ def static(dbfs: float, stream: int) -> Stage:
 
 def clicks(dbfs: float, stream: int) -> Stage:
     random = np.random.default_rng([4, stream])
-    return Map(lambda wave, _: wave + _amplitude(dbfs) * (random.random(len(wave)) < 2 / _RATE_HZ))
+    return Map(lambda wave, _: wave + _amplitude(dbfs) * (random.random(len(wave)) < 2 / RATE_HZ))
 
 
 def pop(dbfs: float) -> Stage:
@@ -263,7 +263,7 @@ def pairs(first: int, second: int) -> Stage:
 
 
 def decay(seconds: float) -> Stage:
-    return Map(lambda wave, at: wave * np.where(at < seconds * _RATE_HZ, 1, 10 ** (-25 / 20)))
+    return Map(lambda wave, at: wave * np.where(at < seconds * RATE_HZ, 1, 10 ** (-25 / 20)))
 
 
 def failing(ms: float, error: Exception) -> Stage:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firmware_bridge.protocol import c_string
+
 BRIDGE_MARKER = b"cores3-rig bridge: for the bench only"  # in rig_bridge_init
 BRIDGE_WARNING = b"for the bench only"  # also in the log message of a bridge from before the marker
 
@@ -91,7 +93,7 @@ def application_identity(data: bytes) -> Identity:
             "does not hold its ELF's SHA-256, so it cannot be told from other builds. Build it with "
             "idf.py, or give `esptool elf2image` the option --elf-sha256-offset 0xb0."
         )
-    return Identity(_text(project), _text(version), elf_sha256.hex())
+    return Identity(c_string(project), c_string(version), elf_sha256.hex())
 
 
 def merged_identity(data: bytes) -> Identity:
@@ -128,7 +130,3 @@ def _partitions(table: bytes) -> dict[tuple[int, int], Partition]:
             break
         found.setdefault((kind, subtype), Partition(offset, size_bytes))
     return found
-
-
-def _text(field: bytes) -> str:
-    return field.split(b"\0")[0].decode(errors="replace")

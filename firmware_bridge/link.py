@@ -11,7 +11,7 @@ from firmware_bridge import protocol as wire
 from firmware_bridge.console import Console, DeviceError, Failure
 from firmware_bridge.protocol import Flags, Source, State
 from firmware_bridge.stage import Samples
-from firmware_bridge.transport import Transport, WriteStalled
+from firmware_bridge.transport import Transport
 
 _POLLS_BEFORE_HANG = 20
 _FLOOD_RATIO, _FLOOD_MARGIN_S = 5, 15
@@ -136,7 +136,8 @@ class Link:
                 ended = True
                 stream.closing_token = 0
                 frames += wire.encode(wire.End(stream.id, stream.sent))
-            self._write_frames(frames)
+            if frames:
+                self.transport.write(frames)
             self._step(stream)
             on_progress(stream.status.consumed // channels if stream.status else 0)
         if not ended:
@@ -176,14 +177,7 @@ class Link:
         )
 
     def _write(self, message: wire.Message) -> None:
-        self._write_frames(wire.encode(message))
-
-    def _write_frames(self, frames: bytes) -> None:
-        try:
-            if frames:
-                self.transport.write(frames)
-        except WriteStalled:
-            pass  # the polls that go unanswered next will tell a hang from a hiccup
+        self.transport.write(wire.encode(message))
 
     def _events(self) -> list[wire.Event]:
         events = self._parser.feed(self.transport.read(self._wait_s))

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from firmware_bridge.child import Child
-from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG, DeviceError
+from firmware_bridge.complaints import PIPELINE_FAILED, PIPELINE_HUNG
+from firmware_bridge.console import DeviceError
 from firmware_bridge.exits import describe_exit
 from firmware_bridge.protocol import RATE_HZ
 from firmware_bridge.stage import DeviceCrash, Samples

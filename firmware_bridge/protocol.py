@@ -4,9 +4,9 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum, IntFlag
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from cobs import cobs
 
@@ -58,7 +58,7 @@ def is_layout(channels: str) -> bool:
     return bool(letters) and "M" in channels and channels.count("R") <= 1
 
 
-def _text(field: bytes) -> str:
+def c_string(field: bytes) -> str:
     return field.split(b"\0")[0].decode(errors="replace")
 
 
@@ -77,11 +77,8 @@ class Message:
     @classmethod
     def parse(cls, stream: int, payload: bytes) -> Self:
         # Bytes past the known fields are ignored, so that a later revision can append some.
-        return cls(stream, *cls._convert(struct.unpack_from(cls.LAYOUT, payload)))
-
-    @staticmethod
-    def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return values
+        values = zip(fields(cls)[1:], struct.unpack_from(cls.LAYOUT, payload), strict=True)
+        return cls(stream, *(c_string(value) if field.type is str else value for field, value in values))
 
 
 @dataclass(frozen=True)
@@ -174,10 +171,6 @@ class Hello(Message):
     def parse(cls, stream: int, payload: bytes) -> Self:
         return super().parse(stream, payload + bytes(MAX_CHANNELS))
 
-    @staticmethod
-    def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*values[:-4], *map(_text, values[-4:]))
-
     @property
     def injected_channels(self) -> str:
         """The roles of the channels that an interleaved stream carries, in order."""
@@ -217,10 +210,6 @@ class DeviceEvent(Message):
     TYPE, LAYOUT = 0x84, f"<I{MAX_LABEL_BYTES}s"
     position: int
     label: str
-
-    @staticmethod
-    def _convert(values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return values[0], _text(values[1])
 
 
 @dataclass(frozen=True)
@@ -310,10 +299,6 @@ def _event(segment: bytes, framed: bytes | None) -> Event:
         return Damaged(segment)
 
 
-def _decode(segment: bytes) -> Event:
-    return _event(segment, _checked(segment))
-
-
 def _following(audio: _Audio, frames: list[bytes | None]) -> list[bytes]:
     """The PCM of as many of `frames` as are full, and carry on from `audio` with no gap."""
     pcm, position = [], audio.first_sample + len(audio.pcm) // 2
@@ -345,7 +330,7 @@ class Parser:
         self._take(first, events)
         if rest:
             if self._frame:
-                events.append(_decode(self._frame))
+                events.append(_event(self._frame, _checked(self._frame)))
             events += self._whole([piece for piece in rest[:-1] if piece])
             self._frame, self._after_zero = b"", True
             self._take(rest[-1], events)

@@ -45,10 +45,6 @@ class PortLost(Exception):
         self.obstacle = obstacle
 
 
-class WriteStalled(Exception):
-    """The port is there, and the device has stopped taking bytes from it."""
-
-
 class DeviceExited(Exception):
     """A device that runs as a process has died."""
 
@@ -121,8 +117,6 @@ def _obstacle(error: Exception) -> Obstacle:
 def _port_errors() -> Iterator[None]:
     try:
         yield
-    except serial.SerialTimeoutException:
-        raise WriteStalled from None
     except (OSError, ValueError) as error:  # SerialException is an OSError; a bad URL is a ValueError
         raise PortLost(str(error), _obstacle(error)) from None
 
@@ -151,7 +145,8 @@ class SerialTransport:
         self._port.dtr = False  # every time: Windows' usbser.sys sends a change of RTS only along with DTR
 
     def write(self, data: bytes) -> None:
-        with _port_errors():
+        # If the device has stopped taking bytes, the polls that go unanswered next tell a hang from a hiccup.
+        with _port_errors(), suppress(serial.SerialTimeoutException):
             self._port.write(data)
 
     def read(self, timeout_s: float) -> bytes:

@@ -35,12 +35,9 @@ from rig.records import Firmware, FrameTimes
 
 def read_faults(text: str | None) -> list[Fault]:
     try:
-        faults = parse_faults(text) if text else []
+        return parse_faults(text) if text else []
     except ValueError as error:
         raise RigError(f"--fault {shell.quote(text or '')}: {error}") from None
-    for fault in faults:
-        fault.stage(0)  # a filter takes a second to import, which in mid-stream would look like a hang
-    return faults
 
 
 def virtual_device(

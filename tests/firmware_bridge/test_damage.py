@@ -7,7 +7,8 @@ import pytest
 
 from firmware_bridge import protocol as wire
 from firmware_bridge.board import Board, BoardLost
-from firmware_bridge.console import PIPELINE_FAILED, PIPELINE_HUNG, Complaint, Console
+from firmware_bridge.complaints import PIPELINE_FAILED, PIPELINE_HUNG, Complaint
+from firmware_bridge.console import Console
 from firmware_bridge.link import DeviceFault, LinkDamage
 from firmware_bridge.transport import LoopbackTransport, PortLost
 from firmware_bridge.virtual import RESET_PANIC, RESET_POWERON, RESET_USB, VirtualDevice
