@@ -2,7 +2,7 @@
 
 import re
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
@@ -44,7 +44,6 @@ class PlaybackLevel:
     gain_db: float | None  # for every stimulus; None when none is known
     description: str  # what reports say of it
     calibrated: bool = False
-    rate_hz: int | None = None  # at which the card plays now
     doubt: str = ""  # of a calibration that is used all the same
 
 
@@ -58,13 +57,8 @@ def calibration_path(bench: Bench) -> Path:
     return bench.folder / f"calibration-{bench.settings.name}.json"
 
 
-def playback_level(bench: Bench, device: Card | str, today: date) -> PlaybackLevel:
+def playback_level(bench: Bench, card: Card, today: date) -> PlaybackLevel:
     """One gain serves all fixtures, so a quiet call for help stays quiet."""
-    card = Card(device) if isinstance(device, str) else device
-    return replace(_level(bench, card, today), rate_hz=card.rate_hz)
-
-
-def _level(bench: Bench, card: Card, today: date) -> PlaybackLevel:
     try:
         stored = Calibration.model_validate_json(calibration_path(bench).read_bytes())
     except FileNotFoundError:

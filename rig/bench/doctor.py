@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 
 from firmware_bridge.board import Board
 from firmware_bridge.protocol import Flags, Source
 from firmware_bridge.transport import PortLost
-from rig.audio.samples import FULL_SCALE, RATE_HZ, Wave, gain, level_dbfs, to_samples, to_wave
+from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain, level_dbfs, to_samples, to_wave
 from rig.bench import ports
 from rig.bench.alerts import Watcher
 from rig.bench.bench import Bench
@@ -158,8 +158,22 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
     remedy = "Check the I2S clock and slot settings: stereo read as mono doubles the rate."
     detail = f"{rate_hz:,.0f} Hz by this computer's clock"
     yield check("sample rate", abs(rate_hz / RATE_HZ - 1) <= RATE_TOLERANCE, detail, remedy)
-    speaker = list(_speaker(board, bench, absent))
-    wave = to_wave(quiet.samples)
+    sound = Stimulus(np.pad(calibration_noise(NOISE_S), RATE_HZ // 4))
+    with ExitStack() as stack:
+        try:
+            room: Room | None = stack.enter_context(closing(opened := Room(board, bench)))
+            speaker = list(_speaker(opened, sound))
+        except RigError as error:
+            room, speaker = None, [check("speaker", False, error.cause, error.remedy, absent)]
+        audible = speaker[0].status == "pass"
+        yield from _microphone(quiet.samples, hears_speaker=audible)
+        yield from speaker
+        if len(board.hello.channels) > 1:
+            yield from examine_channels(board, room, sound, audible=audible)
+
+
+def _microphone(quiet: Samples, *, hears_speaker: bool) -> Iterator[Check]:
+    wave = to_wave(quiet)
     if len(wave) and np.ptp(wave):
         floor_dbfs, clipped = level_dbfs(wave - wave.mean()), float(np.mean(np.abs(wave) > 0.999))
         yield check("microphone", True, "its samples move")
@@ -167,35 +181,20 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
         quiet_enough = floor_dbfs <= LOUDEST_FLOOR_DBFS
         yield check("noise floor", quiet_enough, f"{floor_dbfs:.0f} dBFS", remedy, "warn")
         yield _clipping(clipped, "in quiet", "Lower the microphone's gain.")
-    elif speaker[0].status == "pass":
+    elif hears_speaker:
         detail = "digital silence in quiet, yet it hears the loudspeaker"
         yield check("microphone", False, detail, "Expected only of a noise gate or a virtual device.", "warn")
     else:
-        detail = f"stuck at {quiet.samples[0]}" if wave.any() else "silent: every sample is zero"
+        detail = f"stuck at {quiet[0]}" if wave.any() else "silent: every sample is zero"
         yield check("microphone", False, detail, "Check the ES7210's power rail, its gain and the I2S pins.")
-    yield from speaker
-    if len(board.hello.channels) > 1:
-        played = speaker[-1].name == "calibration"  # the last check of a loudspeaker that could be used
-        sound = _test_sound() if played else None
-        yield from examine_channels(board, bench, sound, audible=speaker[0].status == "pass")
-
-
-def _test_sound() -> Wave:
-    return np.pad(calibration_noise(NOISE_S), RATE_HZ // 4)
 
 
 def _clipping(share: float, when: str, remedy: str) -> Check:
     return check("clipping", share <= CLIPPED_SHARE, f"{share:.1%} of samples, {when}", remedy)
 
 
-def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
-    stimulus = Stimulus(_test_sound())
-    try:
-        with closing(Room(board, bench)) as room:
-            capture, nearby = room.play(stimulus)
-    except RigError as error:
-        yield check("speaker", False, error.cause, error.remedy, absent)
-        return
+def _speaker(room: Room, stimulus: Stimulus) -> Iterator[Check]:
+    capture, nearby = room.play(stimulus)
     if capture.samples is None:
         yield broken("speaker", capture, "The bench is at fault, not the firmware.")
     elif find_start(stimulus, capture.samples) is not None:
@@ -215,5 +214,5 @@ def _speaker(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]
         )
         yield check("speaker", False, "the device does not hear it", remedy)
     level, remedy = room.level, "Run `rig calibrate` with a sound meter."
-    detail = "; ".join(filter(None, (level.description, f"playing at {level.rate_hz:,} Hz", level.doubt)))
+    detail = "; ".join(filter(None, (level.description, f"playing at {room.card.rate_hz:,} Hz", level.doubt)))
     yield check("calibration", level.calibrated and not level.doubt, detail, remedy, "warn")

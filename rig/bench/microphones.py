@@ -1,28 +1,22 @@
 """The doctor's check of each input channel, before the audio path can mix a bad one away."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from firmware_bridge.board import Board
-from firmware_bridge.link import Link
-from rig.audio.samples import RATE_HZ, Samples, Wave, gain, level_dbfs, to_samples, to_wave
-from rig.bench.bench import Bench
-from rig.bench.calibration import playback_level
+from rig.audio.samples import RATE_HZ, Samples, level_dbfs, to_wave
 from rig.bench.checks import Check, broken, check, firmware_fails
 from rig.bench.devices import capture_stream
-from rig.bench.room import until_played
-from rig.bench.soundcard import Speaker
-from rig.capture import Capture
+from rig.bench.room import Room, find_start
+from rig.capture import Capture, Stimulus
 from rig.errors import RigError
-from rig.signal.alignment import find_lag
 from rig.signal.examination import measure
 
-QUIET_S = 0.5
+QUIET_SAMPLES = RATE_HZ // 2
 AT_ONCE = 2  # channels on the link, whose throughput on a board is not known
 # Microphones of one model differ by 1 or 2 dB, and a room adds little to that over a few centimetres.
 FAR_QUIETER_DB = 10
@@ -68,16 +62,20 @@ class _Lost(Exception):
         self.capture = capture
 
 
-def examine_channels(board: Board, bench: Bench, sound: Wave | None, *, audible: bool) -> Iterator[Check]:
-    """`sound` is for the loudspeaker, if the bench has one. `audible` says that it is known to work."""
+def examine_channels(board: Board, room: Room | None, sound: Stimulus, *, audible: bool) -> Iterator[Check]:
+    """`sound` is played in the room, if there is a loudspeaker. `audible` says that it is known to work."""
     layout, found = board.hello.channels, _Findings()
     microphones = [at for at, role in enumerate(layout) if role == "M"]
+
+    def in_quiet(group: Sequence[int]) -> Capture:
+        return capture_stream(board, lambda link: link.listen_raw(group, lambda got: got >= QUIET_SAMPLES))
+
     try:
         for group in combinations(microphones, min(AT_ONCE, len(microphones))):
-            found.quiet |= _record(board, group, found)
-        if sound is not None:
+            found.quiet |= _record(in_quiet, group, found)
+        if room:
             others = [at for at in range(len(layout)) if at not in microphones]
-            _play_to_each(board, bench, sound, [*microphones, *others], found)
+            _play_to_each(room, sound, [*microphones, *others], found)
     except _Lost as lost:
         yield broken("channels", lost.capture)
         return
@@ -91,23 +89,19 @@ def examine_channels(board: Board, bench: Bench, sound: Wave | None, *, audible:
     yield _order(layout, found, sounded=sounded)
 
 
-def _play_to_each(board: Board, bench: Bench, sound: Wave, channels: Sequence[int], found: _Findings) -> None:
-    sent = to_samples(sound)
-    with closing(Speaker(bench.settings.speaker)) as speaker:
-        level = playback_level(bench, speaker.card, date.today())
-        for start in range(0, len(channels), AT_ONCE):
-            group = sorted(channels[start : start + AT_ONCE])
-            heard = _record(board, group, found, (speaker, sound * gain(level.gain_db or 0)))
-            for at, samples in heard.items():
-                if find_lag(sent, samples) is not None:
-                    found.heard_db[at] = measure(sent, samples)["level_db"] or 0
+def _play_to_each(room: Room, sound: Stimulus, channels: Sequence[int], found: _Findings) -> None:
+    for start in range(0, len(channels), AT_ONCE):
+        group = sorted(channels[start : start + AT_ONCE])
+        for at, samples in _record(partial(room.play_to_channels, sound), group, found).items():
+            if find_start(sound, samples) is not None:
+                found.heard_db[at] = measure(sound.samples, samples)["level_db"] or 0
 
 
 def _record(
-    board: Board, group: Sequence[int], found: _Findings, playing: tuple[Speaker, Wave] | None = None
+    listen: Callable[[Sequence[int]], Capture], group: Sequence[int], found: _Findings
 ) -> dict[int, Samples]:
     if len(group) == 1 or not found.one_by_one:
-        capture = capture_stream(board, lambda link: _listen(link, group, playing))
+        capture = listen(group)
         if capture.samples is not None:
             if len(group) > 1 and np.array_equal(*capture.samples.T) and len(np.unique(capture.samples)) > 1:
                 found.copies.add(tuple(group))
@@ -116,14 +110,7 @@ def _record(
         if len(group) == 1 or capture.fault not in (None, "overrun"):
             raise _Lost(capture)
         found.one_by_one = True
-    return {at: _record(board, [at], found, playing)[at] for at in group}
-
-
-def _listen(link: Link, group: Sequence[int], playing: tuple[Speaker, Wave] | None) -> Samples:
-    if not playing:
-        return link.listen_raw(group, lambda received: received >= QUIET_S * RATE_HZ)
-    speaker, sound = playing
-    return link.listen_raw(group, until_played(speaker, lambda: speaker.play(sound)))
+    return {at: _record(listen, [at], found)[at] for at in group}
 
 
 def _microphone(at: int, microphones: Sequence[int], found: _Findings, *, sounded: bool) -> Check:

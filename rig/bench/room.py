@@ -1,8 +1,8 @@
 """The air between the bench's loudspeaker and the device's microphone."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date
 
@@ -20,23 +20,6 @@ from rig.errors import RigError
 from rig.signal.alignment import find_lag
 
 
-def until_played(speaker: Speaker, start: Callable[[], None], after_s: float = 0) -> Callable[[int], bool]:
-    """The `enough` of a link's `listen`, which first calls it once the device is listening.
-
-    That call runs `start`, to set the loudspeaker playing. It turns true `after_s` after the sound ends.
-    """
-    started = False
-
-    def enough(_received: int) -> bool:
-        nonlocal started
-        if not started:
-            start()
-            started = True
-        return speaker.silent_for_s() >= after_s
-
-    return enough
-
-
 def find_start(stimulus: Stimulus, heard: Samples) -> int | None:
     """How many samples into what the device heard the stimulus's `speech` starts, if it is there."""
     skipped = len(stimulus.before)  # it cannot have come any sooner
@@ -51,14 +34,13 @@ class Room:
                 "The device has no microphone", "Give a virtual one a sound input with `rig device --mic`."
             )
         self._board, self._lag_s = board, bench.settings.lag_s
-        self._reference = None
+        self._reference_microphone = None
         with ExitStack() as stack:
-            self._speaker = Speaker(bench.settings.speaker)
-            stack.callback(self._speaker.close)
+            self._speaker = stack.enter_context(closing(Speaker(bench.settings.speaker)))
             if name := bench.settings.reference_microphone:
-                self._reference = Microphone(name)
-                stack.callback(self._reference.close)
-            self.level = playback_level(bench, self._speaker.card, date.today())
+                self._reference_microphone = stack.enter_context(closing(Microphone(name)))
+            self.card = self._speaker.card
+            self.level = playback_level(bench, self.card, date.today())
             self._open = stack.pop_all()
         self._gain = gain(self.level.gain_db or 0)
 
@@ -69,8 +51,8 @@ class Room:
 
         `on_start` is called once the device is listening.
         """
-        if self._reference:
-            self._reference.take()
+        if self._reference_microphone:
+            self._reference_microphone.take()
         try:
             capture = capture_stream(self._board, lambda link: link.listen(self._playing(stimulus, on_start)))
         finally:
@@ -81,8 +63,8 @@ class Room:
             problem = "the sound card ran out of audio (an underrun)"
             return Capture("invalid", problem=problem, log=capture.log), None
         spoken_at = time.monotonic() - self._speaker.silent_for_s() - stimulus.tail_samples / RATE_HZ
-        if self._reference:
-            sent, skipped, nearby = stimulus.samples, len(stimulus.before), self._reference.take()
+        if self._reference_microphone:
+            sent, skipped, nearby = stimulus.samples, len(stimulus.before), self._reference_microphone.take()
             nearby = nearby[-(len(capture.samples) - skipped + RATE_HZ) :] if skipped else nearby
             if find_lag(sent, nearby) is not None:
                 return replace(capture, spoken_at=spoken_at), nearby
@@ -93,29 +75,41 @@ class Room:
                 return Capture("invalid", problem=problem, log=capture.log), None
         return replace(capture, spoken_at=spoken_at), None
 
-    def _playing(self, stimulus: Stimulus, on_start: Callable[[], object]) -> Callable[[int], bool]:
-        def start() -> None:
-            on_start()
-            before, noise = stimulus.before, stimulus.noise
-            self._speaker.play(
-                np.concatenate([before, stimulus.speech]) * self._gain,
-                None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
-            )
+    def play_to_channels(self, stimulus: Stimulus, channels: Sequence[int]) -> Capture:
+        """What those input channels heard before the DSP, in a column for each."""
+        return capture_stream(self._board, lambda link: link.listen_raw(channels, self._playing(stimulus)))
 
+    def _playing(
+        self, stimulus: Stimulus, on_start: Callable[[], object] = lambda: None
+    ) -> Callable[[int], bool]:
+        """The `enough` of a link's `listen`. Its first call, once the device listens, starts the sound."""
+        before, noise, started = stimulus.before, stimulus.noise, False
         # All of lag_s, however soon the end arrives: firmware can crash or raise an event in that silence.
         after_s = self._lag_s + stimulus.further_samples(self._lag_s) / RATE_HZ
-        return until_played(self._speaker, start, after_s)
+
+        def enough(_received: int) -> bool:
+            nonlocal started
+            if not started:
+                on_start()
+                self._speaker.play(
+                    np.concatenate([before, stimulus.speech]) * self._gain,
+                    None if noise is None else np.pad(noise, (len(before), 0)) * self._gain,
+                )
+                started = True
+            return self._speaker.silent_for_s() >= after_s
+
+        return enough
 
     @property
     def can_overhear(self) -> bool:
-        return bool(self._reference or self._board.hello.channels)
+        return bool(self._reference_microphone or self._board.hello.channels)
 
     def overhear(self, seconds: float) -> Capture:
         """The room, with no echo canceller in the way: by the reference microphone, or a raw stream."""
-        if self._reference:
-            self._reference.take()
+        if self._reference_microphone:
+            self._reference_microphone.take()
             time.sleep(seconds)
-            return Capture("captured", self._reference.take())
+            return Capture("captured", self._reference_microphone.take())
         first, wanted = self._board.hello.channels.index("M"), seconds * RATE_HZ
         return capture_stream(
             self._board, lambda link: link.listen_raw([first], lambda got: got >= wanted)[:, 0]

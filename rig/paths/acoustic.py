@@ -33,7 +33,7 @@ class AcousticPath:
         return system.replaced(
             calibration=level.description,
             speech_db_spl=None if level.gain_db is None else settings.speaker.speech_db_spl,
-            playback_rate_hz=level.rate_hz,
+            playback_rate_hz=self._room.card.rate_hz,
             reference_microphone=bool(settings.reference_microphone),
         )
 

@@ -77,6 +77,3 @@ class InjectionPath:
                 raise DeviceFault("hang", "the device hung") from None
         self._streams[boot] += 1
         return samples
-
-    def close(self) -> None:
-        self._board.close()

@@ -14,7 +14,6 @@ from support.running import append, command, rig
 from firmware_bridge.board import Board
 from firmware_bridge.link import Link
 from firmware_bridge.transport import ProcessTransport
-from rig.bench.bench import load_bench
 from rig.bench.checks import exit_code
 from rig.bench.microphones import examine_channels
 
@@ -25,10 +24,10 @@ def program(tmp_path_factory):
 
 
 @pytest.fixture
-def in_quiet(program, tmp_path):
+def in_quiet(program):
     def examine(arguments):
         with closing(Board(lambda log: ProcessTransport(f"{program} {arguments}", log))) as board:
-            return list(examine_channels(board, load_bench(tmp_path), None, audible=False))
+            return list(examine_channels(board, None, None, audible=False))
 
     return examine
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.running import append, command, device
 
-from rig.bench import calibration, soundcard
+from rig.bench import calibration, cards, soundcard
 from rig.bench.bench import SpeakerSettings, load_bench
 from rig.suite.fixtures import load_fixtures
 
@@ -114,16 +114,16 @@ def test_a_calibration_that_expired_or_is_of_another_card_is_uncalibrated(tmp_pa
         db_spl=70, weighting="C", distance_m=1, device="card", channel=1, measured=today, expires=today
     )
     calibration.calibration_path(bench).write_text(stored.model_dump_json())
-    assert calibration.playback_level(bench, "card", today) == calibration.PlaybackLevel(
+    assert calibration.playback_level(bench, cards.Card("card"), today) == calibration.PlaybackLevel(
         -10, "60 dB(C) SPL at 1 m, calibrated on 2027-01-01", calibrated=True
     )
-    expired = calibration.playback_level(bench, "card", today + timedelta(1))
+    expired = calibration.playback_level(bench, cards.Card("card"), today + timedelta(1))
     assert (expired.gain_db, expired.calibrated, expired.description.split()[0]) == (
         -10,
         False,
         "uncalibrated",
     )
-    assert calibration.playback_level(bench, "other", today).gain_db is None
+    assert calibration.playback_level(bench, cards.Card("other"), today).gain_db is None
 
 
 def test_the_products_own_playback_is_started_by_a_command_and_has_to_be_heard(plain_suite, sound):
