@@ -1,4 +1,4 @@
-"""A failure on one screen of the terminal. What does not fit is in the report."""
+"""A report as lines for the terminal. A failure is cut to one screen, and the rest is in the report."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -44,11 +44,6 @@ def _line(need: _Need, words: str, style: str = "") -> _Passage:
     return _Passage(need, [text(line, style) for line in advice(words).splitlines() or [""]])
 
 
-def lines_of(problem: Problem) -> list[Text]:
-    words = [text("    ") + diff(problem.diff)] if problem.diff else []
-    return [text(f"  {problem.clip}: {problem.detail}"), *words]
-
-
 def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads: bool) -> Iterator[_Passage]:
     title = text(f"{gate.name}{' (warning)' if gate.status == 'warn' else ''}: ", STYLES[gate.status]) + text(
         " ".join(gate.summary.split())
@@ -58,7 +53,9 @@ def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads:
     yield _Passage(_Need.ALWAYS if leads else _Need.OTHER_GATES, [title])
     yield _line(_Need.REASONS if leads else _Need.NOTES, f"  {gate.why}", "dim")
     for at, problem in enumerate(problems[: SHOWN_PROBLEMS if leads else 1]):
-        yield _Passage(_Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS, lines_of(problem))
+        words = [text("    ") + diff(problem.diff)] if problem.diff else []
+        need = _Need.FIRST_CLIP if leads and not at else _Need.OTHER_CLIPS
+        yield _Passage(need, [text(f"  {problem.clip}: {problem.detail}"), *words])
     if leads and len(problems) > SHOWN_PROBLEMS:
         yield _line(
             _Need.REASONS, f"  In {count(len(problems), 'clip')}: {names([p.clip for p in problems], 3)}"
@@ -66,45 +63,54 @@ def _gate(gate: GateResult, problems: Sequence[Problem], columns: int, *, leads:
 
 
 def _passages(report: Report, columns: int) -> Iterator[_Passage]:
-    failures = list(wording.failures(report, "fail", "warn"))
-    yield _line(_Need.WARNINGS, wording.what_ran(report), "dim")
-    yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", STYLES["fail"])
+    failures, failed = list(wording.failures(report, "fail", "warn")), report.verdict == "fail"
+    if failed:
+        yield _line(_Need.WARNINGS, wording.what_ran(report), "dim")
+        yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", STYLES["fail"])
     for at, each in enumerate(report.findings):
         need = _Need.OTHER_CAUSES if at else _Need.ALWAYS
         yield _line(need, f"{wording.lead_of(report, each)}: {each.detail}", "bold")
     yield from (_line(_Need.OTHER_CAUSES, line) for line in wording.on_recognisers(report))
     if report.route and report.route.to != "none":
         yield _line(_Need.REASONS, report.route.detail)
-    yield _line(_Need.ALWAYS, "")
-    for at, (gate, problems, _) in enumerate(failures):
-        yield from _gate(gate, problems, columns, leads=not at)
-    if unmeasured := [g.name for g in report.gates if g.status == "unmeasured" and g.severity == "block"]:
-        yield _line(_Need.FIRST_CLIP, f"Gates that could not be measured: {names(unmeasured)}", "yellow")
-    yield _line(_Need.ALWAYS, "")
-    yield from (_line(_Need.FIRST_CLIP, problem, "yellow") for problem in report.problems)
-    yield from (_line(_Need.WARNINGS, f"Warning: {warning}", "yellow") for warning in report.warnings)
+    if failures:
+        yield _line(_Need.ALWAYS, "")
+        for at, (gate, problems, _) in enumerate(failures):
+            yield from _gate(gate, problems, columns, leads=not (at and failed))
+        if unmeasured := [g.name for g in report.gates if g.status == "unmeasured" and g.severity == "block"]:
+            yield _line(_Need.FIRST_CLIP, f"Gates that could not be measured: {names(unmeasured)}", "yellow")
+        yield _line(_Need.ALWAYS, "")
     if waived := wording.waived(report):
         yield _line(_Need.NOTES, waived)
-    yield from (_line(_Need.NOTES, note, "dim") for note in report.notes)
-    if command := failures[0][0].reproduce:
+    yield from (_line(_Need.WARNINGS, f"Warning: {warning}", "yellow") for warning in report.warnings)
+    notes = ("" if failed else report.sensitivity, *wording.other_notes(report))
+    yield from (_line(_Need.NOTES, note, "dim") for note in notes if note)
+    if report.not_covered:
+        yield _line(_Need.NOTES, "This pass does not cover:", "bold")
+        yield from (_line(_Need.NOTES, f"  {each}") for each in report.not_covered)
+    yield from (_line(_Need.FIRST_CLIP, problem, "yellow") for problem in report.problems)
+    if command := failures and failures[0][0].reproduce:
         yield _Passage(_Need.ALWAYS, [text(f"Reproduce: {as_typed(command)}")])
+    if report.verdict == "pass":
+        yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", "bold")
 
 
-def one_screen(report: Report, last_line: Text) -> Iterator[Text]:
+def lines_of(report: Report, last_line: Text) -> list[Text]:
     """A log counts as a screen too, since its reader also starts from the end."""
     columns, rows = shutil.get_terminal_size((UNWATCHED_WIDTH, SMALLEST_SCREEN_ROWS))
-    rest = text("The report has the rest.", "dim")
+    passages = list(_passages(report, columns))
+    if report.verdict != "fail":
+        return [*(line for passage in passages for line in passage.lines), last_line]
 
     def height(lines: Sequence[Text]) -> int:
         return sum(max(-(-line.cell_len // columns), 1) for line in lines)
 
-    passages, shown = list(_passages(report, columns)), set()
-    room = max(rows, SMALLEST_SCREEN_ROWS) - height([rest, last_line]) - 1  # the shell's prompt takes one
+    ending, shown = [text("The report has the rest.", "dim"), last_line], set()
+    room = max(rows, SMALLEST_SCREEN_ROWS) - height(ending) - 1  # the shell's prompt takes one
     for passage in sorted(passages, key=lambda each: each.need):
         if passage.need == _Need.ALWAYS or height(passage.lines) <= room:
             shown.add(passage)
             room -= height(passage.lines)
         elif passage.need == _Need.OTHER_GATES:  # a clip must not stand under another gate's name
             break
-    yield from (line for passage in passages if passage in shown for line in passage.lines)
-    yield from (rest, last_line)
+    return [*(line for passage in passages if passage in shown for line in passage.lines), *ending]

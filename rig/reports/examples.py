@@ -28,18 +28,11 @@ SENT, CAME_BACK = "Sent", "Came back"
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class Pick:
     clip: str
     caption: str
     run: int | None = None  # the repetition that shows it, where a gate has named one
     of_reference: bool = False  # the caption is about the reference recogniser's words
-
-
-@dataclass(frozen=True)
-class Pick:
-    trial: Trial
-    caption: str
-    of_reference: bool
 
 
 @dataclass(frozen=True)
@@ -48,54 +41,49 @@ class AudioExample:
     sounds: Sequence[Sound]
 
 
-def _problems_of(gate: GateResult) -> list[_Wanted]:
-    return [_Wanted(each.clip, each.detail, each.run, gate.of_reference) for each in gate.problems]
+def _problems_of(gate: GateResult) -> list[Pick]:
+    return [Pick(each.clip, each.detail, each.run, gate.of_reference) for each in gate.problems]
 
 
-def _lost_calls(report: Report) -> Iterator[_Wanted]:
+def _lost_calls(report: Report) -> Iterator[Pick]:
     """A call that is waived, or whose alert never came, is lost too."""
     calls = {clip.clip for clip in report.clips if clip.help_phrase}
     for gate in wording.gravest_first(report.gates):
         if gate.failure and traits_of(gate.kind).judges_each_call:
             yield from (each for each in _problems_of(gate) if each.clip in calls)
-    yield from (_Wanted(t.clip, t.reasons[0], t.run) for t in report.trials if t.help_heard is False)
+    yield from (Pick(t.clip, t.reasons[0], t.run) for t in report.trials if t.help_heard is False)
 
 
-def _others(report: Report) -> Iterator[_Wanted]:
+def _others(report: Report) -> Iterator[Pick]:
     """Each failed gate's first clip, then each one's second."""
     failed = [_problems_of(gate) for gate in wording.gravest_first(report.gates) if gate.status == "fail"]
     yield from (each for rank in zip_longest(*failed) for each in rank if each)
     if not failed:
         measured = (clip for clip in report.clips if clip.status != "unmeasured")
         worst = sorted(measured, key=lambda c: (bool(c.waiver), c.passed / c.runs, not c.help_phrase))
-        yield from (
-            _Wanted(c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED]
-        )
+        yield from (Pick(c.clip, f"{c.passed} of {c.runs} runs passed") for c in worst[:WHEN_NOTHING_FAILED])
 
 
-def _how_telling(report: Report, wanted: _Wanted, trial: Trial) -> tuple[bool, bool, bool, bool, int]:
+def _how_telling(report: Report, pick: Pick, trial: Trial) -> tuple[bool, bool, bool, bool, int]:
     times = {
         each.at_s for each in report.findings if each.at_s is not None and each.clips[:1] == (trial.clip,)
     }
     is_cited = any(trial.measures.get(time_of(name)) in times for name in DEFECTS)
-    return trial.run == wanted.run, is_cited, trial.outcome == "fail", bool(trial.capture), trial.errors
+    return trial.run == pick.run, is_cited, trial.outcome == "fail", bool(trial.capture), trial.errors
 
 
-def picks(report: Report) -> list[Pick]:
-    """One trial of each clip."""
+def picks(report: Report) -> list[tuple[Trial, Pick]]:
+    """One trial of each clip. A page asks again of its own report, since a caption can quote a resident."""
     played = by_clip(trial for trial in report.trials if trial.capture or trial.fault)
-    chosen: dict[str, _Wanted] = {}
+    chosen: dict[str, Pick] = {}
     for each in _lost_calls(report):
         chosen.setdefault(each.clip, each)
     most = len(chosen) + MOST_OTHERS
     for each in _others(report):
         if len(chosen) < most and each.clip in played:
             chosen.setdefault(each.clip, each)
-    return [
-        Pick(max(played[clip], key=partial(_how_telling, report, each)), each.caption, each.of_reference)
-        for clip, each in chosen.items()
-        if clip in played
-    ]
+    shown = (each for each in chosen.values() if each.clip in played)
+    return [(max(played[each.clip], key=partial(_how_telling, report, each)), each) for each in shown]
 
 
 def _sent(stimuli: Stimuli, run: Run, trial: Trial) -> Sound:
@@ -130,6 +118,5 @@ def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Tri
 def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:
     stimuli = Stimuli(suite, run.header.options.seed)
     return [
-        AudioExample(pick.trial, tuple(_sounds(stimuli, run, report, folder, pick.trial)))
-        for pick in picks(report)
+        AudioExample(trial, tuple(_sounds(stimuli, run, report, folder, trial))) for trial, _ in picks(report)
     ]

@@ -50,11 +50,13 @@ def _listening(
     """Only the private page has restricted audio, and one that a withdrawal has rewritten has none at all."""
     given = {e.trial.clip: e for e in examples if private or not clips[e.trial.clip].restricted}
     trials = {trial.key: trial for trial in report.trials}
-    for number, pick in enumerate(picks(report)):
-        clip, example = clips[pick.trial.clip], given.get(pick.trial.clip)
+    for number, (picked, pick) in enumerate(picks(report)):
+        clip, example = clips[pick.clip], given.get(pick.clip)
         why = "it is restricted" if clip.restricted and not private else "this copy was made without audio"
         sounds = example.sounds if example else [Sound(name, why_none=why) for name in (SENT, CAME_BACK)]
-        trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
+        trial = trials[
+            (example.trial if example else picked).key
+        ]  # the report's, since that may hide its words
         yield {
             "trial": trial,
             "caption": pick.caption + (wording.BY_REFERENCE if pick.of_reference else ""),

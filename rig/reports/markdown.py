@@ -8,7 +8,7 @@ from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
 from rig.reports import wording
-from rig.reports.wording import failures, figures, is_cause, on_recognisers, passes, slide, what_ran
+from rig.reports.wording import failures, figures, on_recognisers, passes, slide, what_ran
 from rig.text import count, names
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment over 65,536
@@ -72,9 +72,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.not_covered:
         yield "**This pass does not cover:**"
         yield "\n".join(f"- {prose(each)}" for each in report.not_covered)
-    for each in report.findings:
-        lead = f"**Likely cause** ({text(each.fault)})" if is_cause(report, each) else "**What moved**"
-        yield f"{lead}: {text(each.detail)}"
+    yield from (f"**{text(wording.lead_of(report, each))}**: {text(each.detail)}" for each in report.findings)
     if report.route and report.route.to != "none":
         yield text(report.route.detail)
     yield from map(text, on_recognisers(report))

@@ -3,19 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rig.gates.gate import Problem
-from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
-from rig.invocation import advice, as_typed, from_here
+from rig.gates.verdict import EXIT_CODES, Verdict
+from rig.invocation import from_here
 from rig.judging.report import Audit, Report, Trend
 from rig.privacy.redaction import private_fixtures, redacted
 from rig.privacy.text import terminal_is_private
 from rig.reports import wording
-from rig.reports.brief import SHOWN_PROBLEMS, lines_of, one_screen
+from rig.reports.brief import lines_of
 from rig.reports.files import add_to_step_summary
-from rig.reports.screen import STYLES, say, say_each, say_list, status, table, text, warn
+from rig.reports.screen import STYLES, say, say_each, status, table, text, warn
 from rig.reports.wording import percent, score
 from rig.store.directory import PRIVATE_REPORT
-from rig.text import count, names
 
 
 def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -> None:
@@ -27,33 +25,12 @@ def show_report(report: Report, folder: Path | None, *, show_restricted: bool) -
     verdict = text(wording.headline(report), f"bold {STYLES[report.verdict]}")
     last_line = verdict + text(f" (exit {report.exit_code}){where}")
     say("")
-    if report.verdict == "fail":
-        for line in one_screen(report, last_line):
-            say(line)
-    else:
-        _in_full(report)
-        say(last_line)
+    if report.verdict != "fail" and wording.groups(report):
+        _tables(report)
+    for line in lines_of(report, last_line):
+        say(line)
     if folder:
         add_to_step_summary(folder)
-
-
-def _in_full(report: Report) -> None:
-    if wording.groups(report):
-        _tables(report)
-    for failure in wording.failures(report, "fail", "warn"):
-        _failure(*failure)
-    say_each((f"{wording.lead_of(report, each)}: {each.detail}" for each in report.findings), "bold")
-    if report.route and report.route.to != "none":
-        say(report.route.detail)
-    say_each(wording.on_recognisers(report))
-    say_each(filter(None, [wording.waived(report)]))
-    warn(map(advice, report.warnings))
-    say_each(map(advice, filter(None, (report.sensitivity, *wording.other_notes(report)))), "dim")
-    if report.not_covered:
-        say_list("This pass does not cover:", map(advice, report.not_covered))
-    say_each(map(advice, report.problems), "yellow")
-    if report.verdict == "pass":
-        say(f"{wording.sentence(report)}.", "bold")
 
 
 def _tables(report: Report) -> None:
@@ -66,19 +43,6 @@ def _tables(report: Report) -> None:
     gates, undecided = wording.decided(report)
     table(("", "", ""), ((status(wording.standing(report, gate)), gate.name, gate.summary) for gate in gates))
     say_each(filter(None, [undecided]), "dim")
-    say("")
-
-
-def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[str]) -> None:
-    say(text(f"{gate.name}: ", STYLES[gate.status]) + text(gate.why))
-    for problem in problems[:SHOWN_PROBLEMS]:
-        for line in lines_of(problem):
-            say(line)
-    if rest := [problem.clip for problem in problems[SHOWN_PROBLEMS:]]:
-        say(f"  and {count(len(rest), 'more clip')}: {names(rest)}")
-    if repeated:
-        say(f"  As above: {names(repeated, 3)}")
-    say(f"  Reproduce: {as_typed(gate.reproduce)}")
     say("")
 
 

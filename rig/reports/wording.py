@@ -22,6 +22,7 @@ HEARS = {
     "same": "hears the same",
     "cannot_tell": "is not shown to hear better or worse",
 }
+_BAD = ("worse", "mixed")
 REHEARSAL = "REHEARSAL, qualifies nothing"
 BY_REFERENCE = ", as the reference recogniser heard it"
 COMMAND = re.compile(r"`([^`\n]+)`")  # as the rig's messages quote one
@@ -46,21 +47,23 @@ def waived(report: Report) -> str:
     return f"Waived: {', '.join(clips)}" if clips else ""
 
 
-def _remark_on_hearing(report: Report) -> str | None:
-    """Against the baseline. It never speaks well of a run that a gate on words has failed."""
+def how_it_hears(report: Report) -> str | None:
+    """Against the baseline, unless that would speak well of a run that has lost words, or is broken."""
     if not report.comparison or report.verdict == "could_not_measure":
         return None
-    result, failed = (
-        report.comparison.result,
-        {traits_of(g.kind).reads for g in report.gates if g.status == "fail"},
-    )
-    if result in ("worse", "mixed"):
-        return HEARS[result] if failed else None
-    if failed - {"signal"} or any(each.fault in BROKEN for each in report.findings):
+    failed = {traits_of(gate.kind).reads for gate in report.gates if gate.status == "fail"}
+    warned = {traits_of(gate.kind).reads for gate in report.gates if gate.failure} - {"time"}
+    marred = (failed | warned) - {"signal"} or any(each.fault in BROKEN for each in report.findings)
+    return HEARS[report.comparison.result] if report.comparison.result in _BAD or not marred else None
+
+
+def _remark_on_hearing(report: Report) -> str | None:
+    """`how_it_hears`, where that is news: it explains a failure or a change, or it is a gain."""
+    if not (report.comparison and (hears := how_it_hears(report))):
         return None
-    return (
-        f"changed, and {HEARS[result]}" if report.findings else HEARS[result] if result == "better" else None
-    )
+    if report.comparison.result in _BAD:
+        return hears if report.verdict == "fail" else None
+    return f"changed, and {hears}" if report.findings else hears if hears == HEARS["better"] else None
 
 
 def _remarks(report: Report) -> list[str]:
@@ -147,15 +150,6 @@ def decided(report: Report) -> tuple[list[GateResult], str]:
 
 def warning_of(gate: GateResult) -> str:
     return f"{f'{meaning(gate)}. ' if gate.failure else ''}Gate {gate.name}: {gate.summary}"
-
-
-def how_it_hears(report: Report) -> str | None:
-    """Against the baseline, unless that would speak well of a run that has lost words or has no verdict."""
-    if not report.comparison or report.verdict == "could_not_measure":
-        return None
-    failed = {traits_of(gate.kind).reads for gate in report.gates if gate.failure} - {"signal", "time"}
-    result = report.comparison.result
-    return HEARS[result] if result in ("worse", "mixed") or not failed else None
 
 
 def of_calls(report: Report) -> str:
