@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rig.audio.effects import ACTIVE_MARGIN_DB
+from rig.audio.effects import active_power
 from rig.audio.samples import RATE_HZ, Wave
 
 SNR_RANGE_DB = (-10.0, 60.0)
@@ -30,9 +30,7 @@ def estimate_snr_db(wave: Wave) -> float | None:
     if (bands := _band_powers(wave)) is None:
         return None
     noise = _FLOOR_BIAS * float(np.quantile(bands, _FLOOR_QUANTILE, axis=0).sum())
-    powers = np.sort(np.maximum(bands.sum(axis=1) - noise, 1e-20))[::-1]
-    means = np.cumsum(powers) / np.arange(1, len(powers) + 1)
-    speech = means[np.flatnonzero(powers >= means * 10 ** (-ACTIVE_MARGIN_DB / 10))[-1]]
+    speech = active_power(np.maximum(bands.sum(axis=1) - noise, 1e-20))
     return float(np.clip(10 * np.log10(speech / max(noise, 1e-20)), *SNR_RANGE_DB))
 
 

@@ -11,18 +11,19 @@ TEMPO_SEARCH = 128  # either way, so the search spans one such period
 
 
 def active_level_dbfs(wave: Wave) -> float:
-    """RMS level while someone speaks: pauses do not lower it. Digital silence reads -200.
-
-    It is the level of the loudest 20 ms frames, taken until the next is 15.9 dB below their mean.
-    """
+    """RMS level while someone speaks: pauses do not lower it. Digital silence reads -200."""
     if len(wave) < LEVEL_FRAME or not wave.any():
         return level_dbfs(wave)
     frames = np.pad(wave, (0, -len(wave) % LEVEL_FRAME)).reshape(-1, LEVEL_FRAME)
-    powers = np.sort(np.mean(frames**2, axis=1))[::-1]
+    return float(10 * np.log10(max(active_power(np.mean(frames**2, axis=1)), 1e-20)))
+
+
+def active_power(frame_powers: Wave) -> float:
+    """The mean of the loudest frames, taken until the next is 15.9 dB below their mean."""
+    powers = np.sort(frame_powers)[::-1]
     means = np.cumsum(powers) / np.arange(1, len(powers) + 1)
     # The last frame within the margin, not the first outside it: one click must not stand for the speech.
-    last = np.flatnonzero(powers >= means * 10 ** (-ACTIVE_MARGIN_DB / 10))[-1]
-    return float(10 * np.log10(max(means[last], 1e-20)))
+    return float(means[np.flatnonzero(powers >= means * 10 ** (-ACTIVE_MARGIN_DB / 10))[-1]])
 
 
 def change_speed(wave: Wave, factor: float) -> Wave:

@@ -16,20 +16,20 @@ _MUSIC_UNDER_DB = 12
 
 
 @cache
-def _recording() -> Wave:
-    wave: Wave = soundfile.read(FILE)[0]
+def recording(file: Path) -> Wave:
+    wave: Wave = soundfile.read(file)[0]
     return wave
 
 
 def talk(seconds: float, dbfs: float = ORDINARY_DBFS, from_s: float = 0) -> Wave:
     """It starts again when it has run out. A negative `from_s` counts from its end."""
     places = np.arange(round(seconds * RATE_HZ)) + round(from_s * RATE_HZ)
-    return faded(_recording().take(places, mode="wrap")) * gain(dbfs - ORDINARY_DBFS)
+    return faded(recording(FILE).take(places, mode="wrap")) * gain(dbfs - ORDINARY_DBFS)
 
 
 def speech(length: int, rng: np.random.Generator) -> Wave:
     """As the noises are made, from a random place."""
-    return talk(length / RATE_HZ, NOISE_LEVEL_DBFS, rng.uniform(0, len(_recording()) / RATE_HZ))
+    return talk(length / RATE_HZ, NOISE_LEVEL_DBFS, rng.uniform(0, len(recording(FILE)) / RATE_HZ))
 
 
 def television(length: int, rng: np.random.Generator) -> Wave:

@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from rig.scoring.number_words import in_digits
+from rig.scoring.number_words import VALUES, in_digits
 
 UNITS = {
     "mg": "milligram milligrams milligramme milligrammes mgs",
@@ -20,29 +20,24 @@ SMALL_NUMBERS = {
     "5th": "fifth", "6th": "sixth", "7th": "seventh", "8th": "eighth", "9th": "ninth", "10th": "tenth",
 }  # fmt: skip
 
-_NUMBER_WORD = re.compile(
-    r"zero|nought|one|two|three|five|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion"
-    r"|(four|six|seven)(th)?|(thir|four|fif|six|seven|eigh|nine)teen(th)?"
-    r"|(twen|thir|for|fif|six|seven|eigh|nine)(ty|tieth)"
-    r"|first|second|third|fifth|eighth|ninth|tenth|eleventh|twelfth|hundredth|thousandth"
-)
-_DIGIT_WORD = re.compile(r"zero|one|two|three|four|five|six|seven|eight|nine")
+_NUMBER_WORDS = {*VALUES, "sixtieth"}
+_DIGIT_WORDS = {SMALL_NUMBERS[digit] for digit in "0123456789"}
 _SCALE_WORDS = ("hundred", "thousand", "million", "billion")
 
 
 def _in_context(before: str, word: str, after: str) -> str | None:
     """The word as part of a number, or None when it is not one here. "" drops it."""
-    if word in ("oh", "o") and _NUMBER_WORD.fullmatch(before) and _DIGIT_WORD.fullmatch(after):
+    if word in ("oh", "o") and before in _NUMBER_WORDS and after in _DIGIT_WORDS:
         return "zero"
-    if word == "point" and _NUMBER_WORD.fullmatch(after):
-        if _NUMBER_WORD.fullmatch(before):
+    if word == "point" and after in _NUMBER_WORDS:
+        if before in _NUMBER_WORDS:
             return word
         return "zero point" if before not in ("the", "a", "that", "this") else None
-    if word == "and" and before in _SCALE_WORDS and _NUMBER_WORD.fullmatch(after):
+    if word == "and" and before in _SCALE_WORDS and after in _NUMBER_WORDS:
         return word
     if word == "a" and after in _SCALE_WORDS:
         return "one"
-    return word if _NUMBER_WORD.fullmatch(word) else None
+    return word if word in _NUMBER_WORDS else None
 
 
 def write_in_digits(words: list[str]) -> list[str]:
