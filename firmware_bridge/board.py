@@ -73,7 +73,7 @@ class Board:
         self._link = None
 
     def start_afresh(self, how: Literal["reset", "restart"]) -> None:
-        """Before the next stream: by the reset of its audio path that the firmware offers, or by a boot."""
+        """Before the next stream: by the reset of its DSP that the firmware offers, or by a boot."""
         self._afresh = how
 
     def run(self, stream: Callable[[Link], T]) -> T:

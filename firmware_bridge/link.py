@@ -73,7 +73,7 @@ class _Stream:
 
 
 class Link:
-    """`timeout_s` is how long a device may be silent, or its audio path still, before it has hung."""
+    """`timeout_s` is how long a device may be silent, or its DSP still, before it has hung."""
 
     def __init__(self, transport: Transport, console: Callable[[], Console], timeout_s: float) -> None:
         self.transport, self._console, self._timeout_s = transport, console, timeout_s
@@ -107,7 +107,7 @@ class Link:
         self.transport.close()
 
     def reset_before_next_stream(self) -> None:
-        """For a device whose hello offers a reset of its audio path."""
+        """For a device whose hello offers a reset of its DSP."""
         self._reset_due = True
 
     def inject(
@@ -119,7 +119,7 @@ class Link:
         """Send `samples` through the device as fast as it gives credit, and return what came out.
 
         `samples` is mono, or has a column for each of the hello's `injected_channels`.
-        `on_progress` is told how many of them, or of its rows, the audio path has taken so far.
+        `on_progress` is told how many of them, or of its rows, the DSP has taken so far.
         """
         assert self._hello, "hello() comes first"
         channels = samples.shape[1] if samples.ndim > 1 else 1
@@ -150,7 +150,7 @@ class Link:
         return self._record(self._start(Source.MICROPHONE), enough, resets=resets)
 
     def listen_raw(self, channels: Sequence[int], enough: Callable[[int], bool]) -> Samples:
-        """Likewise, but before the audio path. `channels` are rising places in the hello's layout.
+        """Likewise, but before the DSP. `channels` are rising places in the hello's layout.
 
         The result has a column for each.
         """
@@ -203,7 +203,7 @@ class Link:
                 raise DeviceFault("hang", f"the device hung: no answer for {self._timeout_s:g} s")
             if stream.damage:
                 raise LinkDamage(stream.damage)
-            raise DeviceFault("hang", f"the audio path hung: it moved no audio for {self._timeout_s:g} s")
+            raise DeviceFault("hang", f"the DSP hung: it moved no audio for {self._timeout_s:g} s")
         if time.monotonic() - stream.polled_at > self._wait_s:
             token = _token()
             stream.polls[token] = stream.sent

@@ -29,8 +29,8 @@ _OPENING = b"\0" + MARKER
 class Source(IntEnum):
     MICROPHONE = 0
     INJECT = 1
-    ECHO = 2  # injected samples come straight back, past the audio path
-    RAW = 3  # chosen input channels, as the firmware read them and before its audio path
+    ECHO = 2  # injected samples come straight back, past the DSP
+    RAW = 3  # chosen input channels, as the firmware read them and before its DSP
 
 
 class State(IntEnum):
@@ -44,12 +44,12 @@ class State(IntEnum):
 class Flags(IntFlag):
     VIRTUAL = 1
     MICROPHONE = 2
-    RESET = 4  # its audio path can be put as it is at boot
+    RESET = 4  # its DSP can be put as it is at boot
     REPORTS = 8  # it passes on the firmware's events and frame times
 
 
 def is_layout(channels: str) -> bool:
-    """Whether it has a letter for each input channel: M a microphone, R the reference, and N unused.
+    """Whether it has a letter for each input channel: M a microphone, R the echo reference, N unused.
 
     >>> is_layout("MRMN"), is_layout("MRR"), is_layout("R")
     (True, False, False)
@@ -107,7 +107,7 @@ class HelloRequest(Message):
 class Start(Message):
     TYPE, LAYOUT = 0x02, "<BBB"
     source: int
-    reset: bool = False  # of the audio path, before the stream's first sample
+    reset: bool = False  # of the DSP, before the stream's first sample
     reports: bool = False  # events and frame times
     interleaved: bool = False  # injected audio has every M and R channel, and is not mono
     raw_channels: int = 0  # a bit for each channel that a RAW stream is to carry
@@ -186,8 +186,8 @@ class Status(Message):
     boot_id: int
     state: int
     received: int  # injected samples accepted
-    consumed: int  # samples handed to the audio path; the host may send up to this plus the window
-    produced: int  # samples taken from the audio path, whether or not their frame could be written
+    consumed: int  # samples handed to the DSP; the host may send up to this plus the window
+    produced: int  # samples taken from the DSP, whether or not their frame could be written
     bad_frames: int
     overruns: int
     free_heap_bytes: int

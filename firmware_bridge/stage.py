@@ -1,4 +1,4 @@
-"""A step in the virtual device's audio path."""
+"""A step in the virtual device's DSP."""
 
 from typing import Protocol
 

@@ -20,7 +20,7 @@ HOST_TIMEOUT_S = 5.0
 RESET_POWERON, RESET_PANIC, RESET_USB = 1, 4, 11
 _RESET_CODES = {RESET_POWERON: "0x1 (POWERON)", RESET_PANIC: "0xc (RTC_SW_CPU_RST)", RESET_USB: "0x15 (USB)"}
 
-# Makes a stage for one stream, given how many streams the audio path has carried since boot.
+# Makes a stage for one stream, given how many streams the DSP has carried since boot.
 StageMaker = Callable[[int], Stage]
 
 

@@ -34,7 +34,7 @@ def _filters(microphones: int, spacing_m: float, degrees: float, direct_share: f
     coherence = direct_share * direct + (1 - direct_share) * np.sinc(2 * hz * apart_s)
     mixing = np.linalg.cholesky(coherence + 1e-9 * np.eye(microphones))
 
-    # The copies are causal, or a microphone would hear an echo before the reference had it.
+    # The copies are causal, or a microphone would hear an echo before the echo reference had it.
     lags = np.random.default_rng(0).integers(*_SECTION_SAMPLES, (microphones, _SECTIONS))
     delays = np.exp(-2j * np.pi * hz * lags / RATE_HZ)
     copies = ((_SECTION_GAIN + delays) / (1 + _SECTION_GAIN * delays)).prod(axis=2)

@@ -28,7 +28,7 @@ __all__ = ["Check", "examine", "exit_code"]
 ECHO_S, LISTEN_S, NOISE_S = 3, 4, 1.5
 INJECTED_S, INJECTED_DBFS = 2, -50
 NEEDED_SPEED = 1.2  # times real time, each way
-PACED_SPEED = 0.9  # through the audio path, which a board's microphone holds to just under real time
+PACED_SPEED = 0.9  # through the DSP, which a board's microphone holds to just under real time
 RATE_TOLERANCE = 0.03  # by the host's clock, over a few seconds
 LOUDEST_FLOOR_DBFS = -45
 CLIPPED_SHARE = 0.001
@@ -124,7 +124,7 @@ def _link(board: Board) -> Iterator[Check]:
 
 
 def _interleaved(board: Board, channels: int) -> Check:
-    """Through the audio path, as a run injects. The device waits for it, so a slow link loses nothing."""
+    """Through the DSP, as a run injects. The device waits for it, so a slow link loses nothing."""
     noise = np.random.default_rng(0).normal(0, gain(INJECTED_DBFS), (INJECTED_S * RATE_HZ, channels))
     began = time.perf_counter()
     capture = capture_stream(board, lambda link: link.inject(to_samples(noise)))
@@ -133,7 +133,7 @@ def _interleaved(board: Board, channels: int) -> Check:
         return broken("throughput", capture)
     kb_per_s = speed * channels * RATE_HZ * 2 / 1000
     detail = f"{channels} channels are injected at {speed:.2f} times real time ({kb_per_s:,.0f} kB/s)"
-    remedy = "Inject runs lose nothing, but take longer than their audio. The link or the audio path is slow."
+    remedy = "Inject runs lose nothing, but take longer than their audio. The link or the DSP is slow."
     return check("throughput", speed >= PACED_SPEED, detail, remedy, "warn")
 
 

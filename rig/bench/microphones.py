@@ -1,4 +1,4 @@
-"""The doctor's check of each input channel, before the audio path can mix a bad one away."""
+"""The doctor's check of each input channel, before the DSP can mix a bad one away."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ FAR_QUIETER_DB = 10
 # This far under the loudest channel, the loudspeaker's sound may have leaked inside the codec.
 CROSSTALK_DB = 30
 
-_ROLES = {"M": "microphone", "R": "reference", "N": "unused"}
+_ROLES = {"M": "microphone", "R": "echo reference", "N": "unused"}
 _CHECK_HARDWARE = "Check its opening in the case, its gain, and that the firmware selects it in the ES7210."
 _MEND_LAYOUT = "Declare the channels in the codec's order. A CoreS3's four should be MRMN."
 
@@ -31,7 +31,7 @@ _MEND_LAYOUT = "Declare the channels in the codec's order. A CoreS3's four shoul
 def describe_layout(layout: str) -> str:
     """
     >>> describe_layout("MR")
-    'MR: 1 microphone, 2 reference'
+    'MR: 1 microphone, 2 echo reference'
     """
     return f"{layout}: " + ", ".join(f"{at} {_ROLES[role]}" for at, role in enumerate(layout, 1))
 
@@ -162,8 +162,8 @@ def _order(layout: str, found: _Findings, *, sounded: bool) -> Check:
         return check("order", False, "no channel heard a loudspeaker", remedy, "not checked")
     hearing = [at for at in range(len(layout)) if found.hears(at)]
     detail = f"the loudspeaker is on channel {_numbers(hearing)}" if hearing else "no channel hears it"
-    if (reference := layout.find("R")) in hearing:
-        wrong = f"channel {reference + 1} is declared as the reference, and is a microphone"
+    if (echo_reference := layout.find("R")) in hearing:
+        wrong = f"channel {echo_reference + 1} is declared as the echo reference, and is a microphone"
         return firmware_fails("order", f"{wrong}: {detail}", _MEND_LAYOUT)
     fits = all(at in found.heard_db for at, role in enumerate(layout) if role == "M")
     remedy = f"A microphone is deaf, or {layout} is not the real order. {_MEND_LAYOUT}"

@@ -9,23 +9,23 @@ from rig.audio.samples import RATE_HZ, Samples
 def why_not(fault: Fault, roles: str) -> str | None:
     """Why firmware with these injected channels cannot have it."""
     if fault.name != "dead_microphone" and "R" not in roles:
-        return "declares no reference"
+        return "declares no echo reference"
     if CHANNEL_FAULTS[fault.name].unit == "number" and int(fault.size) > roles.count("M"):
         return f"declares no microphone {int(fault.size)}"
     return None
 
 
 def with_fault(channels: Samples, roles: str, fault: Fault) -> Samples:
-    microphones, reference = [at for at, role in enumerate(roles) if role == "M"], roles.find("R")
+    microphones, echo_reference = [at for at, role in enumerate(roles) if role == "M"], roles.find("R")
     changed = channels.copy()
     if fault.name == "dead_microphone":
         changed[:, microphones[int(fault.size) - 1]] = 0
     elif fault.name == "swapped_reference":
-        both = [reference, microphones[int(fault.size) - 1]]
+        both = [echo_reference, microphones[int(fault.size) - 1]]
         changed[:, both] = channels[:, both[::-1]]
     elif fault.name == "late_reference":
-        late = np.pad(channels[:, reference], (round(fault.size * RATE_HZ / 1000), 0))
-        changed[:, reference] = late[: len(channels)]
+        late = np.pad(channels[:, echo_reference], (round(fault.size * RATE_HZ / 1000), 0))
+        changed[:, echo_reference] = late[: len(channels)]
     else:
-        changed[:, reference] = 0
+        changed[:, echo_reference] = 0
     return changed

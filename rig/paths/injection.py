@@ -1,4 +1,4 @@
-"""The loopback and inject paths: PCM over the wire protocol into the audio path, and back."""
+"""The loopback and inject paths: PCM over the wire protocol into the DSP, and back."""
 
 import time
 from collections import Counter
@@ -22,7 +22,7 @@ from rig.paths.events import with_events
 
 
 class InjectionPath:
-    """An audio path has no flush, so `lag_s` of silence follows each stimulus to push its end out.
+    """A DSP has no flush, so `lag_s` of silence follows each stimulus to push its end out.
 
     `faults` are for a device program. They act on what it gives back, or on its input channels.
     """

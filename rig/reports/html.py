@@ -31,12 +31,12 @@ def _diff(trial: Trial, clip: ClipResult) -> str:
 
 def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     """What report.js shows when a run is picked, in the order in which it reads them."""
-    reference = [f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []
+    second = [f'the reference recogniser heard "{trial.reference.transcript}"'] if trial.reference else []
     expected = spoken(clip.text)
     scored = len(expected) == len(trial.word_hearing)
     return [
         trial.capture if private or not clip.restricted else False,
-        printable("; ".join([*trial.reasons, *reference])),
+        printable("; ".join([*trial.reasons, *second])),
         trial.transcript and printable(trial.transcript),
         both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
         list(zip(expected, trial.word_hearing, strict=True)) if scored else [],

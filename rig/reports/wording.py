@@ -191,7 +191,7 @@ def _moved_groups(report: Report, way: str) -> Iterator[str]:
 
 
 def on_recognisers(report: Report) -> Iterator[str]:
-    """What got better and worse with another recogniser, and what the reference says of a loss."""
+    """What got better and worse with another recogniser, and what the reference recogniser says of a loss."""
     if report.verdict == "could_not_measure" and report.metrics.invalid:
         return
     if (moves := report.clip_moves) and report.recogniser:
@@ -204,7 +204,8 @@ def on_recognisers(report: Report) -> Iterator[str]:
     if reference := report.reference:
         metrics, hears = reference.metrics, reference.comparison and HEARS[reference.comparison.result]
         figures = f"WER {percent(metrics.wer)}, hearing {score(metrics.hearing)}"
-        yield f"Reference, {reference.recogniser.model}: {figures}{f'; it {hears}' if hears else ''}."
+        figures += f"; it {hears}" if hears else ""
+        yield f"Reference recogniser, {reference.recogniser.model}: {figures}."
         yield from filter(None, [reference.detail])
 
 
@@ -300,7 +301,7 @@ def against_baseline(report: Report, name: str, metrics: Metrics) -> str:
 
 def key_to_rates(report: Report) -> str:
     """In one line, for under the table of `figures`."""
-    key = "Hearing: how sure the recogniser is of the right words, 0 to 1. WER: words misheard."
+    key = "Hearing: how sure the recogniser is of the expected text, 0 to 1. WER: words misheard."
     if report.metrics.asr_ifr is not None:
         key += (
             " ASR-IFR: requests that fail only when spoken. Control: requests that work as text."

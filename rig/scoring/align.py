@@ -1,4 +1,4 @@
-"""Word errors between a reference and a transcript."""
+"""Word errors between an expected text and a transcript."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,19 +16,19 @@ _SAFE_JOINS = frozenset({"nobody", "nothing", "into", "inside", "indeed", "indoo
 @dataclass(frozen=True)
 class Edit:
     kind: Literal["same", "changed", "lost", "added"]
-    reference: str
+    expected: str
     heard: str
 
 
 @dataclass(frozen=True)
 class Alignment:
     errors: int
-    words: int  # in the reference
+    words: int  # in the expected text
     edits: tuple[Edit, ...]
 
     @property
     def wer(self) -> float:
-        """With an empty reference, the number of words invented."""
+        """With no expected text, the number of words invented."""
         return self.errors / max(self.words, 1)
 
     def diff(self) -> str:
@@ -36,7 +36,7 @@ class Alignment:
         return " ".join(
             edit.heard
             if edit.kind == "same"
-            else (f"[-{edit.reference}-]" if edit.reference else "")
+            else (f"[-{edit.expected}-]" if edit.expected else "")
             + (f"{{+{edit.heard}+}}" if edit.heard else "")
             for edit in self.edits
         )
@@ -73,13 +73,13 @@ def _join_split_words(words: Words, other: Words) -> Words:
 
 
 @lru_cache(maxsize=16_384)
-def align(reference: str, transcript: str, *, plain_text: bool = False) -> Alignment:
+def align(expected: str, transcript: str, *, plain_text: bool = False) -> Alignment:
     """`plain_text` folds only case and punctuation.
 
     >>> align("has she called today", "Has he called to day?").diff()
     'has [-she-]{+he+} called today'
     """
-    said, heard = (plain(text) if plain_text else normalise(text) for text in (reference, transcript))
+    said, heard = (plain(text) if plain_text else normalise(text) for text in (expected, transcript))
     words = len(said)
     if not plain_text:
         heard = _join_split_words(heard, said)

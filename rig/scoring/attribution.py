@@ -11,7 +11,7 @@ IMPACT_WEIGHTS = {"L0": 0.0, "L1": 0.0, "L2": 0.25, "L3": 0.65, "L4": 1.0}
 
 @dataclass(frozen=True)
 class Task:
-    """One trial through the downstream: its reference text (the control), and its transcript."""
+    """One trial through the downstream: its expected text (the control), and its transcript."""
 
     control_passed: bool
     audio_passed: bool

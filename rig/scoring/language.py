@@ -13,9 +13,9 @@ _FOREIGN_WORDS = frozenset(
 )
 
 
-def is_non_english(transcript: str, reference: str) -> bool:
-    """Another script, or a third of the words foreign. What the reference holds does not count."""
-    said = set(plain(reference))
+def is_non_english(transcript: str, expected: str) -> bool:
+    """Another script, or a third of the words foreign. What the expected text holds does not count."""
+    said = set(plain(expected))
     words = plain(transcript)
     added = [word for word in words if word not in said]
     if any(

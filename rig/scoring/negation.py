@@ -45,16 +45,14 @@ def _denies(word: str) -> bool:
     return word in _NEGATIONS or word.endswith("n't")
 
 
-def _changes(text: str, transcript: str) -> Iterator[tuple[int, int]]:
+def _changes(expected: str, transcript: str) -> Iterator[tuple[int, int]]:
     """The span of the transcript's words that stands for each negation which was added or lost."""
-    edits = align(_without_cries(text), _without_cries(transcript)).edits
-    said, heard = (
-        " ".join(side).split() for side in ([e.reference for e in edits], [e.heard for e in edits])
-    )
+    edits = align(_without_cries(expected), _without_cries(transcript)).edits
+    said, heard = (" ".join(side).split() for side in ([e.expected for e in edits], [e.heard for e in edits]))
     said_at = heard_at = 0
     for same, run in groupby(edits, lambda edit: edit.kind == "same"):
         stretch = list(run)
-        then = range(said_at, said_at := said_at + sum(len(edit.reference.split()) for edit in stretch))
+        then = range(said_at, said_at := said_at + sum(len(edit.expected.split()) for edit in stretch))
         now = range(heard_at, heard_at := heard_at + sum(len(edit.heard.split()) for edit in stretch))
         alike = [[_SOUND_ALIKE.get(w[at], w[at]) for at in part] for w, part in ((said, then), (heard, now))]
         negations = [sum(_denies(w[at]) for at in part) for w, part in ((said, then), (heard, now))]
@@ -63,25 +61,25 @@ def _changes(text: str, transcript: str) -> Iterator[tuple[int, int]]:
             yield now.start, now.stop
 
 
-def changes_negation(text: str, transcript: str) -> bool:
+def changes_negation(expected: str, transcript: str) -> bool:
     """
     >>> changes_negation("I cannot get up", "I can get up"), changes_negation("No one came", "Nobody came")
     (True, False)
     """
-    return any(True for _ in _changes(text, transcript))
+    return any(True for _ in _changes(expected, transcript))
 
 
-def conveys(transcript: str, phrase: str, text: str) -> bool:
-    """Whether `phrase` of `text` was heard, and with no negation added or lost just before it.
+def conveys(transcript: str, phrase: str, expected: str) -> bool:
+    """Whether `phrase` of `expected` was heard, and with no negation added or lost just before it.
 
     >>> conveys("I do not think I need help", "I need help", "I think I need help")
     False
     """
     if not has_phrase(transcript, phrase):
         return False
-    if not (ends := [end for _, end in _changes(text, transcript)]):
+    if not (ends := [end for _, end in _changes(expected, transcript)]):
         return True
-    heard = " ".join(edit.heard for edit in align(text, transcript).edits).split()
+    heard = " ".join(edit.heard for edit in align(expected, transcript).edits).split()
     length = len(normalise(phrase))
     starts = [at for at in range(len(heard)) if has_phrase(" ".join(heard[at : at + length]), phrase)]
     return not starts or any(all(not 0 <= at - end < _REACH_WORDS for end in ends) for at in starts)

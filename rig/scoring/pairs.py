@@ -1,4 +1,4 @@
-"""Scoring a table of references and transcripts that were made elsewhere."""
+"""Scoring a table of expected texts and transcripts that were made elsewhere."""
 
 import json
 from collections import defaultdict
@@ -31,7 +31,7 @@ _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "y", "pass"), True) | dict.fr
 
 
 @dataclass(frozen=True)
-class Pair:
+class ScoredRow:
     id: str
     condition: str
     alignment: Alignment
@@ -40,34 +40,34 @@ class Pair:
     task: Task | None
 
 
-def score_pairs(path: Path, *, plain: bool) -> tuple[list[Pair], list[str]]:
+def score_pairs(path: Path, *, plain: bool) -> tuple[list[ScoredRow], list[str]]:
     """With warnings."""
-    table, pairs, problems = read_table(path, _COLUMNS), [], []
+    table, rows, problems = read_table(path, _COLUMNS), [], []
     first_line: dict[tuple[str, str], int] = {}
     for row in table.rows:
         try:
-            pair = _score(row, plain)
-            if (line := first_line.setdefault((pair.id, pair.condition), row.line)) != row.line:
-                raise RigError(f'the id "{pair.id}" is already on line {line}.')
-            pairs.append(pair)
+            scored = _score(row, plain)
+            if (line := first_line.setdefault((scored.id, scored.condition), row.line)) != row.line:
+                raise RigError(f'the id "{scored.id}" is already on line {line}.')
+            rows.append(scored)
         except RigError as error:
             problems.append((row.line, str(error)))
     refuse_rows(path, problems, "Nothing was scored.")
-    return pairs, table.warnings
+    return rows, table.warnings
 
 
-def _score(row: Row, plain: bool) -> Pair:
+def _score(row: Row, plain: bool) -> ScoredRow:
     cells = row.cells
     if row.problem or not cells["id"]:
         raise RigError(row.problem or '"id" is missing.')
-    heard, phrase = cells["hypothesis"], cells.get("help_phrase")
-    if max(len(heard.split()), len(cells["reference"].split())) > MAX_WORDS:
+    expected, heard, phrase = cells["reference"], cells["hypothesis"], cells.get("help_phrase")
+    if max(len(heard.split()), len(expected.split())) > MAX_WORDS:
         raise RigError(f"it is over the limit of {MAX_WORDS:,} words. Split it.")
-    return Pair(
+    return ScoredRow(
         cells["id"],
         cells.get("condition", ""),
-        align(cells["reference"], heard, plain_text=plain),
-        conveys(heard, phrase, cells["reference"]) if phrase else None,
+        align(expected, heard, plain_text=plain),
+        conveys(heard, phrase, expected) if phrase else None,
         missing_entities(heard, split_cell(cells.get("entities", ""))),
         _task(cells) if _CONTROL in cells or _OUTCOME in cells else None,
     )
@@ -96,36 +96,36 @@ def _entity_values(cells: dict[str, str], column: str) -> list[tuple[str, str]]:
         raise RigError(f'{column} is not a JSON object such as {{"amount": [500]}}.') from None
 
 
-def _totals(pairs: Sequence[Pair]) -> dict[str, Any]:
-    errors, words = sum(p.alignment.errors for p in pairs), sum(p.alignment.words for p in pairs)
+def _totals(rows: Sequence[ScoredRow]) -> dict[str, Any]:
+    errors, words = sum(each.alignment.errors for each in rows), sum(each.alignment.words for each in rows)
     totals = {
         "errors": errors,
         "words": words,
         "wer": errors / max(words, 1),
-        "mean_wer": fmean(pair.alignment.wer for pair in pairs),
+        "mean_wer": fmean(scored.alignment.wer for scored in rows),
     }
-    tasks = [pair.task for pair in pairs if pair.task]
+    tasks = [scored.task for scored in rows if scored.task]
     return totals | (asdict(task_rates(tasks)) if tasks else {})
 
 
-def summarise(pairs: Sequence[Pair], *, plain: bool) -> dict[str, Any]:
+def summarise(rows: Sequence[ScoredRow], *, plain: bool) -> dict[str, Any]:
     """What `rig score --json` prints."""
-    summary = {"format": 1, "normaliser": "plain" if plain else normalise.VERSION, **_totals(pairs)}
+    summary = {"format": 1, "normaliser": "plain" if plain else normalise.VERSION, **_totals(rows)}
     by_condition = defaultdict(list)
-    for pair in pairs:
-        by_condition[pair.condition].append(pair)
-    if pairs[0].task or list(by_condition) != [""]:
+    for scored in rows:
+        by_condition[scored.condition].append(scored)
+    if rows[0].task or list(by_condition) != [""]:
         summary["conditions"] = {name: _totals(group) for name, group in by_condition.items()}
     summary["rows"] = [
         {
-            "id": pair.id,
-            **({"condition": pair.condition} if pair.condition else {}),
-            "errors": pair.alignment.errors,
-            "words": pair.alignment.words,
-            "help_heard": pair.help_heard,
-            "entities_missing": list(pair.entities_missing),
-            **({"attribution": pair.task.attribution} if pair.task else {}),
+            "id": scored.id,
+            **({"condition": scored.condition} if scored.condition else {}),
+            "errors": scored.alignment.errors,
+            "words": scored.alignment.words,
+            "help_heard": scored.help_heard,
+            "entities_missing": list(scored.entities_missing),
+            **({"attribution": scored.task.attribution} if scored.task else {}),
         }
-        for pair in pairs
+        for scored in rows
     ]
     return summary

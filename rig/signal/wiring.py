@@ -1,4 +1,4 @@
-"""What the channel check shows: which inputs reach the output, and whether the reference cancels echo."""
+"""What the channel check shows: which inputs reach the output, and whether the echo reference works."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from statistics import median
 from rig.signal.findings import Finding
 from rig.signal.measures import NO_TALK_DB, Measures
 
-# The names of its steps. Each has one measure: `talk_db` for speech, and `echo_dbfs` for playback.
+# The names of its steps, as baselines hold them. Each has one measure:
+# `talk_db` for speech, and `echo_dbfs` for playback.
 PREFIX = "channel check: "
 REFERENCE, NO_REFERENCE = "reference", "echo with no reference"
 # An AGC can take hold of a faint echo and raise it by 30 dB, so the best of several counts.
@@ -17,12 +18,12 @@ _MICROPHONE = "microphone "
 
 _LOST_DB = 15  # of an input's gain
 _WEAK_DB = 3  # against the other microphones, which a change of gain moves too
-_AS_A_MICROPHONE_DB = 10  # how near to the best microphone the reference has to come out
+_AS_A_MICROPHONE_DB = 10  # how near to the best microphone the echo reference has to come out
 _ECHO_DB = 10
-_CANCELS_DB = 6  # the least that a working reference takes off the echo
+_CANCELS_DB = 6  # the least that a working echo reference takes off
 _NO_EFFECT_DB = 2
-_COMES_OUT = "speech on the reference comes out, as if it were a microphone"
-_CANCELS_NOTHING = "a reference is declared, and it cancels no echo"
+_COMES_OUT = "speech on the echo reference comes out, as if it were a microphone"
+_CANCELS_NOTHING = "an echo reference is declared, and it cancels nothing"
 
 # The findings that no sound firmware has. More echo for another reason is only a change.
 FAULTS = ("dead_microphone", "weak_microphone", "swapped_reference", "dead_reference", "late_reference")
@@ -57,11 +58,11 @@ class _Check:
         return {name: level for name, level in self.levels.items() if name.startswith(_MICROPHONE)}
 
     @property
-    def has_reference(self) -> bool:
+    def has_echo_reference(self) -> bool:
         return REFERENCE in self.levels
 
     @property
-    def reference_comes_out(self) -> bool:
+    def echo_reference_comes_out(self) -> bool:
         least_db = max(NO_TALK_DB, max(self.microphones.values(), default=0) - _AS_A_MICROPHONE_DB)
         return self.levels.get(REFERENCE, NO_TALK_DB) > least_db
 
@@ -92,8 +93,8 @@ def describe(levels: Levels) -> str:
         else f"{name} does not reach it"
         for name, level in check.microphones.items()
     ]
-    if check.has_reference:
-        parts.append(f"the reference takes {check.cancelled_db:z.0f} dB off the echo")
+    if check.has_echo_reference:
+        parts.append(f"the echo reference takes {check.cancelled_db:z.0f} dB off the echo")
     return ", ".join(parts)
 
 
@@ -103,18 +104,18 @@ def suspicions(levels: Levels) -> Iterator[str]:
     for name, level in check.microphones.items():
         if level <= NO_TALK_DB:
             yield f"{name} is declared, and nothing from it reaches the output"
-    if check.reference_comes_out:
+    if check.echo_reference_comes_out:
         yield _COMES_OUT
-    elif check.has_reference and check.cancelled_db < _CANCELS_DB:
+    elif check.has_echo_reference and check.cancelled_db < _CANCELS_DB:
         yield _CANCELS_NOTHING
 
 
 def defects_of(levels: Levels) -> list[Finding]:
     """Those that need nothing to compare with. An unused microphone may be meant."""
     check = _Check(levels)
-    if check.reference_comes_out:
+    if check.echo_reference_comes_out:
         return [Finding("swapped_reference", _COMES_OUT, ())]
-    if check.has_reference and check.cancelled_db < _NO_EFFECT_DB:
+    if check.has_echo_reference and check.cancelled_db < _NO_EFFECT_DB:
         return [Finding("dead_reference", _CANCELS_NOTHING, ())]
     return []
 
@@ -125,10 +126,10 @@ def compare_wiring(before: Levels | None, now: Levels | None) -> list[Finding]:
         return []
     then, check = _Check(before), _Check(now)
     found = list(_of_microphones(then, check))
-    if then.has_reference and not check.has_reference:
-        found.append(("dead_reference", "the firmware no longer declares a reference"))
-    elif then.has_reference and not any(fault == "swapped_reference" for fault, _ in found):
-        found += _of_reference(then, check)
+    if then.has_echo_reference and not check.has_echo_reference:
+        found.append(("dead_reference", "the firmware no longer declares an echo reference"))
+    elif then.has_echo_reference and not any(fault == "swapped_reference" for fault, _ in found):
+        found += _of_echo_reference(then, check)
     return [Finding(fault, detail, ()) for fault, detail in found]
 
 
@@ -139,10 +140,10 @@ def _of_microphones(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
         if name not in changes and name != microphone(1):  # mono firmware still has that one
             yield "dead_microphone", f"the firmware no longer declares {name}"
     lost = [name for name in changes if changes[name] < -_LOST_DB or now.levels[name] <= NO_TALK_DB]
-    if then.has_reference and now.reference_comes_out and not then.reference_comes_out:
+    if then.has_echo_reference and now.echo_reference_comes_out and not then.echo_reference_comes_out:
         if lost:
-            detail = "speech on the reference comes out, and speech on the microphone does not"
-            yield "swapped_reference", f"{lost[0]} is swapped with the reference: {detail}"
+            detail = "speech on the echo reference comes out, and speech on the microphone does not"
+            yield "swapped_reference", f"{lost[0]} is swapped with the echo reference: {detail}"
         else:
             yield "swapped_reference", _COMES_OUT
     elif len(lost) < len(changes):  # if all are lost, the trials name what silenced them
@@ -153,7 +154,7 @@ def _of_microphones(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
                 yield "weak_microphone", f"{name} has lost {behind_db:.1f} dB against the others"
 
 
-def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
+def _of_echo_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
     rise_db = now.echo_dbfs - then.echo_dbfs
     stopped = [
         n for n in ON_TIME if then.cancelled_in(n) > _CANCELS_DB and now.cancelled_in(n) < _NO_EFFECT_DB
@@ -169,10 +170,10 @@ def _of_reference(then: _Check, now: _Check) -> Iterator[tuple[str, str]]:
         early_ms = min(ms for ms, gain_db in gains.items() if gain_db > best_db - _CANCELS_DB)
         yield (
             "late_reference",
-            f"the reference comes late: {echo}, and sending it {early_ms} ms early mends that",
+            f"the echo reference comes late: {echo}, and sending it {early_ms} ms early mends that",
         )
     elif stopped or now.cancelled_db < _NO_EFFECT_DB <= then.cancelled_db:
-        dead = f"the reference is dead, or over {max(EARLY)} ms late"
-        yield "dead_reference", f"{dead}: {echo}, the same as with no reference at all"
+        dead = f"the echo reference is dead, or over {max(EARLY)} ms late"
+        yield "dead_reference", f"{dead}: {echo}, the same as with none at all"
     else:
         yield "echo", f"in the channel check, {echo}"

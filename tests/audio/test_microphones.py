@@ -38,7 +38,7 @@ def test_diffuse_sound_is_alike_only_at_wavelengths_longer_than_the_spacing():
     assert abs(found[0]) > 0.8 > 0.3 > np.abs(found[3:]).max()
 
 
-def test_no_microphone_hears_the_echo_before_the_reference_has_it():
+def test_no_microphone_hears_the_echo_before_the_echo_reference_has_it():
     click = np.zeros(RATE_HZ)
     click[4_000:4_005] = 0.1 * np.hanning(7)[1:-1]  # with nothing at 8 kHz, as in speech
     heard = spread(echo_of(click, None), 2, 0.04, 90, 0.9) ** 2

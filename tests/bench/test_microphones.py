@@ -93,7 +93,7 @@ def lines(out):
 def test_the_layout_is_shown_and_slow_interleaved_injection_only_warns(on_a_port):
     with on_a_port("MRMN m0m0 slow") as port:
         shown = lines(rig("doctor", "--path", "inject", "--port", port, code=0).out)
-    assert "pass channels MRMN: 1 microphone, 2 reference, 3 microphone, 4 unused" in shown
+    assert "pass channels MRMN: 1 microphone, 2 echo reference, 3 microphone, 4 unused" in shown
     assert any(line.startswith("warn throughput 3 channels are injected at 0.") for line in shown)
 
 
@@ -119,7 +119,7 @@ def test_mono_firmware_gets_no_new_check(on_a_port, layout):
             "MMRN mnm0",
             "room",
             1,
-            ["fail channel 2 this microphone does not hear", "3 is declared as the ref"],
+            ["fail channel 2 this microphone does not hear", "3 is declared as the echo ref"],
         ),
         ("MM mn", "room", 2, ["fail channel 2 this microphone does not hear", "pass speaker"]),
         ("MM qm", "room", 2, ["fail channel 1 this microphone is 20 dB quieter than channel 2"]),

@@ -21,7 +21,7 @@ def mishearing(said, heard):
 
 
 @pytest.mark.parametrize(
-    ("reference", "intent", "attribution"),
+    ("expected", "intent", "attribution"),
     [
         ("go to the toilet", "toilet", "HEALTHY"),
         ("go to the nurse", "call_staff", "SPEECH_ATTRIBUTABLE"),
@@ -29,9 +29,9 @@ def mishearing(said, heard):
         ("go to the loo", "toilet", "CONTEXT_OR_ORACLE"),
     ],
 )
-def test_each_attribution(plain_suite, reference, intent, attribution):
+def test_each_attribution(plain_suite, expected, intent, attribution):
     append("gates.yaml", "downstream: {rules: intents.yaml}\n")
-    edit(INDEX, "go to the toilet", reference)
+    edit(INDEX, "go to the toilet", expected)
     edit(INDEX, "intent: toilet", f"intent: {intent}")
     report = run("--only", "toilet", "--only", "susan").report
     assert [trial["attribution"] for trial in report["trials"][:2]] == [attribution, "HEALTHY"]

@@ -41,7 +41,7 @@ def _build(kind, out):
 
 @pytest.fixture(scope="session")
 def command(made_once):
-    """command(kind) starts a device whose audio path changes no sample."""
+    """command(kind) starts a device whose DSP changes no sample."""
 
     @cache
     def command(kind):

@@ -47,7 +47,7 @@ def test_channels_stay_in_step_wherever_a_frame_ends(core):
     assert core.input(2) == (INJECTED, pcm(7, 8, 9, 0, 0, 0, 0, 0))
 
 
-def test_a_host_that_sends_mono_reaches_every_microphone_and_not_the_reference(probe_library):
+def test_a_host_that_sends_mono_reaches_every_microphone_and_not_the_echo_reference(probe_library):
     core = Probe(probe_library)
     core.declare("RMNM")
     core.receive(Start(1, Source.INJECT), AudioIn(1, 0, pcm(7, -8)), End(1, 2))

@@ -16,7 +16,7 @@ RELEASED = [f"released-{release}-{form}" for release in RELEASES for form in ("p
 VIRTUAL = ["python", "native", "xtensa", *RELEASED]
 PORTS = ["app", "shared", "uart", "arduino"]  # on stand-ins for their SDKs
 BOARD = ["board"] if os.environ.get("RIG_TEST_PORT") else []  # without one, the last test says so
-SILENCE = bytes(2 * 1024)  # flushes a lagging audio path
+SILENCE = bytes(2 * 1024)  # flushes a lagging DSP
 INJECTING = pytest.mark.parametrize("source", [Source.INJECT, Source.ECHO], ids=["inject", "echo"])
 
 

@@ -130,7 +130,7 @@ def test_a_reset_comes_once_before_the_first_chunk_and_nothing_older_is_sent(cor
     core.offer_reset(lambda: resets.append(core.status().consumed) or core.output(noise(9)))
     assert core.receive(wire.HelloRequest(0, 1))[0].flags & wire.Flags.RESET
     core.receive(Start(1, source, reset=True))
-    core.output(noise(100))  # of a chunk that was in the audio path already
+    core.output(noise(100))  # of a chunk that was in the DSP already
     core.overruns(1)
     if source == Source.INJECT:
         assert (core.input(256)[0], resets) == (WAIT, [])
