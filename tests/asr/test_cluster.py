@@ -54,16 +54,19 @@ def cluster(**workers):
 
 def test_a_cluster_gives_the_same_trials_and_a_killed_worker_loses_nothing(suite):
     with cluster(steady={}, doomed={}) as (address, (_, doomed)):
-        options = ("--scheduler", address, "--no-cache", "--tier", "full")
+        options = ("--scheduler", address, "--no-cache", "--tier", "full", "--runs", 2)
         remote = run(*options, code=0, recogniser=Doomed).report["trials"]
         assert wait_until(doomed.poll) == -9
-    assert remote == run("--tier", "full", code=0).report["trials"]
+    assert remote == run("--tier", "full", "--runs", 2, code=0).report["trials"]
     assert len(Path("heard-by-steady").read_text()) > 4
 
 
 def test_a_worker_that_transcribes_differently_is_refused(suite):
     with cluster(odd={"STAND_IN_LOGPROB": "-0.5"}) as (address, _):
-        assert "does not transcribe the canary clips" in run("--scheduler", address, "--no-cache", code=2).out
+        assert (
+            "does not transcribe the canary clips"
+            in run("--scheduler", address, "--no-cache", "--runs", 1, code=2).out
+        )
 
 
 @pytest.mark.parametrize("listening", [False, True])
@@ -77,6 +80,8 @@ def test_no_scheduler_or_no_worker_is_could_not_measure(suite, monkeypatch, list
             "--no-cache",
             "--only",
             "hum",
+            "--runs",
+            1,
             code=2,
         )
     assert ("has had no worker" if listening else "Could not reach the Dask scheduler") in done.out

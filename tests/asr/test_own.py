@@ -47,6 +47,12 @@ def service(monkeypatch):
         yield found
 
 
+def without_hearing_gate():
+    """It needs probabilities, which a team's own recogniser does not give."""
+    lines = Path("gates.yaml").read_text().splitlines(keepends=True)
+    Path("gates.yaml").write_text("".join(line for line in lines if "kind: hearing" not in line))
+
+
 def ask(url, **more):
     with closing(endpoint.Endpoint(RecogniserSettings(url=url, model="ours", **more))) as recogniser:
         return recogniser.transcribe(SILENCE)
@@ -192,7 +198,7 @@ def test_a_mistake_in_the_settings_is_named_without_quoting_a_key(plain_suite, s
 def test_an_outage_is_exit_2_and_a_resume_asks_only_for_the_rest(plain_suite, service):
     service.use(retries=1, parallel=1)
     service.script = [None] * 6 + [(503, b"", {})] * 2
-    done = run(code=2)
+    done = run("--runs", 2, code=2)
     assert {trial["outcome"] for trial in done.report["trials"]} == {"pass", "invalid"}
     service.requests, service.script = [], [(503, b"", {})]
     done = run("--resume", code=0)
@@ -202,7 +208,7 @@ def test_an_outage_is_exit_2_and_a_resume_asks_only_for_the_rest(plain_suite, se
 
 def test_a_command_that_prints_nothing_does_not_get_the_firmware_blamed(plain_suite):
     append("gates.yaml", "recogniser: {command: 'true'}\n")
-    assert "gave no word at all" in run("--only", "call", code=2).out
+    assert "gave no word at all" in run("--only", "call", "--runs", 1, code=2).out
     assert "gave no word at all" in rig("soak", "--hours", 0.003, "--call-every", 10, code=2).out
 
 
@@ -220,12 +226,12 @@ def test_a_failure_on_the_canaries_alone_is_exit_2(plain_suite, service):
 @slow
 def test_parts_of_a_run_are_not_joined_across_a_change_behind_the_name(plain_suite, service):
     service.use()
-    run(code=0)
-    run("--shard", "1/2", out="one", code=0)
+    run("--runs", 1, code=0)
+    run("--runs", 1, "--shard", "1/2", out="one", code=0)
     service.change = lambda text: text.lower().replace(".", "!")
     run("--resume", code=0)
     service.change = lambda text: f"{text} um"
-    run("--shard", "2/2", out="two")
+    run("--runs", 1, "--shard", "2/2", out="two")
     for line in (["run", "--resume", "--out", "out"], ["judge", "one", "two"]):
         assert "words for the canary clips" in rig(*line, code=2).text
     service.script = [(401, b"", {})]
@@ -236,7 +242,7 @@ def test_requests_run_side_by_side_up_to_the_limit_and_retries_are_shown(plain_s
     service.use(parallel=3)
     together = threading.Barrier(3, timeout=30)
     service.script = [lambda _: [together.wait(), (500, b"", {})][1]] * 3
-    done = run(code=0)
+    done = run("--runs", 1, code=0)
     assert service.most_at_once == 3
     assert "requests to the recogniser failed" in done.out
 
@@ -272,10 +278,10 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
         assert "allow_restricted: true" in rig(*line, code=2).text
     assert service.requests == []
     service.use(allow_restricted=True)
-    run("--only", "secret", code=0)
+    run("--only", "secret", "--runs", 1, code=0)
     service.use(allow_restricted=True, parallel=1)
     service.script = [None] * 3 + [(400, {"error": "It said: turn the light off"}, {})]
-    assert "the light" not in run("--only", "secret", code=2).text
+    assert "the light" not in run("--only", "secret", "--runs", 1, code=2).text
     service.use()
     service.requests, capture = [], next(Path("out/captures").iterdir())
     assert "allow_restricted: true" in rig("sweep", "light", "--vary", "snr", "--noise", capture, code=2).text
@@ -284,13 +290,14 @@ def test_restricted_audio_goes_nowhere_without_permission(plain_suite, service):
 
 @slow
 def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(suite, service):
+    without_hearing_gate()
     service.use()
     rig("baseline", "update", "--reason", "ours", code=0)
-    done = run(code=0)
+    done = run("--runs", 1, code=0)
     assert (done.report["metrics"]["hearing"], done.report["warnings"]) == (None, [])
     assert "gives no probabilities" in done.out
     service.change = lambda text: text.replace("Susan", "Simon")
-    done = run(code=1)
+    done = run("--runs", 1, code=1)
     assert "changed behind its name" in done.report["warnings"][0]
     (line,) = (line for line in done.out.splitlines() if line.startswith("Worse with this recogniser: all"))
     assert line.endswith("; family (WER 0.0% → 16.7%); 1 clip: susan.")
@@ -298,33 +305,35 @@ def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(su
 
 
 @slow
-def test_the_reference_tells_a_worse_recogniser_from_worse_audio(suite, service):
+def test_the_reference_recogniser_tells_a_worse_recogniser_from_worse_audio(suite, service):
     service.use(reference="whisper")
-    assert run(code=0).report["reference"]["worse"] == "neither"  # Whisper's own baseline serves both
+    assert (
+        run("--runs", 1, code=0).report["reference"]["worse"] == "neither"
+    )  # Whisper's own baseline serves both
     rig("baseline", "update", "--reason", "both", code=0)
     service.change = lambda text: text.replace("help", "kelp")
-    done = run(code=1)
+    done = run("--runs", 1, code=1)
     assert (done.report["reference"]["worse"], done.gate("help_phrase (reference)")["status"]) == (
         "recogniser",
         "pass",
     )
     assert all(trial["attempts"] == 1 for trial in done.report["trials"])
-    assert run("--fault", "mute", code=1).report["reference"]["worse"] == "both"
+    assert run("--runs", 1, "--fault", "mute", code=1).report["reference"]["worse"] == "both"
     service.change = lambda text: text
-    done = run("--fault", "mute", code=1)
+    done = run("--runs", 1, "--fault", "mute", code=1)
     assert (
         "The audio got worse: the reference Whisper hears it worse too." in Path("out/report.md").read_text()
     )
     deaf = hearing(lambda text, _: text.replace("help", "kelp"))
-    assert "the canary" in run("--no-cache", code=2, recogniser=hearing(lambda *_: "other")).out
-    done = run("--no-cache", "--only", "call", recogniser=deaf)
+    assert "the canary" in run("--runs", 1, "--no-cache", code=2, recogniser=hearing(lambda *_: "other")).out
+    done = run("--runs", 1, "--no-cache", "--only", "call", recogniser=deaf)
     assert (
         done.code > 0,
         done.gate("help_phrase")["status"],
         done.gate("help_phrase (reference)")["status"],
     ) == (True, "pass", "fail")
     service.use(reference="openai/whisper-tiny")
-    assert "no results of the reference recogniser" in run(code=2).out
+    assert "no results of the reference recogniser" in run("--runs", 1, code=2).out
 
 
 @slow
@@ -339,7 +348,7 @@ def test_the_recogniser_is_not_blamed_for_captures_that_changed_behind_the_same_
     name = max(baseline["clips"].keys() - baseline["canaries"]["clips"].keys())
     monkeypatch.setenv("BY", "2")
     service.change = lambda text: "no" if text in baseline["clips"][name]["transcripts"] else text
-    assert run("--only", name, *through, code=1).report["reference"]["worse"] == "audio"
+    assert run("--only", name, "--runs", 1, *through, code=1).report["reference"]["worse"] == "audio"
 
 
 def add_most_of_light(name, *more):
@@ -348,7 +357,7 @@ def add_most_of_light(name, *more):
 
 
 @slow
-def test_a_limit_on_all_clips_holds_for_the_reference_in_an_extension(plain_suite, service):
+def test_a_limit_on_all_clips_holds_for_the_reference_recogniser_in_an_extension(plain_suite, service):
     append("gates.yaml", "gates: [{name: cap, kind: ceiling, max_wer: 1%, why: It adds up.}]\n")
     service.use(reference="whisper")
     rig("baseline", "update", "--reason", "both", code=0)
@@ -360,7 +369,7 @@ def test_a_limit_on_all_clips_holds_for_the_reference_in_an_extension(plain_suit
 
 
 @slow
-def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, service, monkeypatch):
+def test_a_baseline_with_a_reference_recogniser_is_extended_and_cleaned_for_both(suite, service, monkeypatch):
     marked = hearing(lambda text, _: text.replace("off.", "off, zebrafish."))
     edit("fixtures/fixtures.yaml", "id: light\n", "id: light\n    max_wer: 0.5\n")
     service.use(reference="yes", allow_restricted=True)
@@ -371,7 +380,7 @@ def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, ser
     rig("baseline", "extend", "--reason", "more", "--no-cache", code=0, recogniser=marked)
     clips = json.loads(Path("baseline/loopback.json").read_text())["clips"]
     assert (clips["secret"]["reference"]["transcripts"], clips["secret"]["reference"]["errors"][0]) == ([], 1)
-    run("--tier", "full", "--no-cache", code=0, recogniser=marked)
+    run("--tier", "full", "--runs", 1, "--no-cache", code=0, recogniser=marked)
     assert "out/journal.jsonl" in files_holding("zebrafish")
     for name in ("light", "secret"):
         rig("fixtures", "withdraw", name, "--why", "asked", code=0)
@@ -380,15 +389,16 @@ def test_a_baseline_with_a_reference_is_extended_and_cleaned_for_both(suite, ser
 
 @slow
 def test_a_proof_gives_the_recognisers_own_noise_and_the_tolerance_for_it(suite, service):
+    without_hearing_gate()
     edit("fixtures/fixtures.yaml", "id: toilet\n", "id: toilet\n    max_wer: 0.5\n")
     service.use(parallel=1)
-    steady = rig("prove", "--repeats", 1, "--no-faults", "--out", "proof", code=0).out
+    steady = rig("prove", "--repeats", 1, "--runs", 2, "--no-faults", "--out", "proof", code=0).out
     assert "0 of 8 captures gave other words in 5 askings" in steady
     calls = itertools.count()
     service.change = lambda text: (
         text.replace("need", "kneed") if "toilet" in text and next(calls) % 3 else text
     )
-    done = rig("prove", "--repeats", 1, "--no-faults", "--out", "proof")
+    done = rig("prove", "--repeats", 1, "--runs", 2, "--no-faults", "--out", "proof")
     noise = json.loads(Path("proof/proof.json").read_text())["recogniser_noise"]
     assert (noise["other_words"], noise["other_calls"], "too tight" in done.out) == (2, [], True)
     assert noise["tolerances"][0]["needs"] > noise["wer"][1] - noise["wer"][0] > 0

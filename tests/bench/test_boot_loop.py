@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support.panics import BOOT, ERROR_CHECK, aborting, board_on_socket, print_for_ever
 from support.rom_loader import RomLoader, loader_on_socket, make_app_image
-from support.running import files_holding, rig, run
+from support.running import append, files_holding, rig, run
 from support.stand_in import STARTER
 
 from firmware_bridge import protocol as wire
@@ -85,7 +85,8 @@ def test_firmware_that_crashes_as_it_starts_is_not_qualified_and_its_bundle_says
 
 
 @pytest.mark.slow
-def test_it_fails_a_soak_and_a_pytest_session_too():
+def test_it_fails_a_soak_and_a_pytest_session_too(whisper_models):
+    append("gates.yaml", "recogniser: {model: openai/whisper-tiny.en}\n")  # which loads soonest
     with looping() as port:
         rig("soak", "--hours", 0.001, "--path", "inject", "--port", port, "--out", "soak", code=1)
         words = ["-m", "pytest", "-q", "gates.yaml", "--rig-path", "inject", "--rig-port", port]
@@ -119,7 +120,9 @@ def test_old_crash_text_does_not_blame_firmware_that_answers():
 
     Path("bench.yaml").unlink()
     with board_on_socket(slow_to_answer) as port:
-        assert "codec" not in run("--path", "inject", "--port", port, "--only", "hum", code=0).text
+        assert (
+            "codec" not in run("--path", "inject", "--port", port, "--only", "hum", "--runs", 1, code=0).text
+        )
 
 
 class Scripted(LoopbackTransport):
@@ -172,6 +175,7 @@ def test_a_board_that_is_silent_after_old_crash_text_is_judged_by_a_new_boot():
     ],
 )
 def test_only_a_loop_that_is_the_firmwares_doing_is_blamed_on_it(text, code, said):
+    Path("bench.yaml").write_text("timeout_s: 0.1\n")
     with looping(text) as port:
         assert said in " ".join(rig("doctor", "--port", port, code=code).out.split())
 
@@ -203,7 +207,7 @@ def test_a_port_that_is_away_at_the_first_look_is_waited_for():
     ],
 )
 def test_a_device_program_that_crashes_at_once_fails_and_one_that_only_exits_does_not(program, code, said):
-    assert said in run("--device", program, "--only", "hum", code=code).out
+    assert said in run("--device", program, "--only", "hum", "--runs", 1, code=code).out
 
 
 class Doomed(VirtualDevice):
@@ -236,7 +240,7 @@ def test_a_boot_loop_that_begins_under_the_doctor_is_still_the_firmwares():
 
 def test_a_boot_loop_that_begins_in_mid_run_is_quoted_and_not_called_a_lost_cable():
     with board_on_socket(lambda connection: serve(connection, Doomed(5))) as port:  # 4 measure its memory
-        done = run("--path", "inject", "--port", port, code=1)
+        done = run("--path", "inject", "--port", port, "--runs", 1, code=1)
     assert 'saying "flash is full"' in done.gate("device")["problems"][0]["detail"]
     assert REASON in " ".join(done.report["problems"])
     assert "Reconnect" not in done.out

@@ -5,7 +5,9 @@ import subprocess
 import tty
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from support.needs import need_program
 from support.peer import C_DIR, compile_with_core
@@ -14,22 +16,35 @@ from support.running import append, command, rig
 from firmware_bridge.board import Board
 from firmware_bridge.link import Link
 from firmware_bridge.transport import ProcessTransport
+from rig.audio.samples import to_samples
+from rig.bench import microphones
+from rig.bench.calibration import calibration_noise
 from rig.bench.checks import exit_code
-from rig.bench.microphones import examine_channels
+from rig.capture import Capture, Stimulus
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return compile_with_core(tmp_path_factory.mktemp("wired") / "board", C_DIR / "wired_board.c")
+def program(made_once):
+    return (
+        made_once("wired-board", lambda out: compile_with_core(out / "board", C_DIR / "wired_board.c"))
+        / "board"
+    )
 
 
 @pytest.fixture
-def in_quiet(program):
-    def examine(arguments):
+def examine(program, monkeypatch):
+    monkeypatch.setattr(microphones, "QUIET_SAMPLES", 1_600)
+
+    def examine(arguments, room=None):
+        sound = Stimulus(np.pad(calibration_noise(1), 4_000))
         with closing(Board(lambda log: ProcessTransport(f"{program} {arguments}", log))) as board:
-            return list(examine_channels(board, None, None, audible=False))
+            return list(microphones.examine_channels(board, room, sound, audible=False))
 
     return examine
+
+
+def remarks_of(checks):
+    return [f"{each.status} {each.name}: {each.detail}" for each in checks if each.status != "pass"]
 
 
 @pytest.fixture
@@ -71,17 +86,17 @@ def on_a_port(program, tmp_path, monkeypatch):
     ],
 )
 def test_without_a_loudspeaker_each_fault_is_named_and_the_order_is_not_vouched_for(
-    in_quiet, arguments, code, remarks
+    examine, arguments, code, remarks
 ):
-    *checks, order = in_quiet(arguments)
-    assert [f"{c.status} {c.name}: {c.detail}" for c in checks if c.status != "pass"] == remarks
+    *checks, order = examine(arguments)
+    assert remarks_of(checks) == remarks
     assert (exit_code(checks), order.name, order.status) == (code, "order", "not checked")
 
 
-def test_no_more_than_two_channels_are_asked_for_at_once(in_quiet, monkeypatch):
+def test_no_more_than_two_channels_are_asked_for_at_once(examine, monkeypatch):
     asked, listen = [], Link.listen_raw
     monkeypatch.setattr(Link, "listen_raw", lambda *given: asked.append(given[1]) or listen(*given))
-    in_quiet("MRMM m0mm")
+    examine("MRMM m0mm")
     assert asked == [(0, 2), (0, 3), (2, 3)]
 
 
@@ -106,35 +121,48 @@ def test_mono_firmware_gets_no_new_check(on_a_port, layout):
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("sound")
+def test_a_loudspeaker_shows_the_real_order_through_crosstalk(on_a_port, sound):
+    Path("bench.yaml").write_text("speaker: {device: room_speaker}\n")
+    with on_a_port("MRMN mxm0", in_room=True) as port:  # PortAudio lists its devices once in a process
+        done = subprocess.run(command("doctor", "--port", port), capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "pass order the loudspeaker is on channel 1 and 3" in lines(done.stdout)
+    assert any(line.startswith("pass throughput 3 channels") for line in lines(done.stdout))
+
+
 @pytest.mark.parametrize(
-    ("arguments", "speaker", "code", "said"),
+    ("arguments", "gains", "code", "remarks"),
     [
         (
-            "MRMN mxm0",
-            "room",
-            0,
-            ["pass order the loudspeaker is on channel 1 and 3", "pass throughput 3 ch"],
+            "MMRN mnm0",
+            (1, 0, 1, 0),
+            1,
+            [
+                "fail channel 2: this microphone does not hear the loudspeaker",
+                "fail order: channel 3 is declared as the echo reference, and is a microphone: "
+                "the loudspeaker is on channel 1 and 3",
+            ],
         ),
         (
-            "MMRN mnm0",
-            "room",
-            1,
-            ["fail channel 2 this microphone does not hear", "3 is declared as the echo ref"],
+            "MM mn",
+            (1, 0),
+            2,
+            [
+                "fail channel 2: this microphone does not hear the loudspeaker",
+                "fail order: the loudspeaker is on channel 1",
+            ],
         ),
-        ("MM mn", "room", 2, ["fail channel 2 this microphone does not hear", "pass speaker"]),
-        ("MM qm", "room", 2, ["fail channel 1 this microphone is 20 dB quieter than channel 2"]),
-        ("MR m0", "dead", 2, ["pass channel 1 its samples move", "not checked order", "fail speaker"]),
+        ("MM qm", (0.1, 1), 2, ["fail channel 1: this microphone is 20 dB quieter than channel 2"]),
+        ("MR m0", (0, 0), 0, ["not checked order: no channel heard a loudspeaker"]),
     ],
 )
-def test_a_loudspeaker_shows_the_real_order_and_a_deaf_microphone(
-    on_a_port, sound, arguments, speaker, code, said
-):
-    Path("bench.yaml").write_text(f"speaker: {{device: {speaker}_speaker}}\n")
-    with on_a_port(arguments, in_room=True) as port:  # PortAudio lists its devices once in a process
-        done = subprocess.run(command("doctor", "--port", port), capture_output=True, text=True, timeout=120)
-    print(done.stdout)
-    assert done.returncode == code, done.stderr
-    assert [each for each in said if each not in "\n".join(lines(done.stdout))] == []
+def test_a_loudspeaker_shows_a_wrong_order_and_a_deaf_microphone(examine, arguments, gains, code, remarks):
+    def play_to_channels(sound, channels):
+        heard = np.outer(sound.speech, [gains[at] for at in channels])
+        return Capture("captured", to_samples(heard + np.random.default_rng(0).normal(0, 1e-4, heard.shape)))
+
+    checks = examine(arguments, SimpleNamespace(play_to_channels=play_to_channels))
+    assert (remarks_of(checks), exit_code(checks)) == (remarks, code)
 
 
 @pytest.mark.slow

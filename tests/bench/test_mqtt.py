@@ -48,10 +48,10 @@ def payloads(messages, topic):
 
 def test_state_progress_and_verdict_are_published_and_no_words(broker):
     with broker.client() as (_, messages):
-        run("--fault", "cut_end:2000", code=1)
+        run("--runs", 1, "--fault", "cut_end:2000", code=1)
         wait_until(lambda: len(payloads(messages, "state")) == 2)
     assert [each["state"] for each in payloads(messages, "state")] == ["running", "idle"]
-    assert payloads(messages, "progress")[-1]["done"] == 8
+    assert payloads(messages, "progress")[-1]["done"] == 4
     assert payloads(messages, "verdict")[0]["gates"]["help_phrase"] == "fail"
     assert not any(
         word in message.payload.lower() for message in messages for word in (b"floor", b"please", b"susan")
@@ -65,14 +65,14 @@ def test_state_progress_and_verdict_are_published_and_no_words(broker):
     )
 
 
-@pytest.mark.parametrize("part", [("--only", "hum"), ("--shard", "1/4"), ("--fault", "level:0.1")])
-def test_a_part_of_a_run_is_marked_and_leaves_the_benchs_verdict_standing(broker, part):
+def test_a_part_of_a_run_is_marked_and_leaves_the_benchs_verdict_standing(broker):
     run("--runs", 1, "--pipeline", "head -c 2000", code=1)
     with broker.client() as (_, messages):
-        run("--runs", 1, *part, code=0)
-        wait_until(lambda: len(payloads(messages, "verdict")) == 2)
+        for part in (("--only", "hum"), ("--shard", "1/4"), ("--fault", "level:0.1")):
+            run("--runs", 1, *part, code=0)
+        wait_until(lambda: len(payloads(messages, "verdict")) == 4)
     found = [(each["verdict"], each["partial"]) for each in payloads(messages, "verdict")]
-    assert found == [("fail", False), ("pass", True)]
+    assert found == [("fail", False), *[("pass", True)] * 3]
     with broker.client() as (_, retained):
         assert wait_until(lambda: payloads(retained, "verdict"))[0]["verdict"] == "fail"
 
@@ -86,7 +86,7 @@ def test_a_killed_run_leaves_its_last_will(broker):
 
 def test_a_broker_that_is_down_warns_and_changes_no_verdict(plain_suite):
     name(free_port())
-    assert "Warning: Could not use the MQTT broker" in run("--only", "hum", code=0).out
+    assert "Warning: Could not use the MQTT broker" in run("--only", "hum", "--runs", 1, code=0).out
 
 
 def test_tls_and_credentials_from_the_environment(plain_suite, tmp_path, monkeypatch):

@@ -76,3 +76,9 @@ def test_a_stop_command_that_fails_does_not_hide_the_crash_that_caused_it(tmp_pa
     assert path.capture(stimulus).fault == "crash"
     with pytest.raises(RigError, match=r"playback\.stop"):
         path.capture(stimulus)
+
+
+def test_playback_that_cannot_be_overheard_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(acoustic, "Room", lambda *_: SimpleNamespace(can_overhear=False))
+    path = acoustic.AcousticPath(None, Bench(BenchSettings(playback={"command": "true"}), tmp_path))
+    assert "cannot tell whether the product really plays" in str(path.why_no_playback())

@@ -91,3 +91,12 @@ def test_a_dead_loudspeaker_is_known_before_the_next_trial_plays(air, tmp_path):
     played = open_path(tmp_path, reference_microphone="near").capture(CALL)
     assert played.status == "invalid"
     assert "did not hear the loudspeaker either" in played.problem
+
+
+@pytest.mark.parametrize(("channels", "microphone"), [("", None), ("M", None), ("", "near")])
+def test_the_room_is_overheard_by_a_raw_channel_or_the_reference_microphone(
+    air, tmp_path, channels, microphone
+):
+    board = SimpleNamespace(hello=SimpleNamespace(flags=Flags.MICROPHONE, channels=channels))
+    opened = room.Room(board, Bench(BenchSettings(reference_microphone=microphone), tmp_path))
+    assert opened.can_overhear == bool(channels or microphone)

@@ -75,6 +75,8 @@ def board_of():
 
 
 @pytest.fixture(scope="session")
-def probe_library(tmp_path_factory):
-    out = tmp_path_factory.mktemp("probe") / "probe.so"
-    return ctypes.CDLL(str(compile_with_core(out, "-O1", "-shared", "-fPIC", C_DIR / "probe.c")))
+def probe_library(made_once):
+    def build(out):
+        compile_with_core(out / "probe.so", "-O1", "-shared", "-fPIC", C_DIR / "probe.c")
+
+    return ctypes.CDLL(str(made_once("probe", build) / "probe.so"))

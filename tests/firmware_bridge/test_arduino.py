@@ -10,17 +10,27 @@ import pytest
 from support.arduino import LIBRARY, SKETCH, build_sketch
 from support.native import run_tool
 from support.peer import Peer, Program, noise
-from support.running import REPOSITORY, rig
+from support.running import REPOSITORY, edit, rig
 
 from firmware_bridge.image import BRIDGE_MARKER, BRIDGE_WARNING
 from firmware_bridge.link import DeviceFault
 from firmware_bridge.protocol import AudioOut, Source, Start
 
 
-def edited(folder, old, new):
-    assert old in SKETCH.read_text()
-    (sketch := folder / "edited.ino").write_text(SKETCH.read_text().replace(old, new))
-    return sketch
+@pytest.fixture(scope="module")
+def exported(made_once):
+    """A user's build: the exported library in another place, and a sketch that logs before it starts."""
+
+    def make(folder):
+        rig("export", "firmware", folder / "out", code=0)
+        library = (folder / "out" / "rig_bridge").rename(folder / "RigBridge")
+        sketch = library / SKETCH.relative_to(LIBRARY)
+        edit(sketch, "RIG_BRIDGE 0", "RIG_BRIDGE 1")
+        edit(sketch, "    rig_bridge_arduino_start", "Serial.begin(0); rig_bridge_arduino_start")
+        edit(sketch, "M5.begin();", 'for (int i = 0; i < 2000; i++) Serial.println("a line of the log");')
+        build_sketch(folder, sketch=sketch, library=library, switch=())
+
+    return made_once("exported-sketch", make)
 
 
 def test_the_sketch_names_itself_and_gives_both_microphones_without_a_gap(command, board_of):
@@ -52,13 +62,8 @@ def test_a_host_that_stops_reading_loses_whole_frames_and_can_tell(connect):
     assert np.diff(positions).max() > np.diff(positions).min() == 128
 
 
-def test_it_starts_after_serial_has_begun_and_filled_with_the_cable_out(tmp_path, board_of):
-    source = SKETCH.read_text().replace(
-        "    rig_bridge_arduino_start", "Serial.begin(0); rig_bridge_arduino_start"
-    )
-    logs = 'for (int i = 0; i < 2000; i++) Serial.println("a line of the log");'
-    (sketch := tmp_path / "logs.ino").write_text(source.replace("M5.begin();", logs))
-    board = board_of(f"CABLE_OUT=1 {build_sketch(tmp_path, sketch=sketch)}")
+def test_it_starts_after_serial_has_begun_and_filled_with_the_cable_out(exported, board_of):
+    board = board_of(f"CABLE_OUT=1 {exported / 'sketch'}")
     sent = np.frombuffer(noise(2 * 5120), "<i2").reshape(-1, 2)
     assert np.array_equal(board.run(lambda link: link.inject(sent)), sent[:, 0])
 
@@ -79,10 +84,8 @@ def test_the_example_as_it_comes_holds_nothing_of_the_bridge(tmp_path, switch):
     assert "default_envs = residents" in SKETCH.with_name("platformio.ini").read_text()
 
 
-def test_one_edit_in_the_sketch_turns_the_bridge_on(tmp_path, board_of):
-    program = build_sketch(tmp_path, sketch=edited(tmp_path, "RIG_BRIDGE 0", "RIG_BRIDGE 1"), switch=())
-    assert board_of(program).hello.project == "cores3_sketch"
-    assert BRIDGE_MARKER in program.read_bytes()
+def test_one_edit_in_the_sketch_turns_the_bridge_on(exported):
+    assert BRIDGE_MARKER in (exported / "sketch").read_bytes()
 
 
 UNCOMPILABLE = {
@@ -105,12 +108,10 @@ def test_a_build_without_its_hash_aborts_with_the_remedy(command):
     assert b"--elf-sha256-offset 0xb0" in done.stdout
 
 
-def test_the_exported_folder_is_a_whole_library_wherever_it_is_put(tmp_path, board_of):
-    rig("export", "firmware", tmp_path / "out", code=0)
-    library = (tmp_path / "out" / "rig_bridge").rename(tmp_path / "RigBridge")
-    sketch = library / SKETCH.relative_to(LIBRARY)
-    assert board_of(build_sketch(tmp_path, sketch=sketch, library=library)).hello.project == "cores3_sketch"
-    assert sketch.with_name("platformio.ini").is_file()
+def test_the_exported_folder_is_a_whole_library_wherever_it_is_put(exported, board_of):
+    library = exported / "RigBridge"
+    assert board_of(exported / "sketch").hello.project == "cores3_sketch"
+    assert (library / SKETCH.relative_to(LIBRARY)).with_name("platformio.ini").is_file()
 
     version = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["version"]
     assert f"version={version}\n" in (library / "library.properties").read_text()

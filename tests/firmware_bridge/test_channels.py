@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -82,8 +83,9 @@ def test_a_raw_stream_of_channels_that_the_device_lacks_is_refused(probe_library
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return build_native(tmp_path_factory.mktemp("weigh"), sanitize=True, pipeline=C_DIR / "weigh_pipeline.c")
+def program(made_once):
+    build = partial(build_native, sanitize=True, pipeline=C_DIR / "weigh_pipeline.c")
+    return made_once("weighing-device", build) / "rig-device"
 
 
 def test_the_link_injects_each_channel_and_counts_time_by_one(program):

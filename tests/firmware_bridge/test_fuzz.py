@@ -93,6 +93,6 @@ def test_the_c_writer_is_read_back_at_every_length(probe_library):
 
 
 def test_random_scripts_of_calls_upset_no_sanitizer(tmp_path):
-    program = compile_with_core(tmp_path / "fuzz", "-DSEEDED", *SANITIZERS, C_DIR / "fuzz.c")
+    program = compile_with_core(tmp_path / "fuzz", "-DSEEDED", "-O1", *SANITIZERS, C_DIR / "fuzz.c")
     mono_chunks, interleaved_chunks, raw_frames = map(int, run_tool(program).split())
     assert min(mono_chunks, interleaved_chunks, raw_frames) >= 10

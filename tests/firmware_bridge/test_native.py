@@ -30,22 +30,19 @@ def hello(program):
     return device.hello
 
 
-def test_the_example_pipeline_removes_an_offset_and_keeps_a_tone_128_samples_late(tmp_path):
+def test_the_example_pipeline_removes_an_offset_and_keeps_a_tone_128_samples_late(native_device):
     tone = 8000 * np.sin(2 * np.pi * 1010 * np.arange(8000) / 16_000)
-    device = Peer(Program(build_native(tmp_path)))
+    device = Peer(Program(native_device))
     audio, _ = device.play(Source.INJECT, (tone + 5000).astype("<i2").tobytes())
     device.transport.close()
     assert np.abs(np.frombuffer(audio, "<i2")[4128:7128] - tone[4000:7000]).max() < 120
 
 
-def test_the_identity_changes_with_the_code_and_only_with_it(tmp_path):
-    first, again, other = (hello(build(tmp_path, PIPELINE % chunk)) for chunk in (256, 256, 160))
+def test_the_identity_changes_only_with_the_code_and_a_failed_build_leaves_no_older_program(tmp_path):
+    first, again = (hello(build(tmp_path, PIPELINE % 256)) for _ in range(2))
+    other = hello(program := build(tmp_path, PIPELINE % 160))
     assert first.project == "dsp"
     assert first.elf_sha256 == again.elf_sha256 != other.elf_sha256
-
-
-def test_a_failed_build_leaves_no_older_program_to_be_tested(tmp_path):
-    program = build(tmp_path, PIPELINE % 256)
     with pytest.raises(AssertionError, match=r"dsp\.c"):
         build(tmp_path, "this is not C")
     assert not program.exists()

@@ -69,7 +69,8 @@ def test_a_report_that_could_not_be_written_is_still_counted(probe):
     assert probe.status().reports == 1
 
 
-def test_an_event_that_is_lost_on_the_link_spoils_the_trial_and_is_no_miss(tmp_path):
+def test_an_event_that_is_lost_on_the_link_spoils_the_trial_and_is_no_miss(tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-O0")  # which is quicker to build
     program = build_native(tmp_path, pipeline=C_DIR / "scripted_pipeline.c")
 
     class Lossy(ProcessTransport):

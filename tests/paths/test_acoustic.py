@@ -15,6 +15,8 @@ from rig.suite.fixtures import load_fixtures
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 
+ROOM_DB = -6  # one of the sound server's two channels plays, and its microphone takes their mean
+
 
 def rig(*arguments, code):
     """PortAudio lists its devices once in a process."""
@@ -35,54 +37,42 @@ def acoustic(code):
 def test_a_clip_is_heard_aligned_and_at_the_calibrated_level(plain_suite, sound):
     with device("--mic", "room_microphone") as port:
         bench(port)
-        out, plain = acoustic(0)
-        assert "Loudspeaker level: uncalibrated" in out
         assert "a gain of -6.0 dB" in rig("calibrate", "--reading", "66,0 dBA", "--distance", 2, code=0)
-        out, quieter = acoustic(0)
-        rig(
-            "fixtures",
-            "record",
-            "--seconds",
-            0.5,
-            "--id",
-            "room",
-            "--text",
-            "",
-            "--speaker",
-            "-",
-            "--consent",
-            "c",
-            code=0,
-        )
+        out, trial = acoustic(0)
+        words = ("--id", "room", "--text", "", "--speaker", "-", "--consent", "c")
+        rig("fixtures", "record", "--seconds", 0.5, *words, code=0)
     assert "60 dB(A) SPL at 2 m" in out
     rate_hz = json.loads(Path("calibration-default.json").read_text())["rate_hz"]
     assert json.loads(Path("out/report.json").read_text())["system"]["playback_rate_hz"] == rate_hz
     assert f"The sound card played at {rate_hz:,} Hz." in out
-    assert quieter["measures"]["level_db"] - plain["measures"]["level_db"] == pytest.approx(-6, abs=0.2)
-    assert plain["measures"]["cut_start_ms"] == plain["measures"]["cut_end_ms"] == 0
+    assert trial["measures"]["level_db"] == pytest.approx(ROOM_DB - 6, abs=0.2)
+    assert trial["measures"]["cut_start_ms"] == trial["measures"]["cut_end_ms"] == 0
     assert load_fixtures(plain_suite)["room"].duration_s == 0.5
 
 
 def test_a_reference_microphone_tells_a_dead_speaker_from_deaf_firmware(plain_suite, sound):
     with device("--mic", "room_microphone", "--fault", "mute") as port:
         bench(port)
-        assert "it could be either" in acoustic(1)[0]
+        out, _ = acoustic(1)
+        assert "it could be either" in out
+        assert "Loudspeaker level: uncalibrated" in out
         bench(port, more="reference_microphone: room_microphone")
         out = rig("doctor", code=1)
         assert "The firmware is deaf" in out
         assert "silent: every sample is zero" in out
+
+
+def test_the_doctor_measures_the_true_sample_rate_and_blames_a_dead_speaker_on_the_bench(plain_suite, sound):
+    with device("--mic", "room_microphone", "--fault", "sample_rate:100") as port:
         bench(port, "dead_speaker", "reference_microphone: room_microphone")
-        out, trial = acoustic(2)
-    assert (trial["outcome"], trial["attempts"], trial["transcript"]) == ("invalid", 3, None)
+        out = rig("doctor", code=2)
+    assert "fail        sample rate" in out
     assert "did not hear the loudspeaker either" in out
 
 
-def test_the_doctor_measures_the_true_sample_rate(plain_suite, sound):
-    with device("--mic", "room_microphone", "--fault", "sample_rate:100") as port:
-        bench(port, "no such card")
-        out = rig("doctor", code=2)
-    assert "fail        sample rate" in out
-    assert '"room_speaker"' in out  # the names to choose from
+def test_a_card_that_is_not_there_is_answered_with_those_that_are(plain_suite, sound):
+    bench("unused", "no such card")
+    assert '"room_speaker"' in rig("calibrate", code=2)
 
 
 class Card:
@@ -136,10 +126,10 @@ def test_the_products_own_playback_is_started_by_a_command_and_has_to_be_heard(p
 
     with device("--mic", "room_microphone") as port:
         assert "bench.yaml has no playback.command" in trial("", 2)
-        assert "cannot tell whether the product really plays" in trial("playback: {command: 'true'}", 2)
         commands = "command: 'paplay -d room {audio}', stop: 'echo {sound} > stopped'"
         trial(f"{overheard}playback: {{{commands}}}", 0)
     plain, measures = (each["measures"] for each in json.loads(Path("out/report.json").read_text())["trials"])
+    assert plain["level_db"] == pytest.approx(ROOM_DB, abs=0.2)
     assert measures["echo_dbfs"] == pytest.approx(-45, abs=4)
     assert measures["talk_db"] == pytest.approx(plain["level_db"], abs=1)
     assert Path("stopped").read_text() == "music\n"

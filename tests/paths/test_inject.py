@@ -38,7 +38,7 @@ def test_the_native_c_build_passes_over_a_real_pty(suite, native_device):
     with as_a_board(native_device) as port:
         assert "bit for bit" in rig("doctor", "--port", port, "--path", "inject", code=0).out
         rig("baseline", "update", "--path", "inject", "--port", port, "--reason", "first", code=0)
-        done = run("--path", "inject", "--port", port, "--seed", 1, code=0)
+        done = run("--path", "inject", "--port", port, "--seed", 1, "--runs", 1, code=0)
     assert done.report["system"]["firmware"]["project"] == "example_pipeline"
     assert Path("baseline/inject-default.json").exists()
 
@@ -64,20 +64,9 @@ def test_the_model_is_loaded_before_any_audio_moves(plain_suite, monkeypatch):
             events.append("loaded")
 
     monkeypatch.setattr(InjectionPath, "capture", lambda *given: events.append("trial") or capture(*given))
+    trial = ("--only", "susan", "--runs", 1, "--no-cache")
     with device() as port:
-        run(
-            "--path",
-            "inject",
-            "--port",
-            port,
-            "--only",
-            "susan",
-            "--runs",
-            1,
-            "--no-cache",
-            code=0,
-            recogniser=Slow,
-        )
+        run("--path", "inject", "--port", port, *trial, code=0, recogniser=Slow)
     assert (events[0], set(events[1:])) == ("loaded", {"trial"})
 
 
@@ -111,21 +100,16 @@ def test_exported_sources_build_a_device_that_loopback_can_launch(plain_suite):
         DEVICE / "rig_bridge/core/rig_bridge.c"
     ).read_bytes()
     need_program("cc")
-    run(
-        "--build",
-        "make -s -C bridge/native",
-        "--device",
-        "bridge/native/build/rig-device",
-        "--only",
-        "call",
-        code=0,
-    )
+    built = ("--build", "make -s -C bridge/native CFLAGS=-O0", "--device", "bridge/native/build/rig-device")
+    run(*built, "--only", "call", "--runs", 1, code=0)
 
 
 @pytest.mark.parametrize("where", ["pty", "socket://127.0.0.1:0"])
 def test_a_served_device_says_that_it_is_virtual_and_a_crash_is_recovered_from(plain_suite, where):
     with device("--listen", where, "--fault", "crash:4000") as port:  # only the call is that long
-        done = run("--path", "inject", "--port", port, "--only", "call", "--only", "toilet", code=1)
+        done = run(
+            "--path", "inject", "--port", port, "--only", "call", "--only", "toilet", "--runs", 2, code=1
+        )
     assert [trial["outcome"] for trial in done.report["trials"]] == ["pass", "fail"] * 2
     assert "Guru Meditation" in done.report["trials"][1]["log"]
     assert "The device is virtual" in done.out
@@ -138,7 +122,7 @@ def test_a_pulled_cable_is_not_the_firmwares_fault_and_the_run_resumes(plain_sui
     slow = ("--listen", f"socket://127.0.0.1:{port}", "--pipeline", "sleep 0.2; cat")
     with started(command("device", *slow)) as board:
         board.stdout.readline()
-        with started(command("run", "--path", "inject", "--out", "out")) as process:
+        with started(command("run", "--path", "inject", "--runs", 2, "--out", "out")) as process:
             wait_until(lambda: sum(entry["type"] == "attempt" for entry in journal()) >= 2)
             board.kill()
             assert "The device is gone" in process.communicate(timeout=60)[0]
@@ -166,8 +150,8 @@ def test_the_bench_lock_names_its_holder_waits_a_bounded_time_and_dies_with_it(p
 
 
 def test_the_doctor_gives_a_remedy_for_no_port_and_for_no_answer(plain_suite):
+    Path("bench.yaml").write_text("timeout_s: 0.3\nreconnect_s: 0.1\n")
     assert "Use a cable that carries data" in rig("doctor", "--port", "/dev/no-such-port", code=2).out
-    Path("bench.yaml").write_text("timeout_s: 0.3\n")
     with as_a_board("yes") as port:
         assert "rig flash" in rig("doctor", "--port", port, code=2).out
 
@@ -209,10 +193,6 @@ def test_without_portaudio_only_the_acoustic_path_is_lost(plain_suite, tmp_path)
     path = os.pathsep.join([str(tmp_path), str(REPOSITORY)])
     without = {"env": os.environ | {"PYTHONPATH": path}, "capture_output": True, "text": True}
     with device(env=without["env"]) as port:
-        assert (
-            subprocess.run(
-                command("run", "--path", "inject", "--port", port, "--only", "hum"), **without
-            ).returncode
-            == 0
-        )
+        words = command("run", "--path", "inject", "--port", port, "--only", "hum", "--runs", 1)
+        assert subprocess.run(words, **without).returncode == 0
     assert "needs PortAudio" in subprocess.run(command("calibrate"), **without).stderr

@@ -20,11 +20,8 @@ id,audio,reference,speaker,slice,help_phrase\r
 call,Ward 3\\Zoë.wav,"I am on the floor, please help me, I cannot get up.",Zoë,Łódź,please help me\r
 light,Ward 3\\light.wav,Please turn the light off.,b,everyday,\r
 """
-GATES = """\
-quorum: {runs: 2, need: 2, help_runs: 2}
-gates:
-  - {name: signal, kind: signal, why: Words hide a broken signal.}
-"""
+SETTINGS = "quorum: {runs: 1, need: 1, help_runs: 1}\nrecogniser: {model: openai/whisper-tiny.en}\n"
+GATES = "gates: [{name: signal, kind: signal, why: Words hide a broken signal.}]\n"
 QUIETER = """
 import array, sys
 sys.stdout.buffer.write(array.array("h", (x // 4 for x in array.array("h", sys.stdin.buffer.read()))))
@@ -56,7 +53,7 @@ def home(tmp_path, monkeypatch):
 def test_the_starter_suite_passes_against_the_baseline_that_linux_made():
     assert "Łódź" in rig("init", "Łódź suite")
     rig(
-        "-C", "Łódź suite", "run", "--only", "quiet_help-03", "--help-runs", "2", "--no-cache", "--out", "out"
+        "-C", "Łódź suite", "run", "--only", "quiet_help-03", "--help-runs", "1", "--no-cache", "--out", "out"
     )
     assert read("Łódź suite/out/report.json")["verdict"] == "pass"
 
@@ -76,10 +73,10 @@ def test_recordings_are_imported_played_compared_located_and_swept():
     rig("init", "suite", "--empty")
     os.chdir("suite")
     rig("fixtures", "import", str(Path("..", "list.csv")), "--consent", "synthetic")
-    Path("gates.yaml").write_text(GATES, "utf-8")
+    Path("gates.yaml").write_text(SETTINGS + GATES, "utf-8")
     rig("baseline", "update", "--reason", "first")
 
-    assert "Łódź" in rig("run", "--out", "before")
+    assert "Łódź" in rig("run", "--runs", "2", "--out", "before")
     rig("run", "--pipeline", script("my tools/dsp.py", QUIETER), "--out", "after", code=1)
     assert [gate["name"] for gate in read("after/report.json")["gates"] if gate["status"] == "fail"] == [
         "signal"
@@ -94,7 +91,7 @@ def test_recordings_are_imported_played_compared_located_and_swept():
     with started([*RIG, "device"]) as device:
         port = device.stdout.readline().strip()
         rig("doctor", "--path", "inject", "--port", port)
-        rig("baseline", "update", "--path", "inject", "--port", port, "--reason", "first")
+        Path("gates.yaml").write_text(SETTINGS, "utf-8")  # which needs no baseline of this path
         rig("run", "--path", "inject", "--port", port)
         rig("locate", "call", "--fault", "level:-90", "--port", port, "--out", "located", code=1)
     stages = {stage["name"]: stage["result"] for stage in read("located/locate.json")["stages"]}

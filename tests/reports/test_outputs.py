@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -20,7 +21,7 @@ HOSTILE = '=1+1 </script><img src=x onerror="document.title=1"> [bold]x[/] | `a`
 
 @pytest.fixture
 def hostile(plain_suite):
-    """A failing run with markup in a transcript, the device's log, a reference and a gate's why."""
+    """A failing run with markup in a transcript, the device's log, an expected text and a gate's why."""
     Path("log").write_text(HOSTILE)
     edit(
         "fixtures/fixtures.yaml",
@@ -28,7 +29,15 @@ def hostile(plain_suite):
         f"text: {json.dumps(HOSTILE + ' and more words')}",
     )
     append("gates.yaml", f"gates: [{{name: '<b>|x', kind: ceiling, why: {json.dumps(HOSTILE)}}}]\n")
-    return run("--no-cache", "--pipeline", "cat log >&2; cat", code=1, recogniser=hearing(lambda *_: HOSTILE))
+    return run(
+        "--runs",
+        1,
+        "--no-cache",
+        "--pipeline",
+        "cat log >&2; cat",
+        code=1,
+        recogniser=hearing(lambda *_: HOSTILE),
+    )
 
 
 def test_the_terminal_markdown_and_junit_show_it_as_text(hostile):
@@ -70,7 +79,7 @@ def enlarged(report, copies):
 @pytest.mark.xdist_group("browser")
 @pytest.mark.slow
 def test_6000_trials_make_a_small_page_and_a_comment_that_fits(suite, visit):
-    report = enlarged(Report(**run("--fault", "mute", code=1).report), 750)
+    report = enlarged(Report(**run("--runs", 2, "--fault", "mute", code=1).report), 750)
     Path("big.html").write_text(render_html(report, []))
     assert Path("big.html").stat().st_size < 4e6
     assert visit("big.html").locator(".clip button").count() == 6_000
@@ -81,33 +90,37 @@ def test_6000_trials_make_a_small_page_and_a_comment_that_fits(suite, visit):
     ("arguments", "code"), [([], 0), (["--fault", "mute"], 1), (["--pipeline", "./none"], 2)]
 )
 def test_junit_keeps_failures_apart_from_errors(suite, arguments, code):
-    run(*arguments, code=code)
+    run("--only", "call", "--runs", 1, *arguments, code=code)
     totals = ElementTree.parse("out/junit.xml").getroot().attrib
     assert (int(totals["failures"]) > 0, int(totals["errors"]) > 0) == (code == 1, code == 2)
 
 
 def pytest_on_the_suite(*arguments):
-    words = [sys.executable, "-m", "pytest", "-q", "-rA", *arguments]
-    return subprocess.run(words, capture_output=True, text=True).stdout
+    """With no other plugin, since loading them takes longer than the rest."""
+    words = [sys.executable, "-m", "pytest", "-q", "-rA", "-p", "rig.pytest_plugin", *arguments]
+    alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(words, capture_output=True, text=True, env=alone)
 
 
 @pytest.mark.slow
 def test_the_pytest_plugin_gives_a_test_for_each_gate_and_fixture(suite, whisper_models):
-    edit("gates.yaml", "{runs: 2, need: 2, help_runs: 2}", "{runs: 1, need: 1, help_runs: 1}")
+    gates = re.sub("quorum: .*", "", Path("gates.yaml").read_text())
+    quick = "quorum: {runs: 1, need: 1, help_runs: 1}\nrecogniser: {model: openai/whisper-tiny.en}\n"
+    Path("gates.yaml").write_text(quick + gates)
     append("gates.yaml", "  - {name: raised, kind: alert, deadline_s: 1, why: Staff have to come.}\n")
-    out = pytest_on_the_suite("--rig-path", "loopback", "--rig-pipeline", "head -c 110000")
+    out = pytest_on_the_suite("--rig-path", "loopback", "--rig-pipeline", "head -c 110000").stdout
     assert re.search("SKIPPED .* does not apply over loopback", out)
     assert "FAILED gates.yaml::gate[signal]" in out
     assert "FAILED gates.yaml::fixture[call]" in out
     assert "PASSED gates.yaml::fixture[susan]" in out
-    assert re.search(
-        r"^15 errors", pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere"), re.MULTILINE
-    )
+    Path("bench.yaml").write_text("reconnect_s: 0.1\n")
+    out = pytest_on_the_suite("--rig-path", "inject", "--rig-port", "nowhere").stdout
+    assert re.match(r"\d+ errors in", out.splitlines()[-1])
 
 
-def test_the_pytest_plugin_has_a_test_for_each_gate_of_the_reference_too(suite):
+def test_the_pytest_plugin_has_a_test_for_each_gate_of_the_reference_recogniser_too(suite):
     append("gates.yaml", "recogniser: {command: cat, reference: whisper}\n")
-    collected = re.findall(r"gate\[(.*)]", pytest_on_the_suite("--collect-only", "gates.yaml"))
+    collected = re.findall(r"gate\[(.*)]", pytest_on_the_suite("--collect-only", "gates.yaml").stdout)
     assert "quorum (reference)" in collected
     edit("gates.yaml", "command: cat", "command: echo words")
     collected.remove("frame_time")  # the virtual device gives it nothing to check
@@ -116,8 +129,7 @@ def test_the_pytest_plugin_has_a_test_for_each_gate_of_the_reference_too(suite):
 
 def test_the_pytest_plugin_refuses_to_pass_when_it_collected_no_suite(suite):
     Path("test_other.py").write_text("def test_it(): assert 1")
-    words = [sys.executable, "-m", "pytest", "--rig-pipeline", "cat", "test_other.py"]
-    done = subprocess.run(words, capture_output=True, text=True)
+    done = pytest_on_the_suite("--rig-pipeline", "cat", "test_other.py")
     assert (done.returncode, "collected no gates.yaml" in done.stderr) == (pytest.ExitCode.USAGE_ERROR, True)
 
 

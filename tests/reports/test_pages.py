@@ -21,10 +21,10 @@ CALLS = LOSSLESS_EXAMPLES + 2
 
 def make_pages(folder):
     """Each run gets a directory of its own name."""
-    edit("gates.yaml", "help_runs: 2", "help_runs: 4")
-    run("--tier", "full", out="sound", code=0)
-    run("--tier", "full", "--fault", "dropout:200", out="failed", code=1)
-    run("--tier", "full", "--fault", "bandwidth,level:-6", out="changed", code=1)
+    whole = ("--tier", "full", "--runs", 2, "--help-runs", 4)
+    run(*whole, out="sound", code=0)
+    run(*whole, "--fault", "dropout:200", out="failed", code=1)
+    run(*whole, "--fault", "bandwidth,level:-6", out="changed", code=1)
     run("--runs", 50, "--fault", "level", "--fail-fast", out="early", code=1)
     rig("compare", "sound", "failed", "--out", "compared", code=1)
     Path("compared/compare.html").rename("compared/report.html")
@@ -36,7 +36,7 @@ def make_pages(folder):
     Path("partial/journal.jsonl").write_text("".join(line for line in lines if '"susan"' not in line[:60]))
     rig("judge", "partial", code=2)
     rig("fixtures", "waive", "light", "--why", "Its speaker mumbles", code=0)
-    run("--only", "call", "--only", "light", out="passed", code=0)
+    run("--only", "call", "--only", "light", "--runs", 2, out="passed", code=0)
 
     edit("fixtures/fixtures.yaml", "Can you call my daughter Susan?", "Can you give 15 mg to Susan?")
     edit("fixtures/fixtures.yaml", "to the toilet.", "to the toilet.\n    help_phrase: the toilet")
@@ -44,16 +44,7 @@ def make_pages(folder):
     Path("gates.yaml").write_text(json.dumps({"conditions": rooms}))
     Path("baseline/loopback.json").unlink()
     misheard = hearing(lambda text, _: "Can you give 50 mg to Susan?" if "Susan" in text else text[:9])
-    run(
-        "--tier",
-        "full",
-        "--runs",
-        1,
-        "--no-cache",
-        out="lost",
-        code=1,
-        recogniser=misheard,
-    )
+    run("--tier", "full", "--runs", 1, "--no-cache", out="lost", code=1, recogniser=misheard)
     (folder / "mailed").mkdir()
     shutil.copy("lost/report.html", folder / "mailed")
 
@@ -325,7 +316,8 @@ def test_on_a_phone_nothing_is_cut_off_or_broken_in_mid_word(open_page, name):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_on_a4_nothing_is_cut_off_folded_or_pale(open_page, name):
-    page = open_page(name, viewport=A4_TEXT, color_scheme="dark")
+    page = open_page(name, viewport=A4_TEXT)
+    page.emulate_media(color_scheme="dark")
     folded = page.locator("details:not([open])").count()
     page.evaluate(
         "() => addEventListener('beforeprint', () => window.left = "
@@ -340,9 +332,10 @@ def test_on_a4_nothing_is_cut_off_folded_or_pale(open_page, name):
 
 @pytest.mark.parametrize("name", ["passed", "failed", "unmeasured", "compared"])
 def test_there_is_a_dark_scheme_and_both_can_be_read(open_page, name):
+    unfold(page := open_page(name))
     papers = []
     for scheme in ("light", "dark"):
-        unfold(page := open_page(name, color_scheme=scheme))
+        page.emulate_media(color_scheme=scheme)
         assert page.evaluate(FAINT, False) == []
         papers.append(
             int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.running import append, rig, run
+from support.running import append, edit, rig, run
+from support.stand_in import hearing
 
 from rig import invocation
 from rig.gates.registry import KINDS
@@ -23,7 +24,7 @@ def rows_taken(out, columns):
 
 
 def test_a_failure_fits_one_screen_and_a_taller_one_shows_more(suite, monkeypatch, capsys):
-    report = Report(**run("--tier", "full", "--fault", "mute", code=1).report)
+    report = Report(**run("--tier", "full", "--runs", 2, "--fault", "mute", code=1).report)
     report = report.replaced(warnings=tuple(f"warning {n} " * 12 for n in range(30)))
     for columns, rows in ((80, 24), (120, 30), (200, 100)):
         monkeypatch.setenv("COLUMNS", str(columns))
@@ -50,7 +51,10 @@ def test_the_reproduce_line_and_the_reports_path_work_from_where_the_user_stands
     program, *words = shlex.split(re.search("Reproduce: (.*)", first)[1])
     assert (program, "A call for help was missed" in rig(*words, code=1).out) == ("rig", True)
     Path("my suite/baseline/loopback.json").unlink()
-    assert "`rig -C 'my suite' baseline update" in rig("-C", "my suite", "run", "--only", "hum", code=2).out
+    assert (
+        "`rig -C 'my suite' baseline update"
+        in rig("-C", "my suite", "run", "--only", "hum", "--runs", 1, code=2).out
+    )
 
 
 def test_the_reproduce_line_starts_the_rig_as_the_user_did(tmp_path, monkeypatch):
@@ -106,9 +110,9 @@ def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
         assert view.count("no board took part") == 1
 
 
-def test_a_gate_that_only_warns_or_reads_the_reference_never_leads(suite):
+def test_a_gate_that_only_warns_or_reads_the_reference_recogniser_never_leads(suite):
     append("gates.yaml", "  - {name: soon, kind: latency, max_p95_s: 0.0001, why: Soon.}\n")
-    report = Report(**run("--only", "toilet", "--fault", "lost", code=1).report)
+    report = Report(**run("--only", "toilet", "--runs", 1, "--fault", "lost", code=1).report)
     signal = next(gate for gate in report.gates if gate.kind == "signal")
     theirs = replace(signal, kind="help_phrase", failure="Another sentence", of_reference=True)
     gates = (
@@ -123,3 +127,18 @@ def test_a_report_from_before_gates_had_sentences_still_has_a_headline(plain_sui
     for gate in stored["gates"]:
         del gate["failure"]
     assert wording.sentence(Report.model_validate_json(json.dumps(stored))) == 'The gate "help_phrase" failed'
+
+
+def test_a_pass_shows_each_gate_that_warns_with_its_clips_and_how_to_reproduce_it(plain_suite):
+    edit("fixtures/fixtures.yaml", "id: toilet\n", "id: toilet\n    max_wer: 0.5\n")
+    append("gates.yaml", "gates: [{name: cap, kind: ceiling, severity: warn, why: It adds up.}]\n")
+    slip = hearing(lambda text, _: text.replace("need", "knead"))
+    out = run("--only", "toilet", "--runs", 1, "--no-cache", code=0, recogniser=slip).out
+    for words in ("cap (warning): ", "It adds up.", "[-need-]{+knead+}", "Reproduce: rig run --only toilet"):
+        assert words in out
+
+
+def test_no_view_speaks_well_of_how_a_run_hears_when_its_audio_is_damaged(suite):
+    done = run("--runs", 2, "--fault", "pop", code=1)
+    assert done.report["comparison"]["result"] == "same"
+    assert "hears the same" not in done.out + Path("out/report.html").read_text("utf-8")

@@ -18,7 +18,7 @@ class Bench:
     """Clips on one path, with a baseline of five runs. Damage is a `--fault` or a function of samples."""
 
     def __init__(self, clips, path=lambda samples, rng: samples):
-        self.clips, self.path = clips, path
+        self.clips, self.path, self._runs = clips, path, {}
 
     def trial(self, clip, seed, damage=None, stream=0):
         rng = np.random.default_rng([seed, stream])
@@ -33,7 +33,11 @@ class Bench:
         return stimulus, capture[: len(stimulus) + len(np.trim_zeros(capture[len(stimulus) :], "b"))]
 
     def run(self, seed, damage=None):
-        return {clip: [measure(*self.trial(clip, seed, damage, n))] for n, clip in enumerate(self.clips)}
+        """Measured once, since many tests look at the same fault."""
+        if (seed, damage) not in self._runs:
+            trials = (self.trial(clip, seed, damage, n) for n, clip in enumerate(self.clips))
+            self._runs[seed, damage] = [measure(*trial) for trial in trials]
+        return {clip: [dict(each)] for clip, each in zip(self.clips, self._runs[seed, damage], strict=True)}
 
     @cached_property
     def baseline(self):
