@@ -31,12 +31,12 @@ def _diff(trial: Trial, clip: ClipResult) -> str:
 
 def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     """What report.js shows when a run is picked, in the order in which it reads them."""
-    reference = [f'the reference heard "{trial.reference.transcript}"'] if trial.reference else []
+    second = [f'the reference recogniser heard "{trial.reference.transcript}"'] if trial.reference else []
     expected = spoken(clip.text)
     scored = len(expected) == len(trial.word_hearing)
     return [
         trial.capture if private or not clip.restricted else False,
-        printable("; ".join([*trial.reasons, *reference])),
+        printable("; ".join([*trial.reasons, *second])),
         trial.transcript and printable(trial.transcript),
         both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
         list(zip(expected, trial.word_hearing, strict=True)) if scored else [],
@@ -50,11 +50,13 @@ def _listening(
     """Only the private page has restricted audio, and one that a withdrawal has rewritten has none at all."""
     given = {e.trial.clip: e for e in examples if private or not clips[e.trial.clip].restricted}
     trials = {trial.key: trial for trial in report.trials}
-    for number, pick in enumerate(picks(report)):
-        clip, example = clips[pick.trial.clip], given.get(pick.trial.clip)
+    for number, (picked, pick) in enumerate(picks(report)):
+        clip, example = clips[pick.clip], given.get(pick.clip)
         why = "it is restricted" if clip.restricted and not private else "this copy was made without audio"
         sounds = example.sounds if example else [Sound(name, why_none=why) for name in (SENT, CAME_BACK)]
-        trial = trials[(example or pick).trial.key]  # the report's, since that may hide its words
+        trial = trials[
+            (example.trial if example else picked).key
+        ]  # the report's, since that may hide its words
         yield {
             "trial": trial,
             "caption": pick.caption + (wording.BY_REFERENCE if pick.of_reference else ""),

@@ -41,7 +41,7 @@ def _build(kind, out):
 
 @pytest.fixture(scope="session")
 def command(made_once):
-    """command(kind) starts a device whose audio path changes no sample."""
+    """command(kind) starts a device whose DSP changes no sample."""
 
     @cache
     def command(kind):
@@ -75,6 +75,8 @@ def board_of():
 
 
 @pytest.fixture(scope="session")
-def probe_library(tmp_path_factory):
-    out = tmp_path_factory.mktemp("probe") / "probe.so"
-    return ctypes.CDLL(str(compile_with_core(out, "-O1", "-shared", "-fPIC", C_DIR / "probe.c")))
+def probe_library(made_once):
+    def build(out):
+        compile_with_core(out / "probe.so", "-O1", "-shared", "-fPIC", C_DIR / "probe.c")
+
+    return ctypes.CDLL(str(made_once("probe", build) / "probe.so"))

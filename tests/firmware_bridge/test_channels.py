@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def test_channels_stay_in_step_wherever_a_frame_ends(core):
     assert core.input(2) == (INJECTED, pcm(7, 8, 9, 0, 0, 0, 0, 0))
 
 
-def test_a_host_that_sends_mono_reaches_every_microphone_and_not_the_reference(probe_library):
+def test_a_host_that_sends_mono_reaches_every_microphone_and_not_the_echo_reference(probe_library):
     core = Probe(probe_library)
     core.declare("RMNM")
     core.receive(Start(1, Source.INJECT), AudioIn(1, 0, pcm(7, -8)), End(1, 2))
@@ -82,8 +83,9 @@ def test_a_raw_stream_of_channels_that_the_device_lacks_is_refused(probe_library
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return build_native(tmp_path_factory.mktemp("weigh"), sanitize=True, pipeline=C_DIR / "weigh_pipeline.c")
+def program(made_once):
+    build = partial(build_native, sanitize=True, pipeline=C_DIR / "weigh_pipeline.c")
+    return made_once("weighing-device", build) / "rig-device"
 
 
 def test_the_link_injects_each_channel_and_counts_time_by_one(program):
