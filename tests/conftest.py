@@ -1,7 +1,6 @@
 import os
 import shutil
 import signal
-import sys
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -17,7 +16,6 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before the workers start, since numpy rea
 signal.signal(signal.SIGINT, signal.default_int_handler)
 tune_process()  # as the command does, since most tests call it in this process
 USER_CACHE = cache_dir()
-MEASURES = Path("cache/results-2/measures.sqlite")  # in a test's folder
 OUTSIDE_SETTINGS = (
     "CI",
     "GITHUB_STEP_SUMMARY",
@@ -85,26 +83,18 @@ def _template(made_once):
     return made_once("template", _make_template)
 
 
-@pytest.fixture
-def shared_measures(made_once, _template, tmp_path):
-    """With `suite` or `stored`: the test's cache keeps its signal measures where other tests keep theirs.
+@pytest.fixture(scope="session", autouse=True)
+def _shared_measures(made_once):
+    from support import measures
 
-    Many tests make the same captures, and measuring those is a third of their time. It is not for a test of
-    what the cache holds. Transcripts stay apart, since tests give the stand-in other ways to hear.
-    """
-    shared = made_once(
-        "measures", lambda folder: shutil.copyfile(_template / MEASURES, folder / MEASURES.name)
-    )
-    (tmp_path / MEASURES).parent.mkdir(parents=True, exist_ok=True)
-    if sys.platform != "win32":  # where a link takes a privilege
-        (tmp_path / MEASURES).symlink_to(shared / MEASURES.name)
+    os.environ[measures.FOLDER_VARIABLE] = str(made_once("measures", lambda _: None))
+    measures.share_measures()
 
 
 @pytest.fixture
-def suite(_template, tmp_path, monkeypatch, request):
+def suite(_template, tmp_path, monkeypatch):
     """The current directory is a small suite with a baseline, which the stand-in recogniser made."""
-    shared = [MEASURES.name] if "shared_measures" in request.fixturenames else []
-    left_out = shutil.ignore_patterns("runs", ".rig", *shared)
+    left_out = shutil.ignore_patterns("runs", ".rig")
     shutil.copytree(_template, tmp_path, dirs_exist_ok=True, ignore=left_out, copy_function=shutil.copyfile)
     monkeypatch.setenv("RIG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path / "suite")

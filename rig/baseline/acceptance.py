@@ -11,7 +11,7 @@ from rig.baseline.file import Baseline, baseline_path, write_baseline
 from rig.baseline.results import summary_of
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
-from rig.gates.device import failures_between_trials
+from rig.gates.device import device_failures
 from rig.gates.gate import Evidence
 from rig.gates.hard import how_worse, is_hard
 from rig.gates.registry import traits_of
@@ -90,10 +90,8 @@ def refusal(objections: Iterable[str]) -> RigError:
 
 def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: bool) -> None:
     """`resumes`: the command that made the run would go on with it."""
-    if failed := next((trial for trial in trials if trial.fault), None):
-        why, resumes = f"The device failed on {failed.clip}: {failed.reasons[0]}", False
-    elif between := failures_between_trials(run):
-        why, resumes = f"The device failed: {between[0].detail}", False
+    if failures := device_failures(run):
+        why, resumes = f"The device failed: {failures[0]}", False
     elif failed := next((trial for trial in trials if trial.transcript is None), None):
         why = run.stopped or f"{failed.clip} has no result: {failed.reasons[0]}"
     elif run.sequences_due:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
@@ -35,9 +36,10 @@ def _interrupted(job: Job) -> tuple[Path, Run] | None:
     for folder in [job.out] if job.out else folders.stored_runs(job.root):
         with suppress(RigError):
             if _label((run := read_journal(folder)).header) == _label(job):
-                faults = any(each.fault for own in run.attempts.values() for each in (*own, *run.steps))
                 fresh = datetime.now(UTC) - run.header.started < _RESUMABLE_FOR
-                worth_it = fresh and not (run.is_whole or faults or folder.parent.name == "previous")
+                worth_it = fresh and not (
+                    run.is_whole or device_failures(run) or folder.parent.name == "previous"
+                )
                 return (folder, run) if worth_it else None
     return None
 

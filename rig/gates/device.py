@@ -54,9 +54,11 @@ def _of_trials(faulty: Sequence[Trial], made: int) -> Iterator[Finding]:
         yield Finding(kind, f"in {len(own)} of {made} trials {own[0].reasons[0]}", tuple(by_clip(own)))
 
 
-def failures_between_trials(run: Run) -> list[Finding]:
-    """For a command that applies no gates. Its trials show the rest."""
-    return list(_of_steps(run.steps, known=()))
+def device_failures(run: Run) -> list[str]:
+    """For a command that applies no gates: each failure in a trial, and then any between the trials."""
+    attempts = (attempt for own in run.attempts.values() for attempt in own if attempt.fault)
+    between = (each.detail for each in _of_steps(run.steps, known=()))
+    return [*(f"on {each.key.clip}, {each.problem}" for each in attempts), *between]
 
 
 def _of_steps(steps: Sequence[Step], known: Collection[str | None]) -> Iterator[Finding]:

@@ -11,7 +11,6 @@ from rig.judging.report import Release, Trend
 from rig.recorded_run import Run
 from rig.records import Clip, Header
 from rig.runs.plan import matches
-from rig.scoring import normalise
 from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.store.history import History
 from rig.store.history_entry import Head, HistoryEntry, Tally
@@ -47,7 +46,7 @@ def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
 
 
 def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
-    clips = by_clip(trial for trial in trials if trial.outcome != "invalid")
+    clips, played = by_clip(trial for trial in trials if trial.outcome != "invalid"), header.fixtures
     values = {
         name: [v for t in trials if (v := t.measures.get(name)) is not None] for name in DEFAULT_TOLERANCES
     }
@@ -59,14 +58,10 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
         purpose=header.options.purpose,
         fault=header.options.fault,
         recogniser=header.recogniser.fingerprint,
-        normaliser_version=normalise.VERSION,
-        signal_version=header.signal_version,
-        hearing_version=header.hearing_version,
         verdict=verdict,
         decision=header.options.decision,
-        samples=tuple(
-            sorted({suite.fixtures[k.fixture].sha256[:8] for k in header.plan if k.fixture in suite.fixtures})
-        ),
+        samples=tuple(sorted({f.sha256[:8] for f in suite.fixtures.values() if f.id in played})),
+        **header.versions,
         clips={clip: _tally(own, header, suite) for clip, own in clips.items()},
         signal={name: round(median(found), 2) for name, found in values.items() if found},
     )
@@ -115,9 +110,7 @@ def _series_of(head: Head) -> Hashable | None:
     planted = head.fault or (firmware and firmware.virtual and "fault:" in firmware.version)
     if planted or head.purpose not in ("run", "baseline", "qualification"):
         return None
-    # A signal measure keeps its meaning, so its version parts no series.
-    scoring = head.recogniser, head.normaliser_version, head.hearing_version
-    return system.path, system.bench, system.virtual, scoring
+    return system.path, system.bench, system.virtual, head.recogniser, *head.versions.values()
 
 
 def _grouped(runs: Iterable[HeadT], key_of: Callable[[Head], Hashable | None]) -> list[list[HeadT]]:

@@ -12,15 +12,15 @@ from rig.baseline.comparison import Comparison
 from rig.baseline.hearing import Group, Result, Sides, Slide, combined
 from rig.baseline.results import summary_of
 from rig.errors import RigError
+from rig.gates.device import device_failures
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_trials
-from rig.recorded_run import Run, measures_by_step
+from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Key, System
 from rig.schema import Record
-from rig.signal import endurance
 from rig.signal.figures import SignalFigures, figures_of
 from rig.signal.findings import Finding
 from rig.text import count, names
@@ -149,7 +149,7 @@ def _clip_changes(sides: Sides) -> list[ClipChange]:
     return sorted(map(change, sides.clips), key=size, reverse=True)
 
 
-def _side(folder: str, run: Run, trials: Sequence[Trial]) -> Side:
+def _side(folder: str, run: Run) -> Side:
     header = run.header
     return Side(
         folder=folder,
@@ -157,8 +157,7 @@ def _side(folder: str, run: Run, trials: Sequence[Trial]) -> Side:
         started=header.started,
         system=header.system,
         recogniser=header.recogniser,
-        device_faults=sum(bool(each.fault) for each in (*trials, *run.steps))
-        + bool(endurance.worn_out(measures_by_step(run.steps))),
+        device_faults=len(device_failures(run)),
     )
 
 
@@ -172,9 +171,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     if any(trial.fault for trial in paired.a):
         comparison = replace(comparison, same_stimuli=False)
     found, problems = comparison.words.compare(overall_tolerance(suite.gates)), tuple(_problems(a, b, paired))
-    first, second = (
-        _side(name, run, score_trials(run, suite)) for name, run in zip(folders, (a, b), strict=True)
-    )
+    first, second = _side(folders[0], a), _side(folders[1], b)
     # A device that fails hears nobody, and one that fails in both runs has not been shown to be the same.
     faults: Result = "worse" if second.device_faults else "better"
     results = (

@@ -106,6 +106,6 @@ class Restrictor:
             if page.exists() and not private.exists():
                 move(page, private)
             write_atomically(folder / directory.COMPARISON, hidden.model_dump_json(indent=1).encode() + b"\n")
-            shared = render_comparison(hidden, [], same_seed=True, private=False, has_private=True)
+            shared = render_comparison(hidden, [], private=False, has_private=True)
             write_atomically(page, shared.encode(), durable=False)
         return [f"its voice and words, from the shared comparison in {folder}"]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rig.audio.samples import Samples
 from rig.invocation import advice, from_here
 from rig.judging.two_runs import ClipChange, TwoRuns
 from rig.privacy.redaction import redacted_slides
@@ -31,13 +30,12 @@ _RESULTS = {
 
 @dataclass(frozen=True)
 class PairedExample:
-    """One trial of each run, to look at and listen to. Audio that is no longer here is None."""
+    """One trial of each run, to look at and listen to."""
 
     change: ClipChange
     text: str
-    sent: Samples | None  # to A
     trials: tuple[Trial, Trial]
-    captures: tuple[Samples | None, Samples | None]
+    sounds: Sequence[Sound]  # what was sent, and what came back from each
 
 
 def public(found: TwoRuns, suite: Suite) -> TwoRuns:
@@ -79,16 +77,8 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     return found.exit_code
 
 
-def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
-    audio = {
-        "Sent" if same_seed else "Sent to A": example.sent,
-        "Came back from A": example.captures[0],
-        "Came back from B": example.captures[1],
-    }
-    sounds = [
-        Sound(name, samples, why_none="it is no longer in its directory") for name, samples in audio.items()
-    ]
-    for player, trial in zip(players(sounds), (None, *example.trials), strict=True):
+def _sides(example: PairedExample) -> Iterator[dict[str, Any]]:
+    for player, trial in zip(players(example.sounds), (None, *example.trials), strict=True):
         yield {
             "player": player,
             "trial": trial,
@@ -98,7 +88,7 @@ def _sides(example: PairedExample, same_seed: bool) -> Iterator[dict[str, Any]]:
 
 
 def render_comparison(
-    found: TwoRuns, examples: Sequence[PairedExample], same_seed: bool, *, private: bool, has_private: bool
+    found: TwoRuns, examples: Sequence[PairedExample], *, private: bool, has_private: bool
 ) -> str:
     """`private`: it is the page that may hold restricted voices. `has_private`: there is such a page."""
     return template("compare.html").render(
@@ -107,5 +97,5 @@ def render_comparison(
         private_page=PRIVATE_COMPARISON if has_private else None,
         result=_RESULTS[found.result],
         faults=list(_faults(found)),
-        examples=[(example, list(_sides(example, same_seed))) for example in examples],
+        examples=[(example, list(_sides(example))) for example in examples],
     )

@@ -86,25 +86,25 @@ def picks(report: Report) -> list[tuple[Trial, Pick]]:
     return [(max(played[each.clip], key=partial(_how_telling, report, each)), each) for each in shown]
 
 
-def _sent(stimuli: Stimuli, run: Run, trial: Trial) -> Sound:
+def as_sent(stimuli: Stimuli, run: Run, trial: Trial, name: str = SENT) -> Sound:
     with suppress(RigError):
         if stimuli.identity(trial.key) == run.header.stimuli[trial.clip]:
-            return Sound(SENT, stimuli.make(trial.key).samples)
-    return Sound(SENT, why_none="the suite no longer has the audio that this run played")
+            return Sound(name, stimuli.make(trial.key).samples)
+    return Sound(name, why_none="the suite no longer has the audio that this run played")
 
 
-def _stored(name: str, file: Path) -> Sound:
+def as_stored(name: str, file: Path) -> Sound:
     with suppress(RigError):
         return Sound(name, read_wav(file))
     return Sound(name, why_none="its capture is no longer in the run's directory")
 
 
 def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Trial) -> Iterator[Sound]:
-    yield (sent := _sent(stimuli, run, trial))
+    yield (sent := as_sent(stimuli, run, trial))
     if not trial.capture:
         yield Sound(CAME_BACK, why_none="there is no audio, since the device failed in this run")
         return
-    back = _stored(CAME_BACK, folder / trial.capture)
+    back = as_stored(CAME_BACK, folder / trial.capture)
     if sent.samples is None or back.samples is None or stimuli.has_playback(trial.key):
         yield back  # an echo would be marked as damage
     else:
@@ -112,7 +112,7 @@ def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Tri
         yield Sound(CAME_BACK, back.samples, marks(faults, sent.samples, back.samples))
     if trial.prompt_check and trial.outcome == "fail":
         name = f"{CAME_BACK} in the prompt check, where nobody spoke any words"
-        yield _stored(name, folder / capture_name(trial.prompt_check.capture))
+        yield as_stored(name, folder / capture_name(trial.prompt_check.capture))
 
 
 def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:

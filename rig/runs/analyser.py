@@ -65,12 +65,12 @@ class Analyser:
             downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
         )
 
-    def measure_trial(self, key: Key, capture_sha256: str) -> Measures:
+    def measure_trial(self, key: Key, sent_sha256: str | None, capture_sha256: str) -> Measures:
         """With the measures cached, the stimulus is not made again, nor the capture read."""
         stimuli = self.resources.stimuli
         stimulus = cache(lambda: stimuli.make(key).samples)
         capture = cache(lambda: self._stored(capture_sha256))
-        stimulus_sha256 = stimuli.known_hash(key) or sample_hash(stimulus())
+        stimulus_sha256 = sent_sha256 or sample_hash(stimulus())
         taken = self._remembered(stimulus_sha256, capture_sha256, lambda: measure(stimulus(), capture()))
         if stimuli.has_playback(key):
             taken = in_double_talk(taken, stimulus(), capture(), round(ALONE_S * RATE_HZ))

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from rig import sameness
 from rig.asr.machine import cores
+from rig.audio.samples import sample_hash
 from rig.capture import Capture
 from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite
 from rig.recorded_run import Run
-from rig.records import Addition, Attempt, Header, Key, Measured, Setup, Stop, Unbroken
+from rig.records import Addition, Header, Key, Measured, Setup, Stop, Unbroken
 from rig.runs.analyser import Analyser, hear_canaries
 from rig.runs.announcement import announcement
 from rig.runs.job import Job, Progress
@@ -23,7 +24,6 @@ from rig.runs.resources import Resources, open_resources
 from rig.runs.sequence import SequencePlayer, steps_for
 from rig.runs.trials import TrialPlayer
 from rig.runs.watch import FailureWatch
-from rig.signal.measures import Measures
 from rig.stopping import wait_heeding_signals
 from rig.store.folders import note_run_folder
 from rig.store.journal import Journal
@@ -85,7 +85,6 @@ class _Runner:
     resume_with: str
     failure: BaseException | None = None
     analysing: list[Future[None]] = field(default_factory=list)
-    measured: dict[Key, Measures] = field(default_factory=dict)  # of the trials that wait for a transcript
     hopeless: int = 0  # trials in a row
     is_checked: bool = False  # this machine's recogniser, on the canaries
 
@@ -170,7 +169,7 @@ class _Runner:
             advice = f" {self.resume_with} goes on from here." if run.interrupted and self.resume_with else ""
             self.journal.add(Stop(reason=describe(error) + advice))
         elif not run.is_whole:
-            for key, measures in self.measured.items():
+            for key, measures in list(run.measured.items()):
                 self.journal.add(Measured(key=key, measures=measures))
             self.journal.add(Stop(reason="The run stopped early, since its failure was certain.", early=True))
 
@@ -198,14 +197,8 @@ class _Runner:
         if self.failure:
             raise self.failure
 
-    def _so_far(self) -> Run:
-        measured = dict(self.measured)  # first, so that a trial whose transcript comes meanwhile is in both
-        run = self.journal.so_far()
-        run.measured |= measured
-        return run
-
     def _watch_for_failure(self) -> None:
-        if self.watch and (failure := self.watch.until_failure(self._so_far, self._over)):
+        if self.watch and (failure := self.watch.until_failure(self.journal.so_far, self._over)):
             if self.watch.stops:
                 raise _FailureIsCertain
             self.progress.say(f"This run is certain to fail: {failure}. --fail-fast would stop here.")
@@ -224,16 +217,18 @@ class _Runner:
 
     def _play_trials(self, keys: Iterable[Key], *, from_start: bool = True) -> None:
         with TrialPlayer(self.resources, self.journal, from_start=from_start) as player:
-            for trial in player.prepare_ahead(keys):
+            for key in keys:
                 self._raise_any_failure()
-                played = player.play(trial)
-                measured = self._submit(self._measuring, self._measure, played.attempt)
-                self.analysing.append(
-                    self._submit(self._transcribing, self._analyse, played.attempt, measured)
-                )
-                self._give_up_if_hopeless(played.outcome)
+                sent_sha256 = None
+                if not self.journal.run.valid_attempt(key):  # a resumed run may have its capture already
+                    stimulus = self.resources.stimuli.make(key)
+                    outcome, sent_sha256 = player.play(key, stimulus), sample_hash(stimulus.samples)
+                measured = self._submit(self._measuring, self._measure, key, sent_sha256, player.recorded)
+                self.analysing.append(self._submit(self._transcribing, self._analyse, key, measured))
+                if sent_sha256:
+                    self._give_up_if_hopeless(outcome)
 
-    def _give_up_if_hopeless(self, outcome: Capture | Attempt) -> None:
+    def _give_up_if_hopeless(self, outcome: Capture) -> None:
         self.hopeless = self.hopeless + 1 if outcome.status == "invalid" or outcome.fault == "hang" else 0
         if self.hopeless == HOPELESS_TRIALS:
             resumable = outcome.status == "invalid" and self.resume_with
@@ -242,24 +237,25 @@ class _Runner:
                 f"Stopped after {self.hopeless} trials in a row in which {outcome.problem}.{advice}"
             )
 
-    def _measure(self, recorded: Future[Attempt]) -> None:
+    def _measure(self, key: Key, sent_sha256: str | None, recorded: Future[None]) -> None:
         """The measures reach the journal with the transcript, unless the run stops early."""
-        attempt = recorded.result()
-        if attempt.capture:
-            self.measured[attempt.key] = self._analyser.measure_trial(attempt.key, attempt.capture)
+        recorded.result()
+        if (attempt := self.journal.run.valid_attempt(key)) and attempt.capture:
+            self.journal.note(
+                Measured(key=key, measures=self._analyser.measure_trial(key, sent_sha256, attempt.capture))
+            )
 
-    def _analyse(self, recorded: Future[Attempt], measured: Future[None]) -> None:
+    def _analyse(self, key: Key, measured: Future[None]) -> None:
         measured.result()
         self._raise_any_failure()
-        attempt = recorded.result()
-        if attempt.capture:
-            key = attempt.key
-            analysis = self._analyser.analyse(key, attempt.capture, attempt.prompt_check, self.measured[key])
+        if (attempt := self.journal.run.valid_attempt(key)) and attempt.capture:
+            analysis = self._analyser.analyse(
+                key, attempt.capture, attempt.prompt_check, self.journal.run.measured[key]
+            )
             self._canaries_over.wait()
             if not self.is_checked:  # words count for nothing from an unchecked recogniser
                 return
             self.journal.add(analysis)
-            del self.measured[key]
         self.progress.advance()
 
     def _transcribe_canaries(self) -> None:

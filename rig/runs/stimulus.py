@@ -28,7 +28,6 @@ FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _LONGEST_NOISE_S = 1_800
-_KEPT_HASHES = 10_000  # so that a soak does not grow without end
 _UNTREATED = Condition(name="untreated")
 
 
@@ -53,7 +52,6 @@ class Stimuli:
         self._conditions = {condition.name: condition for condition in suite.config.conditions}
         self._recording = cache(self._read)
         self._recording_hash = cache(lambda name: sample_hash(to_samples(self._recording(name))))
-        self._made_hashes: dict[Key, str] = {}
 
     def _read(self, name: str) -> Wave:
         wave = to_wave(read_backdrop(self._suite.root, self._suite.root / name, _LONGEST_NOISE_S))
@@ -87,15 +85,7 @@ class Stimuli:
         return sha256[:16]
 
     def make(self, key: Key) -> Stimulus:
-        stimulus = self._make(key, to_wave(self._suite.samples(key.fixture)))
-        if len(self._made_hashes) >= _KEPT_HASHES:
-            self._made_hashes.clear()
-        self._made_hashes[key] = sample_hash(stimulus.samples)
-        return stimulus
-
-    def known_hash(self, key: Key) -> str | None:
-        """Of the stimulus's samples, if it was made lately."""
-        return self._made_hashes.get(key)
+        return self._make(key, to_wave(self._suite.samples(key.fixture)))
 
     def has_playback(self, key: Key) -> bool:
         return bool(self._conditions.get(key.condition, _UNTREATED).playback)

@@ -13,7 +13,7 @@ from rig.scoring import normalise
 from rig.scoring.align import Alignment, align
 from rig.scoring.attribution import IMPACT_WEIGHTS, Task, entity_errors, task_rates
 from rig.scoring.negation import conveys
-from rig.scoring.phrases import missing_entities
+from rig.scoring.phrases import has_entity
 from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
 
 MAX_WORDS = 20_000
@@ -68,7 +68,7 @@ def _score(row: Row, plain: bool) -> ScoredRow:
         cells.get("condition", ""),
         align(expected, heard, plain_text=plain),
         conveys(heard, phrase, expected) if phrase else None,
-        missing_entities(heard, split_cell(cells.get("entities", ""))),
+        tuple(each for each in split_cell(cells.get("entities", "")) if not has_entity(heard, each)),
         _task(cells) if _CONTROL in cells or _OUTCOME in cells else None,
     )
 

@@ -1,7 +1,5 @@
 """Finding the help phrase and entities in a transcript."""
 
-from collections.abc import Iterable
-
 from rig.scoring.align import joins
 from rig.scoring.normalise import Words, normalise, word_by_word
 
@@ -28,7 +26,3 @@ def has_entity(text: str, entity: str) -> bool:
     words, wanted = normalise(text), normalise(entity)
     spans = (words[start : start + length] for start in range(len(words)) for length in (1, 2, 3))
     return joins(wanted) and any("".join(span) == "".join(wanted) and joins(span) for span in spans)
-
-
-def missing_entities(text: str, entities: Iterable[str]) -> tuple[str, ...]:
-    return tuple(entity for entity in entities if not has_entity(text, entity))

@@ -1,8 +1,8 @@
 """One line of the history."""
 
 from datetime import datetime
-from typing import Literal
 
+from rig.migration import VersionedCounts
 from rig.options import Purpose
 from rig.records import System
 from rig.schema import AnswerHash, Record
@@ -19,10 +19,9 @@ class Tally(Record):
     entity_hearing: tuple[float, ...] = ()
 
 
-class Head(Record):
+class Head(VersionedCounts):
     """What says which run a line is of. The rest, which is mostly its clips, is twenty times as long."""
 
-    format: Literal[1] = 1
     id: str
     date: datetime
     system: System
@@ -30,9 +29,6 @@ class Head(Record):
     purpose: Purpose
     fault: str | None
     recogniser: str
-    normaliser_version: int
-    signal_version: int
-    hearing_version: int = 0
     verdict: str
     decision: str | None
     samples: tuple[str, ...]  # the start of each fixture's hash

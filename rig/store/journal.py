@@ -120,6 +120,11 @@ class Journal:
                 os.fsync(file.fileno())
             self.run.add(entry)
 
+    def note(self, entry: Entry) -> None:
+        """In memory alone."""
+        with self._lock:
+            self.run.add(entry)
+
     def so_far(self) -> Run:
         """A copy, which later records leave as it is."""
         with self._lock:

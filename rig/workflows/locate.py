@@ -11,7 +11,7 @@ from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import to_wave
 from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
-from rig.gates.device import failures_between_trials
+from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
 from rig.options import DEVICE_PATHS, HARDWARE_PATHS
 from rig.privacy.consent import require_consent
@@ -70,8 +70,8 @@ class _Search:
         lost = [trial for trial in trials if not probing.survived(trial)]
         device = f" on {firmware}" if (firmware := run.header.system.firmware) else ""
         detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs{device}"
-        if between := failures_between_trials(run):
-            return Stage(name=path, result="lost", detail=detail, evidence=(between[0].detail,))
+        if failures := device_failures(run):
+            return Stage(name=path, result="lost", detail=detail, evidence=tuple(dict.fromkeys(failures)))
         if probing.holds(trials, self.suite):
             return Stage(name=path, result="kept", detail=detail)
         text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
@@ -80,7 +80,6 @@ class _Search:
         return Stage(name=path, result="lost", detail=detail, evidence=evidence, words=words)
 
     def _evidence(self, path: str, lost: Sequence[Trial]) -> Iterator[str]:
-        yield from dict.fromkeys(trial.reasons[0] for trial in lost if trial.fault)
         if path == "direct":
             wave = to_wave(self.suite.samples(lost[0].fixture))
             snr_db = estimate_snr_db(wave)

@@ -17,7 +17,7 @@ from rig.baseline.file import Baseline
 from rig.baseline.recording import for_a_baseline
 from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
-from rig.gates.device import failures_between_trials
+from rig.gates.device import device_failures
 from rig.gates.gate import Gate
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite, load_suite
@@ -40,6 +40,7 @@ from rig.signal.measures import DEFAULT_TOLERANCES
 from rig.signal.wiring import used_microphones
 from rig.store import directory
 from rig.text import names
+from rig.trial import Trial
 from rig.workflows.judge import count_use
 
 SIZES = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)  # of the words that are dropped
@@ -59,6 +60,15 @@ class _Prover:
         with directory.holding_afresh(folder := self.folder / name):
             return perform(job, self.suite, replace(plan, spare_sequences=0), folder, like=like)
 
+    def whole_run(self, name: str, job: Job, like: Baseline | None = None) -> tuple[Run, list[Trial]]:
+        """For one that no gate judges."""
+        if failures := device_failures(run := self.run(name, job, like)):
+            raise FirmwareCrash(f"The proof stopped at its {name}, since the device failed: {failures[0]}.")
+        trials = score_trials(run, self.suite)
+        if failed := [trial for trial in trials if trial.transcript is None]:
+            raise RigError(f"The proof stopped at its {name}: {run.stopped or failed[0].reasons[0]}")
+        return run, trials
+
     def baseline(self) -> tuple[Baseline, str]:
         """The stored one if it is of this very system. Otherwise one is recorded, and not stored."""
         with open_resources(self.job, self.suite, make_plan(self.suite, self.job.options)) as resources:
@@ -77,13 +87,7 @@ class _Prover:
         self.job.progress.say(
             "No stored baseline is of this system, so one is recorded for this proof alone."
         )
-        run = self.run("baseline", for_a_baseline(self.job.with_options(runs=None), self.suite))
-        trials = score_trials(run, self.suite)
-        crashes = [t.reasons[0] for t in trials if t.fault] + [f.detail for f in failures_between_trials(run)]
-        if crashes:
-            raise FirmwareCrash(f"Could not record a baseline, since the device failed: {crashes[0]}.")
-        if failed := [trial for trial in trials if trial.transcript is None]:
-            raise RigError(f"Could not record a baseline: {run.stopped or failed[0].reasons[0]}")
+        run, trials = self.whole_run("baseline", for_a_baseline(self.job.with_options(runs=None), self.suite))
         # A suite that accepts hard clips would do so for this system too.
         approval = Approval("proof", hard=bool(stored and stored.hard))
         return make_baseline(self.suite, run, trials, approval), "recorded for this proof alone"
@@ -101,14 +105,8 @@ class _Prover:
         return found
 
     def recogniser_noise(self, baseline: Baseline, alike: Sequence[Sequence[GateResult]]) -> RecogniserNoise:
-        run = self.run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
-        if any(a.fault for own in run.attempts.values() for a in own) or failures_between_trials(run):
-            raise FirmwareCrash(f"The device failed. `rig judge {self.folder / 'recogniser'}` says how.")
-        if not run.is_whole:
-            raise RigError(f"The proof stopped at the recogniser's own noise. {run.stopped or ''}")
-        return measure_noise(
-            self.job, self.suite, score_trials(run, self.suite), self.folder / "recogniser", alike
-        )
+        _, trials = self.whole_run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
+        return measure_noise(self.job, self.suite, trials, self.folder / "recogniser", alike)
 
     def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
         found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)

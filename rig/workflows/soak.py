@@ -38,6 +38,7 @@ from rig.runs.sequence import STEPS
 from rig.runs.under_test import built, with_under_test
 from rig.scoring.statistics import poisson_rate, proportion
 from rig.store import directory
+from rig.text import count, was
 from rig.trial import Trial
 from rig.workflows.judge import count_use
 
@@ -231,6 +232,9 @@ def soak(
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
         why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
         failure = next((f"{meaning(g)} during the soak" for g in gravest_first(gates) if g.failure), "")
+        if result.missed_calls and not result.device_faults:
+            missed = f"{result.missed_calls} of {count(result.calls, 'call')} for help"
+            failure = f"{missed} {was(result.missed_calls)} missed during the soak"
         notes = list(result.summary())
         write_reports(
             folder, Report.of_procedure(options, why, result.verdict, result.reasons(), notes, failure)

@@ -11,7 +11,7 @@ from rig import probing
 from rig.audio.decode import Recording
 from rig.errors import RigError
 from rig.files import write_atomically
-from rig.gates.device import failures_between_trials
+from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
 from rig.judging.trials import score_trials
 from rig.recorded_run import Run
@@ -124,8 +124,7 @@ class Sweeper:
         self._take(trials)
         if not all(self.trials.values()):
             raise RigError(run.stopped or "A point of the sweep could not be measured.")
-        self.crashes = [trial.reasons[0] for trial in trials if trial.fault]
-        self.crashes += [each.detail for each in failures_between_trials(run)]
+        self.crashes = device_failures(run)
         return run.header.system
 
     def _holds(self, value: Value) -> bool:

@@ -32,8 +32,6 @@ from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import read_wav
 from rig.errors import RigError
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 KEY = "sk-zebra-0123456789"
 SILENCE = np.zeros(1600, np.int16)
 slow = pytest.mark.slow

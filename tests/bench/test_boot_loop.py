@@ -239,7 +239,7 @@ def test_a_boot_loop_that_begins_under_the_doctor_is_still_the_firmwares():
 
 
 def test_a_boot_loop_that_begins_in_mid_run_is_quoted_and_not_called_a_lost_cable():
-    with board_on_socket(lambda connection: serve(connection, Doomed(5))) as port:  # 4 measure its memory
+    with board_on_socket(lambda connection: serve(connection, Doomed(7))) as port:  # 6 are no trials
         done = run("--path", "inject", "--port", port, "--runs", 1, code=1)
     assert 'saying "flash is full"' in done.gate("device")["problems"][0]["detail"]
     assert REASON in " ".join(done.report["problems"])

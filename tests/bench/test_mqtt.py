@@ -21,8 +21,6 @@ from rig.errors import RigError
 from rig.paths.alerts import AlertPath
 from rig.paths.path import DirectPath
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 ALERT = (
     "alert: {topic: home/118/alert, match: [event=help, room=118], id_key: id, settle_s: 0.15, probe: true}"
 )

@@ -7,8 +7,6 @@ import pytest
 from support.running import append, edit, rig, run
 from support.stand_in import hearing
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 INDEX = "fixtures/fixtures.yaml"
 
 

@@ -12,8 +12,6 @@ from support.running import append, edit, pipeline, rig, run
 from rig.audio.noise import noise_at_snr, pink
 from rig.audio.samples import read_wav, to_samples, to_wave, write_wav
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 def run_once(*arguments, code=None):
     return run("--path", "direct", "--runs", 1, *arguments, code=code)

@@ -11,8 +11,6 @@ from support.stand_in import STARTER
 from rig import yamlfile
 from rig.suite.fixtures import INDEX, load_fixtures
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 ONCE = ("--runs", 1)
 
 

@@ -16,8 +16,6 @@ from rig import api
 from rig.bench.devices import _frame_times
 from rig.suite.creating import _EMPTY_GATES
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 ONCE = ("--runs", 1)
 QUIETER = pipeline("[v//4 for v in x]")
 

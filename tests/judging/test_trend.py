@@ -3,14 +3,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
 from support.running import append, pipeline, rig, run
 from support.stand_in import hearing
 
 from rig.gates.suite import load_suite
 from rig.store import history
-
-pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
 def test_a_sliding_fixture_warns_while_the_gates_are_green(plain_suite):

@@ -30,8 +30,6 @@ from rig.paths.injection import InjectionPath
 from rig.records import Key
 from rig.runs.stimulus import Stimuli
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 @pytest.mark.slow
 def test_the_native_c_build_passes_over_a_real_pty(suite, native_device):

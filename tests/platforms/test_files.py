@@ -16,8 +16,6 @@ from rig.errors import describe
 from rig.records import capture_name
 from rig.store.journal import Journal, read_journal
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 def test_a_file_is_replaced_once_a_reader_lets_go_of_it(tmp_path):
     (file := tmp_path / "report.json").write_bytes(b"old")

@@ -35,7 +35,6 @@ CRASHING = f"cat >/dev/null; echo 'assert failed: heard {WORD}' >&2; exit 1"
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.usefixtures("shared_measures"),
     pytest.mark.filterwarnings("ignore:.*fork"),
 ]
 

@@ -9,7 +9,7 @@ import pytest
 from support.running import REPOSITORY, files_holding, journal, killed_at, rig
 from support.stand_in import STARTER
 
-pytestmark = [pytest.mark.usefixtures("shared_measures"), pytest.mark.filterwarnings("ignore:.*fork")]
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 READING = (
     ("fixtures", "list"),

@@ -13,8 +13,6 @@ from rig.gates.suite import load_suite
 from rig.suite.fixtures import load_index
 from rig.suite.suite import fingerprint_of
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 WHO = ("--speaker", "r", "--consent", "c")
 ONCE = ("--runs", 1)
 AUDIO = STARTER / "everyday-01.wav"

@@ -11,9 +11,6 @@ from support.stand_in import CLIPS, HELP_CLIP, STARTER
 from rig.audio.samples import read_wav, write_wav
 from rig.suite.fixtures import load_index
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
-
 ONCE = ("--runs", 1)
 
 

@@ -14,7 +14,7 @@ from rig.privacy.holdings import transcripts
 from rig.suite.fixtures import load_index
 from rig.workflows import add
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
+pytestmark = pytest.mark.slow
 
 BASELINE = Path("baseline/loopback.json")
 NEW = (STARTER / "non_speech-03.wav", "--id", "new", "--text", "", "--speaker", "s", "--consent", "c")

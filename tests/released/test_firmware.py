@@ -13,8 +13,6 @@ from support.running import run
 
 from firmware_bridge.protocol import Source
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 OLD_HOST = """
 import sys
 import numpy as np
@@ -61,12 +59,12 @@ def test_a_released_app_runs_on_todays_component(sources, tmp_path):
     assert carries_audio(build_app(tmp_path, main=sources / "cores3/main/main.c"))
 
 
-def test_a_released_pipeline_builds_into_todays_native_device(sources, stored, tmp_path):
+def test_a_released_pipeline_builds_into_todays_native_device(sources, suite, tmp_path):
     (pipeline := tmp_path / "dsp.c").write_bytes((sources / "native/example_pipeline.c").read_bytes())
     run("--device", build_native(tmp_path / "build", pipeline=pipeline), "--only", "call", code=0)
 
 
-def test_a_released_device_passes_todays_run(sources, stored, tmp_path):
+def test_a_released_device_passes_todays_run(sources, suite, tmp_path):
     done = run("--device", build_native(tmp_path / "build", sources=sources), code=0)
     assert done.gate("signal")["status"] == "pass"
 

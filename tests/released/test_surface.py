@@ -17,8 +17,6 @@ from firmware_bridge.faults import FAULTS
 from rig import api
 from rig.asr.whisper import Whisper
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 def types_by_path(value, path="", found=None):
     found = defaultdict(set) if found is None else found

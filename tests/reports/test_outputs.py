@@ -14,8 +14,6 @@ from rig.judging.report import Report
 from rig.reports import markdown
 from rig.reports.html import render_html
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 HOSTILE = '=1+1 </script><img src=x onerror="document.title=1"> [bold]x[/] | `a` @all \x1b[2J\x07\u202e ]]> https://a.example'
 
 

@@ -6,7 +6,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import pytest
 from support.running import append, edit, rig, run
 from support.stand_in import hearing
 
@@ -15,8 +14,6 @@ from rig.gates.registry import KINDS
 from rig.judging.report import Report
 from rig.reports import wording
 from rig.reports.terminal import show_report
-
-pytestmark = pytest.mark.usefixtures("shared_measures")
 
 
 def rows_taken(out, columns):
@@ -88,7 +85,7 @@ def test_a_comparison_with_a_device_that_crashed_does_not_say_that_the_signal_is
 def test_a_soak_leads_with_the_calls_that_it_missed(plain_suite):
     rig("soak", "--hours", 0.004, "--call-every", 10, "--fault", "mute", "--out", "soak", code=1)
     first_line = Path("soak/report.md").read_text("utf-8").splitlines()[0]
-    assert re.search(r"FAIL: (\d) of \1 calls for help \w+ missed during the soak", first_line)
+    assert re.search(r"FAIL: (\d) of \1 calls? for help \w+ missed during the soak", first_line)
 
 
 def test_every_kind_of_gate_says_in_plain_words_what_its_failure_means():

@@ -14,8 +14,6 @@ from firmware_bridge.link import Link, LinkDamage
 from firmware_bridge.serve import serve_stream
 from firmware_bridge.virtual import VirtualDevice
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 THREE = ("--only", "toilet", "--only", "light", "--only", "susan", "--runs", 1)
 
 

@@ -22,7 +22,6 @@ from rig.records import Start, System
 from rig.runs import resources
 from rig.runs.sequence import SequencePlayer
 from rig.runs.stimulus import Stimuli
-from rig.runs.trials import TrialPlayer
 from rig.store.journal import read_journal
 
 THREE = ("--path", "direct", "--only", "toilet", "--only", "light", "--only", "susan", "--runs", 1)
@@ -48,28 +47,6 @@ def attempts():
 
 def plan():
     return journal()[0]["plan"]
-
-
-def test_the_next_stimulus_is_made_while_audio_plays_and_no_later_one(playing, monkeypatch):
-    prepare, made, started, seen = TrialPlayer.prepare, [], threading.Event(), []
-    second_made = threading.Event()
-
-    def watched(player, key):
-        assert not made or started.wait(PATIENCE_S)
-        made.append(prepare(player, key))
-        if len(made) == 2:
-            second_made.set()
-        return made[-1]
-
-    def during(number, capture):
-        started.set()
-        seen.append((second_made.wait(PATIENCE_S), len(made) <= number + 2))
-        return capture
-
-    monkeypatch.setattr(TrialPlayer, "prepare", watched)
-    playing(during)
-    run(*THREE, code=0)
-    assert seen == [(True, True)] * 3
 
 
 def test_a_capture_is_finished_while_the_next_plays_and_retries_keep_their_place(playing):

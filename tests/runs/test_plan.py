@@ -16,7 +16,7 @@ from rig.runs.runner import perform
 from rig.store.journal import read_journal
 from rig.suite.config import Condition
 
-pytestmark = pytest.mark.usefixtures("plain_suite", "shared_measures")
+pytestmark = pytest.mark.usefixtures("plain_suite")
 
 FIRST = Key("light", "", 1)
 

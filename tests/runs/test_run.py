@@ -128,7 +128,7 @@ def test_outside_a_suite_nothing_is_made(tmp_path):
 
 @pytest.mark.parametrize(("fault", "words"), [("crash", "Guru Meditation"), ("hang", "hung")])
 def test_a_device_fault_fails_its_trial_and_is_never_retried(plain_suite, fault, words):
-    done = run("--fault", fault, "--only", "susan", code=1)
+    done = run("--fault", fault, "--only", "susan", "--runs", 2, code=1)
     assert [(t["outcome"], t["transcript"], t["attempts"]) for t in done.report["trials"]] == [
         ("fail", None, 1)
     ] * 2
@@ -145,7 +145,7 @@ def test_a_waived_failure_runs_and_shows_and_does_not_block(plain_suite):
     run(code=1)
     rig("fixtures", "waive", "toilet", "--why", "Known *and* accepted", code=0)
     done = run(code=0)
-    assert "Waived: toilet 0/2" in done.out
+    assert "Waived: toilet 0/5" in done.out
     for name in ("report.md", "report.html", "junit.xml", "report.json"):
         assert "accepted" in (done.folder / name).read_text()
     rig("fixtures", "waive", "toilet", "--lift", code=0)
@@ -162,7 +162,10 @@ def test_the_help_phrase_where_nobody_said_it_blocks(plain_suite):
 def test_conditions_run_beside_the_untreated_clips(plain_suite):
     append("gates.yaml", "conditions:\n  - {name: din, noise: pink, snr_db: -20, slices: [help]}\n")
     report = run(code=1).report
-    assert {name: each["failed"] for name, each in report["conditions"].items()} == {"untreated": 0, "din": 2}
+    assert {name: each["failed"] for name, each in report["conditions"].items()} == {
+        "untreated": 0,
+        "din": 10,
+    }
 
 
 def test_the_cache_is_used_and_no_cache_bypasses_it(plain_suite):
@@ -172,12 +175,9 @@ def test_the_cache_is_used_and_no_cache_bypasses_it(plain_suite):
 
 
 def test_a_corrupt_cache_entry_is_a_miss(plain_suite):
-    entries = list((plain_suite.parent / "cache").rglob("*-*-*")) + list(
-        (plain_suite.parent / "cache").glob("*/*/*/*")
-    )
-    for entry in entries:
-        entry.write_bytes(entry.read_bytes().replace(b"Susan", b"Sarah")[:-1] + b"}")
-    assert entries
+    [file] = plain_suite.parent.glob("cache/*/transcripts.sqlite")
+    assert b"Susan" in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(b"Susan", b"Sarah"))
     run("--only", "susan", code=0)
 
 

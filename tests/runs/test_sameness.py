@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.running import journal, rig, run
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
+pytestmark = pytest.mark.slow
 
 SCRIPT = """\
 import array, random, sys

@@ -9,7 +9,7 @@ from support.running import rig
 
 from rig.scoring.align import align
 from rig.scoring.language import is_non_english
-from rig.scoring.normalise import normalise, scores_as_in
+from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_entity, has_phrase
 from rig.scoring.statistics import lower_bound, poisson_rate, pooled_ratio, proportion
 
@@ -260,17 +260,3 @@ def test_words_are_joined_only_where_that_removes_errors():
     )
     assert align("to day is fine", "today is fine").errors == 0
     assert align("is she coming to day or not", "is she coming today or not").errors == 0
-
-
-@pytest.mark.parametrize(
-    ("text", "same"),
-    [
-        ("I can't get up, Zoë.", True),
-        ("five degrees", False),
-        ("दिल", False),
-        ("[noise] yes", False),
-        ("1/2", False),
-    ],
-)
-def test_only_plain_words_are_known_to_score_as_in_the_first_version(text, same):
-    assert scores_as_in(1, text) == same

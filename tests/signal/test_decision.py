@@ -7,7 +7,7 @@ from support.judging import SOUND
 from rig.signal import comparison, endurance
 from rig.signal.columns import TrialColumns
 from rig.signal.comparison import compare
-from rig.signal.defects import largest_accepted, new_defects
+from rig.signal.defects import new_defects
 from rig.signal.measures import GATED
 from rig.signal.sensitivity import smallest_level_change
 from rig.signal.summary import summarise
@@ -270,9 +270,6 @@ def test_an_accepted_defect_may_come_in_any_clip_but_not_larger_or_more_often():
 def test_a_baseline_keeps_how_large_and_how_common_a_defect_was():
     summary = summarise([SOUND | {"lost_ms": size} for size in (0, 2, 20, 40)])
     assert (summary["lost_ms_most"], summary["lost_ms_share"]) == (40, 0.5)
-    assert largest_accepted([summary, SOUND, {"lost_ms_most": 9}]) == {"lost_ms": 40}
-    older = {"lost_ms": 0.5, "lost_ms_sd": 0.5, "stuck_ms": 0.5, "stuck_ms_sd": 0.6}
-    assert largest_accepted([older]) == {"stuck_ms": pytest.approx(2.3)}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from support.running import edit, journal, rig, run
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 BASELINE = Path("baseline/loopback.json")
 
 

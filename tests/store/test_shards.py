@@ -1,8 +1,6 @@
 import pytest
 from support.running import edit, rig, run
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 def shards(*arguments):
     for index in (1, 2):

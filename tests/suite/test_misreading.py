@@ -15,8 +15,6 @@ from rig.runs.job import Job
 from rig.suite.fixtures import load_fixtures
 from rig.workflows.run import execute
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 AUDIO = STARTER / "everyday-01.wav"
 LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
 

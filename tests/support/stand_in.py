@@ -5,6 +5,7 @@ script, this is `rig` with the stand-in in place of Whisper. tests/asr has the t
 """
 
 import os
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -112,8 +113,11 @@ class Doomed(StandIn):
 
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1]))
     from rig.cli import main
     from rig.process import tune_process
+    from support.measures import share_measures
 
     tune_process()
+    share_measures()
     main(StandIn)

@@ -6,8 +6,6 @@ import pytest
 from support.running import append, edit, pipeline, rig, run
 from support.stand_in import STARTER, hearing
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 BASELINE = Path("baseline/loopback.json")
 
 

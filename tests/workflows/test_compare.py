@@ -10,8 +10,6 @@ from support.stand_in import hearing
 
 from rig.audio.samples import read_wav
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 HISS = "noise:-48"  # the stand-in grows unsure of the quiet call's words, and still hears them all
 SAME_HISS = pipeline("(lambda r:[v+r.randint(-220,220) for v in x])(__import__('random').Random(len(x)))")
 

@@ -12,7 +12,7 @@ from support.stand_in import STARTER, hearing
 from rig.suite.editing import place_for
 from rig.suite.fixtures import load_index
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_measures")]
+pytestmark = pytest.mark.slow
 
 BASELINE, INDEX = Path("baseline/loopback.json"), Path("fixtures/fixtures.yaml")
 

@@ -23,8 +23,6 @@ from rig.runs.channel_check import check_stimuli
 from rig.runs.stimulus import Stimuli
 from rig.signal.defects import new_defects
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 SIGNAL = "gates:\n  - {name: signal, kind: signal, why: Words hide a broken signal.}\n"
 ONE_CALL = "--only", "call", "--help-runs", 1
 
@@ -119,7 +117,7 @@ def test_a_call_over_a_prompt_that_does_not_come_through_counts(plain_suite):
     own_prompt(", playback_dbfs: -70")
     done = run(*ONE_CALL, code=0)
     assert done.report["trials"][1]["prompt_check"]
-    assert "The firmware declares no reference" in done.out
+    assert "The firmware declares no echo reference" in done.out
     assert not run(*ONE_CALL, "--path", "direct", code=0).report["trials"][1]["prompt_check"]
 
 

@@ -10,8 +10,6 @@ from support.running import files_holding, killed_at, rig, run
 from rig.store import disposal
 from rig.store.directory import BEGAN
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 RUNS = Path("runs")
 ONCE = ("--runs", 1)
 

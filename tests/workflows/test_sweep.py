@@ -10,8 +10,6 @@ from rig.audio.rooms import simulated_room
 from rig.audio.samples import to_samples, write_wav
 from rig.suite.fixtures import load_fixtures
 
-pytestmark = pytest.mark.usefixtures("shared_measures")
-
 
 def sweep(*arguments, out="sweep"):
     done = rig("sweep", "call", "--runs", 2, "--out", out, *arguments, code=0)
