@@ -27,7 +27,7 @@ _OTHER_PAST_TIMES = 2  # the tolerances on what a DSP adapts, where it has had a
 
 
 @dataclass(frozen=True)
-class Sound:
+class SoundComparison:
     """The signal's half of a comparison."""
 
     trials: SignalChanges
@@ -138,7 +138,7 @@ class Comparison:
         )
         return spare if spare.broken and not counted.broken else counted
 
-    def sound(self, tolerances: Mapping[str, float]) -> Sound:
+    def sound(self, tolerances: Mapping[str, float]) -> SoundComparison:
         before = self._before
         unknown = replace(
             self,
@@ -147,7 +147,7 @@ class Comparison:
             spare_steps=(),
             channel_check=None,
         )
-        return Sound(
+        return SoundComparison(
             self.in_trials(tolerances),
             self._in_sequence(tolerances),
             wiring.compare_wiring(before.channel_check, self.channel_check),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rig.baseline.comparison import Sound
+from rig.baseline.comparison import SoundComparison
 from rig.baseline.hearing import ALL, CALLS, CALLS_TOLERANCE, HEARING_TOLERANCE
 from rig.errors import did_you_mean
 from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits
@@ -101,7 +101,7 @@ def _problems(findings: Iterable[Finding]) -> list[Problem]:
     return [Problem(Clip.named(f.clips[0]).fixture, f.clips[0], f.detail) for f in findings if f.clips]
 
 
-def _against_signal(sound: Sound) -> str | None:
+def _against_signal(sound: SoundComparison) -> str | None:
     """The hearing score speaks for the trials alone, and not for what only the wordless sequence shows."""
     if sound.broken or sound.worn_out:
         return "it is a defect"

@@ -90,7 +90,7 @@ def _only(evidence: Evidence, trials: Sequence[Trial] = (), steps: Sequence[Step
 
 
 @dataclass
-class Windows:
+class SoakWindows:
     suite: GatedSuite
     header: Header
     stored: Summary | None  # the baseline, whose defects were accepted

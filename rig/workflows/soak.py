@@ -20,7 +20,7 @@ from rig.judging.assessment import unchecked_recogniser
 from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.trials import score_trials
-from rig.judging.windows import COMPARED_STEP, Windows, moment
+from rig.judging.windows import COMPARED_STEP, SoakWindows, moment
 from rig.paths.opening import SOFTWARE_LAG_S
 from rig.privacy.consent import read_backdrop
 from rig.privacy.stored import load_guarded
@@ -58,7 +58,7 @@ class _Soak:
     background: Sequence[str]
     seconds: float
     every_s: float
-    windows: Windows = field(init=False)
+    windows: SoakWindows = field(init=False)
     clock_s: float = 0
     played: Counter[str] = field(default_factory=Counter)  # by fixture
     faults: Counter[str] = field(default_factory=Counter)
@@ -80,7 +80,7 @@ class _Soak:
         if outdated := baseline and fit.from_other_rig(baseline, fit.update_advice(header.system)):
             raise RigError(outdated)
         count_use(self.suite, header)
-        self.windows = Windows(self.suite, header, baseline)
+        self.windows = SoakWindows(self.suite, header, baseline)
         self.job.progress.say(f"A soak of {moment(self.seconds)} over {header.system.path}")
 
     def _trials(self) -> Iterator[tuple[Key, float]]:

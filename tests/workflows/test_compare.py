@@ -44,7 +44,7 @@ def test_it_says_better_worse_or_same_with_calls_first_and_what_changed_in_the_s
 
     shutil.rmtree("hiss/captures")
     compare("clean", "hiss", code=1)
-    assert "No audio: it is no longer in its directory" in Path("compared/compare.html").read_text("utf-8")
+    assert "No audio: its capture is no longer in the run" in Path("compared/compare.html").read_text("utf-8")
 
 
 def test_a_withdrawal_takes_a_comparison_with_it(runs):
