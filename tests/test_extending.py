@@ -56,7 +56,7 @@ def test_an_observation_is_one_field_and_a_gate_on_it_is_one_file_and_one_line(s
     edit(source / "gates" / "registry.py", '"signal:SignalGate",', '"signal:SignalGate", "boots:BootsGate",')
     append("gates.yaml", "  - {name: stays_up, kind: Boots, At most: 2, why: It has to.}\n")
     code, out = changed_rig(source, "run", "--only", "light", "--out", "out")
-    assert (code, "light: 3 boots in 2 of 2 runs" in out, "FAIL: stays_up" in out) == (1, True, True), out
+    assert (code, "light: 3 boots in 5 of 5 runs" in out, "FAIL: stays_up" in out) == (1, True, True), out
     assert {line["boots"] for line in journal() if line["type"] == "attempt"} == {3}
     assert {trial["boots"] for trial in json.loads(Path("out/report.json").read_text())["trials"]} == {3}
     edit("gates.yaml", "At most: 2", "at_most: 3")

@@ -18,7 +18,7 @@ from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmw
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.microphones import describe_layout, examine_channels
 from rig.bench.room import Room, find_start
-from rig.capture import Stimulus
+from rig.capture import Stimulus, retried
 from rig.errors import FirmwareCrash, RigError
 from rig.signal.examination import measure
 from rig.text import Say
@@ -194,7 +194,7 @@ def _clipping(share: float, when: str, remedy: str) -> Check:
 
 
 def _speaker(room: Room, stimulus: Stimulus) -> Iterator[Check]:
-    capture, nearby = room.play(stimulus)
+    capture, nearby = retried(lambda: room.play(stimulus))
     if capture.samples is None:
         yield broken("speaker", capture, "The bench is at fault, not the firmware.")
     elif find_start(stimulus, capture.samples) is not None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from rig.bench.devices import capture_stream
 from rig.bench.soundcard import Microphone, Speaker
 from rig.capture import Capture, Stimulus
 from rig.errors import RigError
+from rig.records import AttemptStatus
 from rig.signal.alignment import find_lag
 
 
@@ -25,6 +27,15 @@ def find_start(stimulus: Stimulus, heard: Samples) -> int | None:
     skipped = len(stimulus.before)  # it cannot have come any sooner
     lag = find_lag(stimulus.samples, heard[skipped:])
     return None if lag is None else lag + skipped
+
+
+class Heard(NamedTuple):
+    capture: Capture  # all that the device heard
+    nearby: Samples | None = None  # the reference microphone's recording, if the stimulus is in it
+
+    @property
+    def status(self) -> AttemptStatus:
+        return self.capture.status
 
 
 class Room:
@@ -44,13 +55,8 @@ class Room:
             self._open = stack.pop_all()
         self._gain = gain(self.level.gain_db or 0)
 
-    def play(
-        self, stimulus: Stimulus, on_start: Callable[[], object] = lambda: None
-    ) -> tuple[Capture, Samples | None]:
-        """All that the device heard, and the reference microphone's recording if the stimulus is in it.
-
-        `on_start` is called once the device is listening.
-        """
+    def play(self, stimulus: Stimulus, on_start: Callable[[], object] = lambda: None) -> Heard:
+        """`on_start` is called once the device is listening."""
         if self._reference_microphone:
             self._reference_microphone.take()
         try:
@@ -58,22 +64,22 @@ class Room:
         finally:
             self._speaker.hush()
         if capture.samples is None:
-            return capture, None
+            return Heard(capture)
         if self._speaker.underran:
             problem = "the sound card ran out of audio (an underrun)"
-            return Capture("invalid", problem=problem, log=capture.log), None
+            return Heard(Capture("invalid", problem=problem, log=capture.log))
         spoken_at = time.monotonic() - self._speaker.silent_for_s() - stimulus.tail_samples / RATE_HZ
         if self._reference_microphone:
             sent, skipped, nearby = stimulus.samples, len(stimulus.before), self._reference_microphone.take()
             nearby = nearby[-(len(capture.samples) - skipped + RATE_HZ) :] if skipped else nearby
             if find_lag(sent, nearby) is not None:
-                return replace(capture, spoken_at=spoken_at), nearby
+                return Heard(replace(capture, spoken_at=spoken_at), nearby)
             if find_start(stimulus, capture.samples) is None and find_lag(sent, sent) is not None:
                 problem = (
                     "the reference microphone did not hear the loudspeaker either: check its power and volume"
                 )
-                return Capture("invalid", problem=problem, log=capture.log), None
-        return replace(capture, spoken_at=spoken_at), None
+                return Heard(Capture("invalid", problem=problem, log=capture.log))
+        return Heard(replace(capture, spoken_at=spoken_at))
 
     def play_to_channels(self, stimulus: Stimulus, channels: Sequence[int]) -> Capture:
         """What those input channels heard before the DSP, in a column for each."""

@@ -237,12 +237,14 @@ class SoakWindows:
         parts: list[Trial | Step] = [*evidence.trials, *(steps if found.at_s is not None else ())]
         for part in sorted(parts, key=lambda each: each.began_s):
             alone = _only(evidence, [part]) if isinstance(part, Trial) else _only(evidence, (), [part])
+            name = part.capture if isinstance(part, Trial) else capture_name(str(part.capture))
             for each in alone.sound(gate.tolerances).findings:
-                if each.fault == found.fault or found.at_s is None:
-                    at_s, name = part.began_s + (each.at_s or 0), part.capture
-                    places.append(
-                        place(at_s, at_s, name if isinstance(part, Trial) else capture_name(str(name)))
-                    )
+                if found.at_s is None:  # a change has no moment, and an earlier trial may not have shown it
+                    later_s = (other.began_s for other in parts if other.began_s > part.began_s)
+                    places.append(place(self._sound_at_s, min(later_s, default=ended_s), name))
+                elif each.fault == found.fault:
+                    at_s = part.began_s + (each.at_s or 0)
+                    places.append(place(at_s, at_s, name))
         capture = capture_name(str(steps[-1].capture)) if steps else None
         return places or [place(self._sound_at_s, ended_s, capture)]
 

@@ -9,7 +9,7 @@ import pytest
 from firmware_bridge.protocol import Flags
 from rig.audio.samples import RATE_HZ, to_samples
 from rig.audio.wordless import talk
-from rig.bench import room
+from rig.bench import doctor, room
 from rig.bench.bench import Bench, BenchSettings
 from rig.bench.calibration import PlaybackLevel
 from rig.capture import Capture, EventWatch, Stimulus
@@ -100,3 +100,10 @@ def test_the_room_is_overheard_by_a_raw_channel_or_the_reference_microphone(
     board = SimpleNamespace(hello=SimpleNamespace(flags=Flags.MICROPHONE, channels=channels))
     opened = room.Room(board, Bench(BenchSettings(reference_microphone=microphone), tmp_path))
     assert opened.can_overhear == bool(channels or microphone)
+
+
+@pytest.mark.parametrize(("underruns", "status"), [(2, "pass"), (3, "fail")])
+def test_the_self_test_gets_the_attempts_that_a_trial_gets(air, tmp_path, monkeypatch, underruns, status):
+    each_time = iter([True] * underruns + [False])
+    monkeypatch.setattr(Air, "underran", property(lambda _: next(each_time)))
+    assert next(doctor._speaker(open_path(tmp_path)._room, CALL)).status == status

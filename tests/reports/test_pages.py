@@ -33,7 +33,7 @@ def make_pages(folder):
     Path("unmeasured/journal.jsonl").write_text(lines[0])
     rig("judge", "unmeasured", code=2)
     shutil.copytree("sound", "partial")
-    Path("partial/journal.jsonl").write_text("".join(line for line in lines if '"susan"' not in line[:60]))
+    Path("partial/journal.jsonl").write_text("".join(line for line in lines if '"key":["susan"' not in line))
     rig("judge", "partial", code=2)
     rig("fixtures", "waive", "light", "--why", "Its speaker mumbles", code=0)
     run("--only", "call", "--only", "light", "--runs", 2, out="passed", code=0)

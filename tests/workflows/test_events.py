@@ -47,9 +47,9 @@ def soak(*through, code, hours=0.04):
 def test_an_event_is_timed_from_the_end_of_the_call_and_its_wait_leaves_the_captures_alone(
     plain_suite, scripted
 ):
-    before = run("--only", "call", *scripted(), code=0).report["trials"]
+    before = run("--only", "call", "--help-runs", 2, *scripted(), code=0).report["trials"]
     append("gates.yaml", EVENT)
-    done = run("--only", "call", *scripted(EVENTS="6000 HELP 6010 help 6300 help"), code=0)
+    done = run("--only", "call", "--help-runs", 2, *scripted(EVENTS="6000 HELP 6010 help 6300 help"), code=0)
     assert done.gate("wake")["figures"]["median_s"] == pytest.approx(6 - CALL_ENDS_S, abs=0.25)
     assert [len(trial["events"]["raised"]) for trial in done.report["trials"]] == [1, 1]
     assert [trial["capture"] for trial in done.report["trials"]] == [trial["capture"] for trial in before]
@@ -120,7 +120,7 @@ def test_a_label_that_nobody_listed_is_pointed_out_and_kept_as_private_as_the_lo
 ):
     append("gates.yaml", EVENT)
     monkeypatch.setenv("EVENTS", "3000 zebrafish")
-    assert "2 events had another label" in run("--only", "call", *scripted(), code=1).out
+    assert "10 events had another label" in run("--only", "call", *scripted(), code=1).out
     assert "out/report.html" in files_holding("zebrafish", "out")
     rig("fixtures", "withdraw", "call", "--why", "asked", code=0)
     assert files_holding("zebrafish") == []
@@ -214,7 +214,7 @@ def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripte
     append("gates.yaml", EVENT)
     assert "First lost at event" in rig("locate", "call", *scripted(), code=1).out
     assert (
-        "right in 2 of 2 runs over loopback"
+        "right in 10 of 10 runs over loopback"
         in rig("locate", "call", *scripted(EVENTS="3000 help"), code=0).out
     )
     assert "Not tried: text, inject, acoustic, event" in rig("locate", "call", code=0).out

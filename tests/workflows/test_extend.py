@@ -111,7 +111,7 @@ def test_a_revised_answer_is_scored_again_with_nothing_played(suite):
     edit(INDEX, "Please turn the light off.", "PLEASE, turn the light off")
     assert "after playing 0 trials" in extend("--pipeline", "false", recogniser=None).out
     assert (clips()["light"]["hearing"], clips()["light"]["errors"]) == (before["hearing"], [0] * 5)
-    run("--only", "light", code=0)
+    run("--only", "light", "--runs", 1, code=0)
 
     edit(INDEX, "the light off", "the lamp off")
     assert "--accept-hard: light" in extend("--out", "again", code=2).err
@@ -161,7 +161,7 @@ def test_another_firmware_or_recogniser_is_not_let_in(suite):
     assert "This differs in firmware" in extend("--pipeline", "cat", "--out", "x", code=2).err
     assert played("x") == []
     append("gates.yaml", "recogniser: {model: another}\n")
-    assert "its recogniser is" in extend(code=2).err
+    assert "differs in recogniser" in extend(code=2).err
     assert BASELINE.read_bytes() == before
 
 
@@ -179,7 +179,7 @@ def test_a_baseline_is_extended_by_a_person_and_by_the_rules_that_made_it(suite,
     add()
     edit(BASELINE, '"hearing_version": 1', '"hearing_version": 0')
     assert "from an older rig" in extend(code=2).err
-    assert "accept it with `rig baseline update" in run("--only", "hum", code=2).out
+    assert "on the accepted build: `rig baseline update" in run("--only", "hum", code=2).out
     monkeypatch.setenv("CI", "true")
     assert "CI is set" in extend(code=2).err
 
@@ -188,7 +188,7 @@ def test_the_run_that_ci_made_becomes_the_baseline_that_an_update_would_record(s
     recorded = json.loads(BASELINE.read_text())
     BASELINE.unlink()
     monkeypatch.setenv("CI", "true")
-    run("--tier", "full", "--runs", 5, code=2)
+    run("--tier", "full", code=2)
     assert "CI is set" in update("--from", "out", code=2).err
     monkeypatch.delenv("CI")
     shutil.rmtree("out/captures")
@@ -204,7 +204,7 @@ def test_the_run_that_ci_made_becomes_the_baseline_that_an_update_would_record(s
     ("arguments", "message"),
     [
         ("--path direct --runs 5", "It did not play 1 clip: light"),
-        ("--path direct --tier full", "played some clips 2 times"),
+        ("--path direct --tier full --runs 2", "played some clips 2 times"),
         ("--path direct --tier full --runs 5 --shard 1/2", "It is one shard"),
         ("--only hum --fault dither", "put in on purpose"),
     ],
@@ -232,7 +232,7 @@ def test_an_interrupted_update_goes_on_unless_something_has_changed(plain_suite)
     (folder,) = Path("runs").iterdir()
     before = journal(folder)
     assert "Going on from" in update(*direct, code=0).err
-    assert (journal(folder)[: len(before)], len(played(folder))) == (before, 25)
+    assert (journal(folder)[: len(before)], len(played(folder))) == (before, 30)
     assert "Going on" not in update(*direct, code=2, recogniser=interrupting(12)).err
     assert "Starting afresh, since the options changed" in update(*direct, "--seed", 1, code=0).err
 

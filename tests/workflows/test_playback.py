@@ -196,9 +196,9 @@ def test_each_fault_of_the_channels_blocks_and_is_named(plain_suite, front_end, 
     assert passed.report["warnings"] == []
     edit("gates.yaml", "kind: signal,", "kind: signal, changes: allow_if_no_worse,")
     for define, fault, words in (
-        ("REFERENCE_PERCENT=0", "dead_reference", "the reference is dead"),
+        ("REFERENCE_PERCENT=0", "dead_reference", "the echo reference is dead"),
         ("LATE_MS=60", "late_reference", "sending it 80 ms early mends that"),
-        ("SWAPPED=MIC2", "swapped_reference", "microphone 2 is swapped with the reference"),
+        ("SWAPPED=MIC2", "swapped_reference", "microphone 2 is swapped with the echo reference"),
         ("MIC2_PERCENT=0", "dead_microphone", "microphone 2 is dead"),
     ):
         done = judged(*short, *front_end(name, define), code=1)
@@ -224,7 +224,7 @@ def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(plain_suite,
     for shard in ("1/2", "2/2"):
         judged("run", *short, "--fault", "late_reference", "--shard", shard, "--out", shard[0], code=0)
     assert judged("judge", "1", "2", "--out", "b", code=1).report["findings"][0]["fault"] == "late_reference"
-    assert "the reference comes late" in judged("compare", "a", "b", code=None).out
+    assert "the echo reference comes late" in judged("compare", "a", "b", code=None).out
 
     judged("prove", "--runs", 1, *sound, "--repeats", 1, "--out", "proof", code=0)
     proof = json.loads(Path("proof/proof.json").read_text())

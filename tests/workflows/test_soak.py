@@ -78,17 +78,18 @@ def wearing(tmp_path, *defines):
 @pytest.mark.parametrize(
     ("defines", "fault", "began_s", "within_s"),
     [
-        (["ZEROS_AFTER_S=80"], "dropout", 80, 2),
-        (["FAINT_AFTER_S=15"], "decay", 15, 60),
-        (["FAINT_AFTER_S=80", "FAINT_PERCENT=50"], "level", 80, 8),
+        (["ZEROS_AFTER_S=80"], "dropout", 80, 1),
+        (["FAINT_AFTER_S=15"], "decay", 15, 65),
+        (["FAINT_AFTER_S=80", "FAINT_PERCENT=50"], "level", 80, 35),
     ],
 )
 def test_late_damage_to_the_signal_blocks_and_has_its_time(
     suite, tmp_path, defines, fault, began_s, within_s
 ):
-    first = soak("--device", wearing(tmp_path, *defines), code=1, hours=0.015)["signal_damage"][0]
-    assert first["fault"] == fault
-    assert (first["after_s"], first["by_s"]) == pytest.approx((began_s, began_s), abs=within_s)
+    found = soak("--device", wearing(tmp_path, *defines), code=1, hours=0.015)["signal_damage"]
+    (first,) = (each for each in found if each["fault"] == fault)
+    assert first["after_s"] - 0.5 <= began_s <= first["by_s"] + 0.5
+    assert first["by_s"] - first["after_s"] <= within_s
     assert Path("soak", first["capture"]).exists()
     assert "signal damage began" in Path("soak/junit.xml").read_text()
 
