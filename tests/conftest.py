@@ -1,11 +1,13 @@
 import os
 import shutil
 import signal
+from contextlib import ExitStack
 from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from support.priority import ahead_of_other_tests
 
 from rig.files import cache_dir
 from rig.process import tune_process
@@ -144,7 +146,9 @@ def _sound_server():
     need_program("pulseaudio")
     if not find_library("portaudio"):
         pytest.skip("PortAudio is not installed")
-    with sound_server() as variables:
+    with ExitStack() as stack:
+        with ahead_of_other_tests():
+            variables = stack.enter_context(sound_server())
         yield variables
 
 
@@ -153,3 +157,5 @@ def sound(_sound_server, monkeypatch):
     """Processes that the test starts can reach a private sound server."""
     for name, value in _sound_server.items():
         monkeypatch.setenv(name, value)
+    with ahead_of_other_tests():
+        yield

@@ -180,7 +180,7 @@ class _Soak:
             free_heap_bytes_per_hour=-loss if isinstance(loss, int) else None,
             signal_checks=self.checks,
             signal_against=against if run.header.system.firmware else None,
-            signal_damage=tuple(sorted(windows.damage.values(), key=lambda each: each.after_s)),
+            signal_damage=tuple(sorted(windows.damage.values(), key=lambda each: each.by_s)),
             gates=tuple(map(windows.as_shown, gates)),
             events=tuple(sorted(windows.incidents, key=windows.incidents.__getitem__)),
             stopped=run.stopped or mute,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from support import running
+from support.priority import ahead_of_other_tests
 from support.rom_loader import make_app_image
 from support.running import command, started
 from support.stand_in import CLIPS, STARTER
@@ -83,7 +84,8 @@ def rehearsed(tmp_path_factory, _sound_server):
     environment = (
         os.environ | _sound_server | {"RIG_CACHE": str(folder / "cache"), "RIG_LOCK_DIR": str(folder)}
     )
-    code, out = qualify(folder, environment, "--rehearsal", "--out", "q")
+    with ahead_of_other_tests():
+        code, out = qualify(folder, environment, "--rehearsal", "--out", "q")
     assert code == 0, out
     return folder, environment, out
 
