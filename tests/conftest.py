@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from support.priority import ahead_of_other_tests
 
 from rig.files import cache_dir
 from rig.process import tune_process
@@ -140,6 +139,7 @@ def _apart_from_the_machine(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def _sound_server():
     from support.needs import need_program
+    from support.priority import ahead_of_other_tests
 
     from tools.sound_server import sound_server
 
@@ -155,6 +155,8 @@ def _sound_server():
 @pytest.fixture
 def sound(_sound_server, monkeypatch):
     """Processes that the test starts can reach a private sound server."""
+    from support.priority import ahead_of_other_tests
+
     for name, value in _sound_server.items():
         monkeypatch.setenv(name, value)
     with ahead_of_other_tests():
