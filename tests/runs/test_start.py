@@ -26,7 +26,7 @@ def build(tmp_path_factory):
     @cache
     def build(name, *settings):
         need_library({"speex": "speexdsp", "webrtc": "webrtc-audio-processing"}[name])
-        return build_front_end(name, tmp_path_factory.mktemp("front-end"), *settings)
+        return build_front_end(name, tmp_path_factory.mktemp("front-end"), "CFLAGS=-O0", *settings)
 
     return build
 

@@ -159,24 +159,43 @@ def test_an_event_that_the_prompt_raises_is_a_false_one(plain_suite, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def front_end(tmp_path_factory):
+def front_end(made_once):
     need_library("speexdsp")
-    return lambda name, *defines: (
-        "--device",
-        build_front_end(name, tmp_path_factory.mktemp(name), *with_channels(*defines)),
-    )
+
+    def built(name, *defines):
+        settings = "CFLAGS=-O0", *with_channels(*defines)
+        folder = made_once(
+            "-".join(("channels", name, *defines)), lambda out: build_front_end(name, out, *settings)
+        )
+        return "--device", folder / "rig-device"
+
+    return built
 
 
-def accept(device):
-    """The stand-in recogniser goes by the waveform, which a real front end changes, so words have no say."""
-    shutil.rmtree("baseline")
-    for name in ("toilet", "light", "hum"):
-        rig("fixtures", "withdraw", name, "--why", "Asked", code=0)
-    append("gates.yaml", SIGNAL + "conditions: [{name: music, slices: help, playback: music}]\n")
-    return judged("baseline", "update", "--reason", "two microphones", *device, code=0)
+@pytest.fixture
+def accepted(plain_suite, front_end, made_once):
+    """Gives the suite a front end's baseline, and returns what accepting it printed."""
+
+    def accept(name):
+        def record(folder):
+            done = judged("baseline", "update", "--reason", "two microphones", *front_end(name), code=0)
+            shutil.copytree("baseline", folder / "baseline")
+            (folder / "printed").write_text(done.out)
+
+        shutil.rmtree("baseline")
+        for fixture in ("toilet", "light", "hum"):
+            rig("fixtures", "withdraw", fixture, "--why", "Asked", code=0)
+        append("gates.yaml", SIGNAL + "conditions: [{name: music, slices: help, playback: music}]\n")
+        folder = made_once(f"channels-baseline-{name}", record)
+        shutil.copytree(folder / "baseline", "baseline", dirs_exist_ok=True)
+        return (folder / "printed").read_text()
+
+    return accept
 
 
 class Perfect(stand_in.StandIn):
+    """The stand-in goes by the waveform, which a real front end changes, so here words have no say."""
+
     def transcribe(self, samples, expected=()):
         return stand_in.Transcript(" ".join(expected), -0.2, 0.01, [1.0] * len(expected))
 
@@ -187,9 +206,9 @@ def judged(*words, code):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["speex", "webrtc"])
-def test_each_fault_of_the_channels_blocks_and_is_named(plain_suite, front_end, name):
+def test_each_fault_of_the_channels_blocks_and_is_named(accepted, front_end, name):
     sound = front_end(name)
-    assert "Channels MRMN: microphone 1 reaches the output" in accept(sound).out
+    assert "Channels MRMN: microphone 1 reaches the output" in accepted(name)
     short = "run", "--only", "call", "--help-runs", 1, "--seed", 7, "--out", "out"
     passed = judged(*short, *sound, code=0)
     assert 'under "music", the echo that is left is at' in passed.out
@@ -212,8 +231,9 @@ def test_each_fault_of_the_channels_blocks_and_is_named(plain_suite, front_end, 
 
 
 @pytest.mark.slow
-def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(plain_suite, front_end):
-    accept(sound := front_end("speex"))
+def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(accepted, front_end):
+    accepted("speex")
+    sound = front_end("speex")
     short = "--runs", 1, "--help-runs", 1, *sound
     judged("run", *short, "--out", "a", code=0)
     lines = Path("a/journal.jsonl").read_text().splitlines(keepends=True)
