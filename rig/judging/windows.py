@@ -6,6 +6,7 @@ Times are seconds of audio that have gone into the device.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from rig import sameness
 from rig.baseline.fit import unchanged_clips
@@ -30,6 +31,7 @@ from rig.trial import Trial
 
 COMPARED_STEP = "last"  # of each check. The steps before it give an AGC time to settle
 _GRAVITY = ("skipped", "pass", "warn", "unmeasured", "fail")
+_IN_A_ROW = 3  # trials: over hours, a passing sound in the room will upset one or two
 _KEPT_INCIDENTS, _KEPT_POINTS = 50, 2_000  # the points are of the heap
 
 
@@ -89,6 +91,19 @@ def _only(evidence: Evidence, trials: Sequence[Trial] = (), steps: Sequence[Step
     return replace(evidence, trials=trials, steps=steps, spare_steps=())
 
 
+def _change_lasts(gate: SignalGate, evidence: Evidence) -> bool:
+    """Whether it shows in the check, which is made twice if it has changed, or in trials in a row."""
+
+    def changed(trials: Sequence[Trial] = (), steps: Sequence[Step] = ()) -> bool:
+        return any(
+            each.at_s is None for each in _only(evidence, trials, steps).sound(gate.tolerances).findings
+        )
+
+    compared = (t for t in evidence.trials if evidence.baseline and t.clip in evidence.baseline.clips)
+    in_a_row = (len(list(own)) for shows, own in groupby(changed([t]) for t in compared) if shows)
+    return changed(steps=evidence.steps) or max(in_a_row, default=0) >= _IN_A_ROW
+
+
 @dataclass
 class SoakWindows:
     suite: GatedSuite
@@ -103,6 +118,7 @@ class SoakWindows:
     _sound_at_s: float = 0  # when the last window with a sound signal ended
     _seen_once: dict[str, SignalDamage] = field(default_factory=dict)
     _responses: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by gate
+    _in_doubt: dict[str, list[Trial]] = field(default_factory=dict)  # by gate
     _heap: list[Trial] = field(default_factory=list)
 
     @property
@@ -149,13 +165,23 @@ class SoakWindows:
     def judge(self, evidence: Evidence, ended_s: float) -> None:
         self.kept, wrong, options = set(), set[tuple[Key, str]](), self.header.options
         for gate in self._gates("both"):
-            result = apply_gate(gate, evidence, options)
+            own = replace(evidence, trials=[*self._in_doubt.pop(gate.name, ()), *evidence.trials])
+            result = apply_gate(gate, own, options)
             if isinstance(gate, DecisionGate) and result.status != "skipped":
                 self._count_responses(gate, evidence)
+                if (
+                    not result.failure
+                ):  # a later window may prove that a missing alert would have come through
+                    self._in_doubt[gate.name] = [
+                        t
+                        for t in own.unwaived
+                        if gate.selects(self.suite.fixtures[t.fixture]) and gate.wrong(t, self.suite)
+                    ]
+                    self.kept.update(t.capture for t in self._in_doubt[gate.name])
             if isinstance(gate, SignalGate):
                 result = self._of_signal(gate, result, evidence, ended_s)
             elif result.failure:
-                wrong |= set(self._incidents(gate, evidence))
+                wrong |= set(self._incidents(gate, own))
             both = filter(None, [self.worst.get(gate.name), result])
             self.worst[gate.name] = max(
                 both, key=lambda r: (_GRAVITY.index(r.status), r.figures.get("share", 0))
@@ -209,6 +235,8 @@ class SoakWindows:
         """Through the air, a defect has to come twice: once may be the sound card."""
         was_sound = not self.damage  # damage upsets much else, so after it only another defect is news
         for found in result.findings:
+            if evidence.room and found.at_s is None and not _change_lasts(gate, evidence):
+                continue
             if found.fault not in self.damage and (found.at_s is not None or was_sound):
                 first, *others = self._places(gate, found, evidence, ended_s)
                 if (

@@ -127,6 +127,9 @@ class _Runner:
         if run.header.plan:
             self.progress.say(announcement(self.suite, self.resources, run, before + after))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(before + after))
+        is_resumed = run.steps and before + after and not any(step.fault for step in run.steps)
+        if is_resumed and self.resources.header.probe:  # a change may show later than the probe listens
+            self._play_sequence(again=True)
         self._play_trials(before)
         playable = bool(run.steps) or self._play_sequence()
         self._play_trials(after)
@@ -208,12 +211,14 @@ class _Runner:
         seed, measure = self.journal.run.header.options.seed, self._analyser.measure
         return SequencePlayer(self.resources.path, seed, self.journal, measure, self._raise_any_failure)
 
-    def _play_sequence(self) -> bool:
+    def _play_sequence(self, *, again: bool = False) -> bool:
         """Once, if it is due. False if the link did not carry it."""
         run = self.journal.run
         number = run.header.sequences - run.sequences_due + 1
-        steps, spare = steps_for(run.header.system), number > self.plan.sequences
-        return not run.sequences_due or self._sequence_player.play(number, steps, spare=spare).valid
+        steps, spare = steps_for(run.header.system), number > self.plan.sequences and not again
+        return (
+            not (run.sequences_due or again) or self._sequence_player.play(number, steps, spare=spare).valid
+        )
 
     def _play_trials(self, keys: Iterable[Key], *, from_start: bool = True) -> None:
         with TrialPlayer(self.resources, self.journal, from_start=from_start) as player:

@@ -1,11 +1,12 @@
 """A resume and a merge of shards go by what the pipeline does to audio, not by its name."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
-from support.running import journal, rig, run
+from support.running import edit, journal, rig, run
 
 pytestmark = pytest.mark.slow
 
@@ -84,3 +85,35 @@ def test_a_crash_while_it_is_checked_fails_the_run():
     cut_short()
     set_to("x if __import__('os').path.exists('crashed') else open('crashed', 'w') and sys.exit(3)")
     assert "while it was probed" in run("--resume", code=1).out
+
+
+def without_the_last_reading(**header):
+    first, *rest = journal()
+    last = max(at for at, line in enumerate(rest) if line["type"] == "reading")
+    lines = [first | header, *rest[:last], *rest[last + 1 :]]
+    Path("out/journal.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("header", "after"),
+    [
+        ({}, "x[:240_000] + x[240_160:]"),  # 15 s into a stream, which is after the probe has ended
+        ({"probe": None}, "x[:30_000] + x[30_160:]"),
+    ],
+)
+def test_a_resume_is_no_pass_for_a_fault_that_no_probe_has_heard(header, after):
+    set_to(PLAIN)
+    run(*DSP, "--only", "toilet", code=0)
+    without_the_last_reading(**header)
+    set_to(after)
+    assert [each["fault"] for each in run("--resume", code=1).report["findings"]] == ["lost"]
+
+
+def test_a_resume_never_plays_a_recording_whose_consent_has_expired_since():
+    run("--tier", "full", "--runs", 1, code=0)
+    first = journal()[0]
+    Path("out/journal.jsonl").write_text(json.dumps(first) + "\n")
+    last = first["plan"][-1][0]
+    edit("fixtures/fixtures.yaml", f"id: {last}", f"id: {last}\n    consent_expires: 2020-01-01")
+    assert "the plan changed" in run("--resume", code=2).out
+    assert journal() == [first]
