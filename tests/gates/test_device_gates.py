@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support.judging import CALL, TEN, fixture, heard, results, suite_of
 
+from rig.gates.event import event_watch
 from rig.gates.gate import Evidence
-from rig.records import Event, Events, FrameTimes
+from rig.records import Alert, Event, Events, FrameTimes
 from rig.trial import Trial
 
 EVENT = {"kind": "event", "label": "Help", "deadline_s": 2}
@@ -111,3 +112,32 @@ def test_a_heap_that_has_run_out_is_not_taken_for_a_steady_one():
 def test_a_label_that_no_fixture_has_to_raise_is_not_called_tested():
     gate = judged({}, fixtures=(LIGHT,))
     assert (gate.status, 'has to raise "help"' in gate.summary) == ("warn", True)
+
+
+def test_a_trial_listens_past_the_longest_deadline():
+    suite = suite_of([CALL], EVENT, EVENT | {"name": "slow", "deadline_s": 5})
+    assert event_watch(suite.gates, suite).listen_s == 6
+
+
+@pytest.mark.parametrize(("behind_s", "status"), [(0.06, "pass"), (0.061, "fail")])
+def test_one_stall_in_any_repetition_of_any_clip_fails(behind_s, status):
+    suite = suite_of([CALL, LIGHT], {"kind": "frame_time"})
+    quick = FrameTimes(by_percent={10: 100}, busy_s=0.1, audio_s=1)
+    *others, last = (replace(t, frame_times=quick) for t in heard(suite, light=[TEN] * 2))
+    stalled = replace(last, frame_times=quick.replaced(behind_s=behind_s))
+    assert results(suite, [*others, stalled])["it"].status == status
+
+
+@pytest.mark.parametrize(("proven", "status"), [((False, False), "unmeasured"), ((False, True), "fail")])
+def test_a_missing_alert_fails_only_if_some_trial_proves_reception(proven, status):
+    suite = suite_of([CALL], {"kind": "alert", "deadline_s": 2})
+    calls = zip(heard(suite, call=[CALL.text] * 2), proven, strict=True)
+    trials = [replace(trial, alert=Alert(reception_proven=each)) for trial, each in calls]
+    assert results(suite, trials, path="inject")["it"].status == status
+
+
+@pytest.mark.parametrize(("free", "status"), [([None] * 20, "unmeasured"), ([900, 1] + [900] * 18, "fail")])
+def test_a_heap_that_is_unknown_or_ran_out_once_is_no_pass(free, status):
+    suite = suite_of([CALL], {"kind": "heap"})
+    trials = [Trial("call", "", 1, "pass", began_s=at, free_heap_bytes=each) for at, each in enumerate(free)]
+    assert suite.gates[-1].judge(Evidence(suite, trials, None, followed_on=True)).status == status
