@@ -46,7 +46,8 @@ def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
 
 
 def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
-    clips, played = by_clip(trial for trial in trials if trial.outcome != "invalid"), header.fixtures
+    clips = by_clip(trial for trial in trials if trial.outcome != "invalid")
+    played = header.fixtures
     values = {
         name: [v for t in trials if (v := t.measures.get(name)) is not None] for name in DEFAULT_TOLERANCES
     }

@@ -169,15 +169,8 @@ class SoakWindows:
             result = apply_gate(gate, own, options)
             if isinstance(gate, DecisionGate) and result.status != "skipped":
                 self._count_responses(gate, evidence)
-                if (
-                    not result.failure
-                ):  # a later window may prove that a missing alert would have come through
-                    self._in_doubt[gate.name] = [
-                        t
-                        for t in own.unwaived
-                        if gate.selects(self.suite.fixtures[t.fixture]) and gate.wrong(t, self.suite)
-                    ]
-                    self.kept.update(t.capture for t in self._in_doubt[gate.name])
+                if not result.failure:
+                    self._hold_in_doubt(gate, own)
             if isinstance(gate, SignalGate):
                 result = self._of_signal(gate, result, evidence, ended_s)
             elif result.failure:
@@ -218,10 +211,20 @@ class SoakWindows:
             if why and counts:
                 yield trial.key, "missed" if evidence.phrase_in(trial) else "false"
 
+    def _listened_to(self, gate: Gate, evidence: Evidence) -> Iterator[Trial]:
+        return (trial for trial in evidence.unwaived if gate.selects(self.suite.fixtures[trial.fixture]))
+
+    def _hold_in_doubt(self, gate: DecisionGate, evidence: Evidence) -> None:
+        """A later window may prove that a missing alert would have come through."""
+        wrong = [trial for trial in self._listened_to(gate, evidence) if gate.wrong(trial, self.suite)]
+        self._in_doubt[gate.name] = wrong
+        self.kept.update(trial.capture for trial in wrong)
+
     def _count_responses(self, gate: DecisionGate, evidence: Evidence) -> None:
         counts = self._responses[gate.name]
-        for trial in evidence.unwaived:
-            if gate.selects(fixture := self.suite.fixtures[trial.fixture]) and gate.made(trial, self.suite):
+        for trial in self._listened_to(gate, evidence):
+            if gate.made(trial, self.suite):
+                fixture = self.suite.fixtures[trial.fixture]
                 results = [each.result for each in gate.responses(trial, self.suite)]
                 counts.update(results)
                 if not gate.due(fixture):
@@ -234,9 +237,10 @@ class SoakWindows:
     ) -> GateResult:
         """Through the air, a defect has to come twice: once may be the sound card."""
         was_sound = not self.damage  # damage upsets much else, so after it only another defect is news
-        for found in result.findings:
-            if evidence.room and found.at_s is None and not _change_lasts(gate, evidence):
-                continue
+        findings = result.findings
+        if evidence.room and findings and not _change_lasts(gate, evidence):
+            findings = tuple(found for found in findings if found.at_s is not None)
+        for found in findings:
             if found.fault not in self.damage and (found.at_s is not None or was_sound):
                 first, *others = self._places(gate, found, evidence, ended_s)
                 if (

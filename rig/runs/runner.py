@@ -224,14 +224,17 @@ class _Runner:
         with TrialPlayer(self.resources, self.journal, from_start=from_start) as player:
             for key in keys:
                 self._raise_any_failure()
-                sent_sha256 = None
-                if not self.journal.run.valid_attempt(key):  # a resumed run may have its capture already
-                    stimulus = self.resources.stimuli.make(key)
-                    outcome, sent_sha256 = player.play(key, stimulus), sample_hash(stimulus.samples)
-                measured = self._submit(self._measuring, self._measure, key, sent_sha256, player.recorded)
-                self.analysing.append(self._submit(self._transcribing, self._analyse, key, measured))
-                if sent_sha256:
-                    self._give_up_if_hopeless(outcome)
+                if self.journal.run.valid_attempt(key):  # a resumed run has its capture already
+                    self._submit_analysis(key, None, player.recorded)
+                    continue
+                stimulus = self.resources.stimuli.make(key)
+                outcome = player.play(key, stimulus)
+                self._submit_analysis(key, sample_hash(stimulus.samples), player.recorded)
+                self._give_up_if_hopeless(outcome)
+
+    def _submit_analysis(self, key: Key, sent_sha256: str | None, recorded: Future[None]) -> None:
+        measured = self._submit(self._measuring, self._measure, key, sent_sha256, recorded)
+        self.analysing.append(self._submit(self._transcribing, self._analyse, key, measured))
 
     def _give_up_if_hopeless(self, outcome: Capture) -> None:
         self.hopeless = self.hopeless + 1 if outcome.status == "invalid" or outcome.fault == "hang" else 0

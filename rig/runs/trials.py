@@ -41,10 +41,8 @@ class TrialPlayer:
 
     def _play_once(self, key: Key, stimulus: Stimulus) -> Capture:
         capture, prompt_capture = self._attempt(key, stimulus)
-        previous, self.recorded = (
-            self.recorded,
-            self._recorder.submit(self._record, key, capture, prompt_capture),
-        )
+        previous = self.recorded
+        self.recorded = self._recorder.submit(self._record, key, capture, prompt_capture)
         previous.result()  # so that captures cannot pile up behind a slow disk
         if capture.status != "captured":
             self.recorded.result()  # if a kill lost a crash, the resumed run would try the trial again

@@ -52,10 +52,8 @@ def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
     private = {
         t.clip for t in (*paired.a, *paired.b) if t.private_phrase or suite.fixtures[t.fixture].restricted
     }
-    render, examples = (
-        partial(render_comparison, has_private=bool(private)),
-        partial(_examples, suite, a, b, paired),
-    )
+    render = partial(render_comparison, has_private=bool(private))
+    examples = partial(_examples, suite, a, b, paired)
     files = {  # the pages come second, since a withdrawal finds them by the JSON
         directory.COMPARISON: found.model_dump_json(indent=1) + "\n",
         directory.COMPARISON_PAGE: render(found, list(examples(found, private)), private=False),
