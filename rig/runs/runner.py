@@ -128,8 +128,9 @@ class _Runner:
             self.progress.say(announcement(self.suite, self.resources, run, before + after))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(before + after))
         is_resumed = run.steps and before + after and not any(step.fault for step in run.steps)
-        if is_resumed and self.resources.header.probe:  # a change may show later than the probe listens
-            self._play_sequence(again=True)
+        # A program's change may show later than its probe listens.
+        if is_resumed and self.resources.header.probe and not self._play_sequence(again=True):
+            raise RigError("The link did not carry the unbroken sequence. Mend that, and resume again.")
         self._play_trials(before)
         playable = bool(run.steps) or self._play_sequence()
         self._play_trials(after)

@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from support.running import edit, journal, rig, run
 
+from rig.records import Step
+from rig.runs.sequence import SequencePlayer
+
 pytestmark = pytest.mark.slow
 
 SCRIPT = """\
@@ -117,3 +120,13 @@ def test_a_resume_never_plays_a_recording_whose_consent_has_expired_since():
     edit("fixtures/fixtures.yaml", f"id: {last}", f"id: {last}\n    consent_expires: 2020-01-01")
     assert "the plan changed" in run("--resume", code=2).out
     assert journal() == [first]
+
+
+def test_a_resume_whose_unbroken_sequence_is_lost_on_the_link_is_no_pass(monkeypatch):
+    set_to(PLAIN)
+    run(*DSP, "--only", "toilet", code=0)
+    without_the_last_reading()
+    with monkeypatch.context() as patch:
+        patch.setattr(SequencePlayer, "_play_steps", lambda *_: (Step(name="first", status="invalid"),))
+        assert "did not carry the unbroken sequence" in run("--resume", code=2).out
+    run("--resume", code=0)
