@@ -7,9 +7,7 @@ Transcripts are cached, so a run that was cut short soon catches up.
 
 import argparse
 import os
-import random
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,14 +19,10 @@ from numpy.typing import NDArray
 from benchmarks.real_suite import build_front_end, real_utterances
 from rig.asr.settings import RecogniserSettings
 from rig.audio.samples import Samples
-from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.hearing import Sides
-from rig.baseline.results import scores_by_clip, scores_of
-from rig.gates.gate import Evidence
-from rig.gates.hard import how_worse, is_hard
+from rig.baseline.results import scores_by_clip
 from rig.gates.hearing import HearingGate
 from rig.gates.suite import GatedSuite, GatesFile
-from rig.gates.verdict import apply_gates
 from rig.judging.trials import score_trials, with_transcript
 from rig.options import Options
 from rig.probing import plan_under
@@ -36,12 +30,10 @@ from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture
-from rig.trial import Trial, by_clip
+from rig.trial import Trial
 from rig.yamlfile import Source
 
 UTTERANCES, MIXES = 40, 3
-ALIKE_CLIPS, ALIKE_RUNS = 16, 20  # for each front end
-DEALS = 1_000
 HELD_OUT_SEED = 5_000
 CODEC = "OPUS_BPS=12000"
 SECOND_OPINION = RecogniserSettings(model="openai/whisper-small")
@@ -128,11 +120,8 @@ def changes(suite: GatedSuite, seed: int, *, second_opinion: bool) -> Iterator[s
         )
         wers = [wer_gains(*sides) for sides in zip(before, now, strict=True)]
         tenths = np.array([part.mean() for part in np.array_split(heard, 10)])
-        result = (
-            Sides(suite.fixtures, scores_by_clip(before[0]), scores_by_clip(now[0]), False, True)
-            .compare()
-            .result
-        )
+        sides = (scores_by_clip(each[0], suite) for each in (before, now))
+        result = Sides(suite.fixtures, next(sides), next(sides), True, suite.budget).compare().result
         line = f"  {build.change}: {result}; hearing {heard.mean():+.3f} (t {t_of(heard):+.1f})"
         for gains in wers:
             agree = np.count_nonzero(np.sign(tenths) == np.sign(gains.mean()))
@@ -144,46 +133,8 @@ def changes(suite: GatedSuite, seed: int, *, second_opinion: bool) -> Iterator[s
     yield f"The median of those {len(ratios)} changes: WER needs {median(ratios):.1f} times the trials"
 
 
-def dealt(suite: GatedSuite, trials: Sequence[Trial], merged: int) -> str:
-    """The quorum's false alarms, with each clip's trials dealt at random into a baseline and a run of 5."""
-    rng, quorum, blocked = random.Random(0), suite.config.quorum, Counter[str]()
-    for _ in range(DEALS):
-        hands = [rng.sample(own, merged + 5) for own in by_clip(trials).values()]
-        hard = [is_hard(hand[:merged], suite.fixtures[hand[0].fixture]) for hand in hands]
-        short = [
-            (hand[:merged], hand[merged:], accepted)
-            for hand, accepted in zip(hands, hard, strict=True)
-            if sum(trial.outcome == "pass" for trial in hand[merged:]) < quorum.need
-        ]
-        blocked["by a clip that was not found to be hard"] += any(not accepted for *_, accepted in short)
-        blocked["by a hard clip"] += any(
-            accepted and how_worse(now, scores_of(then), quorum, among=sum(hard), same_listener=True)
-            for then, now, accepted in short
-        )
-    return f"of {DEALS} deals with a baseline of {merged}, the quorum blocks: {dict(blocked)}"
-
-
-def alike(suite: GatedSuite, build: Build, seed: int) -> Iterator[str]:
-    """Against a baseline with hard clips. The same trials are also judged five runs at a time."""
-    first = play(suite, build, seed, runs=5)
-    trials = score_trials(first, suite)
-    baseline = make_baseline(suite, first, trials, Approval("benchmark", hard=True))
-    ones = [score_trials(play(suite, build, seed + step), suite) for step in range(1, ALIKE_RUNS + 1)]
-    fives = [[trial for run in ones[at : at + 5] for trial in run] for at in range(0, ALIKE_RUNS, 5)]
-    yield f"{build.front_end}: {len(baseline.hard)} of {len(suite.fixtures)} clips are hard"
-    for name, runs in (("one repetition", ones), ("five", fives)):
-        given = [Evidence(suite, own, baseline) for own in runs]
-        blocks = Counter(
-            g.name for each in given for g in apply_gates(suite, [each], Options()) if g.status == "fail"
-        )
-        results = Counter(each.words.compare().result for each in given)
-        yield f"  {len(runs)} A/A runs of {name}: blocked by {dict(blocks) or 'nothing'}; {dict(results)}"
-    for merged in (5, 10, 15):
-        yield f"  {dealt(suite, [*trials, *(trial for run in ones for trial in run)], merged)}"
-
-
 def main() -> None:
-    parts = ("alike", "changes", "small")
+    parts = ("changes", "small")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts, help="small adds to changes")
     parser.add_argument("--seed", type=int, default=HELD_OUT_SEED, help="the first. Runs take the next ones")
@@ -194,12 +145,8 @@ def main() -> None:
     clips = real_utterances(Path(os.environ["RIG_TEST_DATA"]), UTTERANCES, MIXES, held_out=not given.tuning)
     with tempfile.TemporaryDirectory() as folder:
         (root := Path(folder)).joinpath("gates.yaml").touch()
-        for build in (build for build in BUILDS if not build.change and "alike" in given.parts):
-            for line in alike(suite_of(root, clips[:ALIKE_CLIPS]), build, given.seed + len(BUILDS)):
-                print(line, flush=True)
-        if {"changes", "small"} & set(given.parts):
-            for line in changes(suite_of(root, clips), given.seed, second_opinion="small" in given.parts):
-                print(line, flush=True)
+        for line in changes(suite_of(root, clips), given.seed, second_opinion="small" in given.parts):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import subprocess
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -120,3 +121,34 @@ def real_utterances(data: Path, count: int, mixes: int, *, held_out: bool) -> li
                 (fixture.replaced(speaker=row["speaker"], slice="quiet" if is_quiet else "ordinary"), samples)
             )
     return mixed
+
+
+def residents(data: Path, count: int) -> list[tuple[Fixture, Samples]]:
+    """All the English clips of voices/, which are mostly by older people, and then held-out ones of speech/.
+
+    Each is in a recorded noise at 10 to 20 dB SNR. One that says "help" is a call, whose phrase is that word
+    with its neighbours. In one clip of three, the longest word is an entity.
+    """
+    rng, (others, noises, _) = np.random.default_rng(2), half_of(data, held_out=True)
+    with (data / "voices" / "manifest.csv").open(newline="", encoding="utf-8") as file:
+        rows = [("voices", row) for row in csv.DictReader(file) if row["language"] == "en"]
+    rows += [
+        ("speech", row) for row in others if row["id"].startswith("ls-") and "HELP" not in row["reference"]
+    ]
+    waves = ((folder, row, read_wave(data / folder / row["audio"])) for folder, row in rows)
+    kept = (each for each in waves if each[0] == "voices" or len(each[2]) <= LONGEST_S * RATE_HZ)
+    clips = []
+    for number, (folder, row, wave) in enumerate(islice(kept, count)):
+        wave, words = wave * gain((-26, -40)[number % 2] - active_level_dbfs(wave)), row["reference"].split()
+        noise = read_wave(noises[rng.integers(len(noises))])
+        samples = to_samples(wave + noise_at_snr(wave, noise, rng.uniform(10, 20), len(wave), rng))
+        at = words.index("help") if "help" in words else None
+        fixture = loose_fixture(
+            row["id"],
+            samples,
+            text=row["reference"],
+            help_phrase=None if at is None else " ".join(words[max(at - 1, 0) : at + 2]),
+            entities=[max(words, key=len).strip(".,")] * (number % 3 == 0),
+        )
+        clips.append((fixture.replaced(speaker=row["speaker"], slice=folder), samples))
+    return clips

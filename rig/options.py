@@ -33,6 +33,7 @@ class PlanOptions(Record):
     help_runs: Repetitions | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     shard: Annotated[tuple[int, int], AfterValidator(_a_part)] | None = None
+    bisect: bool = False
     purpose: Purpose = "run"  # a label for people and for finding runs. A `Plan` says what is played
 
 
@@ -69,4 +70,4 @@ class Options(ExecutionOptions, PathOptions, PlanOptions):
         for name in dict.fromkeys([*PLAN_FLAGS, *PathOptions.model_fields, "decision"]):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 words += [f"--{name.replace('_', '-')}", str(value)]
-        return shell.join(words)
+        return shell.join(words + ["--bisect"] * self.bisect)

@@ -1,7 +1,7 @@
 """What a qualification's bundle holds, and the verdict that follows from it alone."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,7 +11,9 @@ from pydantic import TypeAdapter
 from rig.bench import doctor
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import Verdict
+from rig.judging.accepted import accepted_calls
 from rig.judging.assessment import Assessment
+from rig.judging.report import AcceptedCall
 from rig.options import HARDWARE_PATHS
 from rig.privacy.redaction import redacted_trial, without_logs
 from rig.privacy.text import HIDDEN
@@ -24,6 +26,7 @@ from rig.store.directory import JOURNAL
 from rig.store.journal import journal_bytes
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import GATES, Suite
+from rig.text import count
 from rig.trial import Trial
 
 RECORD, SUITE = "qualification.json", "suite.json"
@@ -89,11 +92,13 @@ class Conclusion:
     verdict: Verdict
     reasons: tuple[str, ...]
     rehearsal: bool
+    remarks: tuple[str, ...] = ()  # each path's accepted calls
 
     def __str__(self) -> str:
+        said = {"pass": "QUALIFIED", "fail": "NOT QUALIFIED"}.get(self.verdict, HEADLINES[self.verdict])
         if self.rehearsal:
-            return f"REHEARSAL, qualifies nothing. Its verdict: {self.verdict.replace('_', ' ')}"
-        return {"pass": "QUALIFIED", "fail": "NOT QUALIFIED"}.get(self.verdict, HEADLINES[self.verdict])
+            said = f"REHEARSAL, qualifies nothing. Its verdict: {self.verdict.replace('_', ' ')}"
+        return said + (f" ({'; '.join(self.remarks)})" if self.remarks else "")
 
 
 def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion:
@@ -115,10 +120,14 @@ def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion
     for when, checks in zip(("before", "after"), record.self_tests, strict=False):
         failed = [f"self-test {when}: {c.name}: {c.detail}. {c.remedy}" for c in checks if c.status == "fail"]
         (failures if doctor.exit_code(checks) == 1 else doubts).extend(failed)
+    accepted = {
+        path: AcceptedCall.listed(accepted_calls(found.listeners)) for path, (_, found) in results.items()
+    }
+    remarks = tuple(f"over {path}, {calls}" for path, calls in accepted.items() if calls)
     if failures:
-        return Conclusion("fail", tuple(failures), record.rehearsal)
+        return Conclusion("fail", tuple(failures), record.rehearsal, remarks)
     doubts = doubts or list(_gaps(record, suite, results))
-    return Conclusion("could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal)
+    return Conclusion("could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal, remarks)
 
 
 def _gaps(record: Qualification, suite: Suite, results: ByPath) -> Iterator[str]:
@@ -135,21 +144,34 @@ def _gaps(record: Qualification, suite: Suite, results: ByPath) -> Iterator[str]
         shown = next((g.figures["reliability"] for g in found.gates if "reliability" in g.figures), None)
         needed = suite.config.qualification.reliability
         if found.verdict == "pass" and not (isinstance(shown, float) and shown >= needed):
-            yield f"{path}: too few distinct captures to show {needed:.1%} reliability."
+            missed = sum(trial.help_heard is False for trial in found.trials)
+            why = f"with {count(missed, 'missed call')}, there are too few" if missed else "too few"
+            yield f"{path}: {why} distinct captures to show {needed:.1%} reliability."
 
 
 def _pseudonymous(fixture: Fixture) -> Fixture:
     """With other words, that keep the fixture under the same gates."""
+    entities = tuple(f"entity{number:04}" for number in range(len(fixture.entities)))
     words = {
-        "text": _STAND_IN_WORDS * fixture.is_speech,
+        "text": " ".join([_STAND_IN_WORDS, *entities]) * fixture.is_speech,
         "help_phrase": fixture.help_phrase and _STAND_IN_WORDS,
-        "entities": (_STAND_IN_WORDS,) * bool(fixture.entities),
+        "entities": entities,
     }
     return Fixture(**fixture.model_dump() | words)
 
 
 def _withheld(suite: Suite, show_restricted: bool) -> dict[str, Fixture]:
     return {f.id: _pseudonymous(f) for f in suite.fixtures.values() if f.restricted and not show_restricted}
+
+
+def _sealed_trial(trial: Trial, fixture: Fixture, as_sealed: Fixture) -> Trial:
+    """With no words, but for which of the sealed fixture's entities it lost."""
+    renamed = dict(zip(sorted(fixture.entities), sorted(as_sealed.entities), strict=True))
+    return replace(
+        redacted_trial(trial),
+        entities_missing=tuple(renamed[entity] for entity in trial.entities_missing),
+        reference=trial.reference and _sealed_trial(trial.reference, fixture, as_sealed),
+    )
 
 
 def suite_files(suite: GatedSuite, *, show_restricted: bool) -> Files:
@@ -187,7 +209,12 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
             files |= {name: folder / name for name in names}
         public.add(without_logs(entry) if hashes else entry)
     files[JOURNAL] = journal_bytes(public)
-    withheld = [redacted_trial(t) for t in found.trials if t.fixture in hashes or t.key in quoting]
+    sealed = suite.fixtures | _withheld(suite, show_restricted)
+    withheld = [
+        _sealed_trial(t, suite.fixtures[t.fixture], sealed[t.fixture])
+        for t in found.trials
+        if t.fixture in hashes or t.key in quoting
+    ]
     files[WITHHELD] = TRIAL_LIST.dump_json(withheld)
     if baseline := found.baseline:
         clips = {

@@ -12,7 +12,6 @@ import numpy as np
 
 from rig.audio.samples import read_wav
 from rig.gates.asr_ifr import AsrIfrGate
-from rig.gates.gate import CHANCE_SIGMAS
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
@@ -24,6 +23,7 @@ from rig.scoring.normalise import normalise
 from rig.trial import Trial, by_clip
 
 ASKINGS = 5
+_SIGMAS = 2.6  # what two askings may differ by, 99 times in 100
 _STEP = 0.001  # to which a tolerance is rounded up
 
 
@@ -60,7 +60,7 @@ def _needed(
         ]
         if isinstance(gate, RelativeGate):
             wers = [_wer([t for t in each if gate.selects(suite.fixtures[t.fixture])]) for each in askings]
-            rises.append(CHANCE_SIGMAS * math.sqrt(2) * stdev(wers))
+            rises.append(_SIGMAS * math.sqrt(2) * stdev(wers))
         if rises and isinstance(gate, RelativeGate | AsrIfrGate):
             needs = round(math.ceil(round(max(0, *rises) / _STEP, 6)) * _STEP, 6)
             yield Needed(gate=gate.name, has=gate.tolerance, needs=needs)

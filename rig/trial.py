@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rig.records import Clip, Key, Observation
+from rig.schema import MAX_REPETITIONS
 from rig.scoring.attribution import Attribution, Task
 from rig.signal.measures import Measures
 
@@ -18,7 +19,7 @@ class _TrialHead:
 
     fixture: str
     condition: str
-    run: int  # its repetition, from 1
+    run: int  # its repetition: from 1, or from 1,001 if it was added to the plan
     outcome: Literal["pass", "fail", "invalid"]
 
 
@@ -54,6 +55,11 @@ class Trial(Observation, _TrialHead):
     @property
     def listeners(self) -> list["Trial"]:
         return [self, *filter(None, [self.reference])]
+
+    @property
+    def is_added(self) -> bool:
+        """Whether it was played because of how earlier ones came out. A rate leaves such trials out."""
+        return self.run > MAX_REPETITIONS
 
     @property
     def key(self) -> Key:

@@ -1,19 +1,20 @@
 """What results have to meet, and what a person has to agree to, before they enter a baseline."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from firmware_bridge.shell import quote
+from rig.baseline.excusing import Excuses, excused, named_calls, times_missed
 from rig.baseline.file import Baseline, baseline_path, write_baseline
 from rig.baseline.results import summary_of
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
 from rig.gates.device import device_failures
-from rig.gates.gate import Evidence
-from rig.gates.hard import how_worse, is_hard
+from rig.gates.gate import Evidence, Traits
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
@@ -21,8 +22,11 @@ from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import calls
 from rig.judging.assessment import assess
 from rig.judging.repeats import Repeats
+from rig.options import Options
 from rig.recorded_run import Run
+from rig.records import Clip
 from rig.reports.screen import say, say_list
+from rig.runs.plan import chosen_clips
 from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
 from rig.suite.editing import suite_lock
@@ -51,9 +55,10 @@ class Approval:
     reason: str
     defects: frozenset[str] = frozenset()
     hard: bool = False
+    calls: frozenset[str] = frozenset()
 
     @classmethod
-    def given(cls, reason: str, defects: Sequence[str], *, hard: bool) -> "Approval":
+    def given(cls, reason: str, defects: Sequence[str], calls: Sequence[str], *, hard: bool) -> "Approval":
         if os.environ.get("CI"):
             raise RigError(
                 "CI is set, and a baseline is accepted by a person. Run this on a workstation or the bench."
@@ -63,7 +68,13 @@ class Approval:
         typed = {name.strip().lower().replace("-", "_") for each in defects for name in each.split(",")}
         for name in sorted(typed - set(NAMES)):
             raise RigError(f'--accept-defect "{name}" is not a defect. {did_you_mean(name, NAMES)}')
-        return cls(reason.strip(), frozenset(typed), hard)
+        return cls(reason.strip(), frozenset(typed), hard, frozenset(name.strip() for name in calls))
+
+    def in_suite(self, suite: GatedSuite, options: Options) -> "Approval":
+        return replace(self, calls=named_calls(self.calls, suite, options))
+
+    def excuses(self, suite: GatedSuite, listeners: Sequence[Evidence], options: Options) -> list[Excuses]:
+        return [Excuses(suite, each, options, self.hard, self.calls) for each in listeners]
 
 
 def store(suite: GatedSuite, baseline: Baseline, as_read: AsRead, remedy: str) -> Path:
@@ -109,39 +120,21 @@ def require_whole(run: Run, trials: Sequence[Trial], folder: Path, *, resumes: b
     raise refusal([f"{why.rstrip('.')}.", f"{then}."])
 
 
-def hard_clips(listeners: Sequence[Evidence], approval: Approval) -> list[set[str]]:
-    """For each listener. An accepted one stays so, unless it has become worse. No waived clip is one."""
-
-    def as_before(own: Sequence[Trial], evidence: Evidence) -> bool:
-        then, quorum = evidence.hard.get(own[0].clip), evidence.suite.config.quorum
-        among, same_listener = len(evidence.hard), not evidence.other_listener
-        return bool(then and not how_worse(own, then, quorum, among=among, same_listener=same_listener))
-
-    return [
-        {
-            clip
-            for clip, own in by_clip(evidence.unwaived).items()
-            if is_hard(own, evidence.suite.fixtures[own[0].fixture])
-            and (approval.hard or as_before(own, evidence))
-        }
-        for evidence in listeners
-    ]
-
-
 def make_baseline(
     suite: GatedSuite, run: Run, trials: Sequence[Trial], approval: Approval, old: Baseline | None = None
 ) -> Baseline:
-    """`old` is the one that it replaces, whose hard clips need no new approval."""
+    """`old` is the one that it replaces, whose hard clips and accepted calls need no new approval."""
     listeners = Evidence.each_listener(suite, run, trials, old)
-    summary = summary_of(suite, run, trials, hard_clips(listeners, approval))
+    summary = summary_of(suite, run, trials)
+    clips = excused(summary.clips, approval.excuses(suite, listeners, run.header.options))
     defects = replace(listeners[0], stored=None).defects(strictest_tolerances(suite.gates))
     return Baseline(
-        **dict(summary),
+        **dict(summary.replaced(clips=clips)),
         reason=approval.reason,
         accepted=date.today(),
         accepted_defects=tuple(sorted({each.fault for each in defects})),
         suite_fingerprint=suite.fingerprint,
-        runs_merged=min(clip.repetitions for clip in summary.clips.values()),
+        runs_merged=min(clip.repetitions - clip.added for clip in summary.clips.values()),
     )
 
 
@@ -153,42 +146,99 @@ def against_defects(found: Sequence[Finding], approval: Approval) -> Iterator[st
         yield f"Mend the system, or accept {'it' if len(new) == 1 else 'them'} by name: {flags}"
 
 
-def evidence_of(suite: GatedSuite, trials: Sequence[Trial], baseline: Baseline) -> list[Evidence]:
-    """Against a baseline that they have just made."""
-    listeners = range(len(baseline.listeners))
-    return [Evidence(suite, heard_by(number, trials), baseline.heard_by(number)) for number in listeners]
+def failed_gates(
+    suite: GatedSuite,
+    baseline: Baseline,
+    trials: Sequence[Trial],
+    options: Options,
+    only: Callable[[Traits], bool],
+) -> list[tuple[str, GateResult]]:
+    """Those that a baseline's own trials fail, as each tier would play them, each after where it failed.
+
+    Only what a person has accepted is held to its own record. The rest has to meet the gates outright.
+    """
+    failed: dict[str, tuple[str, GateResult]] = {}
+    for tier in ("full", "smoke"):
+        in_tier, own = options.replaced(tier=tier), list[Trial]()
+        with suppress(RigError):  # the tier has no clip
+            clips = {clip.name for clip in chosen_clips(suite, in_tier)}
+            own = [trial for trial in trials if trial.clip in clips]
+        listeners = [
+            Evidence(
+                suite,
+                heard_by(number, own),
+                heard,
+                still_known=heard.hard | heard.accepted_calls,
+                grows=False,
+            )
+            for number, heard in enumerate(map(baseline.heard_by, range(len(baseline.listeners))))
+        ]
+        for gate in apply_gates(suite, listeners, in_tier, only=only):
+            if gate.status == "fail":
+                failed.setdefault(gate.name, (f" in the {tier} tier" * traits_of(gate.kind).pooled, gate))
+    return list(failed.values())
 
 
 def against_own_gates(
-    suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline
+    suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline, worse: Mapping[str, str]
 ) -> Iterator[str]:
-    """It has to pass its gates on all repetitions together, and on each alone."""
     options, whole = run.header.options, assess(suite, run, baseline, trials)
     no_call = calls.problems(suite, options)  # every run will say so, until the suite has one
-    yield from (problem for problem in whole.problems if problem not in no_call)
-    failed = {gate.name: ("", gate) for gate in whole.gates if gate.status == "fail"}
-    for number in range(1, baseline.runs_merged + 1):
-        for tier in ("full", "smoke"):
-            own = [t for t in trials if t.run == number and suite.fixtures[t.fixture].in_tier(tier)]
-            for gate in apply_gates(suite, evidence_of(suite, own, baseline), options.replaced(tier=tier)):
-                if gate.status == "fail" and not traits_of(gate.kind).needs_all_repetitions:
-                    failed.setdefault(gate.name, (f" in run {number} of the {tier} tier", gate))
-    yield from against_failed_gates(list(failed.values()))
+    # Its suspects are settled below, with no more trials.
+    unsettled = [gate.summary for gate in whole.gates if gate.suspects]
+    yield from (
+        each for each in whole.problems if each not in no_call and not any(s in each for s in unsettled)
+    )
+    of_sound = [
+        ("", gate) for gate in whole.gates if gate.status == "fail" and not _on_trials(traits_of(gate.kind))
+    ]
+    failed = [*of_sound, *failed_gates(suite, baseline, trials, options, _on_trials)]
+    yield from against_failed_gates(suite, failed, by_clip(trials), worse)
 
 
-def against_failed_gates(failed: Sequence[tuple[str, GateResult]]) -> Iterator[str]:
-    """Takes each gate after where it failed. Ends with what a person can do about them."""
+def _on_trials(traits: Traits) -> bool:
+    return traits.reads not in ("signal", "device")
+
+
+def against_failed_gates(
+    suite: GatedSuite,
+    failed: Sequence[tuple[str, GateResult]],
+    clips: Mapping[str, Sequence[Trial]],
+    worse: Mapping[str, str],
+) -> Iterator[str]:
+    """Takes each gate after where it failed. Ends with what a person can do about them.
+
+    `worse` says how each clip that was accepted before has become worse.
+    """
     yield from (f'It fails its own gate "{gate.name}"{where}: {gate.summary}.' for where, gate in failed)
-    gates = [(traits_of(gate.kind), problem) for _, gate in failed for problem in gate.problems]
-    missed = sorted({problem.fixture for traits, problem in gates if traits.suggests_waiver})
-    hard = sorted({p.clip for traits, p in gates if traits.suggests_hard and p.fixture not in missed})
+    listeners = range(len(suite.config.recogniser.listeners))
+    found = [(traits_of(gate.kind), problem) for _, gate in failed for problem in gate.problems]
+    blamed = dict.fromkeys(problem.clip for traits, problem in found if traits.is_the_answer)
+    missed = {
+        c: times
+        for c in blamed
+        if (times := max(times_missed(heard_by(n, clips[c]), suite) for n in listeners))
+    }
+    hard = sorted({p.clip for traits, p in found if traits.suggests_hard and p.clip not in missed})
+    yield from (
+        f"{clip} was accepted, and has become worse: {worse[clip]}."
+        for clip in (*hard, *missed)
+        if clip in worse
+    )
     if hard:
         yield (
             f"Mend the system, or hold {count(len(hard), 'hard clip')} to no worse than this with "
             f"--accept-hard: {names(hard, 12)}"
         )
-    if missed:
+    if sometimes := sorted(clip for clip, trials in missed.items() if trials < len(clips[clip])):
+        rates = [f"{clip} in {missed[clip]} of {len(clips[clip])} trials" for clip in sometimes]
+        yield f"Calls that were sometimes missed: {', '.join(rates)}."
         yield (
-            "A missed call for help is never accepted in bulk. Mend the system, or waive it by name, which "
-            f"every verdict will then say: rig fixtures waive {' '.join(missed)} --why TEXT"
+            "A missed call is never accepted in bulk. Mend the system, or hold each to its own rate, "
+            f"which every verdict will then state: {' '.join(f'--accept-call {clip}' for clip in sometimes)}"
+        )
+    if never := sorted({Clip.named(clip).fixture for clip in missed if clip not in sometimes}):
+        yield (
+            "A call that is never heard cannot be accepted. Mend the system, or waive it by name, which "
+            f"every verdict will then say: rig fixtures waive {' '.join(never)} --why TEXT"
         )

@@ -1,6 +1,6 @@
 """What a person is told that they are accepting."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 
 from rig.baseline.comparison import Comparison
@@ -15,9 +15,6 @@ from rig.records import Clip
 from rig.reports.wording import HEARS
 from rig.text import count
 
-_VARYING_SHARE = 0.15  # of all clips. A transparent device stays under it, and one with an AGC does not
-_ENOUGH_FOR_VARYING = 15
-
 
 def listed(lists: Mapping[str, Sequence[str]]) -> Iterator[str]:
     return (f"{title}: {', '.join(items)}" for title, items in lists.items() if items)
@@ -31,28 +28,46 @@ def imperfect(suite: GatedSuite, clips: Mapping[str, ClipSummary]) -> dict[str, 
     waived = [clip for clip in clips if (f := suite.fixtures.get(Clip.named(clip).fixture)) and f.waiver]
     tallies = {name: f"{name} {_tally(clip)}" for name, clip in clips.items()}
     short = [name for name, clip in clips.items() if clip.passed < clip.repetitions]
-    hard = [name for name, clip in clips.items() if clip.hard]
-    failing = [tallies[name] for name in hard if name in short]
-    doubtful = [name for name in hard if name not in short]
+    hard = [tallies[name] for name, clip in clips.items() if clip.hard]
+    calls = {name: clip for name, clip in clips.items() if clip.call_missed}
+    steady = [
+        clip.repetitions
+        for name, clip in clips.items()
+        if name not in (*calls, *waived)
+        and (f := suite.fixtures.get(Clip.named(name).fixture))
+        and f.help_phrase
+    ]
     return {
-        f"Hard, and held to no worse than this ({len(failing)})": failing,
-        f"Hard too, since they pass with doubt ({len(doubtful)})": doubtful,
+        f"Hard, and held to no worse than this ({len(hard)})": hard,
+        "Calls that are held to their own rate": [
+            f"{name} missed in {clip.call_missed} of {clip.repetitions}" for name, clip in calls.items()
+        ],
+        f"Calls that were always heard, and so block at one miss ({len(steady)})": [
+            f"in {min(steady, default=0)} trials each or more"
+        ]
+        * bool(steady),
         "Waived failures": [tallies[name] for name in short if name in waived],
-        "Marginal, and likely to raise false alarms without --accept-hard": [
-            tallies[name] for name in short if name not in (*waived, *hard)
+        "Failed now and then, and met the quorum": [
+            tallies[name] for name in short if name not in waived and not clips[name].hard
         ],
         "Waived, yet passed every run": [name for name in waived if name not in short],
     }
 
 
+def never_missed(named: Collection[str], clips: Mapping[str, ClipSummary]) -> Iterator[str]:
+    for name in sorted(named):
+        if not any(each.call_missed for each in clips[name].listeners):
+            yield f"{name} was heard in all {clips[name].repetitions} trials, so one miss of it still blocks"
+
+
 def _wer(summary: Summary) -> str:
     speech = [clip for clip in summary.clips.values() if clip.words]
-    words = sum(clip.words * clip.repetitions for clip in speech)
-    return f"{sum(sum(clip.errors) for clip in speech) / words:.1%}" if words else "not measured"
+    errors = sum(fmean(clip.planned(clip.errors)) for clip in speech)
+    return f"{errors / sum(clip.words for clip in speech):.1%}" if speech else "not measured"
 
 
 def _hearing(summary: Summary) -> str:
-    means = [fmean(clip.hearing) for clip in summary.clips.values() if clip.hearing]
+    means = [fmean(clip.planned(clip.hearing)) for clip in summary.clips.values() if clip.hearing]
     return f"{fmean(means):.3f}" if means else "not measured"
 
 
@@ -79,12 +94,8 @@ def changes(
         yield f"Reference recogniser, {other.recogniser.model}: {figures}"
     if start := new.system.start:
         yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
-    varying = sum(len(set(clip.errors)) > 1 for clip in new.hard.values())
-    if varying > _VARYING_SHARE * len(new.clips) and new.runs_merged < _ENOUGH_FOR_VARYING:
-        yield (
-            f"{count(varying, 'hard clip')} came out differently from one repetition to the next. "
-            f"--runs {_ENOUGH_FOR_VARYING} learns their scatter better, and raises fewer false alarms"
-        )
+    if run.header.options.purpose == "run":
+        yield "It has a run's repetitions alone. One that `rig baseline update` plays has more, and sees more"
     yield from listed(
         {
             **imperfect(suite, new.clips),

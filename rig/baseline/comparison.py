@@ -5,7 +5,7 @@ The later side stays as trials, since a cause in the signal is named from how si
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -69,9 +69,10 @@ class Comparison:
     spare_steps: Sequence[Step] = ()  # its further playings, in which only what is broken counts
     channel_check: Mapping[str, float] | None = None  # as `Run` gives it
     stored: Summary | None = None  # even if it does not fit. The defects that it has were accepted
-    stale_hard: Mapping[str, ClipSummary] = field(default_factory=dict)  # those of its clips that still hold
+    still_known: Mapping[str, ClipSummary] | None = None  # what single clips are held to, if not `baseline`
     room: bool = False  # the audio went through the air
-    same_stimuli: bool = False  # the run has the baseline's seed
+    grows: bool = True  # suspects can be played further. Otherwise they are judged on what there is
+    is_part: bool = False  # of a run, so nothing is judged together
     other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
     followed_on: bool = False  # the device was not started afresh for these trials and steps
 
@@ -93,10 +94,8 @@ class Comparison:
                     own,
                     baseline=still if fits else None,
                     stored=stored,
-                    stale_hard=still.hard,
+                    still_known=still.clips,
                     room=own.room or before.system.room,
-                    # After a crash, a clip's repetitions on the two sides no longer line up.
-                    same_stimuli=before.seed == header.options.seed and not any(t.fault for t in trials),
                     other_listener=fit.other_listener(stored, header, listener),
                 )
             found.append(own)
@@ -107,9 +106,15 @@ class Comparison:
         assert self.baseline, "only a comparison that has a baseline is asked this"
         return self.baseline
 
-    @property
-    def hard(self) -> Mapping[str, ClipSummary]:
-        return self.baseline.hard if self.baseline else self.stale_hard
+    @cached_property
+    def known(self) -> Mapping[str, ClipSummary]:
+        """The clips that have earlier results. Some may, even in a baseline that no longer fits."""
+        if self.still_known is not None:
+            return self.still_known
+        return self.baseline.clips if self.baseline else {}
+
+    def is_hard(self, clip: str) -> bool:
+        return clip in self.known and self.known[clip].hard
 
     @property
     def paired(self) -> list[Trial]:
@@ -121,8 +126,8 @@ class Comparison:
 
     @cached_property
     def words(self) -> Sides:
-        likeness = self.same_stimuli, not self.other_listener
-        return Sides(self.suite.fixtures, self._before.clips, scores_by_clip(self.paired), *likeness)
+        suite, after = self.suite, scores_by_clip(self.paired, self.suite)
+        return Sides(suite.fixtures, self._before.clips, after, not self.other_listener, suite.budget)
 
     def in_trials(self, tolerances: Mapping[str, float]) -> SignalChanges:
         return compare(self._before.signals, _measures_by_clip(self.trials), tolerances, room=self.room)

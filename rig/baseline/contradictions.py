@@ -1,6 +1,6 @@
 """What the rig would never have written in a baseline. A gate that trusted it could pass anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from math import isfinite
 
 from rig.baseline.summary import ClipScores, Summary
@@ -47,14 +47,21 @@ def _in_counts(clip: ClipScores, runs_merged: int) -> Iterator[str]:
     repetitions = clip.repetitions
     if repetitions < max(runs_merged, 1):
         yield f"has errors for {repetitions} repetitions, and the baseline merges {runs_merged}"
-    lists = (clip.transcripts, clip.entities_lost, clip.hearing, clip.help_hearing, *clip.entity_hearing)
+    lists: tuple[Sized, ...] = (
+        clip.transcripts,
+        clip.entities_lost,
+        clip.hearing,
+        clip.help_hearing,
+        *clip.entity_hearing,
+    )
+    lists += (clip.task_lost, *clip.answers_s.values())
     if any(len(each) not in (0, repetitions) for each in lists):
         yield "has lists for different numbers of repetitions"
     counts = (clip.passed, clip.invented_text, clip.non_english, clip.help_missed, clip.false_help)
-    counts_of_tasks = (clip.control_passed or 0, clip.speech_attributable or 0)
-    if max(*counts, *counts_of_tasks) > repetitions:
+    others = (clip.control_passed or 0, clip.speech_attributable or 0, clip.call_missed, *clip.entity_missed)
+    if max(*counts, *others, clip.added + 1) > repetitions:
         yield f"counts more trials than its {repetitions}"
-    if min(clip.words, *counts, *counts_of_tasks, *clip.errors, *clip.entities_lost) < 0:
+    if min(clip.words, *counts, *others, clip.added, *clip.errors, *clip.entities_lost) < 0:
         yield "has a negative count"
 
 

@@ -18,8 +18,8 @@ from rig.yamlfile import MERGE_ADVICE
 
 # Most clips have no use for these, and a diff reads better without them.
 _LEFT_OUT_WHEN_EMPTY = (
-    "hard", "extension", "help_missed", "false_help", "hearing", "help_hearing", "entity_hearing",
-    "reference",
+    "hard", "call_missed", "added", "extension", "help_missed", "false_help", "hearing", "help_hearing",
+    "entity_hearing", "task_lost", "answers_s", "reference",
 )  # fmt: skip
 
 
@@ -88,7 +88,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         del content["reference"], content["canaries"]["reference"]
     for name, clip in content["clips"].items():
         unused = [key for key in _LEFT_OUT_WHEN_EMPTY if not clip[key]]
-        unused += [] if any(clip["entities_lost"]) else ["entities_lost"]
-        unused += [] if clip["hard"] else ["negation_changed"]
+        unused += [] if any(clip["entities_lost"]) else ["entities_lost", "entity_missed"]
+        unused += [] if clip["passed"] < len(clip["errors"]) else ["negation_changed"]
         content["clips"][name] = {key: value for key, value in clip.items() if key not in unused}
     write_atomically(path, (render(content, 0) + "\n").encode())

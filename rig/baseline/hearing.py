@@ -1,30 +1,31 @@
 """The words' half of a comparison: whether one system hears better or worse than another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
 from typing import Literal
 
+from rig.baseline import budget
+from rig.baseline.budget import Budget
+from rig.baseline.losses import SLIDE, Loss
 from rig.baseline.summary import ClipScores
+from rig.baseline.suspects import Suspect, to_settle
 from rig.records import Clip
+from rig.scoring.chance import Pair, Shift
 from rig.scoring.hearing import DIGITS
-from rig.scoring.paired import Pair, mean_change
 from rig.scoring.statistics import Estimate
 from rig.suite.fixtures import Fixture
 
 Result = Literal["better", "worse", "mixed", "same", "cannot_tell"]
+Score = Literal["hearing", "help_hearing", "wer", "tasks"]
 CALLS, ALL = "calls for help", "all"
 
-# A run asks several of these questions, and a false alarm in any is one too many. Slices share the 1%.
-CONFIDENCE = 0.99
 HEARING_TOLERANCE = 0.01  # about what 7 dB more white noise does to clean speech
 WER_TOLERANCE = 0.01
-# A phrase's score is the product of its words', so it moves several times as far as a mean does.
-CALLS_TOLERANCE, SLIDE = 0.03, 0.1
-# Where the other side fails now and then too, this much more often is a difference. Less may be chance.
-_CLEARLY_MORE_OFTEN, _SOME_TRIALS = 0.5, 4
+CALLS_TOLERANCE = 0.03  # a phrase's score is the product of its words', so it moves further than a mean
+# A suite has many slices and phrases. One is named for a person only if its chance is under this.
+WORTH_NAMING = 0.01
 
 
 @dataclass(frozen=True)
@@ -82,19 +83,29 @@ def combined(results: Collection[Result], otherwise: Result) -> Result:
     return "mixed" if better and worse else "worse" if worse else "better" if better else otherwise
 
 
-def _more_often(then: int, of_then: int, now: int, of_now: int, *, strict: bool) -> list[Result]:
-    """Takes a clip's failures and trials, before and after. `strict`: one where there were none counts."""
-    rise = now / of_now - then / of_then
-    clearly = abs(rise) == 1 or (abs(rise) >= _CLEARLY_MORE_OFTEN and min(of_then, of_now) >= _SOME_TRIALS)
-    if clearly or (strict and bool(then) != bool(now)):
-        return ["worse" if rise > 0 else "better"]
-    return []
+def group_suspect(
+    name: str, shift: Shift, tolerance: float, risk: float, *, detail: str, up: bool = True, bar: float = 1
+) -> Suspect | None:
+    """A group that has moved past its tolerance, `up` or down. It is undecided if its chance is under `bar`.
+
+    Its planned trials are its cap: no shard could know that a group needs more.
+    """
+    if (shift.value if up else -shift.value) <= tolerance:
+        return None
+    chance = shift.chance_of_rise if up else shift.chance_of_fall
+    trials = sum(len(pair.after) for pair in shift.pairs)
+    if chance <= risk:
+        return Suspect(name, "worse", detail, trials)
+    needed = to_settle(min(len(pair.before) for pair in shift.pairs), chance, risk)
+    return Suspect(name, "undecided", detail, trials, repetitions=needed) if chance <= bar else None
 
 
-def _result(change: Estimate, tolerance: float, up: Result, down: Result) -> Result:
-    if abs(change.value) > tolerance and (change.low > 0 or change.high < 0):
-        return up if change.value > 0 else down
-    return "same" if max(-change.low, change.high) <= tolerance else "cannot_tell"
+def change_of(shift: Shift, tolerance: float, risk: float, up: Result) -> Change:
+    change = shift.interval(risk)
+    result: Result = "same" if max(-change.low, change.high) <= tolerance else "cannot_tell"
+    if abs(shift.value) > tolerance and min(shift.chance_of_rise, shift.chance_of_fall) <= risk:
+        result = up if shift.value > 0 else "better" if up == "worse" else "worse"
+    return Change(round(shift.before, 6), max(round(shift.before + shift.value, 6), 0) + 0.0, change, result)
 
 
 @dataclass(frozen=True)
@@ -104,29 +115,50 @@ class Sides:
     fixtures: Mapping[str, Fixture]
     before: Mapping[str, ClipScores]
     after: Mapping[str, ClipScores]
-    same_stimuli: bool  # both used one seed
     same_listener: bool  # or else their hearing scores mean different things
+    shares: Budget
     _known: dict[str, dict[str, Pair]] = field(default_factory=dict, init=False)
 
     @property
     def clips(self) -> list[str]:
         return [clip for clip in self.after if clip in self.before]
 
+    @cached_property
+    def calls(self) -> list[str]:
+        return [clip for clip in self.clips if self.fixture(clip).help_phrase]
+
     def fixture(self, clip: str) -> Fixture:
         return self.fixtures[Clip.named(clip).fixture]
 
-    def pairs(self, score: Literal["hearing", "help_hearing", "wer"]) -> dict[str, Pair]:
+    def pairs(self, score: Score) -> dict[str, Pair]:
+        """Of the planned repetitions."""
         if score not in self._known:
             self._known[score] = dict(self._pairs(score))
         return self._known[score]
 
-    def _pairs(self, score: str) -> Iterator[tuple[str, Pair]]:
-        for clip in self.clips:
-            then, now = self.before[clip], self.after[clip]
-            before, after = getattr(then, score), getattr(now, score)
-            if before and after and (self.same_listener or score == "wer"):
-                weight = now.words if score == "wer" else 1
-                yield clip, Pair(before, after, self.fixture(clip).speaker, weight, self.same_stimuli)
+    def _pairs(self, score: Score) -> Iterator[tuple[str, Pair]]:
+        for clip in self.clips if self.same_listener or "hearing" not in score else ():
+            before, after = (
+                each.planned(getattr(each, score)) for each in (self.before[clip], self.after[clip])
+            )
+            if before and after:
+                yield clip, Pair(before, after, self.after[clip].words if score == "wer" else 1)
+
+    def shift(self, score: Score, clips: Collection[str] | None = None) -> Shift | None:
+        """In all clips, or in these."""
+        pairs = self.pairs(score)
+        own = [pairs[clip] for clip in (pairs if clips is None else clips) if clip in pairs]
+        return Shift(own) if own else None
+
+    def counted(self, what: str, clips: Collection[str]) -> Shift:
+        """Of a failure that `ClipScores` counts, in all repetitions."""
+        then, now = (
+            [(getattr(side[clip], what), side[clip].repetitions) for clip in clips]
+            for side in (self.before, self.after)
+        )
+        return Shift(
+            [Loss.counted(what, before, after).pair for before, after in zip(then, now, strict=True)]
+        )
 
     @cached_property
     def parts(self) -> dict[str, list[str]]:
@@ -140,111 +172,90 @@ class Sides:
         return dict(parts) if len(parts) > 1 else {}
 
     @property
-    def _confidence_of_a_part(self) -> float:
-        return 1 - (1 - CONFIDENCE) / max(len(self.parts), 1)
+    def hearing_risks(self) -> tuple[float, float]:
+        """For all clips, and for the calls and each of `parts`."""
+        return self.shares.for_groups(budget.SCORES, len(self.parts) + bool(self.calls))
 
-    def wer_in(self, part: Sequence[str]) -> Change | None:
-        """Of one of `parts`."""
-        return self._change(self.pairs("wer"), part, WER_TOLERANCE, self._confidence_of_a_part, "worse")
+    @property
+    def wer_risks(self) -> tuple[float, float]:
+        return self.shares.for_groups(budget.SCORES, len(self.parts))
 
     def compare(self, tolerance: float = HEARING_TOLERANCE) -> Hearing:
-        calls = [clip for clip in self.clips if self.fixture(clip).help_phrase]
         whole = self._whole(tolerance)
         groups = [
-            *([self._calls(calls)] if calls else []),
+            *([self._calls()] if self.calls else []),
             whole,
-            *(self._part(n, own, tolerance, self._confidence_of_a_part) for n, own in self.parts.items()),
+            *(self._part(name, own, tolerance) for name, own in self.parts.items()),
         ]
         result = combined([group.result for group in groups], whole.result)
         leans_worse = whole.hearing is not None and whole.hearing.change.value < -tolerance
-        result = "cannot_tell" if result == "better" and leans_worse else result
-        slides = sorted(
-            self._slides(), key=lambda slide: (slide.what == "entity", slide.after - slide.before)
-        )
-        return Hearing(result, tuple(groups), tuple(slides))
+        more_failures = any(self._has_risen(each) for each in ("help_missed", "false_help"))
+        if (result == "better" and leans_worse) or (result in ("better", "same") and more_failures):
+            result = "cannot_tell"
+        return Hearing(result, tuple(groups), tuple(self.slides()))
 
-    def _change(
-        self,
-        pairs: Mapping[str, Pair],
-        clips: Collection[str],
-        tolerance: float,
-        confidence: float,
-        up: Result,
-    ) -> Change | None:
-        chosen = set(clips)
-        if not (own := [pair for clip, pair in pairs.items() if clip in chosen]):
-            return None
-        change = mean_change(own, confidence, [pair for clip, pair in pairs.items() if clip not in chosen])
-        before = fmean([pair.means[0] for pair in own], [pair.weight for pair in own])
-        result = _result(change, tolerance, up, "better" if up == "worse" else "worse")
-        return Change(round(before, 6), max(round(before + change.value, 6), 0) + 0.0, change, result)
-
-    def _failures(
-        self, clips: Sequence[str], count: Callable[[ClipScores], int | None], *, strict: bool
-    ) -> tuple[tuple[int, int], list[Result]]:
-        """A waived clip is known to fail now and then, so it is never held strictly."""
-        before, after, results = 0, 0, []
-        for clip in clips:
-            then, now = self.before[clip], self.after[clip]
-            counts = count(then) or 0, then.repetitions, count(now) or 0, now.repetitions
-            results += _more_often(*counts, strict=strict and not self.fixture(clip).waiver)
-            before, after = before + counts[0], after + counts[2]
-        return (before, after), results
+    def _has_risen(self, what: str) -> bool:
+        return bool(self.clips) and self.counted(what, self.clips).value > 0
 
     def _group(
         self,
         name: str,
         clips: Sequence[str],
-        hearing: Change | None,
-        wer: Change | None,
-        failures: tuple[tuple[int, int], list[Result]] | None,
+        changes: tuple[Change | None, Change | None],
+        failures: tuple[str, Sequence[str], float],
     ) -> Group:
-        changes = [each.result for each in (hearing, wer) if each]  # the first sees most, so it says "same"
-        counts, results = failures or (None, [])
-        result = combined([*changes, *results], changes[0] if changes else "same" if clips else "cannot_tell")
+        """`changes` are in the hearing score and in WER. `failures`: which, in which clips, at what risk."""
+        results = [each.result for each in changes if each]  # the first sees most, so it says "same"
+        otherwise: Result = results[0] if results else "same" if clips else "cannot_tell"
+        (what, among, risk), counts = failures, None
+        if among:
+            change = change_of(self.counted(what, among), 0, risk, "worse")
+            then, now = (sum(getattr(side[c], what) for c in among) for side in (self.before, self.after))
+            results, counts = [*results, change.result], (then, now)
+            otherwise = "cannot_tell" if change.change.value else otherwise
         speakers = {self.fixture(clip).speaker for clip in clips if self.fixture(clip).is_speech}
-        return Group(name, result, len(clips), len(speakers), hearing, wer, counts)
+        return Group(name, combined(results, otherwise), len(clips), len(speakers), *changes, counts)
 
-    def _calls(self, clips: Sequence[str]) -> Group:
-        hearing = self._change(self.pairs("help_hearing"), clips, CALLS_TOLERANCE, CONFIDENCE, "better")
-        missed = self._failures(clips, lambda scores: scores.help_missed, strict=True)
-        return self._group(CALLS, clips, hearing, None, missed)
+    def _calls(self) -> Group:
+        shift = self.shift("help_hearing")
+        hearing = change_of(shift, CALLS_TOLERANCE, self.hearing_risks[1], "better") if shift else None
+        risk = self.shares.for_gate(budget.CALLS)
+        return self._group(CALLS, self.calls, (hearing, None), ("help_missed", self.calls, risk))
 
     def _words(
-        self, clips: Sequence[str], tolerance: float, confidence: float
+        self, clips: Sequence[str], tolerance: float, *, is_part: bool
     ) -> tuple[Change | None, Change | None]:
+        hearing, wer = self.shift("hearing", clips), self.shift("wer", clips)
         return (
-            self._change(self.pairs("hearing"), clips, tolerance, confidence, "better"),
-            self._change(self.pairs("wer"), clips, WER_TOLERANCE, confidence, "worse"),
+            change_of(hearing, tolerance, self.hearing_risks[is_part], "better") if hearing else None,
+            change_of(wer, WER_TOLERANCE, self.wer_risks[is_part], "worse") if wer else None,
         )
 
     def _whole(self, tolerance: float) -> Group:
-        false_calls = self._failures(self.clips, lambda scores: scores.false_help, strict=True)
-        return self._group(ALL, self.clips, *self._words(self.clips, tolerance, CONFIDENCE), false_calls)
+        false_calls = "false_help", self.clips, self.shares.for_gate(budget.AT_ONCE) / 2
+        return self._group(ALL, self.clips, self._words(self.clips, tolerance, is_part=False), false_calls)
 
-    def _part(self, name: str, clips: Sequence[str], tolerance: float, confidence: float) -> Group:
-        invented = None
-        if silent := [clip for clip in clips if not self.after[clip].words]:
-            invented = self._failures(silent, lambda scores: scores.invented_text, strict=False)
-        name = f"slice {name}" if name in (CALLS, ALL) else name
-        return self._group(name, clips, *self._words(clips, tolerance, confidence), invented)
+    def _part(self, name: str, clips: Sequence[str], tolerance: float) -> Group:
+        silent = [clip for clip in clips if not self.after[clip].words]
+        name, words = (
+            f"slice {name}" if name in (CALLS, ALL) else name,
+            self._words(clips, tolerance, is_part=True),
+        )
+        return self._group(name, clips, words, ("invented_text", silent, self.wer_risks[1]))
 
-    def _slides(self) -> Iterator[Slide]:
+    def slides(self) -> list[Slide]:
+        """The worst first, and calls before entities."""
+        found = []
         for clip in self.clips if self.same_listener else ():
             fixture, then, now = self.fixture(clip), self.before[clip], self.after[clip]
-            sides = zip(fixture.required, then.required_hearing, now.required_hearing, strict=False)
-            for required, before, after in sides:
-                if slid(before, after, SLIDE):
-                    yield Slide(clip, required.what, required.words, *_means(before, after))
-
-
-def _means(before: Sequence[float], after: Sequence[float]) -> tuple[float, float]:
-    return round(fmean(before), DIGITS), round(fmean(after), DIGITS)
-
-
-def slid(before: Sequence[float], after: Sequence[float], by: float, confidence: float = CONFIDENCE) -> int:
-    """1 if a clip's score has risen by more than `by` and than chance, -1 if it has fallen so, or 0."""
-    if not (before and after) or abs((pair := Pair(before, after)).change) <= by:
-        return 0
-    change = mean_change([pair], confidence)
-    return (change.low > 0) - (change.high < 0)
+            for required, *sides in zip(
+                fixture.required, then.required_hearing, now.required_hearing, strict=False
+            ):
+                shift = Shift([pair := Pair(sides[0], sides[1])])
+                if (
+                    abs(pair.change) > SLIDE
+                    and min(shift.chance_of_rise, shift.chance_of_fall) <= WORTH_NAMING
+                ):
+                    before, after = (round(mean, DIGITS) for mean in pair.means)
+                    found.append(Slide(clip, required.what, required.words, before, after))
+        return sorted(found, key=lambda slide: (slide.what == "entity", slide.after - slide.before))

@@ -1,6 +1,6 @@
 """Playing for a baseline. It can take hours, so it goes on from an interrupted run of the same thing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from rig.errors import RigError
 from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
+from rig.judging.deepening import Depths, deepening
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Header, Setup
@@ -21,8 +22,13 @@ from rig.store.journal import read_journal
 _RESUMABLE_FOR = timedelta(days=1)  # after that, the room or the board may no longer be as they were
 
 
+def usual_repetitions(suite: GatedSuite) -> int:
+    """Five passes in a row are no proof: one clip in 3,000 that fails four times in five has them too."""
+    return max(MIN_REPETITIONS, 2 * suite.config.quorum.runs)
+
+
 def for_a_baseline(job: Job, suite: GatedSuite) -> Job:
-    repetitions = job.options.runs or max(MIN_REPETITIONS, suite.config.quorum.runs)
+    repetitions = job.options.runs or usual_repetitions(suite)
     for_calls = max(repetitions, suite.config.quorum.help_runs)
     return job.with_options(tier="full", runs=repetitions, help_runs=for_calls, purpose="baseline")
 
@@ -31,14 +37,14 @@ def _label(header: Header | Job) -> str:
     return f"{header.options.purpose}-{header.options.path}"
 
 
-def _interrupted(job: Job) -> tuple[Path, Run] | None:
+def _interrupted(job: Job, is_done: Callable[[Run], bool]) -> tuple[Path, Run] | None:
     """The last run of this command over this path, if it is recent and could still be accepted."""
     for folder in [job.out] if job.out else folders.stored_runs(job.root):
         with suppress(RigError):
             if _label((run := read_journal(folder)).header) == _label(job):
                 fresh = datetime.now(UTC) - run.header.started < _RESUMABLE_FOR
                 worth_it = fresh and not (
-                    run.is_whole or device_failures(run) or folder.parent.name == "previous"
+                    device_failures(run) or folder.parent.name == "previous" or is_done(run)
                 )
                 return (folder, run) if worth_it else None
     return None
@@ -48,11 +54,14 @@ def record(
     job: Job,
     suite: GatedSuite,
     plan: Plan,
+    calls: Collection[str],
     like: Setup | None = None,
     on_start: Callable[[Header], object] = lambda _: None,
 ) -> tuple[Run, Path]:
+    """`calls` are those that a person has asked to accept."""
     job = built(job, suite)
-    if found := _interrupted(job):
+    plan = deepening(plan, Depths(suite, job.options, calls))
+    if found := _interrupted(job, plan.is_done):
         folder, earlier = found[0], guarded_run(found[1], suite)
         job.progress.say(f"Going on from {folder}, which was interrupted.")
         try:

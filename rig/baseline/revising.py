@@ -19,6 +19,7 @@ from rig.judging.trials import with_analysis
 from rig.records import Analysis, Clip, Key, capture_name
 from rig.runs.job import Job
 from rig.runs.transcriber import Transcriber
+from rig.schema import MAX_REPETITIONS
 from rig.store import folders
 from rig.suite.fixtures import Fixture
 from rig.trial import Trial
@@ -66,10 +67,15 @@ class _Rehearer:
 
 
 def _scored(
-    clip: Clip, transcripts: Sequence[Transcript], suite: GatedSuite, downstream: Downstream | None
+    clip: Clip,
+    planned: int,
+    transcripts: Sequence[Transcript],
+    suite: GatedSuite,
+    downstream: Downstream | None,
 ) -> list[Trial]:
     fixture, trials = suite.fixtures[clip.fixture], []
-    for number, transcript in enumerate(transcripts, 1):
+    for place, transcript in enumerate(transcripts, 1):
+        number = place if place <= planned else MAX_REPETITIONS + place - planned
         analysis = Analysis.of(Key(*clip, number), transcript, fixture.answer_hash, {})
         if downstream and fixture.has_task:
             control, audio = (
@@ -111,9 +117,9 @@ def revise(
                 if enough
                 else rehearer.hear(then, fixture)
             )
-            if own := _scored(clip, heard, suite, downstream):
+            if own := _scored(clip, then.repetitions - then.added, heard, suite, downstream):
                 trials += own
-                scores = dict(scores_to_keep(own, suite)) | {"hard": then.hard}
+                scores = dict(scores_to_keep(own, suite))
                 if enough:  # nothing was heard again, so the hearing scores stand
                     scores = {name: value for name, value in scores.items() if not name.endswith("hearing")}
                 entries[clip.name] = then.replaced(

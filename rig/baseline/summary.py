@@ -16,6 +16,8 @@ class ClipScores(Record):
     """One clip, as one listener heard it. The tuples have an item for each repetition."""
 
     hard: bool = False  # accepted although it does not always pass
+    call_missed: int = 0  # in how many its phrase, event or alert was, if the call was accepted all the same
+    added: int = 0  # how many of the last were played because of how the others came out
     words: int
     errors: tuple[int, ...]
     passed: int
@@ -24,13 +26,17 @@ class ClipScores(Record):
     help_missed: int = 0
     false_help: int = 0
     entities_lost: tuple[int, ...] = ()  # how many
-    negation_changed: int | None = None  # in how many. A file holds it only for a hard clip
+    entity_missed: tuple[int, ...] = ()  # by entity, in how many
+    negation_changed: int | None = None  # in how many. A file holds it only for a clip that can fail
     hearing: tuple[Probability, ...] = ()
     help_hearing: tuple[Probability, ...] = ()
     entity_hearing: tuple[tuple[Probability, ...], ...] = ()  # by entity, then by repetition
     transcripts: tuple[str, ...] = ()  # none for a restricted fixture
     control_passed: int | None = None
     speech_attributable: int | None = None
+    task_lost: tuple[int, ...] = ()  # 1 where that was so, if repetitions were added
+    # Of an accepted call: how long after it the device raised each event or alert, if it did.
+    answers_s: dict[str, tuple[FiniteFloat | None, ...]] = Field(default_factory=dict)
 
     @property
     def repetitions(self) -> int:
@@ -39,6 +45,16 @@ class ClipScores(Record):
     @property
     def wer(self) -> list[float]:
         return [errors / self.words for errors in self.errors if self.words]
+
+    @property
+    def tasks(self) -> Sequence[int]:
+        """1 for each repetition whose task failed only as speech."""
+        lost = self.speech_attributable or 0
+        return self.task_lost or [1] * lost + [0] * (self.repetitions - lost)
+
+    def planned(self, values: Sequence[float]) -> Sequence[float]:
+        """Without the added repetitions, which would bias a mean."""
+        return values[: self.repetitions - self.added]
 
     @property
     def required_hearing(self) -> list[tuple[float, ...]]:
@@ -90,6 +106,10 @@ class Summary(VersionedCounts, Setup):
     @property
     def hard(self) -> dict[str, ClipSummary]:
         return {name: clip for name, clip in self.clips.items() if clip.hard}
+
+    @property
+    def accepted_calls(self) -> dict[str, ClipSummary]:
+        return {name: clip for name, clip in self.clips.items() if clip.call_missed}
 
     @property
     def signals(self) -> dict[str, Measures]:

@@ -19,7 +19,7 @@ def update(
         "Accept this stored run of the full tier, and play nothing.", "RUN_DIR", "--from"
     ),
 ) -> None:
-    """Play the full tier at least 5 times, and accept it if it meets its own gates.
+    """Play the full tier as often as each clip needs, and accept it if it meets its own gates.
 
     If it is interrupted, the same command goes on from there.
 

@@ -66,6 +66,12 @@ PLANNING = (PATH, RUNS, SEED)
 ACCEPTING = (
     _flag("reason", str, "Why these results are accepted.", "TEXT", default=...),
     _switch("accept_hard", "Accept clips that do not always pass, and hold each to no worse than this."),
+    _flag(
+        "accept_call",
+        list[str],
+        "Accept one call that is sometimes missed, at that rate. May be repeated.",
+        "CLIP",
+    ),
     _flag("accept_defect", list[str], "Accept a new defect, such as lost. May be repeated.", "NAME"),
 )
 
@@ -144,8 +150,8 @@ class Given:
     def approval(self) -> "Approval":
         from rig.baseline.acceptance import Approval
 
-        reason, hard, defects = self.pick(ACCEPTING).values()
-        return Approval.given(reason, defects or (), hard=hard)
+        reason, hard, calls, defects = self.pick(ACCEPTING).values()
+        return Approval.given(reason, defects or (), calls or (), hard=hard)
 
     def job(self, *, with_options: bool = True, **more: object) -> "Job":
         """Only the options that were typed are set, so that `--resume` can tell them from defaults."""

@@ -81,7 +81,7 @@ def soak(
     """Play hours of background with occasional calls for help. The device is not reset.
 
     Exits 1 on any missed call, false alarm, crash or damage to the signal, and if an alert, event,
-    frame_time or heap gate fails.
+    frame_time or heap gate fails. An accepted call is held to its own rate.
 
     \b
     Example:

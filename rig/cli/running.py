@@ -54,7 +54,10 @@ def run(
     resume: bool = switch("Go on with the run in --out, else the last unfinished.", "--resume"),
     fail_fast: bool = switch("Stop as soon as a failure is certain.", "--fail-fast"),
     shard: str | None = option("Run part I of N. `rig judge` joins the parts.", "I/N"),
-    bisect: bool = switch("Exit 125 in place of 2, for `git bisect run`.", "--bisect"),
+    bisect: bool = switch(
+        "For `git bisect run`: exit 125 in place of 2, and ask of a call only whether it is heard.",
+        "--bisect",
+    ),
 ) -> None:
     """Play the suite through a build, and give a verdict.
 
@@ -68,7 +71,9 @@ def run(
     from rig.workflows.run import execute, refuse
 
     try:
-        job = given.job(tier=tier, only=only, help_runs=help_runs, build=build, shard=_shard(shard))
+        job = given.job(
+            tier=tier, only=only, help_runs=help_runs, build=build, shard=_shard(shard), bisect=bisect or None
+        )
     except RigError as error:
         done = refuse(given.job(with_options=False), error)
         show_report(done.report, done.folder, show_restricted=False)

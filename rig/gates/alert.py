@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from rig.baseline import budget
 from rig.gates.decision import DecisionGate, Decisions
 from rig.gates.gate import Evidence, Outcome, Traits
 from rig.options import HARDWARE_PATHS
@@ -25,6 +26,9 @@ class AlertGate(DecisionGate):
         paths=HARDWARE_PATHS,
         about_calls=True,
         fails_early=True,
+        spends=budget.OTHER,
+        confirms=True,
+        is_the_answer=True,
     )
     kind: Literal["alert"]
 

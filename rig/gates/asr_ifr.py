@@ -2,59 +2,55 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
-from math import sqrt
+from statistics import fmean
 from typing import Literal
 
 from rig import schema
-from rig.gates.gate import CHANCE_SIGMAS, Evidence, Gate, Outcome, Traits
+from rig.baseline import budget
+from rig.baseline.hearing import ALL, group_suspect
+from rig.baseline.suspects import Suspect
+from rig.gates.gate import Evidence, Gate, Outcome, Traits
+from rig.gates.suspects import what_would_settle
+from rig.scoring.chance import Shift
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
-from rig.trial import Trial, by_clip
+from rig.trial import Trial
 
 
 @dataclass(frozen=True)
-class Shift:
-    """From the baseline, in exact fractions, so that a change of exactly the limit is not over it."""
+class TaskChange:
+    """From the baseline. Each clip counts once, however often it was played."""
 
-    asr_ifr: Fraction
-    control: Fraction
-    wer: Fraction
-    by_clip: dict[str, Fraction]  # extra speech-attributable trials
-    chance: float  # how far hard and waived clips, which fail only some of the time, could move ASR-IFR
+    asr_ifr: Shift
+    control: float
+    wer: float
+    risk: float
+
+    def suspect(self, tolerance: float) -> Suspect | None:
+        return group_suspect(
+            ALL, self.asr_ifr, tolerance, self.risk, detail=f"{100 * self.asr_ifr.value:+.1f}"
+        )
 
 
 def _lost(trial: Trial) -> str | None:
     return "the task failed on speech" if trial.attribution == "SPEECH_ATTRIBUTABLE" else None
 
 
-def _variance(then: int, of_then: int, now: int, of_now: int) -> float:
-    """Of a clip's extra failures, if nothing has changed: its failures are dealt among both sides' trials."""
-    share, trials = (then + now) / (of_then + of_now), of_then + of_now
-    return share * (1 - share) * of_now / of_then * trials**2 / (trials - 1)
-
-
-def shift(evidence: Evidence) -> Shift | None:
-    """The baseline's rates are weighted as this run's trials are."""
-    clips = by_clip(trial for trial in evidence.paired if trial.task)
-    extra, control, errors, words, variance = {}, Fraction(), Fraction(), 0, 0.0
-    for clip, trials in clips.items():
-        before = evidence.before(clip)
-        if before.control_passed is None or before.speech_attributable is None:
-            return None
-        scale = Fraction(len(trials), before.repetitions)
-        lost = sum(1 for trial in trials if _lost(trial))
-        extra[clip] = lost - scale * before.speech_attributable
-        if evidence.is_unsteady(clip):
-            variance += _variance(before.speech_attributable, before.repetitions, lost, len(trials))
-        control += sum(t.task.control_passed for t in trials if t.task) - scale * before.control_passed
-        if before.words:
-            errors += sum(trial.errors for trial in trials) - scale * sum(before.errors)
-            words += before.words * len(trials)
-    if not (total := sum(map(len, clips.values()))):
+def task_change(evidence: Evidence) -> TaskChange | None:
+    sides = evidence.words
+    clips = [clip for clip in sides.clips if sides.after[clip].control_passed is not None]
+    if not (shift := sides.shift("tasks", clips)) or any(
+        sides.before[c].control_passed is None for c in clips
+    ):
         return None
-    asr_ifr, chance = sum(extra.values(), Fraction()) / total, CHANCE_SIGMAS * sqrt(variance) / total
-    return Shift(asr_ifr, control / total, errors / max(words, 1), extra, chance)
+    then, now = (
+        fmean((side[clip].control_passed or 0) / side[clip].repetitions for clip in clips)
+        for side in (sides.before, sides.after)
+    )
+    wer = sides.shift("wer", clips)
+    return TaskChange(
+        shift, round(now - then, 9), wer.value if wer else 0, sides.shares.for_gate(budget.OTHER)
+    )
 
 
 class AsrIfrGate(Gate):
@@ -64,6 +60,7 @@ class AsrIfrGate(Gate):
         needs_baseline=True,
         pooled=True,
         is_rate=True,
+        spends=budget.OTHER,
     )
     kind: Literal["asr_ifr"]
     tolerance: schema.Fraction = 0.02
@@ -78,18 +75,20 @@ class AsrIfrGate(Gate):
     def judge(self, evidence: Evidence) -> Outcome:
         if not evidence.paired:
             return evidence.nothing_to_judge()
-        if (change := shift(evidence)) is None:
+        if (change := task_change(evidence)) is None:
             return Outcome("unmeasured", "the run or the baseline has no results from the downstream")
-        figures = {"change": float(change.asr_ifr), "control_change": float(change.control)}
+        figures = {"change": change.asr_ifr.value, "control_change": change.control}
         if change.control < 0:  # a task whose control fails can no longer count against speech
-            fell = f"control accuracy fell {float(-100 * change.control):.1f} points"
-            summary = f"{fell}, which would hide speech failures"
+            summary = (
+                f"control accuracy fell {-100 * change.control:.1f} points, which would hide speech failures"
+            )
             return Outcome("unmeasured", f"{summary}: look at the downstream or the test", figures=figures)
-        summary = f"ASR-IFR {float(100 * change.asr_ifr):+.1f} points, tolerance {100 * self.tolerance:.1f}"
-        if change.asr_ifr <= Fraction(str(self.tolerance)):
+        summary = f"ASR-IFR {100 * change.asr_ifr.value:+.1f} points, tolerance {100 * self.tolerance:.1f}"
+        if not (suspect := change.suspect(self.tolerance)):
             return Outcome("pass", summary, figures=figures)
-        worse = (trial for trial in evidence.paired if change.by_clip.get(trial.clip, 0) > 0)
-        if change.asr_ifr <= change.chance:
-            summary = f"can't tell: {summary}, and hard clips can move it {100 * change.chance:.1f} by chance"
-            return Outcome("warn", summary, evidence.problems(worse, _lost), figures)
-        return Outcome("fail", summary, evidence.problems(worse, _lost), figures)
+        pairs = evidence.words.pairs("tasks")
+        problems = evidence.problems((t for t in evidence.paired if pairs[t.clip].change > 0), _lost)
+        if suspect.result == "worse":
+            return Outcome("fail", summary, problems, figures, suspects=[suspect])
+        summary = f"can't tell: {summary}{what_would_settle([suspect])}"
+        return Outcome("warn", summary, problems, figures, suspects=[suspect])

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -11,11 +11,15 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from rig.baseline import budget
+from rig.baseline.losses import Loss
 from rig.gates.gate import Evidence, Figures, Gate, Outcome
+from rig.gates.suspects import of_accepted_calls, with_suspects
+from rig.records import Clip
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
-from rig.trial import Trial
+from rig.trial import Trial, by_clip
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,52 @@ class DecisionGate(Gate):
     def wrong(self, trial: Trial, suite: Suite) -> str | None:
         return next(filter(None, map(str, self.responses(trial, suite))), None)
 
+    def answers_s(self, trial: Trial, suite: Suite) -> dict[str, float | None]:
+        """How long each thing that was due took, if it came."""
+        due = (each for each in self.responses(trial, suite) if each.result != "false")
+        return {each.name: None if each.result == "missed" else each.after_s for each in due}
+
+    def _too_slow(self, answers_s: Iterable[float | None]) -> int:
+        return sum(after_s is None or after_s > self.deadline_s for after_s in answers_s)
+
+    def missed(self, trial: Trial, suite: Suite) -> bool | None:
+        return self._too_slow(answers_s.values()) > 0 if (answers_s := self.answers_s(trial, suite)) else None
+
+    def _accepted(self, clip: str, evidence: Evidence) -> dict[str, tuple[int, int]]:
+        """What an accepted call sometimes failed to raise in time: how often, and in how many trials."""
+        stored = evidence.known[clip].answers_s if evidence.is_accepted_call(clip) else {}
+        due = self.due(evidence.suite.fixtures[Clip.named(clip).fixture])
+        counts = {name: (self._too_slow(own), len(own)) for name, own in stored.items() if name in due}
+        # A shorter deadline may leave it nothing in time, and then it has no rate to be held to.
+        return {name: (times, trials) for name, (times, trials) in counts.items() if 0 < times < trials}
+
+    def _losses(self, evidence: Evidence, clip: str, trials: Sequence[Trial]) -> list[Loss]:
+        answers = [self.answers_s(trial, evidence.suite) for trial in trials]
+        return [
+            Loss.counted(
+                f"no {name} in time", then, (self._too_slow(a.get(name) for a in answers), len(trials))
+            )
+            for name, then in self._accepted(clip, evidence).items()
+        ]
+
     def judge(self, evidence: Evidence) -> Outcome:
+        accepted = {
+            clip: own
+            for clip, own in by_clip(evidence.unwaived).items()
+            if self._accepted(clip, evidence) and all(self.made(t, evidence.suite) for t in own if t.capture)
+        }
+        suspects = of_accepted_calls(accepted, partial(self._losses, evidence), evidence, budget.OTHER)
+        failure = "The device answers a call less often than when it was accepted"
+        return with_suspects(self._at_once(evidence), suspects, accepted, evidence, failure)
+
+    def blocking(self, trial: Trial, evidence: Evidence) -> list[Response]:
+        """What is wrong in it, but for an accepted call's own kind of miss."""
+        accepted, responses = self._accepted(trial.clip, evidence), self.responses(trial, evidence.suite)
+        return [
+            each for each in responses if str(each) and (each.result == "false" or each.name not in accepted)
+        ]
+
+    def _at_once(self, evidence: Evidence) -> Outcome:
         suite, trials = evidence.suite, evidence.unwaived
         if not trials:
             return evidence.nothing_to_judge()
@@ -108,17 +157,18 @@ class DecisionGate(Gate):
         problems = [
             problem
             for result in ("missed", "late", "false")
-            for problem in evidence.problems(watched, partial(self._first, result, suite))
+            for problem in evidence.problems(watched, partial(self._first, result, evidence))
         ]
         if problems:
+            wrong = [each for trial in watched for each in self.blocking(trial, evidence)]
             hint = "" if figures["in_time"] else self.hint(watched)
-            return Outcome("fail", summary + hint, problems, figures, failure=_worst(responses))
+            return Outcome("fail", summary + hint, problems, figures, failure=_worst(wrong))
         if len(watched) < len(trials):
             return Outcome("unmeasured", self.why_unwatched([t for t in trials if not self.made(t, suite)]))
         return Outcome("pass", summary, figures=figures)
 
-    def _first(self, result: str, suite: Suite, trial: Trial) -> str | None:
-        return next((str(each) for each in self.responses(trial, suite) if each.result == result), None)
+    def _first(self, result: str, evidence: Evidence, trial: Trial) -> str | None:
+        return next((str(each) for each in self.blocking(trial, evidence) if each.result == result), None)
 
     def _summary(self, responses: Sequence[Response], others: int) -> tuple[str, Figures]:
         counts = Counter(each.result for each in responses)

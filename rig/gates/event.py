@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from rig.baseline import budget
 from rig.capture import EventWatch
 from rig.gates.decision import DecisionGate, Decisions
 from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits
@@ -30,6 +31,9 @@ class EventGate(DecisionGate, OnPaths):
         paths=DEVICE_PATHS,
         about_calls=True,
         fails_early=True,
+        spends=budget.OTHER,
+        confirms=True,
+        is_the_answer=True,
     )
     kind: Literal["event"]
     label: Label

@@ -47,7 +47,6 @@ class FrameTimeGate(OnPaths):
         standing_why="Audio processing that cannot keep up with the microphone loses what is said.",
         # Unasked, it blocks only what no buffer would survive, and no busy computer would cause.
         where_it_can={"max_share": 0.99, "percentile": 50, "max_stall_ms": 250},
-        needs_all_repetitions=True,
     )
     kind: Literal["frame_time"]
     max_share: Annotated[Fraction, Field(gt=0)] = 0.8

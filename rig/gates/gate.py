@@ -11,8 +11,8 @@ from typing import ClassVar, Literal, Self
 from pydantic import model_validator
 
 from rig.baseline.comparison import Comparison
+from rig.baseline.suspects import Suspect
 from rig.options import PlanOptions
-from rig.records import Clip
 from rig.schema import PathName, Text
 from rig.scoring.align import align
 from rig.signal.findings import Finding
@@ -22,7 +22,6 @@ from rig.suite.suite import Suite
 from rig.trial import Trial, by_clip
 
 GateStatus = Literal["pass", "warn", "fail", "unmeasured", "skipped"]
-CHANCE_SIGMAS = 2.6  # what unsteady clips may move a rate by, 99 times in 100
 Figures = Mapping[str, float | int | str | list[str] | None]
 
 
@@ -44,9 +43,10 @@ class Traits:
     fails_early: bool = False  # some trials can fail it before the others are made
     pooled: bool = False  # it judges its clips together, so one shard or one fixture cannot decide it
     is_rate: bool = False  # its limit is on a rate over all of its clips, and says nothing of a few
-    needs_all_repetitions: bool = False  # one repetition alone cannot be held to it
-    suggests_waiver: bool = False  # a baseline that fails it is refused with the command that waives
-    suggests_hard: bool = False  # or with the flag that accepts hard clips
+    spends: int = 0  # its parts of the budget for false blocks, if it has a statistical check
+    confirms: bool = False  # it can ask for more trials of a clip
+    suggests_hard: bool = False  # a baseline that fails it is refused with the flag that accepts hard clips
+    is_the_answer: bool = False  # to "was the call heard?". A person may accept a call that fails it
     about_calls: bool = False  # a report shows its clips even when an earlier gate has
 
     @property
@@ -83,6 +83,7 @@ class Outcome:
     figures: Figures = field(default_factory=dict)
     findings: Sequence[Finding] = ()
     failure: str = ""  # in place of the sentence in its traits, where it can be more exact
+    suspects: Sequence[Suspect] = ()
 
 
 class Evidence(Comparison):
@@ -97,9 +98,8 @@ class Evidence(Comparison):
         """What gates with a limit of their own count."""
         return [trial for trial in self.unwaived if trial.transcript is not None]
 
-    def is_unsteady(self, clip: str) -> bool:
-        """Whether it is known to come out otherwise from one repetition to the next."""
-        return clip in self.hard or bool(self.suite.fixtures[Clip.named(clip).fixture].waiver)
+    def is_accepted_call(self, clip: str) -> bool:
+        return clip in self.known and bool(self.known[clip].call_missed)
 
     def phrase_in(self, trial: Trial) -> str | None:
         """The help phrase, if the trial is of a call for help."""
@@ -144,6 +144,10 @@ class Gate(Selection):
     def stays_failed(self, evidence: Evidence) -> bool:
         """Whether its failure holds whatever the missing trials bring. Asked only if it `fails_early`."""
         return True
+
+    def missed(self, trial: Trial, suite: Suite) -> bool | None:
+        """Whether the trial lost what this gate needs every time. None if it needs no such thing here."""
+        return None
 
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         """What its keys ask that the suite cannot meet. `where(*keys)` gives the file, line and gate."""

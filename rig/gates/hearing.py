@@ -1,12 +1,25 @@
 """The hearing score against the baseline's: overall, in each slice, and for each help phrase and entity."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from rig.baseline.hearing import ALL, CALLS, HEARING_TOLERANCE, Change, Sides
+from rig.baseline import budget
+from rig.baseline.hearing import (
+    ALL,
+    CALLS,
+    CALLS_TOLERANCE,
+    HEARING_TOLERANCE,
+    WORTH_NAMING,
+    Change,
+    Sides,
+    change_of,
+    group_suspect,
+)
+from rig.baseline.suspects import Suspect
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits
+from rig.gates.suspects import what_would_settle
 from rig.schema import Fraction
-from rig.scoring.paired import says_nothing
+from rig.scoring.chance import Shift, says_nothing
 from rig.suite.fixtures import Fixture
 from rig.text import count, names
 from rig.trial import by_clip
@@ -30,6 +43,7 @@ class HearingGate(Gate):
         pooled=True,
         is_rate=True,
         about_calls=True,
+        spends=budget.SCORES,
     )
     kind: Literal["hearing"]
     tolerance: Fraction = HEARING_TOLERANCE
@@ -55,25 +69,36 @@ class HearingGate(Gate):
             )
         return self._outcome(evidence, sides)
 
+    def _parts(self, sides: Sides) -> Iterator[Suspect | None]:
+        groups = [
+            (name, sides.shift("hearing", clips), self.tolerance) for name, clips in sides.parts.items()
+        ]
+        for name, shift, tolerance in (*groups, (CALLS, sides.shift("help_hearing"), CALLS_TOLERANCE)):
+            if shift:
+                risk, detail = sides.hearing_risks[1], f"{shift.value:+.3f}"
+                yield group_suspect(name, shift, tolerance, risk, detail=detail, up=False, bar=WORTH_NAMING)
+
     def _outcome(self, evidence: Evidence, sides: Sides) -> Outcome:
-        found = sides.compare(self.tolerance)
-        changes = {group.name: group.hearing for group in found.groups if group.hearing}
-        whole, calls = changes.pop(ALL), changes.pop(CALLS, None)
-        worse = [name for name, change in changes.items() if change.result == "worse"]
-        calls_worse = calls is not None and calls.result == "worse"
-        fails = whole.result == "worse" or bool(worse) or calls_worse
+        shift, risk = Shift(list(sides.pairs("hearing").values())), sides.hearing_risks[0]
+        whole, parts = (
+            change_of(shift, self.tolerance, risk, "better"),
+            list(filter(None, self._parts(sides))),
+        )
+        overall = group_suspect(ALL, shift, self.tolerance, risk, detail=f"{shift.value:+.3f}", up=False)
+        suspects, falling = (
+            [*filter(None, [overall]), *parts],
+            [s for s in sides.slides() if s.after < s.before],
+        )
+        fails = any(each.result == "worse" for each in suspects)
+        worse = {each.name: each.detail for each in parts if each.result == "worse"}
+        of_calls = worse.pop(CALLS, None)
         lead = "worse" if fails else _WORDS.get(whole.result, whole.result)
         summary = f"{lead}: hearing {_moved(whole)}, tolerance {self.tolerance:g}"
-        if worse:
-            summary += (
-                f"; worse in {names([f'{name} {changes[name].change.value:+.3f}' for name in worse], 3)}"
-            )
-        if calls and calls_worse:
-            summary += f"; the help phrases are sliding, {_moved(calls)}"
-        if found.falling:
-            summary += f"; sliding: {count(len(found.falling), 'phrase')}"
-        in_doubt = found.falling or whole.change.value < -self.tolerance
-        status: GateStatus = "fail" if fails else "warn" if in_doubt else "pass"
+        summary += f"; worse in {names([' '.join(each) for each in worse.items()], 3)}" if worse else ""
+        summary += f"; the help phrases are sliding, {of_calls}" if of_calls else ""
+        summary += f"; sliding: {count(len(falling), 'phrase')}" if falling else ""
+        summary += "" if fails else what_would_settle(suspects)
+        status: GateStatus = "fail" if fails else "warn" if falling or suspects else "pass"
         trials = by_clip(evidence.paired)
 
         def problem(clip: str, what: str, before: float, after: float) -> Problem:
@@ -81,13 +106,19 @@ class HearingGate(Gate):
             return evidence.problem(weakest, f"{what} from {before:.2f} to {after:.2f}")
 
         problems = [
-            problem(s.clip, f'the {s.what} "{s.words}" is sliding', s.before, s.after) for s in found.falling
+            problem(s.clip, f'the {s.what} "{s.words}" is sliding', s.before, s.after) for s in falling
         ]
         for clip, pair in sorted(sides.pairs("hearing").items(), key=lambda item: item[1].change):
             if fails and pair.change < -self.tolerance and all(each.clip != clip for each in problems):
                 problems.append(problem(clip, "hearing fell", *pair.means))
         change = {"change": whole.change.value, "low": whole.change.low, "high": whole.change.high}
-        return Outcome(status, summary, problems, {"result": lead, **change, "worse_slices": worse})
+        return Outcome(
+            status,
+            summary,
+            problems,
+            {"result": lead, **change, "worse_slices": list(worse)},
+            suspects=suspects,
+        )
 
 
 def overall_tolerance(gates: Iterable[Gate]) -> float:

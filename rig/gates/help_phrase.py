@@ -1,12 +1,19 @@
-"""The help phrase is heard every time that it is said."""
+"""The help phrase is heard every time that it is said, or for an accepted call, as often as it was."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Literal
 
+from rig.baseline import budget, losses
+from rig.baseline.hearing import CALLS_TOLERANCE
+from rig.baseline.results import scores_of
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
+from rig.gates.suspects import of_accepted_calls, with_suspects
 from rig.scoring.statistics import lower_bound
+from rig.suite.suite import Suite
 from rig.text import all_of, count, was
-from rig.trial import Trial
+from rig.trial import Trial, by_clip
+
+_WORSE = "A call for help is heard worse than when it was accepted"
 
 
 def _miss(trial: Trial, phrase: str | None) -> str | None:
@@ -14,10 +21,9 @@ def _miss(trial: Trial, phrase: str | None) -> str | None:
     return None if trial.help_heard else f'"{phrase}" {how}'
 
 
-def _missed(calls: Sequence[Trial]) -> str:
+def _missed(calls: Sequence[Trial], missed: set[str]) -> str:
     """It counts fixtures, since ten trials of one recording in three rooms are still one call."""
     total = len({trial.fixture for trial in calls})
-    missed = {trial.fixture for trial in calls if trial.outcome != "invalid" and not trial.help_heard}
     always = missed.isdisjoint(trial.fixture for trial in calls if trial.help_heard)
     if total == 1 or any(trial.outcome == "invalid" for trial in calls):  # no total is worth giving
         return (
@@ -35,15 +41,37 @@ class HelpPhraseGate(SafetyGate):
         during="both",
         failure="A call for help was missed",
         standing_why="A missed call for help is a resident not reached.",
-        suggests_waiver=True,
+        spends=budget.CALLS,
+        confirms=True,
+        is_the_answer=True,
         about_calls=True,
         stands_alone=True,
         fails_early=True,
     )
     kind: Literal["help_phrase"]
 
+    def missed(self, trial: Trial, suite: Suite) -> bool | None:
+        return not trial.help_heard if suite.fixtures[trial.fixture].help_phrase else None
+
     def judge(self, evidence: Evidence) -> Outcome:
-        if not (calls := [trial for trial in evidence.unwaived if evidence.phrase_in(trial)]):
+        def lost(clip: str, trials: Sequence[Trial]) -> list[losses.Loss]:
+            return list(
+                losses.of_call(evidence.known[clip], scores_of(trials), scored=not evidence.other_listener)
+            )
+
+        calls = [trial for trial in evidence.unwaived if evidence.phrase_in(trial)]
+        # One that was accepted for its event alone has always had its phrase heard.
+        accepted = {
+            clip: own
+            for clip, own in by_clip(calls).items()
+            if evidence.is_accepted_call(clip) and evidence.known[clip].help_missed
+        }
+        suspects = of_accepted_calls(accepted, lost, evidence, budget.CALLS, CALLS_TOLERANCE)
+        return with_suspects(self._at_once(calls, accepted, evidence), suspects, accepted, evidence, _WORSE)
+
+    def _at_once(self, calls: Sequence[Trial], accepted: Container[str], evidence: Evidence) -> Outcome:
+        """The misses of an accepted call count in the reliability, and do not block by themselves."""
+        if not calls:
             waived = any(map(evidence.phrase_in, evidence.trials))
             why = "every call for help in this run is waived" if waived else "this run has no call for help"
             return Outcome("skipped", why)
@@ -62,8 +90,12 @@ class HelpPhraseGate(SafetyGate):
         if not made:
             return Outcome("unmeasured", "no call for help was played and transcribed", figures=figures)
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
-        if missed := evidence.problems(made, lambda trial: _miss(trial, evidence.phrase_in(trial))):
-            return Outcome("fail", summary, missed, figures, failure=_missed(calls))
+        strict = [t for t in calls if t.clip not in accepted or t.fault or t.false_help]
+        held = (trial for trial in strict if trial.outcome != "invalid")
+        if missed := evidence.problems(held, lambda trial: _miss(trial, evidence.phrase_in(trial))):
+            return Outcome(
+                "fail", summary, missed, figures, failure=_missed(calls, {p.fixture for p in missed})
+            )
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; no result for {unmade} more", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"

@@ -38,6 +38,17 @@ class MustPassGate(Gate):
     def insists_on(self, fixture: Fixture) -> bool:
         return self.selects(fixture)
 
+    def _required(self, fixture_id: str) -> list[Required]:
+        return [
+            Required(p, "phrase")
+            for named in self.clips
+            if named.fixture == fixture_id
+            for p in named.phrases
+        ]
+
+    def missed(self, trial: Trial, suite: Suite) -> bool:
+        return any(_missed(each, suite, trial) for each in self._required(trial.fixture))
+
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         for position, named in enumerate(self.clips):
             start = f'{where("clips", position)} names "{named.fixture}"'
@@ -54,13 +65,7 @@ class MustPassGate(Gate):
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.transcribed)):
             return evidence.nothing_to_judge()
-        wanted = [
-            (own, Required(phrase, "phrase"))
-            for own in clips.values()
-            for named in self.clips
-            if named.fixture == own[0].fixture
-            for phrase in named.phrases
-        ]
+        wanted = [(own, phrase) for own in clips.values() for phrase in self._required(own[0].fixture)]
         phrases = count(len(wanted), "phrase")
         if missed := [
             p

@@ -1,16 +1,26 @@
 """Failures that WER cannot see, clip by clip. A fixed clip never pays for a new one."""
 
+from collections.abc import Sequence
 from typing import Literal
 
+from rig.baseline import budget
+from rig.baseline.losses import Loss
+from rig.baseline.suspects import CLIP_SCREEN, Suspect, in_looks
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits
+from rig.gates.suspects import with_suspects
 from rig.suite.fixtures import Fixture
 from rig.text import count
-from rig.trial import by_clip
+from rig.trial import Trial, by_clip
 
 
 class NoNewFailuresGate(Gate):
     TRAITS = Traits(
-        reads="phrases", failure="Words came back that nobody said", needs_baseline=True, fails_early=True
+        reads="phrases",
+        failure="Words came back that nobody said",
+        needs_baseline=True,
+        fails_early=True,
+        spends=budget.OTHER,
+        confirms=True,
     )
     kind: Literal["no_new_failures"]
     check: Literal["invented_text", "non_english"]
@@ -18,21 +28,39 @@ class NoNewFailuresGate(Gate):
     def selects(self, fixture: Fixture) -> bool:
         return (self.check == "non_english" or not fixture.is_speech) and super().selects(fixture)
 
+    @property
+    def _what(self) -> str:
+        return "invented text" if self.check == "invented_text" else "non-English output"
+
+    def _times(self, trials: Sequence[Trial]) -> int:
+        return sum(getattr(trial, self.check) for trial in trials)
+
+    def _suspect(self, trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
+        """One such trial makes a suspect of a clip that had none."""
+        before = evidence.before(trials[0].clip)
+        then = getattr(before, self.check), before.repetitions
+        return in_looks(
+            trials,
+            lambda own: [Loss.counted(self._what, then, (self._times(own), len(own)))],
+            evidence.suite.budget.for_clip(budget.OTHER),
+            CLIP_SCREEN,
+            lambda own: not then[0] and self._times(own) > 0,
+        )
+
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.paired)):
             return evidence.nothing_to_judge()
-        what = "invented text" if self.check == "invented_text" else "non-English output"
-        failing = {clip for clip, own in clips.items() if any(getattr(trial, self.check) for trial in own)}
+        failing = [clip for clip, own in clips.items() if self._times(own)]
         before = [clip for clip in clips if getattr(evidence.before(clip), self.check)]
         known, fixed = [c for c in before if c in failing], [c for c in before if c not in failing]
-        others = (trial for trial in evidence.paired if trial.clip not in before)
-        new = evidence.problems(others, lambda trial: what if getattr(trial, self.check) else None)
-        summary = f"{what}: {len(new) or 'none'} new in {count(len(clips), 'clip')}"
+        new, counted = [clip for clip in failing if clip not in before], by_clip(evidence.unwaived)
+        summary = f"{self._what}: {len(new) or 'none'} new in {count(len(clips), 'clip')}"
         summary += f", {len(known)} known" if known else ""
         summary += f"; fixed: {', '.join(fixed)}" if fixed else ""
-        figures = {"new": [problem.clip for problem in new], "fixed": fixed, "known": known}
-        # One trial is enough here, and a waived clip is known to slip in one now and then.
-        waived = all(evidence.suite.fixtures[problem.fixture].waiver for problem in new)
+        waived = (trial for clip in new if clip not in counted for trial in clips[clip])
+        problems = evidence.problems(waived, lambda trial: self._what if self._times([trial]) else None)
+        status: GateStatus = "warn" if problems else "pass"
+        outcome = Outcome(status, summary, problems, {"new": new, "fixed": fixed, "known": known})
+        suspects = [found for c in failing if c in counted and (found := self._suspect(counted[c], evidence))]
         failure = "Words came back in another language" if self.check == "non_english" else ""
-        status: GateStatus = "pass" if not new else "warn" if waived else "fail"
-        return Outcome(status, summary, new, figures, failure=failure)
+        return with_suspects(outcome, suspects, clips, evidence, failure)

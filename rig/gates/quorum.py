@@ -1,40 +1,73 @@
-"""Each clip passes in enough of its repetitions, or is a hard clip and has become no worse."""
+"""Each clip passes in enough of its repetitions. One that does not is a suspect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from rig.baseline import budget, losses
+from rig.baseline.results import scores_of
+from rig.baseline.summary import ClipScores
+from rig.baseline.suspects import CLIP_SCREEN, Suspect, against_quorum, at_one_look, in_looks
 from rig.gates.gate import Evidence, Gate, Outcome, Traits
-from rig.gates.hard import how_worse
+from rig.gates.suspects import with_suspects
 from rig.suite.config import Quorum
+from rig.suite.fixtures import Fixture
 from rig.text import count, was
 from rig.trial import Trial, by_clip
 
-Decision = Literal["pass", "fail", "unmeasured"]
+
+def _passes(trials: Sequence[Trial]) -> int:
+    return sum(trial.outcome == "pass" for trial in trials)
 
 
-def _by_count(trials: Sequence[Trial], quorum: Quorum) -> Decision:
-    needed, outcomes = quorum.needed_of(len(trials)), [trial.outcome for trial in trials]
-    if outcomes.count("pass") >= needed:
+def meets(trials: Sequence[Trial], quorum: Quorum) -> bool:
+    return _passes(trials) >= quorum.needed_of(len(trials))
+
+
+def _accepted(before: ClipScores | None, fixture: Fixture, quorum: Quorum) -> ClipScores | None:
+    """Failures that nobody accepted excuse nothing, as when a waiver is lifted or max_wer is lowered."""
+    if not before or before.hard:
+        return before
+    within = sum(errors <= fixture.max_wer * before.words + 1e-9 for errors in before.errors)
+    return before if min(before.passed, within) >= quorum.needed_of(before.repetitions) else None
+
+
+def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
+    """For one clip."""
+    suite, clip = evidence.suite, trials[0].clip
+    quorum, risk, fixture = (
+        suite.config.quorum,
+        suite.budget.for_clip(budget.CLIPS),
+        suite.fixtures[trials[0].fixture],
+    )
+    screened = [trial for trial in trials if not (evidence.grows and trial.is_added)]
+    missing = sum(trial.outcome == "invalid" for trial in screened)
+    if _passes(screened) + missing >= (needed := quorum.needed_of(len(screened))):
+        return None
+    before = _accepted(evidence.known.get(clip), fixture, quorum)
+    if any(trial.fault for trial in trials) or not (before or evidence.grows):
+        tally = f"{_passes(screened)} of {len(screened)} runs passed, {needed} needed"
+        return Suspect(clip, "worse", tally, len(screened))
+    if not before:
+        return against_quorum(trials, quorum, risk)
+
+    def lost(own: Sequence[Trial]) -> Iterator[losses.Loss]:
+        after = scores_of(own, fixture.entities)
+        return losses.of_words(before, after, fixture, scored=not evidence.other_listener)
+
+    if evidence.grows:
+        return in_looks(trials, lost, risk, CLIP_SCREEN, lambda own: not (before.hard or meets(own, quorum)))
+    return None if missing else at_one_look(clip, lost(trials), risk, CLIP_SCREEN / 2 / suite.budget.clips)
+
+
+def status_of(trials: Sequence[Trial], evidence: Evidence) -> Literal["pass", "fail", "unmeasured"]:
+    """For one clip. A waived one is never played further, so its count decides."""
+    is_whole = all(trial.outcome != "invalid" for trial in trials)
+    if meets(trials, evidence.suite.config.quorum) and not any(trial.is_added for trial in trials):
         return "pass"
-    return "fail" if outcomes.count("pass") + outcomes.count("invalid") < needed else "unmeasured"
-
-
-def decide(trials: Sequence[Trial], evidence: Evidence) -> tuple[Decision, str]:
-    """For one clip, with what is wrong if it fails."""
-    quorum, before = evidence.suite.config.quorum, evidence.hard.get(trials[0].clip)
-    if (decision := _by_count(trials, quorum)) != "fail":
-        return decision, ""
-    if before and not any(trial.fault for trial in trials):
-        heard = [trial for trial in trials if trial.transcript is not None]
-        if worse := how_worse(
-            heard, before, quorum, among=len(evidence.hard), same_listener=not evidence.other_listener
-        ):
-            return "fail", f"a hard clip has become worse: {worse}"
-        return "pass" if len(heard) == len(trials) else "unmeasured", ""
-    failed = next(trial for trial in trials if trial.outcome == "fail")
-    passes = sum(trial.outcome == "pass" for trial in trials)
-    tally = f"{passes} of {len(trials)} runs passed, {quorum.needed_of(len(trials))} needed"
-    return "fail", f"{tally}: {'; '.join(failed.reasons)}"
+    if evidence.suite.fixtures[trials[0].fixture].waiver and is_whole:
+        return "fail"
+    result = suspect.result if (suspect := suspect_of(trials, evidence)) else None
+    return "fail" if result == "worse" else "pass" if is_whole and result != "open" else "unmeasured"
 
 
 class QuorumGate(Gate):
@@ -42,7 +75,8 @@ class QuorumGate(Gate):
         reads="word_errors",
         failure="Clips were misheard too often",
         standing_why="Each fixture has to be heard correctly in most of its runs.",
-        needs_all_repetitions=True,
+        spends=budget.CLIPS,
+        confirms=True,
         suggests_hard=True,
         fails_early=True,
     )
@@ -51,27 +85,16 @@ class QuorumGate(Gate):
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.unwaived)):
             return evidence.nothing_to_judge()
-        decisions = {clip: decide(trials, evidence) for clip, trials in clips.items()}
-        problems = [
-            evidence.problem(next(trial for trial in clips[clip] if trial.outcome == "fail"), wrong)
-            for clip, (decision, wrong) in decisions.items()
-            if decision == "fail"
-        ]
-        if problems:
-            share = f"{len(problems)} of {count(len(clips), 'clip')}"
-            how = "lost or misheard" if any(trial.fault for trial in evidence.unwaived) else "misheard"
-            failure = f"{share} {was(len(problems))} {how} too often"
-            return Outcome("fail", f"{share} missed the quorum", problems, failure=failure)
-        if undecided := sum(decision == "unmeasured" for decision, _ in decisions.values()):
-            return Outcome("unmeasured", f"too few valid trials for {count(undecided, 'clip')}")
-        hard = len(clips.keys() & evidence.hard.keys())
-        held = f", and {count(hard, 'hard clip')} did no worse than in the baseline" if hard else ""
-        return Outcome("pass", f"{count(len(clips) - hard, 'clip')} met the quorum{held}")
-
-    def stays_failed(self, evidence: Evidence) -> bool:
-        """A hard clip is held to its means, so it needs all of its repetitions."""
-        return any(
-            decide(trials, evidence)[0] == "fail"
-            for clip, trials in by_clip(evidence.unwaived).items()
-            if clip not in evidence.hard or all(trial.outcome != "invalid" for trial in trials)
-        )
+        suspects = [found for trials in clips.values() if (found := suspect_of(trials, evidence))]
+        worse = sum(each.result == "worse" for each in suspects)
+        how = "lost or misheard" if any(trial.fault for trial in evidence.unwaived) else "misheard"
+        others = " or more" if any(each.result == "open" for each in suspects) else ""
+        failure = f"{worse}{others} of {count(len(clips), 'clip')} {was(worse)} {how} too often"
+        hard, quorum = sum(map(evidence.is_hard, clips)), evidence.suite.config.quorum
+        short = [own for own in clips.values() if not meets(own, quorum)]
+        met = len(clips) - hard - sum(not evidence.is_hard(own[0].clip) for own in short)
+        held = f", and {count(hard, 'hard clip')} {was(hard)} held to the baseline" if hard else ""
+        outcome = Outcome("pass", f"{count(met, 'clip')} met the quorum{held}")
+        if lacking := sum(any(trial.outcome == "invalid" for trial in own) for own in short):
+            outcome = Outcome("unmeasured", f"too few valid trials for {count(lacking, 'clip')}")
+        return with_suspects(outcome, suspects, clips, evidence, failure)

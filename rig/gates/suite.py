@@ -60,6 +60,11 @@ class GatedSuite(Suite):
         )
         return (*standing, *listed)
 
+    def _spenders(self) -> Iterator[int]:
+        for gate in self.gates:
+            listeners = len(self.config.recogniser.listeners) if gate.TRAITS.reads_words else 1
+            yield gate.TRAITS.spends * listeners
+
     def is_optional(self, gate: Gate) -> bool:
         """Whether a run that gives it nothing to check goes without it. One that is listed has to be met."""
         return gate.TRAITS.where_it_can is not None and gate not in self.config.gates

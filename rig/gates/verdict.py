@@ -1,10 +1,11 @@
 """Every gate over its own trials, and the three results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem
+from rig.baseline.suspects import Suspect
+from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.options import Options, PlanOptions
@@ -32,6 +33,7 @@ class GateResult:
     reproduce: str = ""
     of_reference: bool = False  # it was applied to the reference recogniser's words
     failure: str = ""  # what its failure means, in plain words. Empty unless it failed, at either severity
+    suspects: tuple[Suspect, ...] = ()
 
     @property
     def was_applied(self) -> bool:
@@ -59,7 +61,12 @@ def result_names(suite: GatedSuite, options: PlanOptions) -> list[str]:
 
 
 def apply_gates(
-    suite: GatedSuite, listeners: Sequence[Evidence], options: Options, *, early: bool = False
+    suite: GatedSuite,
+    listeners: Sequence[Evidence],
+    options: Options,
+    *,
+    early: bool = False,
+    only: Callable[[Traits], bool] = lambda _: True,
 ) -> list[GateResult]:
     """Each gate gets its own part of each listener's evidence. One that cannot apply says why.
 
@@ -69,9 +76,15 @@ def apply_gates(
         replace(result, name=name, of_reference=listener > 0)
         for listener, evidence in enumerate(listeners)
         for name, gate in _gates_of(listener, suite).items()
+        if only(gate.TRAITS)
         if (result := apply_gate(gate, evidence, options, early=early)).was_applied
         or not suite.is_optional(gate)
     ]
+
+
+def asks_only_if_heard(options: PlanOptions, evidence: Evidence) -> bool:
+    """A field recording may have other words misheard at every commit, and be in no baseline."""
+    return options.bisect and bool(options.only) and all(map(evidence.phrase_in, evidence.trials))
 
 
 def apply_gate(gate: Gate, evidence: Evidence, options: Options, *, early: bool = False) -> GateResult:
@@ -79,7 +92,11 @@ def apply_gate(gate: Gate, evidence: Evidence, options: Options, *, early: bool 
     own = [trial for trial in evidence.trials if trial.fixture in selected]
     if (why_not := gate.why_not_applied(options)) or not own:
         return _skipped(gate, why_not or "none of its fixtures is in this run")
-    evidence = replace(evidence, trials=own)
+    if asks_only_if_heard(options, evidence) and not (
+        gate.TRAITS.is_the_answer or gate.TRAITS.reads == "device"
+    ):
+        return _skipped(gate, "--bisect on a call asks only whether it is heard")
+    evidence = replace(evidence, trials=own, is_part=evidence.is_part or early or bool(options.shard))
     if not early:
         return _apply(gate, evidence, options)
     result = _apply(gate, evidence, options) if gate.TRAITS.fails_early else None
@@ -123,6 +140,7 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         tuple(outcome.findings),
         reproduce(next(iter(outcome.problems), None)),
         failure=(outcome.failure or gate.TRAITS.failure) if outcome.status == "fail" else "",
+        suspects=tuple(outcome.suspects),
     )
 
 

@@ -9,7 +9,7 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite
-from rig.gates.verdict import GateResult, Verdict, apply_gates, decide
+from rig.gates.verdict import GateResult, Verdict, apply_gates, asks_only_if_heard, decide
 from rig.judging import calls
 from rig.judging.repeats import Repeats, commonest
 from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, score_trials
@@ -56,6 +56,7 @@ def assess(
     stored = baseline if isinstance(baseline, Baseline) else None
     fitting = None if out_of_date or doubts else stored
     listeners = Evidence.each_listener(suite, run, trials, stored, fits=fitting is not None)
+    needed = needed and not asks_only_if_heard(run.header.options, listeners[0])
     gates = apply_gates(suite, listeners, run.header.options, early=run.is_cut_short)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     doubts += filter(None, [why_no_dsp(run.header.system, suite, stored)])
@@ -74,6 +75,14 @@ def assess(
             if gate.status == "unmeasured" and gate.severity == "block"
         ] or ["No fixture of this run is still in the suite. Start a new run."]
     return Assessment(verdict, trials, gates, tuple(problems), fitting, listeners)
+
+
+def evidence_of(
+    suite: GatedSuite, run: Run, baseline: Baseline | RigError | None, trials: Sequence[Trial]
+) -> list[Evidence]:
+    """As `assess` would give it to the gates."""
+    stored = baseline if isinstance(baseline, Baseline) else None
+    return Evidence.each_listener(suite, run, trials, stored, fits=not any(_misfits(suite, run, baseline)))
 
 
 def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[list[str], list[str]]:

@@ -37,7 +37,7 @@ def _hardware(header: Header) -> Iterator[str]:
 
 
 def _hard(found: Assessment) -> Iterator[str]:
-    if hard := {trial.clip for trial in found.evidence.unwaived} & found.evidence.hard.keys():
+    if hard := {trial.clip for trial in found.evidence.unwaived if found.evidence.is_hard(trial.clip)}:
         yield f"{count(len(hard), 'hard clip')} only had to be heard as well as in the baseline."
 
 

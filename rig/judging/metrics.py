@@ -26,16 +26,16 @@ def _in_baseline(trials: Sequence[Trial], evidence: Evidence) -> BaselineMetrics
         return None
     pairs = [(trial, baseline.clips[trial.clip]) for trial in valid]
     spoken = [then for trial, then in pairs if trial.words and then.words]
-    scored = {t.clip: then.hearing for t, then in pairs if t.hearing is not None}.values()
+    scored = {t.clip: then.planned(then.hearing) for t, then in pairs if t.hearing is not None}.values()
     comparable = scored and all(scored) and not evidence.other_listener
     lost = [
-        then.speech_attributable / then.repetitions
+        fmean(then.planned(then.tasks))
         for trial, then in pairs
         if trial.task and then.speech_attributable is not None
     ]
     return BaselineMetrics(
         passed_share=fmean(then.passed / then.repetitions for _, then in pairs),
-        wer=sum(fmean(then.errors) for then in spoken) / sum(then.words for then in spoken)
+        wer=sum(fmean(then.planned(then.errors)) for then in spoken) / sum(then.words for then in spoken)
         if spoken
         else None,
         hearing=round(fmean(map(fmean, scored)), DIGITS) if comparable else None,
@@ -44,15 +44,15 @@ def _in_baseline(trials: Sequence[Trial], evidence: Evidence) -> BaselineMetrics
 
 
 def metrics_of(trials: Sequence[Trial], evidence: Evidence | None = None) -> Metrics:
-    """With `evidence`, its baseline's figures stand beside them."""
-    outcomes = [trial.outcome for trial in trials]
+    """With `evidence`, its baseline's figures stand beside them. The rates are of the planned trials."""
+    outcomes, trials = [trial.outcome for trial in trials], [trial for trial in trials if not trial.is_added]
     clips = by_clip(trial for trial in trials if trial.words).values()
     errors = [sum(trial.errors for trial in repetitions) for repetitions in clips]
     words = [sum(trial.words for trial in repetitions) for repetitions in clips]
     tasks = [trial.task for trial in trials if trial.task]
     rates = task_rates(tasks) if tasks else None
     return Metrics(
-        trials=len(trials),
+        trials=len(outcomes),
         passed=outcomes.count("pass"),
         failed=outcomes.count("fail"),
         invalid=outcomes.count("invalid"),
@@ -88,9 +88,10 @@ def clip_result(repetitions: Sequence[Trial], evidence: Evidence) -> ClipResult:
         **fixture.model_dump(include={"slice", "text", "help_phrase", "synthetic", "restricted", "waiver"}),
         passed=sum(trial.outcome == "pass" for trial in repetitions),
         runs=len(repetitions),
+        added=sum(trial.is_added for trial in repetitions),
         needed=suite.config.quorum.needed_of(len(repetitions)),
-        status=quorum.decide(repetitions, evidence)[0],
-        hard=first.clip in evidence.hard,
+        status=quorum.status_of(repetitions, evidence),
+        hard=evidence.is_hard(first.clip),
         hearing=mean_over_clips(repetitions, lambda trial: trial.hearing),
         help_hearing=mean_over_clips(repetitions, lambda trial: trial.help_hearing),
     )

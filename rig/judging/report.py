@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
 from rig.baseline.hearing import Hearing
+from rig.baseline.summary import ClipScores
 from rig.errors import FirmwareCrash, describe
 from rig.gates.device import DeviceGate
 from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
@@ -64,11 +65,38 @@ class ClipResult(Record):
     waiver: str | None
     passed: int
     runs: int
+    added: int = 0  # of those runs, to confirm or clear it as a suspect
     needed: int
     status: Literal["pass", "fail", "unmeasured"]
     hard: bool = False  # held to no worse than the baseline, and not to the quorum
     hearing: float | None = None
     help_hearing: float | None = None
+
+
+class AcceptedCall(Record):
+    """One that the accepted build sometimes misses, by its phrase, its event or its alert."""
+
+    clip: str
+    missed: int  # in the baseline
+    trials: int
+
+    @classmethod
+    def of(cls, name: str, clip: ClipScores) -> Self:
+        return cls(clip=name, missed=clip.call_missed, trials=clip.repetitions)
+
+    @classmethod
+    def listed(cls, calls: Sequence[Self]) -> str:
+        rates = (f"{each.clip} in {each.missed} of {each.trials} trials" for each in calls)
+        return f"the accepted build misses {', '.join(rates)}" if calls else ""
+
+
+class Misheard(Record):
+    """An entity that the accepted build loses."""
+
+    clip: str
+    words: str
+    lost: int  # in the baseline
+    trials: int
 
 
 class Audit(Record):
@@ -157,6 +185,9 @@ class Report(Record):
     )
     trend: Trend | None = None
     waived_calls: tuple[str, ...] = ()  # of the whole suite
+    accepted_calls: tuple[AcceptedCall, ...] = ()  # likewise
+    misheard: tuple[Misheard, ...] = ()  # likewise, the gravest first
+    false_blocks: float | None = None  # the budget that its statistical checks shared
     repeated_attempts: int = 0  # that were invalid, in trials that were made in the end
     stopped_early: bool = False  # by --fail-fast. Its invalid trials are those that it left out
     not_run: dict[str, str] = Field(default_factory=dict)  # fixture: why it is unavailable

@@ -12,6 +12,7 @@ from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import findings_of
 from rig.judging import listeners, notes
+from rig.judging.accepted import accepted_calls, misheard
 from rig.judging.assessment import Assessment
 from rig.judging.audits import Material, audit_run
 from rig.judging.limits import not_covered
@@ -92,6 +93,9 @@ def make_report(
         audit=audit,
         trend=trend,
         waived_calls=suite.waived_calls,
+        accepted_calls=accepted_calls(found.listeners),
+        misheard=misheard(suite, found.evidence.known),
+        false_blocks=suite.config.false_blocks,
         repeated_attempts=repeats.reasons.total(),
         stopped_early=early,
         not_run=suite.unavailable,

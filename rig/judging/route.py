@@ -1,8 +1,6 @@
 """Whose problem a change from the baseline is."""
 
-from fractions import Fraction
-
-from rig.gates.asr_ifr import AsrIfrGate, shift
+from rig.gates.asr_ifr import AsrIfrGate, task_change
 from rig.gates.gate import Evidence
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
@@ -10,14 +8,14 @@ from rig.judging.report import Route
 
 
 def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
-    if not (evidence.baseline and (change := shift(evidence))):
+    if not (evidence.baseline and (change := task_change(evidence))):
         return None
     ifr_limit, wer_limit = (
-        Fraction(str(min((g.tolerance for g in suite.config.gates if isinstance(g, kind)), default=default)))
+        min((g.tolerance for g in suite.config.gates if isinstance(g, kind)), default=default)
         for kind, default in ((AsrIfrGate, 0.02), (RelativeGate, 0.01))
     )
     ifr, control, wer = (
-        f"{abs(float(100 * each)):.3g}" for each in (change.asr_ifr, change.control, change.wer)
+        f"{abs(100 * each):.3g}" for each in (change.asr_ifr.value, change.control, change.wer)
     )
     if change.control < 0:
         detail = (
@@ -25,7 +23,7 @@ def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
             "Look at the downstream or the test."
         )
         return Route("downstream_or_test", detail)
-    if change.asr_ifr > ifr_limit and change.asr_ifr > change.chance:
+    if (suspect := change.suspect(ifr_limit)) and suspect.result == "worse":
         detail = (
             f"Of every 100 requests, {ifr} more fail when spoken, and they still work as written text. "
             "Look at the speech path."
@@ -33,7 +31,7 @@ def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
         return Route("speech_path", detail)
     if change.wer > wer_limit:
         cost = f"Of every 100 requests, {ifr} more fail, which is within tolerance or chance."
-        cost = cost if change.asr_ifr > 0 else "No more requests fail than before."
+        cost = cost if change.asr_ifr.value > 0 else "No more requests fail than before."
         detail = f"Of every 100 words in requests, {wer} more are misheard. {cost}"
         return Route("wording", detail)
     return Route("none", "Requests work as often as in the baseline, within tolerance.")

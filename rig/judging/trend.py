@@ -46,7 +46,7 @@ def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
 
 
 def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
-    clips = by_clip(trial for trial in trials if trial.outcome != "invalid")
+    clips = by_clip(trial for trial in trials if trial.outcome != "invalid" and not trial.is_added)
     played = header.fixtures
     values = {
         name: [v for t in trials if (v := t.measures.get(name)) is not None] for name in DEFAULT_TOLERANCES

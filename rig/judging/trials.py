@@ -142,3 +142,19 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
 def score_trials(run: Run, suite: Suite) -> list[Trial]:
     """One for each planned trial. One that could not be made is invalid, never an empty transcript."""
     return [score_trial(key, run, suite) for key in run.header.plan if key.fixture in suite.fixtures]
+
+
+class Scorer:
+    """For one run, as it grows. A finished trial is scored only once."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._finished = suite, dict[Key, Trial]()
+
+    def trials(self, run: Run) -> list[Trial]:
+        return [self._trial(key, run) for key in run.header.plan if key.fixture in self._suite.fixtures]
+
+    def _trial(self, key: Key, run: Run) -> Trial:
+        trial = self._finished.get(key) or score_trial(key, run, self._suite)
+        if run.finished(key):
+            self._finished[key] = trial
+        return trial

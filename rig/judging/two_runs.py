@@ -1,16 +1,18 @@
 """One run against another, as if that were its baseline. compare.json is `TwoRuns`, field for field."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
 from rig.asr.settings import RecogniserIdentity
-from rig.baseline import fit
+from rig.baseline import budget, fit, losses
 from rig.baseline.comparison import Comparison
-from rig.baseline.hearing import Group, Result, Sides, Slide, combined
+from rig.baseline.hearing import CALLS, WORTH_NAMING, Group, Result, Sides, Slide, combined, group_suspect
+from rig.baseline.losses import Loss
 from rig.baseline.results import summary_of
+from rig.baseline.suspects import CLIP_SCREEN, Suspect, at_one_look
 from rig.errors import RigError
 from rig.gates.device import device_failures
 from rig.gates.hearing import overall_tolerance
@@ -56,6 +58,7 @@ class TwoRuns(Record):
     notes: tuple[str, ...]
     groups: tuple[Group, ...]
     slides: tuple[Slide, ...]
+    suspects: tuple[Suspect, ...] = ()  # single clips that B hears worse, or may do
     findings: tuple[Finding, ...]  # what changed in the signal
     measures: dict[str, float | None]  # how far each signal measure moved
     moved: tuple[str, ...]  # those that are beyond their tolerance
@@ -65,7 +68,13 @@ class TwoRuns(Record):
     @property
     def exit_code(self) -> int:
         """As with a verdict, a loss or a crash stands even where trials are missing."""
-        return 1 if self.result in ("worse", "mixed") or self.b.device_faults else 2 if self.problems else 0
+        return (
+            1
+            if self.result in ("worse", "mixed") or self.b.device_faults
+            else 2
+            if self.problems or self.suspects
+            else 0
+        )
 
 
 @dataclass(frozen=True)
@@ -134,6 +143,32 @@ def _notes(a: Run, b: Run, found: Comparison) -> Iterator[str]:
         yield f"A has under {MIN_REPETITIONS} repetitions, so a small change in the signal may be scatter."
 
 
+def _suspects(sides: Sides) -> Iterator[Suspect]:
+    """Each clip against its own trials in A, as if those had been accepted. No more can be played."""
+    risk, counts = (
+        sides.shares.for_clip(budget.CLIPS),
+        {"help_missed": "the help phrase missed", "false_help": "a false call"},
+    )
+    at_stake = {what: [c for c in sides.clips if sides.counted(what, [c]).pairs[0].varies] for what in counts}
+    for clip in sides.clips:
+        before, after, fixture = sides.before[clip], sides.after[clip], sides.fixture(clip)
+        found = []
+        for what, words in counts.items():
+            if clip in at_stake[what]:
+                loss = Loss(words, sides.counted(what, [clip]).pairs[0])
+                # A call that went from always heard to never is in doubt, however few its trials.
+                bar = 1 if loss.is_plain else CLIP_SCREEN / len(at_stake[what])
+                found.append(at_one_look(clip, [loss], risk, bar))
+        if after.passed < after.repetitions:
+            lost = losses.of_words(before, after, fixture, scored=sides.same_listener)
+            found.append(at_one_look(clip, lost, risk, 2 * risk))
+        yield from sorted(filter(None, found), key=lambda each: each.result != "worse")[:1]
+    if len(at_stake["help_missed"]) > 1:
+        shift, risk = sides.counted("help_missed", sides.calls), sides.shares.for_gate(budget.CALLS)
+        detail = f"missed in {shift.before + shift.value:.0%} of trials, against {shift.before:.0%}"
+        yield from filter(None, [group_suspect(CALLS, shift, 0, risk, detail=detail, bar=WORTH_NAMING)])
+
+
 def _clip_changes(sides: Sides) -> list[ClipChange]:
     def change(clip: str) -> ClipChange:
         then, now, pair = sides.before[clip], sides.after[clip], sides.pairs("hearing").get(clip)
@@ -168,8 +203,6 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     if doubts := list(fit.doubts(before, b, "make both runs on one machine")):
         raise RigError("\n".join(doubts))
     comparison, *_ = Comparison.each_listener(suite, b, paired.b, before)
-    if any(trial.fault for trial in paired.a):
-        comparison = replace(comparison, same_stimuli=False)
     found, problems = comparison.words.compare(overall_tolerance(suite.gates)), tuple(_problems(a, b, paired))
     first, second = _side(folders[0], a), _side(folders[1], b)
     # A device that fails hears nobody, and one that fails in both runs has not been shown to be the same.
@@ -177,8 +210,10 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     results = (
         [found.result] if bool(first.device_faults) == bool(second.device_faults) else [found.result, faults]
     )
-    result = combined(results, found.result)
-    if (problems or second.device_faults) and result in ("same", "better"):
+    suspects = tuple(_suspects(comparison.words))
+    worse: list[Result] = ["worse" for each in suspects if each.result == "worse"]
+    result = combined([*results, *worse], found.result)
+    if (problems or suspects or second.device_faults) and result in ("same", "better"):
         result = "cannot_tell"
     sound = comparison.sound(tolerances := strictest_tolerances(suite.gates))
     speech = {trial.clip for trial in paired.b if suite.fixtures[trial.fixture].is_speech}
@@ -190,6 +225,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         problems=problems,
         notes=tuple(_notes(a, b, comparison)),
         groups=found.groups,
+        suspects=suspects,
         slides=found.slides,
         findings=tuple(sound.findings),
         measures=sound.trials.changes,

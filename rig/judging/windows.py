@@ -3,15 +3,16 @@
 Times are seconds of audio that have gone into the device.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 
 from rig import sameness
 from rig.baseline.fit import unchanged_clips
 from rig.baseline.results import summary_of
-from rig.baseline.summary import Summary
+from rig.baseline.summary import ClipSummary, Summary
 from rig.gates.decision import DecisionGate
 from rig.gates.gate import Evidence, Gate, GateStatus
 from rig.gates.signal import SignalGate
@@ -32,7 +33,7 @@ from rig.trial import Trial
 COMPARED_STEP = "last"  # of each check. The steps before it give an AGC time to settle
 _GRAVITY = ("skipped", "pass", "warn", "unmeasured", "fail")
 _IN_A_ROW = 3  # trials: over hours, a passing sound in the room will upset one or two
-_KEPT_INCIDENTS, _KEPT_POINTS = 50, 2_000  # the points are of the heap
+_KEPT_INCIDENTS, _KEPT_POINTS = 50, 2_000  # the points are of the heap, and of accepted calls
 
 
 def moment(seconds: float) -> str:
@@ -120,12 +121,23 @@ class SoakWindows:
     _responses: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by gate
     _in_doubt: dict[str, list[Trial]] = field(default_factory=dict)  # by gate
     _heap: list[Trial] = field(default_factory=list)
+    _of_accepted: deque[Trial] = field(default_factory=lambda: deque(maxlen=_KEPT_POINTS))
 
     @property
     def has_baseline(self) -> bool:
         """Or else changes are told from the soak's own start."""
         then = self.stored and sameness.circumstances(self.stored.system)
         return bool(then) and then == sameness.circumstances(self.header.system)
+
+    @cached_property
+    def accepted(self) -> dict[str, ClipSummary]:
+        """The calls that the baseline sometimes misses. Each is held to that rate over the whole soak."""
+        if not (self.stored and self.has_baseline):
+            return {}
+        clips = unchanged_clips(self.stored, self.header.stimuli, self.suite)
+        return {
+            name: clip for name, clip in clips.items() if clip.call_missed and name in self.header.fixtures
+        }
 
     def _gates(self, *during: str) -> list[Gate]:
         gates = (gate for gate in self.suite.gates if gate.TRAITS.during in during)
@@ -144,6 +156,7 @@ class SoakWindows:
         *earlier, steps = [each.steps for each in run.unbroken if each.valid] or [()]
         spare, room = [step for each in earlier for step in each], run.header.system.room
         found = Evidence(self.suite, trials, self._before, steps, spare, stored=self.stored, room=room)
+        found = replace(found, still_known=self.accepted, grows=False, is_part=True)
         if self._before:
             return replace(found, followed_on=True)
         own = summary_of(self.suite, run, ()).replaced(channel_check={})
@@ -175,16 +188,22 @@ class SoakWindows:
                 result = self._of_signal(gate, result, evidence, ended_s)
             elif result.failure:
                 wrong |= set(self._incidents(gate, own))
-            both = filter(None, [self.worst.get(gate.name), result])
-            self.worst[gate.name] = max(
-                both, key=lambda r: (_GRAVITY.index(r.status), r.figures.get("share", 0))
-            )
+            self._keep_if_worst(result)
+        of_accepted = [trial for trial in evidence.trials if trial.clip in self.accepted]
+        self._of_accepted += (replace(trial, measures={}, log="") for trial in of_accepted)
+        wrong |= {(trial.key, "missed") for trial in of_accepted if trial.help_heard is False}
         self.wrong.update(how for _, how in wrong)
         self._heap += (
             Trial(*t.key, "pass", began_s=t.began_s, free_heap_bytes=t.free_heap_bytes)
             for t in evidence.trials
         )
         self._heap = self._heap[:: 2 if len(self._heap) > _KEPT_POINTS else 1]
+
+    def _keep_if_worst(self, result: GateResult) -> None:
+        both = filter(None, [self.worst.get(result.name), result])
+        self.worst[result.name] = max(
+            both, key=lambda r: (_GRAVITY.index(r.status), r.figures.get("share", 0))
+        )
 
     def note(self, at_s: float, what: str, capture: str | None = None) -> None:
         self.kept.add(capture)
@@ -216,7 +235,7 @@ class SoakWindows:
 
     def _hold_in_doubt(self, gate: DecisionGate, evidence: Evidence) -> None:
         """A later window may prove that a missing alert would have come through."""
-        wrong = [trial for trial in self._listened_to(gate, evidence) if gate.wrong(trial, self.suite)]
+        wrong = [trial for trial in self._listened_to(gate, evidence) if gate.blocking(trial, evidence)]
         self._in_doubt[gate.name] = wrong
         self.kept.update(trial.capture for trial in wrong)
 
@@ -282,6 +301,18 @@ class SoakWindows:
 
     def results(self) -> list[GateResult]:
         """A leak shows only over all of the windows. The virtual device's heap is a constant."""
+        # A score depends on what the device heard before, so only the rates are compared.
+        calls = Evidence(
+            self.suite,
+            [*self._of_accepted],
+            None,
+            still_known=self.accepted,
+            grows=False,
+            other_listener="a soak",
+        )
+        for gate in (gate for gate in self._gates("both") if gate.TRAITS.is_the_answer):
+            if (result := apply_gate(gate, calls, self.header.options)).suspects:
+                self._keep_if_worst(result)
         firmware = self.header.system.firmware
         constant = firmware and firmware.board == "virtual"
         points = [replace(point, free_heap_bytes=None) for point in self._heap] if constant else self._heap

@@ -15,7 +15,7 @@ from rig.judging.report import Report
 from rig.judging.two_runs import TwoRuns
 from rig.privacy.holdings import sha256_of
 from rig.privacy.quotes import without_quote
-from rig.privacy.redaction import redacted, without_logs
+from rig.privacy.redaction import redacted, without_entities, without_logs
 from rig.privacy.stored import without_quotes
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Clip, Key, Measured
@@ -184,7 +184,8 @@ class Eraser:
 
         def without_them(content: str) -> Report | None:
             report = Report.model_validate_json(content)
-            ids = self._ids_in(_if_readable(folder)) & {clip.fixture for clip in report.clips}
+            theirs = self._ids_in(_if_readable(folder))
+            ids = theirs & {clip.fixture for clip in report.clips}
             ids |= {
                 trial.fixture
                 for trial in report.trials
@@ -192,8 +193,8 @@ class Eraser:
             }
             named = any(f"{name}.yaml" in problem for name in self._ids for problem in report.problems)
             if not (ids or named or (any_played and not report.clips)):
-                return None
-            clean = Report.model_validate_json(without_quotes_in(content))
+                return None if (clean := without_entities(report, theirs)) == report else clean
+            clean = without_entities(Report.model_validate_json(without_quotes_in(content)), theirs)
             if ids or named:
                 clean = redacted(clean, ids).replaced(problems=(_REASON_REMOVED,) * bool(report.problems))
             return None if clean == report else clean

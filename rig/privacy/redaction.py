@@ -40,6 +40,14 @@ def redacted_slides(slides: Iterable[Slide], fixtures: Collection[str]) -> tuple
     return tuple(replace(s, words=HIDDEN) if Clip.named(s.clip).fixture in fixtures else s for s in slides)
 
 
+def without_entities(report: Report, fixtures: Collection[str]) -> Report:
+    """Those that the baseline mishears are of the whole suite, and not only of what this run played."""
+    hidden = (
+        e.replaced(words=HIDDEN) if Clip.named(e.clip).fixture in fixtures else e for e in report.misheard
+    )
+    return report.replaced(misheard=tuple(hidden))
+
+
 def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
     """Without the words of `fixtures`, which by default are its private ones.
 
@@ -64,6 +72,7 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
         reference=reference and reference.replaced(comparison=comparison(reference.comparison)),
         gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
         clips=tuple(map(clip, report.clips)),
+        misheard=without_entities(report, private).misheard,
         trials=tuple(
             redacted_trial(t) if t.fixture in private else replace(t, log="") for t in report.trials
         ),

@@ -14,7 +14,7 @@ from rig.judging.report import Report
 from rig.judging.two_runs import TwoRuns
 from rig.privacy.erasing import change_report, without_quotes_in
 from rig.privacy.holdings import sha256_of
-from rig.privacy.redaction import private_fixtures
+from rig.privacy.redaction import private_fixtures, without_entities
 from rig.privacy.stored import guarded_baseline
 from rig.records import Clip
 from rig.reports.comparison import public, render_comparison
@@ -68,6 +68,7 @@ class Restrictor:
         clips = (
             clip.replaced(restricted=clip.restricted or clip.fixture in fixtures) for clip in report.clips
         )
+        report = without_entities(report, fixtures)
         return report.replaced(clips=tuple(clips), trials=tuple(map(marked, report.trials)))
 
     def reports(self, folder: Path) -> list[str]:
@@ -78,7 +79,11 @@ class Restrictor:
             report = Report.model_validate_json(content)
             marked, unquoted = self._marked(report), without_quotes_in(content)
             is_done = marked == report and private.exists()
-            if is_done if private_fixtures(marked) else (report.clips or unquoted == content):
+            if (
+                is_done
+                if private_fixtures(marked)
+                else marked == report and (report.clips or unquoted == content)
+            ):
                 return None
             return self._marked(Report.model_validate_json(unquoted))
 

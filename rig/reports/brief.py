@@ -92,6 +92,8 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
     if command := failures and failures[0][0].reproduce:
         yield _Passage(_Need.ALWAYS, [text(f"Reproduce: {as_typed(command)}")])
     if report.verdict == "pass":
+        if misheard := wording.misheard(report):
+            yield _line(_Need.ALWAYS, misheard, "yellow")
         yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", "bold")
 
 

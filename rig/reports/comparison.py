@@ -47,10 +47,13 @@ def headline(found: TwoRuns) -> str:
     return ": ".join(_RESULTS[found.result])
 
 
-def _faults(found: TwoRuns) -> Iterator[str]:
+def _warnings(found: TwoRuns) -> Iterator[str]:
     for name, side in (("A", found.a), ("B", found.b)):
         if side.device_faults:
             yield f"The device failed in {name}. `rig judge {side.folder}` says how."
+    for each in sorted(found.suspects, key=lambda each: each.result != "worse")[:SHOWN_SLIDES]:
+        settle = f" Make both runs with `--runs {each.repetitions}` to settle it." if each.repetitions else ""
+        yield f"{each.name} {'is' if each.result == 'worse' else 'may be'} worse in B: {each.detail}.{settle}"
 
 
 def show_comparison(found: TwoRuns, page: Path) -> int:
@@ -65,7 +68,7 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     say_each(map(wording.slide, found.slides[:SHOWN_SLIDES]))
     say_each(f"In the signal: {each.detail}" for each in found.findings)
     say_each(found.notes, "dim")
-    say_each(map(advice, (*_faults(found), *found.problems)), "yellow")
+    say_each(map(advice, (*_warnings(found), *found.problems)), "yellow")
     say(
         text(headline(found), f"bold {STYLES.get(found.result, '')}")
         + text(f" (exit {found.exit_code})  Page: {from_here(page)}")
@@ -96,6 +99,6 @@ def render_comparison(
         private=private,
         private_page=PRIVATE_COMPARISON if has_private else None,
         result=_RESULTS[found.result],
-        faults=list(_faults(found)),
+        faults=list(_warnings(found)),
         examples=[(example, list(_sides(example))) for example in examples],
     )

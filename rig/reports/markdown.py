@@ -67,6 +67,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {wording.HEADLINES[report.verdict]}: {text(wording.sentence(report))}"
     yield f"**{text(said)}**" if (said := wording.caveats(report)) else ""
+    yield text(wording.misheard(report)) if report.verdict == "pass" else ""
     yield f"Ran: {text(what_ran(report))}"
     yield from (f"**Not measured:** {prose(line)}" for line in "\n".join(report.problems).splitlines())
     if report.not_covered:

@@ -91,6 +91,7 @@ class Publisher(Progress):
             **report.metrics.model_dump(include={"trials", "passed", "failed", "invalid", "wer", "hearing"}),
             hears=report.comparison and report.comparison.result,
             waived_calls=len(report.waived_calls),
+            accepted_calls=len(report.accepted_calls),
             repeated_attempts=report.repeated_attempts,
             gates={gate.name: gate.status for gate in report.gates},
             findings=[finding.fault for finding in report.findings],

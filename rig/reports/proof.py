@@ -4,6 +4,7 @@ from typing import Literal
 
 from rig.reports.screen import say, say_each, status, table, text
 from rig.schema import Record
+from rig.scoring.statistics import lower_bound
 from rig.text import count, names
 
 
@@ -63,14 +64,20 @@ class Proof(Record):
     notes: tuple[str, ...]
     comparisons: int
     false_blocks: int
+    budget: float = 0.01  # `false_blocks` of gates.yaml
     noise: tuple[Noise, ...]
     recogniser_noise: RecogniserNoise | None = None
     word_losses: tuple[WordLoss, ...]
     faults: tuple[FaultResult, ...]
 
     @property
+    def is_within_budget(self) -> bool:
+        """Unless the count shows, at 95% confidence, that more runs than that are blocked."""
+        return lower_bound(self.false_blocks, self.comparisons) <= self.budget
+
+    @property
     def holds(self) -> bool:
-        return not self.false_blocks and all(fault.right for fault in self.faults)
+        return self.is_within_budget and all(fault.right for fault in self.faults)
 
 
 def _show_noise(noise: RecogniserNoise) -> None:
@@ -93,7 +100,9 @@ def _show_noise(noise: RecogniserNoise) -> None:
 def show_proof(proof: Proof) -> None:
     say_each((f"Baseline: {proof.baseline}", *proof.notes))
     if proof.comparisons:
-        say(f"\nA/A: {proof.false_blocks} false blocks in {proof.comparisons} comparisons", "bold")
+        fits = "a budget of {} allows" if proof.is_within_budget else "is too many for a budget of {}"
+        counted = f"{proof.false_blocks} false blocks in {proof.comparisons} comparisons"
+        say(f"\nA/A: {counted}, which {fits.format(f'{100 * proof.budget:g}%')}", "bold")
         rows = ((each.gate, each.false_blocks, each.largest) for each in proof.noise)
         table(("gate", "false blocks", "largest noise"), rows, numbers=range(1, 2))
     if proof.recogniser_noise:

@@ -6,6 +6,7 @@ from typing import Literal
 from rig.gates.frame_time import NOT_A_CHIP
 from rig.gates.registry import traits_of
 from rig.gates.verdict import Verdict
+from rig.judging.report import AcceptedCall
 from rig.judging.windows import SignalDamage, SoakGate
 from rig.records import System
 from rig.schema import Record
@@ -27,6 +28,7 @@ class Soak(Record):
     call_recordings: int = 0
     call_speakers: int = 0
     missed_calls: int
+    accepted_calls: tuple[AcceptedCall, ...] = ()
     missed_share: Estimate | None
     device_faults: dict[str, int]
     reboots: int
@@ -54,6 +56,8 @@ class Soak(Record):
             interval = f"95%: {share.low:.1%} to {share.high:.1%}"
             basis = f"{count(self.call_recordings, 'recording')} by {count(self.call_speakers, 'speaker')}"
             yield f"Missed calls: {self.missed_calls} of {self.calls} ({interval}), on {basis}"
+        if self.accepted_calls:
+            yield f"Held to their own rate, since {AcceptedCall.listed(self.accepted_calls)}"
         if self.signal_against:
             found = ", ".join(each.fault for each in self.signal_damage) or "no damage"
             checks = count(self.signal_checks, "check")

@@ -8,8 +8,8 @@ from rig.baseline.hearing import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import UNDECIDED, GateResult
-from rig.judging.report import ClipResult, Metrics, Report
-from rig.scoring.paired import says_nothing
+from rig.judging.report import AcceptedCall, ClipResult, Metrics, Report
+from rig.scoring.chance import says_nothing
 from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
 from rig.text import all_of, count, names, was
@@ -22,6 +22,7 @@ HEARS = {
     "same": "hears the same",
     "cannot_tell": "is not shown to hear better or worse",
 }
+SHOWN_MISHEARD = 8
 _BAD = ("worse", "mixed")
 REHEARSAL = "REHEARSAL, qualifies nothing"
 BY_REFERENCE = ", as the reference recogniser heard it"
@@ -47,6 +48,19 @@ def waived(report: Report) -> str:
     return f"Waived: {', '.join(clips)}" if clips else ""
 
 
+def misheard(report: Report) -> str:
+    """The names, medicines and doses that even the accepted build gets wrong."""
+    found = [f'"{each.words}" ({each.clip}, {each.lost} in {each.trials})' for each in report.misheard]
+    return f"The accepted build mishears {names(found, SHOWN_MISHEARD)}." if found else ""
+
+
+def confirmation(report: Report) -> str:
+    if not (clips := [f"{clip.clip} {clip.passed}/{clip.runs}" for clip in report.clips if clip.added]):
+        return ""
+    trials = count(sum(clip.added for clip in report.clips), "more trial")
+    return f"Suspects had {trials}, on fresh seeds. In all they passed: {names(clips, 8)}."
+
+
 def how_it_hears(report: Report) -> str | None:
     """Against the baseline, unless that would speak well of a run that has lost words, or is broken."""
     if not report.comparison or report.verdict == "could_not_measure":
@@ -68,10 +82,14 @@ def _remark_on_hearing(report: Report) -> str | None:
 
 def _remarks(report: Report) -> list[str]:
     """What has to stand beside the verdict wherever that is shown."""
-    calls = report.waived_calls
+    calls, suspects = report.waived_calls, (each for gate in report.gates for each in gate.suspects)
+    clips = {clip.clip for clip in report.clips} if report.verdict == "pass" else set()
+    undecided = list(dict.fromkeys(e.name for e in suspects if e.result == "undecided" and e.name in clips))
     said = [
         _remark_on_hearing(report),
         calls and f"{len(calls)} call{'s' * (len(calls) > 1)} for help waived: {names(calls, 3)}",
+        AcceptedCall.listed(report.accepted_calls),
+        undecided and f"undecided: {names(undecided, 3)}",
         report.not_run and f"{count(len(report.not_run), 'fixture')} could not be played here",
         report.options.shard and "one shard",
         report.stopped_early and "stopped early",
@@ -129,7 +147,11 @@ def _of_a_pass(report: Report) -> str:
         return f"No gate blocks, {but}, and {unchecked}" if but else f"No gate failed, but {unchecked}"
     heard = all_of(counted, "calls for help") if counted > 1 else "The one call for help"
     heard += f" that {'counts' if counted == 1 else 'count'}" if counted < len(calls) else ""
-    return f"{heard} {was(counted)} heard, {but or 'and no gate failed'}"
+    played = [
+        trial.help_heard for trial in report.trials if trial.fixture in calls and not calls[trial.fixture]
+    ]
+    how = "" if all(played) else f" in {sum(map(bool, played))} of {len(played)} trials"
+    return f"{heard} {was(counted)} heard{how}, {but or 'and no gate failed'}"
 
 
 def sentence(report: Report) -> str:
@@ -178,7 +200,7 @@ def standing(report: Report, gate: GateResult) -> str:
 
 
 def other_notes(report: Report) -> list[str]:
-    return [note for note in report.notes if note not in report.not_covered]
+    return [note for note in (confirmation(report), *report.notes) if note and note not in report.not_covered]
 
 
 def _moved_groups(report: Report, way: str) -> Iterator[str]:

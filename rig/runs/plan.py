@@ -1,7 +1,7 @@
 """What a run plays."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -10,8 +10,10 @@ from rig.gates.suite import GatedSuite
 from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Clip, Key
+from rig.schema import MAX_REPETITIONS
 from rig.suite.config import Condition
 from rig.suite.fixtures import Fixture
+from rig.trial import Trial
 
 CANARIES = 3
 
@@ -23,6 +25,7 @@ class More:
     trials: Sequence[Key] = ()
     steps: Sequence[str] = ()
     conditions: Sequence[Condition] = ()  # that the trials name, and the suite lacks
+    why: str = ""  # a line for whoever is watching
     from_start: bool = True  # or else each follows on from the one before, with no reset
 
 
@@ -37,6 +40,10 @@ class Plan:
     # Each part is asked for once all before it has been played and analysed. After a resume it is asked anew.
     grow: Callable[[Run], Iterable[More]] = lambda _: ()
     may_add: Sequence[str] = ()  # the fixtures that `grow` may bring in, which privacy has to know at once
+
+    def is_done(self, run: Run) -> bool:
+        """A kill can come between two parts, when the journal lacks nothing that it names."""
+        return run.is_whole and not any(self.grow(run))
 
     @property
     def keys(self) -> list[Key]:
@@ -83,6 +90,17 @@ def trials_of(suite: GatedSuite, options: PlanOptions, clips: Iterable[Clip]) ->
         for repetition in range(1, 1 + (for_calls if suite.fixtures[clip.fixture].help_phrase else usual))
     )
     return tuple(sorted(keys, key=lambda key: key.repetition))
+
+
+def added_trials(clips: Mapping[str, Sequence[Trial]], totals: Mapping[str, int]) -> list[Key]:
+    """To bring each clip to its total. Their numbers, and so their seeds, are past any planned one's."""
+    keys = (
+        Key(*Clip.named(clip), last + number)
+        for clip, total in totals.items()
+        for last in [max(MAX_REPETITIONS, *(trial.run for trial in clips[clip]))]
+        for number in range(1, total - len(clips[clip]) + 1)
+    )
+    return sorted(keys, key=lambda key: key.repetition)
 
 
 def baseline_clips(suite: GatedSuite, options: PlanOptions) -> list[Clip]:

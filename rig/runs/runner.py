@@ -154,6 +154,8 @@ class _Runner:
             self.resources.path.require_playback()
         self.journal.add(Addition(stimuli=stimuli.identities(more.trials), plan=tuple(more.trials)))
         self.progress.finish()
+        if more.why:
+            self.progress.say(more.why)
         self.progress.start(len(header.plan) + len(more.trials), len(header.plan))
 
     def _wait_for_analyses(self) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -94,14 +94,14 @@ def _last_false_start(root: Path) -> Path | None:
     return None
 
 
-def last_unfinished(root: Path) -> Path:
+def last_unfinished(root: Path, is_done: Callable[[Run], bool] = lambda run: run.is_whole) -> Path:
     """Only if it is the last run of all. An older one may be of another build, and pass where this failed."""
     if not (found := next(ordinary_runs(root), None)):
         raise RigError("There is no unfinished run to resume. Start one with `rig run`.")
     (folder, run), later = found, _last_false_start(root)
     if later and later.stat().st_mtime_ns > (folder / JOURNAL).stat().st_mtime_ns:
         last = f"the last one, in {later.parent}, never reached a trial"
-    elif run.is_whole:
+    elif is_done(run):
         last = f"the last one, in {folder}, is finished"
     else:
         return folder

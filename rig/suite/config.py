@@ -135,6 +135,7 @@ class Config(Section):
     under_test: UnderTest | None = None
     recogniser: RecogniserSettings = RecogniserSettings()
     quorum: Quorum = Quorum()
+    false_blocks: Annotated[Fraction, Field(ge=0.0001, le=0.2)] = 0.01  # of an unchanged build's runs
     help_phrases: tuple[Text, ...] = ()  # beside those of the fixtures
     calls_for_help: Literal["expected", "none"] = "expected"
     conditions: tuple[Condition, ...] = ()

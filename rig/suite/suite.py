@@ -12,6 +12,7 @@ from rig.audio.noise import NOISES
 from rig.audio.prompt import PLAYBACKS
 from rig.audio.samples import Samples
 from rig.audio.wordless import SOUNDS
+from rig.baseline.budget import STANDING, Budget
 from rig.errors import RigError, did_you_mean
 from rig.files import keep_out_of_git
 from rig.scoring.phrases import has_phrase
@@ -87,6 +88,16 @@ class Suite:
     def slices_with_gate(self, kind: str) -> set[str]:
         """Those that a gate of this kind names, in lower case. This layer knows of no gates."""
         return set()
+
+    @cached_property
+    def budget(self) -> Budget:
+        conditions, fixtures = self.config.conditions, self.fixtures.values()
+        clips = len(fixtures) + sum(each.selects(fixture) for each in conditions for fixture in fixtures)
+        return Budget.of(self.config.false_blocks, self._spenders(), clips)
+
+    def _spenders(self) -> Iterable[int]:
+        """Each gate's parts of the budget."""
+        return STANDING
 
     @property
     def waived_calls(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """`rig baseline extend`: bringing a baseline up to date with its suite, by playing only what is new."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -8,20 +8,19 @@ from functools import partial
 from rig import sameness
 from rig.baseline import acceptance, fit
 from rig.baseline.acceptance import Accepted, Approval
-from rig.baseline.changes import imperfect, listed
+from rig.baseline.changes import imperfect, listed, never_missed
+from rig.baseline.excusing import excused
 from rig.baseline.file import Baseline, baseline_files, baseline_path, load_baseline
-from rig.baseline.recording import for_a_baseline, record
+from rig.baseline.recording import for_a_baseline, record, usual_repetitions
 from rig.baseline.results import summary_of
 from rig.baseline.revising import revise
 from rig.baseline.summary import ClipSummary, Extension
 from rig.errors import RigError
 from rig.files import AsRead
 from rig.gates.gate import Evidence
-from rig.gates.hard import is_hard
-from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
-from rig.gates.verdict import GateResult, apply_gates
+from rig.gates.verdict import GateResult
 from rig.judging.trials import score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.stored import guarded_baseline
@@ -68,7 +67,7 @@ def _play_new(
         job.with_options(purpose="extension"),
         Plan(trials_of(suite, job.options, clips), shuffled=True),
     )
-    run, folder = record(job, suite, plan, old, partial(_require_same_system, old))
+    run, folder = record(job, suite, plan, approval.calls, old, partial(_require_same_system, old))
     count_use(suite, run.header)
     if run.header.downstream != old.downstream:  # a new fixture often comes with a new rule
         job.progress.say(
@@ -88,15 +87,15 @@ def _play_new(
     defects = listeners[0].defects(tolerances)
     if objections := list(acceptance.against_defects(defects, approval)):
         raise acceptance.refusal(objections)
-    summary = summary_of(suite, run, trials, acceptance.hard_clips(listeners, approval))
-    return summary.clips, trials, {each.fault for each in defects}
+    entries = excused(summary_of(suite, run, trials).clips, approval.excuses(suite, listeners, job.options))
+    return entries, trials, {each.fault for each in defects}
 
 
 def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
     """Trials that have nothing but its counts of errors."""
     found = []
     for name, clip in baseline.clips.items():
-        for at in range(clip.repetitions if Clip.named(name).fixture in suite.fixtures else 0):
+        for at in range(clip.repetitions - clip.added if Clip.named(name).fixture in suite.fixtures else 0):
             first, *others = (
                 Trial(
                     *Clip.named(name), at + 1, "pass", transcript="", errors=own.errors[at], words=own.words
@@ -109,23 +108,15 @@ def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
 
 def _failed_gates(
     suite: GatedSuite, baseline: Baseline, trials: Sequence[Trial], options: Options
-) -> Iterator[tuple[str, GateResult]]:
+) -> list[tuple[str, GateResult]]:
     """Gates on single clips get the new trials. A limit on WER is on all clips, so it gets every count."""
-    counts = _counts(suite, baseline)
-    failed: dict[str, tuple[str, GateResult]] = {}
-    for tier in ("full", "smoke"):
-        for given, pooled in ((trials, False), (counts, True)):
-            own = [trial for trial in given if suite.fixtures[trial.fixture].in_tier(tier)]
-            evidence = acceptance.evidence_of(suite, own, baseline)
-            for gate in apply_gates(suite, evidence, options.replaced(tier=tier)):
-                traits = traits_of(gate.kind)
-                if (
-                    gate.status == "fail"
-                    and traits.pooled == pooled
-                    and (traits.reads == "word_errors" or not pooled)
-                ):
-                    failed.setdefault(gate.name, (f" in the {tier} tier" * pooled, gate))
-    return iter(failed.values())
+    failed = partial(acceptance.failed_gates, suite, baseline, options=options)
+    return [
+        *failed(trials, only=lambda traits: not traits.pooled),
+        *failed(
+            _counts(suite, baseline), only=lambda traits: traits.pooled and traits.reads == "word_errors"
+        ),
+    ]
 
 
 def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> dict[str, ClipSummary]:
@@ -141,8 +132,9 @@ def extend(job: Job, approval: Approval) -> Accepted:
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
     old = guarded_baseline(_stored(job), suite)
-    repetitions = max(old.runs_merged, suite.config.quorum.runs)
+    repetitions = max(old.runs_merged, usual_repetitions(suite))
     job = for_a_baseline(job.with_options(runs=repetitions, seed=old.seed), suite)
+    approval = approval.in_suite(suite, job.options)
     wanted = {clip.name: clip for clip in baseline_clips(suite, job.options)}
     stimuli = Stimuli(suite, old.seed).identities(Key(*clip, 1) for clip in wanted.values())
     found = fit.suite_changes(old, stimuli, suite)
@@ -151,9 +143,12 @@ def extend(job: Job, approval: Approval) -> Accepted:
         c: clip for c, clip in old.clips.items() if c in wanted or Clip.named(c).fixture in suite.unavailable
     }
     new = {clip for what, clips in found.items() if what != fit.REVISED for clip in clips if clip in wanted}
-    revised = [clip for clip in found[fit.REVISED] if clip in wanted and clip not in new]
+    # A call that was accepted, or is to be, is played again: its rate is not in its transcripts alone.
+    calls = approval.calls | {clip for clip in found[fit.REVISED] if clip in old.accepted_calls}
+    replayed = sorted(calls & wanted.keys() - new)
+    revised = [clip for clip in found[fit.REVISED] if clip in wanted and clip not in (*new, *replayed)]
     path, dropped = baseline_path(suite.root, old.system), [clip for clip in old.clips if clip not in kept]
-    if not (new or revised or dropped):
+    if not (new or revised or replayed or dropped):
         return Accepted(path, ())
     canaries = old.canaries.only(kept.keys() - new)
     if not canaries.clips:
@@ -164,11 +159,10 @@ def extend(job: Job, approval: Approval) -> Accepted:
     entries, trials = revise(job, suite, old, revised)
     for name, own in by_clip(trials).items():
         fixture, then = suite.fixtures[own[0].fixture], old.clips[name]
-        still = then.hard and then.hearing_hash == fixture.hearing_hash
-        now = (then.hard or approval.hard) and is_hard(own, fixture) and not fixture.waiver
-        entries[name] = entries[name].replaced(hard=still or now)
+        fails = any(trial.outcome == "fail" for trial in own) and not fixture.waiver
+        entries[name] = entries[name].replaced(hard=fails and (then.hard or approval.hard))
     again, defects = [clip for clip in revised if clip not in entries], set[str]()
-    if to_play := [clip for name, clip in wanted.items() if name in new or name in again]:
+    if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed)]:
         played, own, defects = _play_new(job, suite, old, to_play, approval)
         entries, trials = entries | played, [*trials, *own]
 
@@ -178,14 +172,15 @@ def extend(job: Job, approval: Approval) -> Accepted:
         canaries=canaries,
         accepted_defects=tuple(sorted({*old.accepted_defects, *defects})),
     )
-    if failed := list(_failed_gates(suite, baseline, trials, job.options)):
-        raise acceptance.refusal(acceptance.against_failed_gates(failed))
+    if failed := _failed_gates(suite, baseline, trials, job.options):
+        raise acceptance.refusal(acceptance.against_failed_gates(suite, failed, by_clip(trials), {}))
     acceptance.store(suite, baseline, as_read, "Run it again.")
     played_trials = sum(entries[clip.name].repetitions for clip in to_play)
     lists = {
         "Added": sorted(new),
         "Scored again": [clip for clip in revised if clip not in again],
         "Played again, since its words changed and its captures cannot be heard again": again,
+        "Played again, to learn how often it is missed": replayed,
         "Dropped": dropped,
         **imperfect(suite, entries),
     }
@@ -194,5 +189,6 @@ def extend(job: Job, approval: Approval) -> Accepted:
         (
             f"{count(len(baseline.clips), 'clip')}, after playing {count(played_trials, 'trial')}",
             *listed(lists),
+            *never_missed(approval.calls, baseline.clips),
         ),
     )

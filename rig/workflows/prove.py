@@ -23,6 +23,8 @@ from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult, findings_of
 from rig.judging.assessment import Assessment, assess
+from rig.judging.confirming import confirming
+from rig.judging.deepening import Depths, deepening
 from rig.judging.trials import score_trials
 from rig.judging.word_loss import Simulation, dropping_words, stored_trials
 from rig.options import PlanOptions
@@ -32,7 +34,7 @@ from rig.recogniser_noise import measure_noise
 from rig.recorded_run import Run
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
-from rig.runs.plan import baseline_plan, chosen_clips, make_plan
+from rig.runs.plan import baseline_plan, chosen_clips, make_plan, trials_of
 from rig.runs.resources import open_resources
 from rig.runs.runner import perform
 from rig.runs.under_test import built
@@ -56,7 +58,12 @@ class _Prover:
 
     def run(self, name: str, job: Job, like: Baseline | None = None) -> Run:
         """Against `like`, or else to make a baseline."""
-        plan = (make_plan if like else baseline_plan)(self.suite, job.options)
+        suite, options = self.suite, job.options
+        plan = (
+            confirming(make_plan(suite, options), suite, lambda _: like)
+            if like
+            else deepening(baseline_plan(suite, options), Depths(suite, options))
+        )
         with directory.holding_afresh(folder := self.folder / name):
             return perform(job, self.suite, replace(plan, spare_sequences=0), folder, like=like)
 
@@ -88,8 +95,9 @@ class _Prover:
             "No stored baseline is of this system, so one is recorded for this proof alone."
         )
         run, trials = self.whole_run("baseline", for_a_baseline(self.job.with_options(runs=None), self.suite))
-        # A suite that accepts hard clips would do so for this system too.
-        approval = Approval("proof", hard=bool(stored and stored.hard))
+        # A suite that accepts hard clips, or a call, would do so for this system too.
+        calls = frozenset(stored.accepted_calls if stored else ())
+        approval = Approval("proof", hard=bool(stored and stored.hard), calls=calls)
         return make_baseline(self.suite, run, trials, approval), "recorded for this proof alone"
 
     def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
@@ -106,7 +114,9 @@ class _Prover:
 
     def recogniser_noise(self, baseline: Baseline, alike: Sequence[Sequence[GateResult]]) -> RecogniserNoise:
         _, trials = self.whole_run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
-        return measure_noise(self.job, self.suite, trials, self.folder / "recogniser", alike)
+        return measure_noise(
+            self.job, self.suite, [t for t in trials if not t.is_added], self.folder / "recogniser", alike
+        )
 
     def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
         found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)
@@ -166,7 +176,8 @@ def _word_losses(suite: GatedSuite, baseline: Baseline) -> Iterator[WordLoss]:
         gates = [g for g in suite.gates_for(options) if g.TRAITS.reads in _ON_WORDS and g.severity == "block"]
         known = [clip for clip in chosen_clips(suite, options) if clip.name in baseline.clips]
         clips = [trials for clip in known if (trials := stored_trials(baseline, clip, suite))]
-        simulation = Simulation(suite, gates, clips, baseline)
+        planned = Counter(key.clip for key in trials_of(suite, options, known))
+        simulation = Simulation(suite, gates, clips, planned, baseline)
         for part in dict.fromkeys([None, _chosen_slice(suite)]):
             damage = dropping_words(suite, part)
             for size in SIZES:
@@ -209,6 +220,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             notes=tuple(notes),
             comparisons=repeats,
             false_blocks=sum(any(gate.status == "fail" for gate in gates) for gates in alike),
+            budget=suite.config.false_blocks,
             noise=tuple(_noise(alike)),
             recogniser_noise=None
             if baseline.recogniser.is_pinned

@@ -1,16 +1,17 @@
 """Release qualification: flash, self-test, run both hardware paths, self-test again, and seal."""
 
 import hashlib
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean
 
 from firmware_bridge.flash import FirmwareImage
 from rig import migration
 from rig.baseline import fit
-from rig.baseline.file import load_baseline
+from rig.baseline.file import Baseline, load_baseline
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
@@ -26,14 +27,18 @@ from rig.recorded_run import Run
 from rig.records import System
 from rig.reports.files import render_reports, write_reports
 from rig.runs.job import Job
+from rig.runs.plan import chosen_clips
 from rig.runs.resources import check_fit_to_run
-from rig.scoring.statistics import CONFIDENCE
+from rig.schema import MAX_REPETITIONS
+from rig.scoring.statistics import lower_bound
 from rig.store import bundle, directory
 from rig.suite.suite import GATES
 from rig.text import names
 from rig.workflows.doctor import self_test
 from rig.workflows.judge import Finished
 from rig.workflows.run import execute
+
+_MOST_RUNS = 0.99
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,43 @@ class Sealed:
     digest: str
 
 
-def clean_trials_needed(reliability: float) -> int:
+def help_runs_needed(miss_rates: Sequence[float], reliability: float) -> int | None:
+    """Of each call, to show that reliability in 99 runs of 100 if each is missed at its own rate.
+
+    >>> help_runs_needed([0], 0.95), help_runs_needed([0.02, 0, 0, 0], 0.95), help_runs_needed([0.1], 0.95)
+    (59, 39, None)
     """
-    >>> clean_trials_needed(0.95)
-    59
-    """
-    return math.ceil(math.log(1 - CONFIDENCE) / math.log(reliability))
+    from scipy.special import pdtr
+
+    misses = 0
+    for runs in range(1, MAX_REPETITIONS + 1):
+        while pdtr(misses, runs * sum(miss_rates)) < _MOST_RUNS:
+            misses += 1
+        if lower_bound(max((trials := runs * len(miss_rates)) - misses, 0), trials) >= reliability:
+            return runs
+    return None
+
+
+def _help_runs(suite: GatedSuite, options: Options, baseline: Baseline | None) -> int:
+    calls = [clip for clip in chosen_clips(suite, options) if suite.fixtures[clip.fixture].help_phrase]
+    accepted = baseline.accepted_calls if baseline else {}
+    rates = {
+        clip.name: own.help_missed / own.repetitions if (own := accepted.get(clip.name)) else 0
+        for clip in calls
+        if accepted or not clip.condition
+    }
+    if runs := help_runs_needed(list(rates.values()), needed := suite.config.qualification.reliability):
+        return runs
+    if missed := [name for name, rate in rates.items() if rate]:
+        raise RigError(
+            f"Over {options.path}, the accepted build hears {1 - fmean(rates.values()):.1%} of its calls, "
+            f"which cannot show {needed:.1%} reliability. "
+            f"Mend {names(missed)}, or change qualification.reliability in {GATES}."
+        )
+    raise RigError(
+        f"That reliability takes over {MAX_REPETITIONS:,} runs of each call for help. "
+        "Add more calls to the suite."
+    )
 
 
 def _planned(suite: GatedSuite, bench: Bench, options: Options, *, rehearsal: bool) -> Options:
@@ -58,20 +94,17 @@ def _planned(suite: GatedSuite, bench: Bench, options: Options, *, rehearsal: bo
     check_fit_to_run(suite, options)
     if away := [f"{name} ({why})" for name, why in suite.unavailable.items()]:
         raise RigError(f"A qualification runs every fixture, and these cannot run: {names(away)}.")
-    if not (calls := sum(1 for fixture in suite.fixtures.values() if fixture.help_phrase)):
+    if not any(fixture.help_phrase for fixture in suite.fixtures.values()):
         raise RigError("The suite has no call for help, so it cannot show any reliability. Add one.")
-    needed = clean_trials_needed(suite.config.qualification.reliability)
-    if (help_runs := max(suite.config.quorum.help_runs, math.ceil(needed / calls))) > 1_000:
-        raise RigError(
-            f"That reliability takes {help_runs} runs of each call for help. Add more calls to the suite."
-        )
-    options = options.replaced(tier="full", cache=False, help_runs=help_runs)
+    options, help_runs = options.replaced(tier="full", cache=False), suite.config.quorum.help_runs
+    systems = [System(path=path, bench=bench.settings.name) for path in HARDWARE_PATHS]
+    baselines = [None if suite.waived_calls else load_baseline(suite.root, system) for system in systems]
+    for system, baseline in zip(systems, baselines, strict=True):
+        help_runs = max(help_runs, _help_runs(suite, options.replaced(path=system.path), baseline))
     listed = any(gate.TRAITS.needs_baseline for gate in suite.config.gates)
-    if not suite.waived_calls and (listed or not rehearsal):
-        for path in HARDWARE_PATHS:
-            if not load_baseline(suite.root, system := System(path=path, bench=bench.settings.name)):
-                raise RigError(fit.missing(system))
-    return options
+    if not suite.waived_calls and (listed or not rehearsal) and None in baselines:
+        raise RigError(fit.missing(systems[baselines.index(None)]))
+    return options.replaced(help_runs=help_runs)
 
 
 @dataclass

@@ -10,16 +10,18 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.assessment import depends_on
+from rig.judging.confirming import confirming
 from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
 from rig.options import Options
 from rig.privacy.git import require_untracked
 from rig.privacy.stored import guarded_run
+from rig.recorded_run import Run
 from rig.records import Header
 from rig.reports.files import remove_reports
 from rig.reports.mqtt import Publisher
 from rig.runs.job import Job, Progress
-from rig.runs.plan import make_plan
+from rig.runs.plan import Plan, make_plan
 from rig.runs.runner import perform
 from rig.runs.under_test import built
 from rig.runs.watch import FailureWatch
@@ -35,7 +37,13 @@ def execute(
     job: Job, *, resume: bool = False, fail_fast: bool = False, resume_with: str = "`rig run --resume`"
 ) -> Finished:
     def choose_folder() -> Path:
-        return folders.last_unfinished(job.root) if resume and not job.out else job.folder(job.options.path)
+        if resume and not job.out:
+            return folders.last_unfinished(job.root, is_done)
+        return job.folder(job.options.path)
+
+    def is_done(run: Run) -> bool:
+        suite = load_suite(job.root)
+        return _confirming(Plan(()), suite).is_done(guarded_run(run, suite))
 
     def work(folder: Path) -> Judged:
         folders.note_run_folder(job.root, folder)  # a run that cannot start is still the last run
@@ -56,7 +64,7 @@ def execute(
             run = perform(
                 chosen,
                 suite,
-                make_plan(suite, chosen.options),
+                _confirming(make_plan(suite, chosen.options), suite),
                 folder,
                 earlier=earlier,
                 on_start=forewarn,
@@ -95,6 +103,10 @@ def _resumed(stored: Options, given: Options) -> Options:
     return stored.replaced(**asked)
 
 
+def _confirming(plan: Plan, suite: GatedSuite) -> Plan:
+    return confirming(plan, suite, partial(stored_baseline, suite))
+
+
 def _watch(suite: GatedSuite, header: Header, *, stops: bool) -> FailureWatch:
     return FailureWatch(EarlyJudge(suite, stored_baseline(suite, header)).certain_failure, stops)
 
@@ -107,5 +119,5 @@ def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:
         if isinstance(stored, Baseline)
         else stored or fit.missing(header.system)
     )
-    if problem and depends_on(stored, suite, header):
+    if problem and depends_on(stored, suite, header) and not header.options.bisect:
         progress.say(f"This run cannot pass. {problem}")

@@ -13,12 +13,13 @@ from rig.baseline import fit
 from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.gate import Gate
+from rig.gates.registry import traits_of
 from rig.gates.signal import SignalGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, decide
 from rig.judging.assessment import unchecked_recogniser
 from rig.judging.repeats import Repeats
-from rig.judging.report import Report
+from rig.judging.report import AcceptedCall, Report
 from rig.judging.trials import score_trials
 from rig.judging.windows import COMPARED_STEP, SoakWindows, moment
 from rig.paths.opening import SOFTWARE_LAG_S
@@ -169,6 +170,7 @@ class _Soak:
             call_recordings=len(calls),
             call_speakers=len({fixtures[name].speaker for name in calls}),
             missed_calls=missed,
+            accepted_calls=tuple(AcceptedCall.of(name, clip) for name, clip in windows.accepted.items()),
             missed_share=proportion(missed, made) if made else None,
             device_faults=dict(self.faults),
             reboots=self.faults["reboot"] + self.faults["crash"] + self.faults["hang"],
@@ -232,7 +234,11 @@ def soak(
         write_atomically(folder / "soak.json", result.model_dump_json(indent=1).encode())
         why = "A device has to hear every call, and raise no false one, for as long as it stays switched on."
         failure = next((f"{meaning(g)} during the soak" for g in gravest_first(gates) if g.failure), "")
-        if result.missed_calls and not result.device_faults:
+        if (
+            result.missed_calls
+            and not result.device_faults
+            and any(g.failure and traits_of(g.kind).is_the_answer for g in gates)
+        ):
             missed = f"{result.missed_calls} of {count(result.calls, 'call')} for help"
             failure = f"{missed} {was(result.missed_calls)} missed during the soak"
         notes = list(result.summary())

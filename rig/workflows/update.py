@@ -7,12 +7,12 @@ from pathlib import Path
 from firmware_bridge.shell import quote
 from rig.baseline import acceptance
 from rig.baseline.acceptance import Accepted, Approval
-from rig.baseline.changes import changes
-from rig.baseline.comparison import Comparison
+from rig.baseline.changes import changes, never_missed
 from rig.baseline.file import baseline_files
 from rig.baseline.recording import for_a_baseline, record
 from rig.errors import RigError
 from rig.files import AsRead
+from rig.gates.gate import Evidence
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.trend import history_entry
@@ -23,6 +23,7 @@ from rig.records import MIN_REPETITIONS
 from rig.runs.job import Job
 from rig.runs.plan import baseline_clips, baseline_plan
 from rig.runs.under_test import require_dsp
+from rig.schema import MAX_REPETITIONS
 from rig.store.history import add_to_history
 from rig.store.journal import read_journal
 from rig.text import count, names
@@ -39,7 +40,7 @@ def _lacks(run: Run, suite: GatedSuite) -> Iterator[str]:
     if options.shard:
         yield "It is one shard. Join the shards with `rig judge`, and give the directory that it writes."
         return
-    played = Counter(key.clip for key in header.plan)
+    played = Counter(key.clip for key in header.plan if key.repetition <= MAX_REPETITIONS)
     wanted = baseline_clips(suite, options)
     if absent := [clip.name for clip in wanted if clip.name not in played]:
         yield f"It did not play {count(len(absent), 'clip')}: {names(absent)}. A baseline needs --tier full."
@@ -76,9 +77,10 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         raise RigError(f"A baseline merges at least {MIN_REPETITIONS} runs. Raise --runs, or leave it out.")
     if source:
         run, folder = _stored(job, suite, source), source
+        approval = approval.in_suite(suite, run.header.options)
     else:
-        job = for_a_baseline(job, suite)
-        run, folder = record(job, suite, baseline_plan(suite, job.options))
+        job, approval = for_a_baseline(job, suite), approval.in_suite(suite, options)
+        run, folder = record(job, suite, baseline_plan(suite, job.options), approval.calls)
     trials = score_trials(run, suite)
     acceptance.require_whole(run, trials, folder, resumes=not source)
     try:
@@ -86,9 +88,11 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
     except RigError:  # replacing it is the remedy
         old = None
     baseline = acceptance.make_baseline(suite, run, trials, approval, old)
-    found, *_ = Comparison.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
+    listeners = Evidence.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
+    found, excuses = listeners[0], approval.excuses(suite, listeners, run.header.options)
+    worse = {clip: how for each in excuses for clip, how in each.worse().items()}
     objections = [
-        *acceptance.against_own_gates(suite, run, trials, baseline),
+        *acceptance.against_own_gates(suite, run, trials, baseline, worse),
         *acceptance.against_defects(found.defects(strictest_tolerances(suite.gates)), approval),
     ]
     again = f"`rig baseline update --from {quote(str(folder))}` takes it up again without playing"
@@ -99,4 +103,6 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
     path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
         add_to_history(suite, history_entry(run.header, trials, "pass", suite))
-    return Accepted(path, tuple(changes(suite, old, baseline, run, found)))
+    return Accepted(
+        path, (*changes(suite, old, baseline, run, found), *never_missed(approval.calls, baseline.clips))
+    )

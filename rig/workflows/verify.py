@@ -39,7 +39,11 @@ class Verified:
         """The recorded one. Later rules do not undo it."""
         record = self.record
         same = self.today.verdict == record.verdict
-        return self.today if same else Conclusion(record.verdict, record.reasons, record.rehearsal)
+        return (
+            self.today
+            if same
+            else Conclusion(record.verdict, record.reasons, record.rehearsal, self.today.remarks)
+        )
 
     def summary(self) -> Iterator[str]:
         record = self.record

@@ -1,0 +1,200 @@
+"""How often an unchanged build is blocked, and what is caught. Prints the figures of docs/figures.md.
+
+python -m benchmarks.verdict simulated [--clips N...] [--seed N]
+python -m benchmarks.verdict power [--seed N]
+RIG_TEST_DATA=DIR python -m benchmarks.verdict speex|webrtc [--seed N]
+
+Transcripts are cached, so a run that was cut short soon catches up.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks import simulated
+from benchmarks.real_suite import build_front_end, residents
+from benchmarks.simulated import Judged, Listener, Rates
+from rig.baseline.acceptance import Approval, make_baseline
+from rig.baseline.file import Baseline
+from rig.baseline.recording import for_a_baseline
+from rig.gates.suite import GatedSuite, GatesFile
+from rig.judging.assessment import assess
+from rig.judging.confirming import confirming
+from rig.judging.deepening import Depths, deepening
+from rig.judging.trials import score_trials
+from rig.options import Options
+from rig.recorded_run import Run
+from rig.runs.job import Job
+from rig.runs.plan import Plan, baseline_plan, make_plan
+from rig.runs.runner import perform
+from rig.trial import Trial, by_clip
+from rig.yamlfile import Source
+
+HELD_OUT_SEED = 7_000  # lower seeds were free for setting thresholds
+RUNS = {16: 1_000, 120: 1_000, 1_200: 300}
+RUNS_OF_A_BASELINE = 5
+REAL_CLIPS, PLAYED_RUNS, DEALT_RUNS, POWER_RUNS = 60, 3, 1_000, 200
+
+Change = Callable[[dict[str, Rates], GatedSuite], dict[str, Rates]]
+
+
+def unchanged(suite: GatedSuite, next_build: Callable[[], Listener], runs: int) -> str:
+    """Every few runs there is a new build, with a baseline of its own."""
+    blocks, blocked, undecided, played, recorded = Counter[str](), 0, 0, [], []
+    planned = len(make_plan(suite, simulated.FULL).trials)
+    for _ in range(runs // RUNS_OF_A_BASELINE):
+        baseline = simulated.accepted(suite, listener := next_build())
+        recorded.append(sum(clip.repetitions for clip in baseline.clips.values()) / planned)
+        # A call that the baseline never heard has to be waived.
+        never = {name for name, clip in baseline.clips.items() if clip.help_missed == clip.repetitions}
+        fixtures = {
+            name: f.replaced(waiver="never heard") if name in never else f
+            for name, f in suite.fixtures.items()
+        }
+        for _ in range(RUNS_OF_A_BASELINE):
+            found = simulated.run(replace(suite, fixtures=fixtures), baseline, listener)
+            blocks.update(found.blocked_by)
+            blocked += bool(found.blocked_by)
+            undecided += any(each.result == "undecided" for gate in found.gates for each in gate.suspects)
+            played.append(len(found.trials) / planned)
+    return (
+        f"{blocked} of {runs} blocked {dict(blocks)}; {undecided} with something undecided; "
+        f"times the planned trials: a run {fmean(played):.2f}, a baseline {fmean(recorded):.2f}"
+    )
+
+
+def made_up(clips: int, runs: int, seed: int, *, scored: bool) -> str:
+    suite, rng = simulated.made_up_suite(clips), random.Random(f"{seed} {clips} {scored}")
+    listener = simulated.listener_of(suite, rng, scored=scored)
+    return unchanged(suite, lambda: listener(simulated.usual_rates(suite, rng)), runs)
+
+
+def _one(name: str, rates: Rates) -> Change:
+    return lambda usual, _: usual | {name: rates}
+
+
+STEADY, CALL = "clip-0001", "clip-0000"  # the first has an entity
+REGRESSIONS: Mapping[str, Change] = {
+    "one clip loses every word": _one(STEADY, Rates(silent=1)),
+    "one clip loses its entity every time": _one(STEADY, Rates(loses_entity=1)),
+    "one steady clip fails 4 times in 5": _one(STEADY, Rates(errs=0.8)),
+    "one steady clip fails half of the time": _one(STEADY, Rates(errs=0.5)),
+    "a steady call is missed half of the time": _one(CALL, Rates(misses=0.5)),
+    "1 call in 10 is lost at random": lambda usual, suite: {
+        name: replace(own, silent=0.1) if suite.fixtures[name].help_phrase else own
+        for name, own in usual.items()
+    },
+}
+
+
+def regressed(
+    change: Change, seed: object, *, scored: bool, before: Mapping[str, Rates] = {}, runs: int | None = None
+) -> Judged:
+    """Of 120 clips. `runs` is the baseline's --runs."""
+    suite, rng = simulated.made_up_suite(120), random.Random(str(seed))
+    listener = simulated.listener_of(suite, rng, scored=scored)
+    rates = simulated.usual_rates(suite, rng) | {STEADY: Rates(), CALL: Rates(), **before}
+    baseline = simulated.accepted(suite, listener(rates), simulated.FULL.replaced(runs=runs))
+    return simulated.run(suite, baseline, listener(change(rates, suite)))
+
+
+def power(seed: int, *, scored: bool) -> Iterator[str]:
+    cases: list[tuple[str, Change, dict[str, Rates], int | None]] = [
+        *((name, change, {}, None) for name, change in REGRESSIONS.items()),
+        (
+            "an accepted call goes from 1 miss in 10 to 5",
+            _one(CALL, Rates(misses=0.5)),
+            {CALL: Rates(misses=0.1)},
+            None,
+        ),
+        *((f"with five repetitions, {name}", REGRESSIONS[name], {}, 5) for name in list(REGRESSIONS)[:3]),
+        (
+            "unchanged, with a call that is missed once in 60",
+            lambda usual, _: usual,
+            {CALL: Rates(misses=1 / 60)},
+            None,
+        ),
+    ]
+    for name, change, before, runs in cases:
+        found = [
+            regressed(change, (seed, name, n), scored=scored, before=before, runs=runs)
+            for n in range(POWER_RUNS)
+        ]
+        yield f"{name}: {sum(bool(each.blocked_by) for each in found)} of {POWER_RUNS} blocked"
+
+
+def _played(job: Job, suite: GatedSuite, plan: Plan, like: Baseline | None = None) -> tuple[Run, list[Trial]]:
+    with tempfile.TemporaryDirectory() as folder:
+        run = perform(job, suite, plan, Path(folder), like=like)
+    assert run.is_whole, run.stopped
+    return run, score_trials(run, suite)
+
+
+def _calls(trials: Sequence[Trial]) -> str:
+    calls = by_clip(trial for trial in trials if trial.help_heard is not None).values()
+    return ", ".join(f"{sum(not trial.help_heard for trial in own)} of {len(own)}" for own in calls)
+
+
+def real(front_end: str, data: Path, root: Path, seed: int) -> Iterator[str]:
+    """A baseline and a few runs are really played, with every gate. Their trials are then dealt out again."""
+    clips = residents(data, REAL_CLIPS)
+    fixtures, audio = {f.id: f for f, _ in clips}, {f.id: samples for f, samples in clips}
+    suite = GatedSuite(root, GatesFile(), fixtures, Source(root), audio)
+    device = str(build_front_end(front_end, root / "build", "OPUS_BPS=16000"))
+    job = for_a_baseline(Job(root, Options(seed=seed, device=device)), suite)
+    first, pool = _played(
+        job, suite, deepening(baseline_plan(suite, job.options), Depths(suite, job.options))
+    )
+    baseline = make_baseline(suite, first, pool, Approval("benchmark", hard=True, calls=frozenset(fixtures)))
+    never = {name for name, clip in baseline.clips.items() if clip.help_missed == clip.repetitions}
+    waived = replace(
+        suite, fixtures=fixtures | {n: fixtures[n].replaced(waiver="never heard") for n in never}
+    )
+    planned = len(make_plan(suite, simulated.FULL).trials)
+    yield f"baseline: {len(pool)} trials against {planned}; {len(baseline.hard)} hard; missed {_calls(pool)}"
+    for step in range(1, PLAYED_RUNS + 1):
+        job = Job(root, Options(tier="full", seed=seed + step, device=device))
+        run, trials = _played(
+            job, waived, confirming(make_plan(waived, job.options), waived, lambda _: baseline), baseline
+        )
+        found = assess(waived, run, baseline, trials)
+        others = [
+            f"{gate.name} {gate.status}: {gate.summary}"
+            for gate in found.gates
+            if gate.status in ("fail", "warn")
+        ]
+        yield f"run {step}: {found.verdict} after {len(trials)} trials {others} {found.problems}"
+        pool += [trial for trial in trials if not trial.is_added]
+    rng = random.Random(seed)
+    yield f"{len(pool)} trials, calls missed {_calls(pool)}"
+    yield f"dealt out again: {unchanged(suite, lambda: simulated.dealing(pool, rng), DEALT_RUNS)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("simulated", "power", "speex", "webrtc"))
+    parser.add_argument("--clips", type=int, nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--seed", type=int, default=HELD_OUT_SEED)
+    given = parser.parse_args()
+    if given.part in ("speex", "webrtc"):
+        if not os.environ.get("RIG_TEST_DATA"):
+            parser.error("set RIG_TEST_DATA to the folder that holds voices/, speech/ and noise/")
+        with tempfile.TemporaryDirectory() as folder:
+            (root := Path(folder)).joinpath("gates.yaml").touch()
+            for line in real(given.part, Path(os.environ["RIG_TEST_DATA"]), root, given.seed):
+                print(f"{given.part}, {line}", flush=True)
+        return
+    for scored in (False, True):
+        sizes = (f"{n} clips: {made_up(n, RUNS[n], given.seed, scored=scored)}" for n in given.clips)
+        for line in sizes if given.part == "simulated" else power(given.seed, scored=scored):
+            print(f"{'with a' if scored else 'no'} score, {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
