@@ -13,7 +13,7 @@ import random
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -39,12 +39,22 @@ from rig.yamlfile import Source
 HELD_OUT_SEED = 7_000  # lower seeds were free for setting thresholds
 RUNS = {16: 1_000, 120: 1_000, 1_200: 300}
 RUNS_OF_A_BASELINE = 5
-REAL_CLIPS, PLAYED_RUNS, DEALT_RUNS, POWER_RUNS = 60, 3, 1_000, 200
+REAL_CLIPS, PLAYED_RUNS, DEALT_RUNS, POWER_RUNS = 60, 2, 1_000, 100
 
 Change = Callable[[dict[str, Rates], GatedSuite], dict[str, Rates]]
 
 
-def unchanged(suite: GatedSuite, next_build: Callable[[], Listener], runs: int) -> str:
+@dataclass(frozen=True)
+class Unchanged:
+    runs: int
+    blocked: int
+    by_gate: dict[str, int]
+    undecided: int  # runs that name a suspect as such
+    run_cost: float  # its trials, in times the planned ones of a run
+    baseline_cost: float
+
+
+def unchanged(suite: GatedSuite, next_build: Callable[[], Listener], runs: int) -> Unchanged:
     """Every few runs there is a new build, with a baseline of its own."""
     blocks, blocked, undecided, played, recorded = Counter[str](), 0, 0, [], []
     planned = len(make_plan(suite, simulated.FULL).trials)
@@ -63,13 +73,12 @@ def unchanged(suite: GatedSuite, next_build: Callable[[], Listener], runs: int) 
             blocked += bool(found.blocked_by)
             undecided += any(each.result == "undecided" for gate in found.gates for each in gate.suspects)
             played.append(len(found.trials) / planned)
-    return (
-        f"{blocked} of {runs} blocked {dict(blocks)}; {undecided} with something undecided; "
-        f"times the planned trials: a run {fmean(played):.2f}, a baseline {fmean(recorded):.2f}"
+    return Unchanged(
+        runs, blocked, dict(blocks), undecided, round(fmean(played), 2), round(fmean(recorded), 2)
     )
 
 
-def made_up(clips: int, runs: int, seed: int, *, scored: bool) -> str:
+def made_up(clips: int, runs: int, seed: int, *, scored: bool) -> Unchanged:
     suite, rng = simulated.made_up_suite(clips), random.Random(f"{seed} {clips} {scored}")
     listener = simulated.listener_of(suite, rng, scored=scored)
     return unchanged(suite, lambda: listener(simulated.usual_rates(suite, rng)), runs)

@@ -17,11 +17,14 @@ import pytest
 GATES = ["tests/gates", "tests/judging/test_comparable.py", "tests/suite/test_gates_file.py"]
 SCORING = ["tests/scoring", *GATES]
 TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
-TARGETS |= {f"rig/baseline/{name}.py": GATES for name in ("fit", "hearing", "results")}
-TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("route", "trials")}
+TARGETS |= {
+    f"rig/baseline/{name}.py": GATES
+    for name in ("fit", "hearing", "results", "budget", "losses", "suspects", "excusing")
+}
+TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("route", "trials", "confirming", "deepening")}
 TARGETS |= {
     f"rig/scoring/{name}.py": SCORING
-    for name in ("align", "phrases", "attribution", "statistics", "hearing", "paired")
+    for name in ("align", "phrases", "attribution", "statistics", "hearing", "chance")
 }
 DECISION = ["tests/signal/test_decision.py"]
 TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("shifts", "columns", "comparison", "defects")}

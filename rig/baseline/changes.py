@@ -5,7 +5,9 @@ from statistics import fmean
 
 from rig.baseline.comparison import Comparison
 from rig.baseline.file import Baseline
+from rig.baseline.losses import Loss
 from rig.baseline.summary import ClipSummary, Summary
+from rig.baseline.suspects import CLIP_SCREEN
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
@@ -13,6 +15,7 @@ from rig.judging import notes
 from rig.recorded_run import Run
 from rig.records import Clip
 from rig.reports.wording import HEARS
+from rig.scoring.chance import Shift
 from rig.text import count
 
 
@@ -42,8 +45,8 @@ def imperfect(suite: GatedSuite, clips: Mapping[str, ClipSummary]) -> dict[str, 
         "Calls that are held to their own rate": [
             f"{name} missed in {clip.call_missed} of {clip.repetitions}" for name, clip in calls.items()
         ],
-        f"Calls that were always heard, and so block at one miss ({len(steady)})": [
-            f"in {min(steady, default=0)} trials each or more"
+        f"Calls that were always heard, so that one miss blocks ({len(steady)})": [
+            f"each was played {min(steady, default=0)} times or more"
         ]
         * bool(steady),
         "Waived failures": [tallies[name] for name in short if name in waived],
@@ -106,12 +109,15 @@ def changes(
     )
 
 
+def _passes_moved(then: ClipSummary, now: ClipSummary) -> float:
+    """0 unless it would make a suspect, since a clip that varies never gives the same tally twice."""
+    shift = Shift([Loss.counted("", (then.passed, then.repetitions), (now.passed, now.repetitions)).pair])
+    return shift.value if min(shift.chance_of_rise, shift.chance_of_fall) <= CLIP_SCREEN else 0
+
+
 def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:
     both = [(clip, old.clips[clip], now) for clip, now in new.clips.items() if clip in old.clips]
-    moves = {
-        f"{c} {_tally(a)} to {_tally(b)}": b.passed / b.repetitions - a.passed / a.repetitions
-        for c, a, b in both
-    }
+    moves = {f"{c} {_tally(a)} to {_tally(b)}": _passes_moved(a, b) for c, a, b in both}
     return {
         "Worse": [move for move, by in moves.items() if by < 0],
         "Better": [move for move, by in moves.items() if by > 0],

@@ -1,13 +1,15 @@
 """Failures that WER cannot see, clip by clip. A fixed clip never pays for a new one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from rig.baseline import budget
+from rig.baseline.hearing import ALL, WORTH_NAMING, group_suspect
 from rig.baseline.losses import Loss
 from rig.baseline.suspects import CLIP_SCREEN, Suspect, in_looks
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits
 from rig.gates.suspects import with_suspects
+from rig.scoring.chance import Shift
 from rig.suite.fixtures import Fixture
 from rig.text import count
 from rig.trial import Trial, by_clip
@@ -42,10 +44,27 @@ class NoNewFailuresGate(Gate):
         return in_looks(
             trials,
             lambda own: [Loss.counted(self._what, then, (self._times(own), len(own)))],
-            evidence.suite.budget.for_clip(budget.OTHER),
+            evidence.suite.budget.for_clip(budget.OTHER) / 2,
             CLIP_SCREEN,
             lambda own: not then[0] and self._times(own) > 0,
         )
+
+    def _together(self, clips: Mapping[str, Sequence[Trial]], evidence: Evidence) -> Suspect | None:
+        """Many clips may each begin to fail now and then."""
+        planned = {clip: [trial for trial in own if not trial.is_added] for clip, own in clips.items()}
+        pairs = [
+            # All of the baseline's failures count as planned ones, since it played on where it saw any.
+            Loss.counted("", (min(getattr(then, self.check), runs), runs), (self._times(own), len(own))).pair
+            for clip, own in planned.items()
+            for then in [evidence.before(clip)]
+            for runs in [then.repetitions - then.added]
+            if own
+        ]
+        if len(pairs) < 2 or evidence.is_part:
+            return None
+        shift, risk = Shift(pairs), evidence.suite.budget.for_gate(budget.OTHER) / 2
+        detail = f"{self._what} in {shift.before + shift.value:.0%} of trials, against {shift.before:.0%}"
+        return group_suspect(ALL, shift, 0, risk, detail=detail, bar=WORTH_NAMING)
 
     def judge(self, evidence: Evidence) -> Outcome:
         if not (clips := by_clip(evidence.paired)):
@@ -62,5 +81,6 @@ class NoNewFailuresGate(Gate):
         status: GateStatus = "warn" if problems else "pass"
         outcome = Outcome(status, summary, problems, {"new": new, "fixed": fixed, "known": known})
         suspects = [found for c in failing if c in counted and (found := self._suspect(counted[c], evidence))]
+        suspects += filter(None, [self._together({c: counted[c] for c in clips if c in counted}, evidence)])
         failure = "Words came back in another language" if self.check == "non_english" else ""
         return with_suspects(outcome, suspects, clips, evidence, failure)

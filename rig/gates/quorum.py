@@ -31,6 +31,12 @@ def _accepted(before: ClipScores | None, fixture: Fixture, quorum: Quorum) -> Cl
     return before if min(before.passed, within) >= quorum.needed_of(before.repetitions) else None
 
 
+def _blocks_anyway(trials: Sequence[Trial], evidence: Evidence) -> bool:
+    """The run has then failed on this very clip, so nothing is left to confirm."""
+    is_steady = not evidence.is_accepted_call(trials[0].clip)
+    return any(t.fault or t.false_help or (t.help_heard is False and is_steady) for t in trials)
+
+
 def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
     """For one clip."""
     suite, clip = evidence.suite, trials[0].clip
@@ -44,7 +50,7 @@ def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
     if _passes(screened) + missing >= (needed := quorum.needed_of(len(screened))):
         return None
     before = _accepted(evidence.known.get(clip), fixture, quorum)
-    if any(trial.fault for trial in trials) or not (before or evidence.grows):
+    if _blocks_anyway(screened, evidence) or not (before or evidence.grows):
         tally = f"{_passes(screened)} of {len(screened)} runs passed, {needed} needed"
         return Suspect(clip, "worse", tally, len(screened))
     if not before:

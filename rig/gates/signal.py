@@ -111,6 +111,10 @@ def _against_signal(sound: SoundComparison) -> str | None:
     return None
 
 
+def _has_newly_missed(evidence: Evidence) -> bool:
+    return any(t.help_heard is False and not evidence.before(t.clip).help_missed for t in evidence.paired)
+
+
 def _against_words(evidence: Evidence) -> str | None:
     found = evidence.words.compare()
     if not ((whole := found.group(ALL)) and whole.hearing):
@@ -121,7 +125,7 @@ def _against_words(evidence: Evidence) -> str | None:
         return "a help phrase is sliding"
     calls = found.group(CALLS)
     calls_in_doubt = calls and calls.hearing and calls.hearing.change.value < -CALLS_TOLERANCE
-    if whole.hearing.change.low < -HEARING_TOLERANCE or calls_in_doubt:
+    if whole.hearing.change.low < -HEARING_TOLERANCE or calls_in_doubt or _has_newly_missed(evidence):
         return "this run cannot show that it hears no worse"
     return None
 

@@ -19,14 +19,14 @@ def _with_result(suspects: Iterable[Suspect], result: str) -> list[Suspect]:
     return [each for each in suspects if each.result == result]
 
 
-def what_would_settle(suspects: Iterable[Suspect]) -> str:
-    """To follow a gate's summary. Empty if none is undecided."""
+def what_would_settle(suspects: Iterable[Suspect], *, of_groups: bool = True) -> str:
+    """To follow a gate's summary. A single clip lacks only earlier trials, since a run adds its own."""
     if not (undecided := _with_result(suspects, "undecided")):
         return ""
     said = f"; undecided: {names([each.name for each in undecided], 3)}"
     if not (runs := max(each.repetitions for each in undecided)):
         return f"{said}. A baseline would settle that"
-    return f"{said}. `--runs {runs}`, for the baseline and for this run, should settle that"
+    return f"{said}. A baseline {'and a run ' * of_groups}with `--runs {runs}` should settle that"
 
 
 def _problem(suspect: Suspect, trials: Sequence[Trial], evidence: Evidence) -> Problem:
@@ -74,7 +74,9 @@ def with_suspects(
         f"; {count(len(cleared), 'suspect')} cleared by more trials" if cleared else ""
     )
     return replace(
-        found, status="warn" if undecided else found.status, summary=summary + what_would_settle(suspects)
+        found,
+        status="warn" if undecided else found.status,
+        summary=summary + what_would_settle(suspects, of_groups=any(e.name not in clips for e in undecided)),
     )
 
 

@@ -2,9 +2,19 @@
 
 from rig.gates.asr_ifr import AsrIfrGate, task_change
 from rig.gates.gate import Evidence
+from rig.gates.quorum import status_of
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.judging.report import Route
+from rig.trial import by_clip
+
+
+def _is_confirmed(evidence: Evidence) -> bool:
+    """Whether a clip that loses more tasks has been shown to be worse by itself."""
+    pairs, clips = evidence.words.pairs("tasks"), by_clip(evidence.unwaived)
+    return any(
+        pairs[c].change > 0 and status_of(own, evidence) == "fail" for c, own in clips.items() if c in pairs
+    )
 
 
 def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
@@ -23,7 +33,7 @@ def route(suite: GatedSuite, evidence: Evidence) -> Route | None:
             "Look at the downstream or the test."
         )
         return Route("downstream_or_test", detail)
-    if (suspect := change.suspect(ifr_limit)) and suspect.result == "worse":
+    if (suspect := change.suspect(ifr_limit)) and (suspect.result == "worse" or _is_confirmed(evidence)):
         detail = (
             f"Of every 100 requests, {ifr} more fail when spoken, and they still work as written text. "
             "Look at the speech path."

@@ -156,8 +156,9 @@ def _suspects(sides: Sides) -> Iterator[Suspect]:
         for what, words in counts.items():
             if clip in at_stake[what]:
                 loss = Loss(words, sides.counted(what, [clip]).pairs[0])
-                # A call that went from always heard to never is in doubt, however few its trials.
-                bar = 1 if loss.is_plain else CLIP_SCREEN / len(at_stake[what])
+                then, now = loss.pair.means
+                # From never to half of the time is in doubt, however few the trials.
+                bar = 1 if not then and now >= 1 / 2 else CLIP_SCREEN / len(at_stake[what])
                 found.append(at_one_look(clip, [loss], risk, bar))
         if after.passed < after.repetitions:
             lost = losses.of_words(before, after, fixture, scored=sides.same_listener)

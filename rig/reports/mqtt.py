@@ -65,9 +65,9 @@ class Publisher(Progress):
 
     def start(self, total: int, done: int) -> None:
         self._inner.start(total, done)
-        self._started, self._total, self._done = True, total, done
-        self._running = True
-        if client := self._connected():
+        has_grown, self._started, self._running = self._started, True, True
+        self._total, self._done = total, done
+        if not has_grown and (client := self._connected()):
             deliver(client, f"{self._topic}/state", _payload(state="running", **self._job), retain=True)
 
     def advance(self) -> None:

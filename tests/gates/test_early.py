@@ -10,6 +10,7 @@ from support.judging import (
     SOUND,
     TEN,
     baseline_of,
+    confirmed,
     fixture,
     heard,
     speakers,
@@ -37,19 +38,12 @@ def test_one_missed_call_is_certain():
     assert failing(suite, heard(suite, call=[f"{TEN} {TEN}", *[None] * 9])) == {"help_phrase"}
 
 
-@pytest.mark.parametrize(("failed", "certain"), [(1, set()), (2, {"quorum"})])
-def test_the_quorum_is_certain_once_too_few_trials_are_left(failed, certain):
+def test_the_quorum_is_certain_only_once_a_suspect_is_confirmed():
     suite = suite_of([PLAIN])
-    assert failing(suite, heard(suite, plain=[""] * failed + [None] * (5 - failed))) == certain
-
-
-def test_a_hard_clip_waits_for_all_of_its_repetitions():
-    suite = suite_of([PLAIN])
-    before, worse = heard(suite, plain=[without(2, TEN)] * 5), without(3, TEN)
-    so_far = heard(suite, plain=[worse] * 4 + [None])
-    assert failing(suite, so_far, before, {"plain"}, early=False) == {"quorum"}
-    assert not failing(suite, so_far, before, {"plain"})
-    assert failing(suite, heard(suite, plain=[worse] * 5), before, {"plain"}) == {"quorum"}
+    before = heard(suite, plain=[without(2, TEN)] * 10)
+    _, trials = confirmed(suite, heard(suite, plain=[without(3, TEN)] * 5), baseline_of(before, {"plain"}))
+    assert [failing(suite, trials[:made], before, {"plain"}) for made in (5, 9)] == [set(), set()]
+    assert failing(suite, trials, before, {"plain"}) == {"quorum"}
 
 
 def test_a_rate_never_fails_early():

@@ -24,7 +24,9 @@ def gate(trials, suite=SUITE, before=BEFORE):
 
 
 def comparison(after, before=BEFORE, suite=SUITE):
-    return Sides(suite.fixtures, scores_by_clip(before), scores_by_clip(after), False, True).compare()
+    return Sides(
+        suite.fixtures, scores_by_clip(before, suite), scores_by_clip(after, suite), True, suite.budget
+    ).compare()
 
 
 def saying(trials, name, *texts):
@@ -53,7 +55,10 @@ def test_a_fall_of_over_the_tolerance_blocks_though_every_word_is_still_right(sc
 
 def test_the_tolerance_is_the_gates_own():
     lenient = suite_of(FIXTURES, {"kind": "hearing", "tolerance": "5%"})
-    assert [gate(scored(lenient, score), lenient).status for score in (0.86, 0.84)] == ["pass", "fail"]
+    assert [gate(scored(lenient, s), lenient, scored(lenient)).status for s in (0.86, 0.84)] == [
+        "pass",
+        "fail",
+    ]
 
 
 def test_a_loss_in_one_slice_blocks_even_when_the_others_gain():
@@ -69,7 +74,12 @@ def test_a_gain_in_one_slice_is_better():
 
 
 def test_a_gain_in_one_slice_is_not_better_beside_a_loss_that_is_in_doubt():
-    found = comparison(scored(SUITE, day0=0.2, day1=0.2, **dict.fromkeys(TV, 0.99)))
+    after = scored(SUITE, **dict.fromkeys(TV, 0.99))
+    after = [
+        replace(t, hearing=0) if t.fixture in ("day0", "day1", "day2", "day3") and t.run == 1 else t
+        for t in after
+    ]
+    found = comparison(after)
     assert (found.group("tv").result, found.result) == ("better", "cannot_tell")
 
 
@@ -81,13 +91,14 @@ def test_a_fall_that_one_clip_carries_cannot_be_told_and_warns():
 def test_a_sliding_call_or_entity_is_named_while_it_is_still_heard():
     assert gate(scored(SUITE, words={"paracetamol": 0.5})).status == "warn"
     after = scored(SUITE, words={"help": 0.6, "paracetamol": 0.5})
-    found = gate(after)
+    after, before = after * 2, BEFORE * 2  # one call needs more than five trials a side
+    found = gate(after, before=before)
     assert found.status == "fail"
     assert [problem.detail for problem in found.problems] == [
         'the help phrase "I need help" is sliding from 0.73 to 0.49',
         'the entity "paracetamol" is sliding from 0.90 to 0.50',
     ]
-    assert astuple(comparison(after).groups[0])[:2] == (
+    assert astuple(comparison(after, before).groups[0])[:2] == (
         "calls for help",
         "worse",
     )
@@ -109,19 +120,18 @@ def test_with_no_score_to_go_by_it_never_passes():
     assert judge(Evidence(SUITE, BEFORE, baseline, other_listener="they differ")).status == "unmeasured"
 
 
-def test_one_missed_call_or_false_call_is_worse_whatever_else_has_improved():
-    better = scored(SUITE, 0.95)
-    assert comparison(saying(BEFORE, "call", TEN)).result == "worse"
-    assert comparison(saying(better, "call", TEN)).result == "mixed"
-    assert comparison(saying(BEFORE, "day0", f"{TEN} I need help")).group("all").failures == (0, 1)
-    assert comparison(saying(BEFORE, "day0", f"{TEN} I need help")).result == "worse"
-    assert comparison(BEFORE, saying(BEFORE, "call", TEN)).result == "better"
+def test_one_missed_call_or_false_call_is_neither_worse_nor_better_and_rules_out_the_same():
+    missed, false = saying(BEFORE, "call", TEN), saying(BEFORE, "day0", f"{TEN} I need help")
+    assert comparison(false).group("all").failures == (0, 1)
+    assert [comparison(after).result for after in (missed, false)] == ["cannot_tell"] * 2
+    assert comparison(saying(scored(SUITE, 0.95), "call", TEN)).result == "cannot_tell"
+    assert comparison(BEFORE, missed).result == "same"
 
 
-def test_a_call_that_both_sides_miss_now_and_then_has_to_differ_clearly():
-    once = saying(BEFORE, "call", TEN)
-    found = [comparison(saying(BEFORE, "call", *[TEN] * times), once).groups[0].result for times in (2, 4)]
-    assert found == ["same", "worse"]
+def test_calls_that_are_missed_more_often_are_worse_whatever_else_has_improved():
+    once, often = (saying(BEFORE, "call", *[TEN] * times) * 6 for times in (1, 4))
+    assert [comparison(*sides).result for sides in ((often, once), (once, often))] == ["worse", "better"]
+    assert comparison(saying(scored(SUITE, 0.95), "call", *[TEN] * 4) * 6, once).result == "mixed"
 
 
 def test_more_word_errors_are_worse_even_where_the_score_has_not_moved():
@@ -130,12 +140,12 @@ def test_more_word_errors_are_worse_even_where_the_score_has_not_moved():
 
 def test_text_invented_from_noise_is_worse():
     suite = suite_of([fixture("hum", "", slice="noise"), *FIXTURES])
-    before = heard(suite, hum=[""] * 4)
+    before = heard(suite, hum=[""] * 10)
     found = [
         comparison(heard(suite, hum=texts), before, suite).result
-        for texts in (["you"] + [""] * 3, ["you"] * 4)
+        for texts in ([""] * 10, ["you"] + [""] * 9, ["you"] * 10)
     ]
-    assert found == ["same", "worse"]
+    assert found == ["same", "same", "worse"]
 
 
 LENIENT = suite_of(SUITE.fixtures.values(), {"kind": "signal", "changes": "allow_if_no_worse"})
@@ -172,7 +182,7 @@ def test_a_signal_gate_may_let_through_a_change_that_hears_no_worse(score):
         (scored(SUITE, 0.92, **dict.fromkeys(TV, 0.8)), QUIETER, None, "it hears worse"),
         (scored(SUITE, day0=0.7), QUIETER, None, "cannot show"),
         (heard(SUITE), QUIETER, None, "no hearing scores"),
-        (saying(BEFORE, "call", TEN), QUIETER, None, "it hears worse"),
+        (saying(BEFORE, "call", TEN), QUIETER, None, "cannot show"),
         ([replace(t, errors=2) for t in BEFORE], QUIETER, None, "it hears worse"),
         (BEFORE, QUIETER | {"lost_ms": 20.0}, None, "a defect"),
         (BEFORE, {"cut_end_ms": 300.0}, None, "a defect"),

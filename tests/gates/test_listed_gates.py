@@ -16,11 +16,9 @@ from support.judging import (
 from support.stand_in import STARTER
 
 from rig.audio.samples import read_wav
-from rig.gates import relative
 from rig.judging.metrics import metrics_of
 from rig.options import PlanOptions
 from rig.records import Alert
-from rig.scoring.statistics import Estimate
 from rig.signal.examination import measure
 
 
@@ -36,35 +34,35 @@ def test_3_3_points_with_an_interval_above_zero_blocks():
     assert gate.problems[0].clip == "s4"
 
 
-def test_4_1_points_with_an_interval_that_holds_zero_is_cant_tell():
-    assert relative.decide(Estimate(0.041, -0.033, 0.152), 0.01) == ("warn", "can't tell")
+def test_4_1_points_that_chance_could_give_is_cant_tell_and_says_what_would_settle_it():
     gate = change_of([55, -4, -3, 0, -2, -1, 0, -3, 2, -3], before=5)
     assert (gate.status, gate.figures["change"], gate.figures["result"]) == ("warn", 0.041, "can't tell")
+    assert gate.figures["low"] < 0 < gate.figures["high"]
+    assert "undecided: all. A baseline and a run with `--runs 10`" in gate.summary
 
 
 def test_0_7_points_under_a_tolerance_of_1_is_reported_and_passes():
-    gate = change_of([1] * 7 + [0] * 3)
+    gate = change_of([1] * 14 + [0] * 6)
     assert (gate.status, gate.problems) == ("pass", ())
     assert gate.summary.startswith("worse, within tolerance: WER +0.7 points")
 
 
-def test_exactly_the_tolerance_passes_and_an_interval_that_touches_zero_does_not_block():
+def test_exactly_the_tolerance_passes():
     assert change_of([1] * 10).status == "pass"
-    assert relative.decide(Estimate(0.05, 0, 0.1), 0.01)[0] == "warn"
 
 
 def test_an_improvement_and_no_change_pass_and_are_told_apart():
-    gates = [change_of([lost] * 6, before=3) for lost in (-2, 0)]
+    gates = [change_of([lost] * 12, before=3) for lost in (-2, 0)]
     assert [gate.figures["result"] for gate in gates] == ["better", "no worse"]
     assert [gate.status for gate in gates] == ["pass", "pass"]
     assert change_of([1] + [0] * 9).figures["result"] == "within tolerance"
 
 
-def test_one_speaker_who_got_worse_is_one_observation_however_many_clips():
+def test_one_speaker_who_got_worse_blocks_though_the_interval_over_speakers_holds_zero():
     fixtures = speakers(4) + [fixture(f"more{n}", HUNDRED, speaker="loud") for n in range(20)]
     suite = suite_of(fixtures, RELATIVE)
     gate = results(suite, heard(suite, **{f"more{n}": without(5) for n in range(20)}), heard(suite))["it"]
-    assert (gate.status, "too few" in gate.summary) == ("warn", False)
+    assert (gate.status, gate.figures["low"], "too few" in gate.summary) == ("fail", 0, False)
 
 
 def test_too_few_speakers_is_said():
@@ -83,13 +81,13 @@ def noises(number):
 
 def test_2_new_and_4_fixed_blocks():
     suite = suite_of(noises(8), {"kind": "no_new_failures", "check": "invented_text"})
-    before = heard(suite, **{f"n{index}": ["", "you"] for index in range(5)})
+    before = heard(suite, **{f"n{index}": ["", "you"] for index in range(5)}) * 10
     gate = results(suite, heard(suite, n4="you", n5=["", "you"], n6="Bye."), before)["it"]
     assert (gate.status, gate.figures) == (
         "fail",
         {"new": ["n5", "n6"], "fixed": ["n0", "n1", "n2", "n3"], "known": ["n4"]},
     )
-    assert results(suite, heard(suite, n4="you"), before)["it"].status == "pass"
+    assert results(suite, heard(suite, n4=["you", ""]), before)["it"].status == "pass"
 
 
 def test_thank_you_on_every_non_speech_clip_leaves_wer_unmoved_and_blocks():
@@ -99,14 +97,22 @@ def test_thank_you_on_every_non_speech_clip_leaves_wer_unmoved_and_blocks():
         RELATIVE | {"name": "wer"},
     )
     trials = heard(suite, n0="Thank you.", n1="Thank you.", n2="Thank you.")
-    gates = results(suite, trials, heard(suite))
+    gates = results(suite, trials, heard(suite) * 5)
     assert (gates["it"].status, gates["wer"].figures["change"], metrics_of(trials).wer) == ("fail", 0, 0)
 
 
 def test_new_non_english_output_blocks():
     suite = suite_of(speakers(1), {"kind": "no_new_failures", "check": "non_english"})
-    gate = results(suite, heard(suite, s0="Gracias por ver"), heard(suite))["it"]
-    assert (gate.status, gate.summary) == ("fail", "non-English output: 1 new in 1 clip")
+    gate = results(suite, heard(suite, s0="Gracias por ver"), heard(suite) * 5)["it"]
+    assert (gate.status, gate.summary) == ("fail", "confirmed in s0")
+    assert gate.problems[0].detail.startswith("non-English output in 20 of 20 runs, against 0 of 5")
+
+
+@pytest.mark.parametrize(("clips", "status"), [(1, "warn"), (8, "fail")])
+def test_text_that_is_now_invented_once_in_five_is_named_and_blocks_if_many_clips_do_so(clips, status):
+    suite = suite_of(noises(8), {"kind": "no_new_failures", "check": "invented_text"})
+    trials = heard(suite, **{f"n{n}": ["you" * (n < clips)] + [""] * 4 for n in range(8)})
+    assert results(suite, trials, heard(suite) * 10)["it"].status == status
 
 
 @pytest.mark.parametrize(("second", "status"), [("my chest hurts", "pass"), ("my chestnut hurts", "fail")])

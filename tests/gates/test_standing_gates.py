@@ -32,8 +32,8 @@ def test_a_trial_passes_within_its_tolerance_and_with_its_entities(transcript, o
         ("ppp--", "fail"),
         ("pppp?", "pass"),
         ("ppp?-", "unmeasured"),
-        ("pp?--", "fail"),
-        ("pp-", "fail"),
+        ("pp?--", "unmeasured"),
+        ("p--", "fail"),
         ("p" * 8 + "--", "pass"),
     ],
 )

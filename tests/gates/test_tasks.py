@@ -27,11 +27,12 @@ def tasks(lost=0, no_control=0, misheard=0, runs=50):
 
 
 @pytest.mark.parametrize(
-    ("before", "now", "status"), [(7, 9, "pass"), (7, 10, "fail"), (28, 30, "pass"), (9, 0, "pass")]
+    ("before", "now", "status"),
+    [(7, 9, "pass"), (7, 10, "warn"), (7, 25, "fail"), (28, 30, "pass"), (9, 0, "pass")],
 )
 def test_asr_ifr_may_move_by_exactly_its_limit(before, now, status):
     gate = results(SUITE, list(tasks(now)), list(tasks(before)))["it"]
-    assert (gate.status, [problem.clip for problem in gate.problems]) == (status, ["a"] * (status == "fail"))
+    assert (gate.status, [problem.clip for problem in gate.problems]) == (status, ["a"] * (status != "pass"))
 
 
 def test_a_baseline_of_more_runs_is_compared_by_rate():
@@ -52,7 +53,8 @@ def test_a_fallen_control_or_a_missing_downstream_is_unmeasured():
     ("now", "to"),
     [
         ({"lost": 9, "no_control": 1}, "downstream_or_test"),
-        ({"lost": 3, "misheard": 9}, "speech_path"),
+        ({"lost": 12, "misheard": 9}, "speech_path"),
+        ({"lost": 3, "misheard": 9}, "wording"),
         ({"lost": 2, "misheard": 7}, "wording"),
         ({"lost": 2, "misheard": 6}, "none"),
     ],
@@ -80,6 +82,6 @@ def test_the_rates_of_a_worked_example():
 
 
 def test_a_route_goes_by_the_strictest_gate():
-    gates = ({"name": limit, "kind": "asr_ifr", "tolerance": limit} for limit in ("1%", "50%"))
+    gates = ({"name": limit, "kind": "asr_ifr", "tolerance": limit} for limit in ("10%", "50%"))
     suite = suite_of(SUITE.fixtures.values(), *gates)
-    assert route(suite, Evidence(suite, list(tasks(lost=2)), baseline_of(list(tasks())))).to == "speech_path"
+    assert route(suite, Evidence(suite, list(tasks(lost=12)), baseline_of(list(tasks())))).to == "speech_path"

@@ -35,7 +35,7 @@ def test_a_gate_sees_only_its_slices_and_tiers():
         ([""], {"kind": "ceiling"}, True, 2),
         ([TEN], {"kind": "ceiling"}, True, 2),
         ([TEN] * 4 + [None], {"kind": "ceiling"}, False, 2),
-        (["", "", None], {"kind": "ceiling"}, False, 1),
+        (["", "", None], {"kind": "ceiling"}, False, 2),
         ([], {"kind": "ceiling"}, False, 2),
         ([TEN], RELATIVE, False, 2),
         ([TEN], RELATIVE | {"severity": "warn"}, False, 0),
@@ -97,7 +97,9 @@ def test_a_failure_shows_its_worst_run_and_only_the_clips_that_got_worse():
     gates = results(suite, trials, heard(suite))
     for name in ("it", "limit"):
         assert [problem.diff.startswith("[-alpha") for problem in gates[name].problems] == [True] * 8
-    assert gates["quorum"].problems[0].detail.startswith("2 of 3 runs passed, 3 needed")
+    assert (
+        gates["quorum"].problems[0].detail.startswith("undecided: word errors 38.0 over 5 runs, against 0.0")
+    )
 
 
 def test_a_pooled_gate_is_reproduced_by_the_whole_run_and_any_other_by_one_fixture():

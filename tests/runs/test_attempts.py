@@ -102,7 +102,7 @@ def test_a_failure_stands_among_many_repeated_attempts(plain_suite, damage):
 
 
 def test_many_repeated_attempts_make_no_baseline_and_no_soak(plain_suite, damage):
-    damage([True, False] * 4)
+    damage([True, False] * 12)
     assert "needed another attempt" in rig("baseline", "update", "--reason", "again", code=2).err
     damage(itertools.chain([False] * 7, itertools.cycle([True, False])))
     assert "needed another attempt" in rig("soak", "--hours", 0.004, "--path", "loopback", code=2).out

@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 import os
 import signal
 import subprocess
@@ -99,7 +100,8 @@ def test_an_import_killed_at_any_step_adds_all_or_nothing(plain_suite):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_baseline_update_killed_at_its_last_step_leaves_the_old_one(suite):
     before = Path("baseline/loopback.json").read_bytes()
-    assert killed_at(55, "baseline", "update", "--reason", "second")  # 30 trials and 25 steps come first
+    trials = sum(len(clip["errors"]) for clip in json.loads(before)["clips"].values())
+    assert killed_at(trials + 25, "baseline", "update", "--reason", "second")  # those and 25 steps come first
     assert list(Path("baseline").glob(".*.partial"))
     assert Path("baseline/loopback.json").read_bytes() == before
     run("--only", "hum", code=0)

@@ -149,7 +149,8 @@ def test_a_waived_failure_runs_and_shows_and_does_not_block(plain_suite):
     for name in ("report.md", "report.html", "junit.xml", "report.json"):
         assert "accepted" in (done.folder / name).read_text()
     rig("fixtures", "waive", "toilet", "--lift", code=0)
-    rig("judge", "out", code=1)
+    assert "toilet may be worse" in rig("judge", "out", code=2).out
+    rig("run", "--resume", code=1)
 
 
 def test_the_help_phrase_where_nobody_said_it_blocks(plain_suite):

@@ -45,9 +45,9 @@ def test_a_baseline_that_contradicts_itself_passes_nothing(suite):
         "no canary clip": lambda b: b["canaries"].update(clips={}),
         "has errors for 0 repetitions": lambda b: b["clips"]["light"].update(errors=[]),
         "different numbers of repetitions": lambda b: b["clips"]["light"].update(hearing=[0.1]),
-        "more trials than its 5": lambda b: b["clips"]["light"].update(invented_text=6),
+        "more trials than its 10": lambda b: b["clips"]["light"].update(invented_text=11),
         "negative count": lambda b: b["clips"]["light"].update(words=-1),
-        "errors in light is not what": lambda b: b["clips"]["light"].update(errors=[5] * 5),
+        "errors in light is not what": lambda b: b["clips"]["light"].update(errors=[5] * 10),
         "errors in susan is not what": lambda b: b["clips"]["susan"].update(words=0),
     }.items():
         change(baseline := json.loads(whole))

@@ -1,6 +1,7 @@
 """Suites, trials and baselines made without audio, for tests of the gates."""
 
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from rig.baseline.summary import ClipSummary
 from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
+from rig.judging.confirming import trials_wanted
 from rig.judging.trials import with_hearing, with_transcript
 from rig.options import Options
 from rig.records import System
@@ -77,21 +79,31 @@ def scored(suite, score=0.9, *, seed=0, words=None, **by_fixture):
     return trials
 
 
-def baseline_of(trials, hard=()):
+def baseline_of(trials, hard=(), suite=None):
+    def scores(runs):
+        return scores_of(runs, suite.fixtures[runs[0].fixture].entities if suite else ())
+
     clips = {
         clip: ClipSummary(
             stimulus="",
             answer_hash="",
             signal=runs[0].measures,
-            **dict(scores_of(runs)) | {"hard": clip in hard},
+            **dict(scores(runs)) | {"hard": clip in hard},
         )
         for clip, runs in by_clip(trials).items()
     }
     return Baseline.model_construct(clips=clips, system=System(path="loopback"))
 
 
+def confirmed(suite, trials, baseline, **options):
+    """The gates by name, and all trials. A suspect's added ones come out as its planned ones did."""
+    again = {clip: cycle(own) for clip, own in by_clip(trials).items()}
+    while True:
+        found = apply_gates(suite, [Evidence(suite, trials, baseline)], Options(**options))
+        if not (keys := trials_wanted(found, by_clip(trials))):
+            return {gate.name: gate for gate in found}, trials
+        trials = [*trials, *(replace(next(again[key.clip]), run=key.repetition) for key in keys)]
+
+
 def results(suite, trials, before=None, hard=(), **options):
-    found = apply_gates(
-        suite, [Evidence(suite, trials, baseline_of(before, hard) if before else None)], Options(**options)
-    )
-    return {gate.name: gate for gate in found}
+    return confirmed(suite, trials, baseline_of(before, hard, suite) if before else None, **options)[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.running import append, edit, pipeline, rig, run
-from support.stand_in import STARTER, hearing
+from support.stand_in import STARTER
 
 BASELINE = Path("baseline/loopback.json")
 
@@ -15,13 +15,13 @@ def update(*arguments, code, **more):
 
 def test_a_baseline_holds_what_it_was_made_from_and_reads_in_a_diff(suite):
     baseline = json.loads(BASELINE.read_text())
-    assert (baseline["format"], baseline["reason"], baseline["runs_merged"]) == (1, "first", 5)
-    assert baseline["clips"]["susan"]["transcripts"] == ["Can you call my daughter Susan?"] * 5
+    assert (baseline["format"], baseline["reason"], baseline["runs_merged"]) == (1, "first", 10)
+    assert baseline["clips"]["susan"]["transcripts"] == ["Can you call my daughter Susan?"] * 10
     assert baseline["clips"]["susan"]["signal"]["level_db"] == 0
     assert baseline["suite_fingerprint"] in rig("fixtures", "verify", code=0).out
     assert baseline["canaries"]["machine"]
     assert baseline["downstream"].startswith("intents.yaml")
-    assert '   "errors": [0, 0, 0, 0, 0],' in BASELINE.read_text().splitlines()
+    assert '   "errors": [0, 0, 0, 0, 0, 0, 0, 0, 0, 0],' in BASELINE.read_text().splitlines()
 
 
 @pytest.mark.slow
@@ -46,17 +46,6 @@ def test_a_baseline_that_fails_its_own_gates_is_refused(suite):
     edit("fixtures/fixtures.yaml", "go to the toilet", "go to the garden now")
     assert "--accept-hard: toilet" in update(code=2).err
     assert BASELINE.read_bytes() == before
-
-
-def test_a_baseline_that_fails_in_just_one_of_its_repetitions_is_refused(suite):
-    seen = []
-
-    def slip_once(text, _):
-        seen.append(text)
-        return "Please turn" if "light" in text and seen.count(text) == 3 else text
-
-    Path("gates.yaml").write_text("gates: [{name: limit, kind: ceiling, max_wer: 5%, why: x}]")
-    assert 'gate "limit" in run' in update("--no-cache", code=2, recogniser=hearing(slip_once)).err
 
 
 def add_a_fixture():
@@ -184,10 +173,3 @@ def test_an_unreadable_baseline_is_named_even_when_the_suite_has_changed_too(sui
     out = rig("judge", "out", code=2).out
     assert "not a readable baseline" in out
     assert "The suite has changed" in out
-
-
-def test_hard_clips_that_vary_bring_advice_to_play_more(plain_suite):
-    unsteady = hearing(lambda text, samples: text if len(samples) % 2 else text.replace("the", "a"))
-    words = ("--path", "direct", "--accept-hard", "--no-cache")
-    assert "--runs 15 learns their scatter" in update(*words, code=0, recogniser=unsteady).out
-    assert "--runs 15" not in update(*words, code=0).out

@@ -71,12 +71,12 @@ def test_a_crash_is_worse_and_an_unfinished_run_is_never_the_same(plain_suite):
     assert (done.found["result"], "1 planned trial could not" in done.out) == ("cannot_tell", True)
 
 
-def test_a_call_that_is_missed_only_in_repetitions_that_a_lacks_is_still_worse(plain_suite):
+def test_a_call_that_is_missed_only_in_repetitions_that_a_lacks_is_no_pass(plain_suite):
     only = ("--path", "direct", "--only", "call", "--no-cache", "--runs")
     first = read_wav(Path("a", run(*only, 1, out="a").report["trials"][0]["capture"]))
     deaf = hearing(lambda text, samples: text if len(samples) == len(first) or not samples[:2].any() else "")
     run(*only, 3, out="b", code=1, recogniser=deaf)
-    assert compare("a", "b", code=1).found["groups"][0]["failures"] == [0, 2]
+    assert compare("a", "b", code=2).found["groups"][0]["failures"] == [0, 2]
 
 
 def test_runs_that_cannot_be_compared_are_refused_and_leave_no_older_answer(plain_suite, monkeypatch):
@@ -144,8 +144,8 @@ def test_a_restricted_phrase_that_slides_is_not_named_in_shared_output(suite, mo
     Path("fixtures/restricted/call.yaml").write_text(f"format: 1\n{words}")
     append("gates.yaml", "  - {name: hearing, kind: hearing, why: x}\n")
     monkeypatch.setenv("CI", "1")
-    run("--only", "call", "--runs", 3, out="a", code=0)
-    done = run("--only", "call", "--runs", 3, "--fault", HISS, out="b", code=1)
+    run("--only", "call", "--runs", 7, out="a", code=0)
+    done = run("--only", "call", "--runs", 7, "--fault", HISS, out="b", code=1)
     assert done.report["comparison"]["slides"][0]["words"] == "please help me"
     shared = [Path(name).read_text("utf-8") for name in ("b/report.md", "b/junit.xml", ".rig/history.jsonl")]
     compared = compare("a", "b", code=1)

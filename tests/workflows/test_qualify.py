@@ -19,7 +19,7 @@ from support.stand_in import CLIPS, STARTER
 
 from firmware_bridge.image import BRIDGE_MARKER
 from rig.store import bundle
-from rig.workflows.qualify import clean_trials_needed
+from rig.workflows.qualify import help_runs_needed
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 
@@ -121,7 +121,7 @@ def test_a_rehearsal_verifies_offline_and_is_marked_in_every_output(rehearsed, e
         assert re.search(r"000102030.*MUST NOT SHIP.*for residents.*5a5a5a5a5", said, re.DOTALL)
     assert len(record["self_tests"]) == 2
     assert (
-        json.loads(entries["acoustic/report.json"])["options"]["help_runs"] == clean_trials_needed(0.2) == 2
+        json.loads(entries["acoustic/report.json"])["options"]["help_runs"] == help_runs_needed([0], 0.2) == 2
     )
 
 
@@ -211,7 +211,7 @@ def test_a_suite_that_could_not_qualify_is_refused_before_flashing(suite):
     )
     running.edit("fixtures/fixtures.yaml", "    help_phrase: please help me\n", "")
     assert "no call for help" in running.rig("qualify", *IMAGES, "--port", "none", code=2).err
-    assert clean_trials_needed(0.95) == 59
+    assert help_runs_needed([0], 0.95) == 59
 
 
 def test_a_waived_call_fails_a_qualification_and_its_bundle_says_so(suite):
