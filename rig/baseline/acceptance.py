@@ -15,6 +15,7 @@ from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
 from rig.gates.device import device_failures
 from rig.gates.gate import Evidence, Traits
+from rig.gates.quorum import meets_when_heard
 from rig.gates.registry import traits_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
@@ -219,10 +220,17 @@ def against_failed_gates(
         for c in blamed
         if (times := max(times_missed(heard_by(n, clips[c]), suite) for n in listeners))
     }
-    hard = sorted({p.clip for traits, p in found if traits.suggests_hard and p.clip not in missed})
+    hard = sorted(
+        {
+            p.clip
+            for traits, p in found
+            if traits.suggests_hard
+            and not (p.clip in missed and meets_when_heard(clips[p.clip], suite.config.quorum))
+        }
+    )
     yield from (
         f"{clip} was accepted, and has become worse: {worse[clip]}."
-        for clip in (*hard, *missed)
+        for clip in dict.fromkeys([*hard, *missed])
         if clip in worse
     )
     if hard:

@@ -112,7 +112,7 @@ def changes(
 def _passes_moved(then: ClipSummary, now: ClipSummary) -> float:
     """0 unless it would make a suspect, since a clip that varies never gives the same tally twice."""
     shift = Shift([Loss.counted("", (then.passed, then.repetitions), (now.passed, now.repetitions)).pair])
-    return shift.value if min(shift.chance_of_rise, shift.chance_of_fall) <= CLIP_SCREEN else 0
+    return shift.value if shift.chance <= CLIP_SCREEN else 0
 
 
 def _differences(old: Baseline, new: Baseline) -> dict[str, list[str]]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rig.baseline.summary import ClipScores, ClipSummary
 from rig.errors import RigError, did_you_mean
 from rig.gates.decision import DecisionGate
 from rig.gates.gate import Evidence, Gate
+from rig.gates.quorum import meets_when_heard
 from rig.gates.suite import GatedSuite
-from rig.gates.verdict import apply_gate
+from rig.gates.verdict import GateResult, apply_gate
 from rig.options import Options
 from rig.runs.plan import baseline_clips
 from rig.trial import Trial, by_clip
@@ -53,15 +55,20 @@ class Excuses:
     hard: bool  # a person accepts hard clips
     calls: Collection[str]  # and these calls
 
+    @cached_property
+    def _as_accepted(self) -> dict[str, ClipSummary]:
+        return {clip: own for clip, own in self.evidence.known.items() if own.hard or own.call_missed}
+
+    def results(self) -> list[GateResult]:
+        """Of the clips that were accepted before, judged as a run would judge them."""
+        own = [trial for trial in self.evidence.trials if trial.clip in self._as_accepted]
+        evidence = replace(self.evidence, trials=own, baseline=None, still_known=self._as_accepted)
+        return [apply_gate(gate, evidence, self.options) for gate in self.suite.gates if gate.TRAITS.confirms]
+
     def worse(self) -> dict[str, str]:
-        """Those that were accepted before, and now do worse or may do, each with how."""
-        then = {clip: own for clip, own in self.evidence.known.items() if own.hard or own.call_missed}
-        own = [trial for trial in self.evidence.trials if trial.clip in then]
-        evidence = replace(self.evidence, trials=own, baseline=None, still_known=then, grows=False)
-        results = (
-            apply_gate(gate, evidence, self.options) for gate in self.suite.gates if gate.TRAITS.confirms
-        )
-        found = {each.name: each.detail for result in results for each in result.suspects}
+        """Those of them that now do worse, or were not cleared of it, each with how."""
+        then, suspects = self._as_accepted, (each for result in self.results() for each in result.suspects)
+        found = {each.name: each.detail for each in suspects if each.result != "cleared"}
         together = [detail for name, detail in found.items() if name not in then]
         return {clip: together[0] for clip in then if together and then[clip].call_missed} | found
 
@@ -72,7 +79,10 @@ class Excuses:
             kept = known.get(clip) if clip not in worse else None
             call = self._as_a_call(own, kept, named=clip in self.calls)
             fails = any(trial.outcome == "fail" for trial in own)
-            is_missed = any(trial.help_heard is False for trial in own)
+            # Accepting a call excuses its misses, and not the loss of its other words.
+            is_missed = any(trial.help_heard is False for trial in own) and meets_when_heard(
+                own, self.suite.config.quorum
+            )
             yield (
                 clip,
                 {"hard": fails and bool(self.hard or (kept and kept.hard) or (call and is_missed)), **call},

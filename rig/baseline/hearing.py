@@ -103,7 +103,7 @@ def group_suspect(
 def change_of(shift: Shift, tolerance: float, risk: float, up: Result) -> Change:
     change = shift.interval(risk)
     result: Result = "same" if max(-change.low, change.high) <= tolerance else "cannot_tell"
-    if abs(shift.value) > tolerance and min(shift.chance_of_rise, shift.chance_of_fall) <= risk:
+    if abs(shift.value) > tolerance and shift.chance <= risk:
         result = up if shift.value > 0 else "better" if up == "worse" else "worse"
     return Change(round(shift.before, 6), max(round(shift.before + shift.value, 6), 0) + 0.0, change, result)
 
@@ -252,10 +252,7 @@ class Sides:
                 fixture.required, then.required_hearing, now.required_hearing, strict=False
             ):
                 shift = Shift([pair := Pair(sides[0], sides[1])])
-                if (
-                    abs(pair.change) > SLIDE
-                    and min(shift.chance_of_rise, shift.chance_of_fall) <= WORTH_NAMING
-                ):
+                if abs(pair.change) > SLIDE and shift.chance <= WORTH_NAMING:
                     before, after = (round(mean, DIGITS) for mean in pair.means)
                     found.append(Slide(clip, required.what, required.words, before, after))
         return sorted(found, key=lambda slide: (slide.what == "entity", slide.after - slide.before))

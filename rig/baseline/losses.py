@@ -46,6 +46,11 @@ class Loss:
         before, after = self.pair.before, self.pair.after
         return not self.tolerance and min(before) == max(before) < min(after)
 
+    @property
+    def is_now_certain(self) -> bool:
+        """Whether it has happened in every trial since, and did not always before."""
+        return not self.form and all(self.pair.after) and not all(self.pair.before)
+
     def __str__(self) -> str:
         if self.form:
             before, after = (f"{abs(mean):{self.form}}" for mean in self.pair.means)
@@ -77,6 +82,8 @@ def of_words(before: ClipScores, after: ClipScores, fixture: Fixture, *, scored:
         Loss.counted("a negation added or lost", (negations, then), (after.negation_changed or 0, now)),
         Loss("word errors", Pair(before.errors, after.errors), form=".1f"),
     ]
+    if any(before.entities_lost) and not (before.entity_missed or before.transcripts):  # which, nobody knows
+        counts.append(Loss("entities lost", Pair(before.entities_lost, after.entities_lost), form=".1f"))
     yield from counts
     # The score shows a loss in fewer trials. Alone it blocks no single clip, whose words still come through.
     if scored and before.hearing and after.hearing and any(each.pair.change > 0 for each in counts):

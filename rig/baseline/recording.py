@@ -1,15 +1,20 @@
 """Playing for a baseline. It can take hours, so it goes on from an interrupted run of the same thing."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
+from rig.baseline.acceptance import Approval
+from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.device import device_failures
+from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite
+from rig.gates.verdict import GateResult
 from rig.judging.deepening import Depths, deepening
-from rig.privacy.stored import guarded_run
+from rig.privacy.stored import guarded_run, load_guarded
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Header, Setup
 from rig.runs.job import Job
@@ -18,6 +23,7 @@ from rig.runs.runner import CannotResume, perform
 from rig.runs.under_test import built
 from rig.store import directory, folders
 from rig.store.journal import read_journal
+from rig.trial import Trial
 
 _RESUMABLE_FOR = timedelta(days=1)  # after that, the room or the board may no longer be as they were
 
@@ -50,6 +56,22 @@ def _interrupted(job: Job, is_done: Callable[[Run], bool]) -> tuple[Path, Run] |
     return None
 
 
+def last_baseline(suite: GatedSuite, run: Run) -> Baseline | None:
+    try:
+        return load_guarded(suite, run.header.system)
+    except RigError:  # replacing it is the remedy
+        return None
+
+
+def _against_the_last(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> list[GateResult]:
+    listeners = Evidence.each_listener(suite, run, trials, last_baseline(suite, run))
+    return [
+        result
+        for each in Approval("").excuses(suite, listeners, run.header.options)
+        for result in each.results()
+    ]
+
+
 def record(
     job: Job,
     suite: GatedSuite,
@@ -60,7 +82,7 @@ def record(
 ) -> tuple[Run, Path]:
     """`calls` are those that a person has asked to accept."""
     job = built(job, suite)
-    plan = deepening(plan, Depths(suite, job.options, calls))
+    plan = deepening(plan, Depths(suite, job.options, calls), partial(_against_the_last, suite))
     if found := _interrupted(job, plan.is_done):
         folder, earlier = found[0], guarded_run(found[1], suite)
         job.progress.say(f"Going on from {folder}, which was interrupted.")

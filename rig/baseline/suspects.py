@@ -80,12 +80,14 @@ def in_looks(
     """
     name, found, bar = trials[0].clip, None, screen
     for number, (size, share, following) in enumerate(_looks(trials, risk)):
-        loss, share = _worst(losses(trials[:size]), share)
+        so_far = list(losses(trials[:size]))
+        loss, share = _worst(so_far, share)
         short = falls_short(trials[:size])
         if loss and loss.chance <= share:
             return _suspect(name, "worse", loss, share)
         # With very few trials, even the worst that can happen is likelier than the bar.
         in_doubt = loss is not None and loss.chance <= max(bar, 1.001 / loss.pair.ways)
+        in_doubt |= any(each.is_now_certain for each in so_far)
         if following and (in_doubt or (short and not number)):
             detail = str(loss or "the quorum missed")
             found = Suspect(name, "open", detail, size, following, entity=loss.entity if loss else None)

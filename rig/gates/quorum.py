@@ -23,6 +23,11 @@ def meets(trials: Sequence[Trial], quorum: Quorum) -> bool:
     return _passes(trials) >= quorum.needed_of(len(trials))
 
 
+def meets_when_heard(trials: Sequence[Trial], quorum: Quorum) -> bool:
+    """For a call: in the trials that had its help phrase."""
+    return meets([trial for trial in trials if trial.help_heard is not False], quorum)
+
+
 def _accepted(before: ClipScores | None, fixture: Fixture, quorum: Quorum) -> ClipScores | None:
     """Failures that nobody accepted excuse nothing, as when a waiver is lifted or max_wer is lowered."""
     if not before or before.hard:
@@ -62,7 +67,7 @@ def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
 
     if evidence.grows:
         return in_looks(trials, lost, risk, CLIP_SCREEN, lambda own: not (before.hard or meets(own, quorum)))
-    return None if missing else at_one_look(clip, lost(trials), risk, CLIP_SCREEN / 2 / suite.budget.clips)
+    return None if missing else at_one_look(clip, lost(trials), risk, 0)
 
 
 def status_of(trials: Sequence[Trial], evidence: Evidence) -> Literal["pass", "fail", "unmeasured"]:

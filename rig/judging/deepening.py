@@ -1,6 +1,6 @@
 """The trials that a baseline adds to its plan, where its planned repetitions tell too little."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, log
@@ -9,6 +9,8 @@ from statistics import fmean, pstdev
 from rig.baseline import budget
 from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
+from rig.gates.verdict import GateResult
+from rig.judging.confirming import trials_wanted
 from rig.judging.trials import Scorer
 from rig.options import PlanOptions
 from rig.recorded_run import Run
@@ -96,16 +98,21 @@ class Depths:
         )
 
 
-def deepening(plan: Plan, depths: Depths) -> Plan:
+def deepening(
+    plan: Plan, depths: Depths, judged: Callable[[Run, Sequence[Trial]], Sequence[GateResult]] = lambda *_: ()
+) -> Plan:
+    """`judged` holds the trials to the last baseline. Its suspects come first."""
+
     def grow(run: Run) -> Iterator[More]:
         scorer = Scorer(depths.suite)
         while run.is_whole and not device_failures(run):
-            if not (keys := depths.next_trials(by_clip(scorer.trials(run)))):
+            clips = by_clip(trials := scorer.trials(run))
+            if not (keys := trials_wanted(judged(run, trials), clips) or depths.next_trials(clips)):
                 return
-            clips = list(dict.fromkeys(key.clip for key in keys))
+            which = list(dict.fromkeys(key.clip for key in keys))
             yield More(
                 keys,
-                why=f"Learning how steady they are: {count(len(keys), 'more trial')} of {names(clips, 3)}",
+                why=f"Learning how steady they are: {count(len(keys), 'more trial')} of {names(which, 3)}",
             )
 
     return replace(plan, grow=grow)

@@ -28,6 +28,8 @@ from rig.signal.findings import Finding
 from rig.text import count, names
 from rig.trial import Trial
 
+_SELDOM = 0.1
+
 
 class Side(Record):
     folder: str
@@ -157,8 +159,8 @@ def _suspects(sides: Sides) -> Iterator[Suspect]:
             if clip in at_stake[what]:
                 loss = Loss(words, sides.counted(what, [clip]).pairs[0])
                 then, now = loss.pair.means
-                # From never to half of the time is in doubt, however few the trials.
-                bar = 1 if not then and now >= 1 / 2 else CLIP_SCREEN / len(at_stake[what])
+                # From seldom to half of the time is in doubt, however few the trials.
+                bar = 1 if then <= _SELDOM and now >= 1 / 2 else CLIP_SCREEN / len(at_stake[what])
                 found.append(at_one_look(clip, [loss], risk, bar))
         if after.passed < after.repetitions:
             lost = losses.of_words(before, after, fixture, scored=sides.same_listener)

@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 
 from rig.scoring.statistics import Estimate
 
-_STEPS = 32  # values are rounded to this many in the widest clip. The test is exact for the rounded values
-_MOST_WORK = 1e8  # sums to count for one clip. One with hundreds of trials on each side gets fewer steps
+# Values are rounded to steps, and the test is exact for the rounded values. The widest clip has this many, or
+# more if a typical one would have fewer than that. Otherwise one wild trial would round all else away.
+_STEPS, _STEPS_OF_A_TYPICAL_CLIP = 32, 4
+_MOST_STEPS, _MOST_WORK = 1_000, 1e8  # across all clips together; sums to count for one clip
 _NEGLIGIBLE = 1e-18
 _UNKNOWN = 1  # an interval that reaches this far either side of zero says nothing, and JSON has no infinity
 
@@ -113,7 +115,12 @@ class Shift:
             for values in [np.array([*pair.before, *pair.after], float)]
         ]
         work = max(min(len(p.before), len(p.after)) ** 2 * (len(p.before) + len(p.after)) for p in varying)
-        step = max(values.max() for values in scaled) / max(min(_STEPS, _MOST_WORK // work), 1)
+        widths = np.array([values.max() for values in scaled])
+        step = max(
+            min(widths.max() / _STEPS, float(np.median(widths)) / _STEPS_OF_A_TYPICAL_CLIP),
+            float(np.linalg.norm(widths)) / _MOST_STEPS,
+            widths.max() / max(_MOST_WORK // work, 1),
+        )
         rounded = [np.rint(values / step).astype(int) for values in scaled]
         common = int(np.gcd.reduce(np.concatenate(rounded)))
         clips = [(values // common, len(pair.after)) for values, pair in zip(rounded, varying, strict=True)]
@@ -130,6 +137,11 @@ class Shift:
     def chance_of_fall(self) -> float:
         chances, real, _ = self._dealt
         return float(chances[: max(real + 1, 0)].sum())
+
+    @property
+    def chance(self) -> float:
+        """Of a shift as far as this one, in its own direction."""
+        return self.chance_of_rise if self.value > 0 else self.chance_of_fall
 
     def interval(self, risk: float) -> Estimate:
         """It excludes zero on one side just when the chance of that side is at most `risk`."""

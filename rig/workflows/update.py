@@ -9,7 +9,7 @@ from rig.baseline import acceptance
 from rig.baseline.acceptance import Accepted, Approval
 from rig.baseline.changes import changes, never_missed
 from rig.baseline.file import baseline_files
-from rig.baseline.recording import for_a_baseline, record
+from rig.baseline.recording import for_a_baseline, last_baseline, record
 from rig.errors import RigError
 from rig.files import AsRead
 from rig.gates.gate import Evidence
@@ -17,7 +17,7 @@ from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.trend import history_entry
 from rig.judging.trials import score_trials
-from rig.privacy.stored import guarded_run, load_guarded
+from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS
 from rig.runs.job import Job
@@ -83,10 +83,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         run, folder = record(job, suite, baseline_plan(suite, job.options), approval.calls)
     trials = score_trials(run, suite)
     acceptance.require_whole(run, trials, folder, resumes=not source)
-    try:
-        old = load_guarded(suite, run.header.system)
-    except RigError:  # replacing it is the remedy
-        old = None
+    old = last_baseline(suite, run)
     baseline = acceptance.make_baseline(suite, run, trials, approval, old)
     listeners = Evidence.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
     found, excuses = listeners[0], approval.excuses(suite, listeners, run.header.options)

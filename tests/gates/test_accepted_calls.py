@@ -111,6 +111,13 @@ def test_a_hard_clip_stays_so_unless_it_has_become_worse(fails, asked, hard):
     assert marked(suite, trials, old, hard=asked).clips["clip"].hard == hard
 
 
+def test_accepting_a_call_does_not_accept_the_loss_of_its_other_words():
+    suite = suite_of([CALL.replaced(entities=("juliet",))])
+    trials = heard(suite, call=[TEN] * 2 + [CALL.text.replace("juliet", "karen")] * 38)
+    assert [marked(suite, trials, hard=asked).clips["call"].hard for asked in (False, True)] == [False, True]
+    assert marked(suite, missing(suite, 20, 40)).clips["call"].hard
+
+
 def alerting(*times_s):
     trials = heard(ALERTS, call=[CALL.text] * len(times_s))
     return [replace(t, alert=Alert(after_s=after_s)) for t, after_s in zip(trials, times_s, strict=True)]

@@ -97,6 +97,20 @@ def test_an_entity_that_is_now_heard_does_not_pay_for_another(keeps):
     assert "warfarin" not in repr(gates["quorum"].suspects)
 
 
+@pytest.mark.parametrize(
+    ("lost", "runs", "status"), [(1, 1, "fail"), (12, 5, "fail"), (19, 5, "warn"), (20, 5, "pass")]
+)
+def test_an_entity_that_was_sometimes_lost_is_played_on_while_it_always_is(lost, runs, status):
+    wrong = TEN.replace("juliet", "karen")
+    before = heard(SUITE, clip=[wrong] * lost + [TEN.replace("alpha", "karen")] * (20 - lost))
+    assert judged(heard(SUITE, clip=[wrong] * runs), before)[0].status == status
+
+
+def test_with_only_their_number_kept_one_more_lost_entity_still_blocks():
+    before, after = (heard(SUITE, clip=[text] * 5) for text in (without(1, TEN)[:-7], TEN[:-13]))
+    assert confirmed(SUITE, after, baseline_of(before, {"clip"}))[0]["quorum"].status == "fail"
+
+
 def test_with_neither_names_nor_transcripts_any_entity_may_have_been_the_one():
     assert entity_misses(scores_of(heard(SUITE, clip=["", TEN, "india"])), CLIP) == [2, 2]
 

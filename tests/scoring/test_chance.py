@@ -67,6 +67,11 @@ def test_a_shift_far_out_in_a_tail_has_no_chance_one_way_and_every_chance_the_ot
         assert (shift.chance_of_rise, shift.chance_of_fall)[::sign] == pytest.approx((0, 1))
 
 
+def test_one_wild_trial_does_not_round_away_a_loss_in_every_other_clip():
+    shift = Shift([Pair([0] * 10, [1] * 5)] * 119 + [Pair([0] * 9 + [70], [1] * 5)])
+    assert shift.chance == shift.chance_of_rise < 1e-9
+
+
 def test_too_few_trials_give_no_interval():
     found = Shift([Pair([0.9] * 5, [0.1] * 5)])
     assert [says_nothing(found.interval(risk)) for risk in (0.003, 0.005)] == [True, False]

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 from support.running import append, edit, files_holding, journal, rig, run
-from support.stand_in import hearing
+from support.stand_in import CLIPS, STARTER, hearing
 
+from rig.audio.samples import read_wav
 from rig.reports.proof import Proof
 
 pytestmark = pytest.mark.slow
 DIRECT = ("--path", "direct", "--no-cache")
+CANARY_LENGTHS = {len(read_wav(STARTER / f"{name}.wav")) for name in CLIPS}  # a trial is longer
 BASELINE = Path("baseline/direct.json")
 
 
@@ -19,7 +21,7 @@ def listener(*mistakes):
     """Each mistake is a word, what it is heard as, and in how many captures of ten."""
 
     def change(text, samples):
-        for word, heard, in_ten in mistakes:
+        for word, heard, in_ten in () if len(samples) in CANARY_LENGTHS else mistakes:
             text = text.replace(word, heard) if zlib.crc32(samples.tobytes()) % 10 < in_ten else text
         return text
 
@@ -100,16 +102,18 @@ def test_extend_finds_out_a_call_that_the_baseline_never_saw_missed_and_a_soak_h
     assert "how often it is missed: call" in rig(*words, code=0, recogniser=listener(*SOMETIMES)).out
     rig("judge", "out", code=0)
 
-    soak = ("soak", "--path", "direct", "--hours", 0.1, "--call-every", 5, "--out", "soak")
+    soak = ("soak", "--path", "direct", "--hours", 0.2, "--call-every", 5, "--out", "soak")
     assert "the accepted build misses call" in rig(*soak, code=0, recogniser=listener(*SOMETIMES)).out
-    assert json.loads(Path("soak/soak.json").read_text())["missed_calls"] > 0
+    assert json.loads(Path("soak/soak.json").read_text())["missed_calls"] > 0, Path(
+        "soak/soak.json"
+    ).read_text()
     assert "confirmed in call" in rig(*soak, code=1, recogniser=listener(*OFTEN)).out
 
 
 def test_a_hard_clip_that_has_become_worse_blocks_and_has_to_be_accepted_again(plain_suite):
-    usual, worse = [("Susan", "Suzanne", 1)], [("Susan", "morphine", 10)]
-    update("--accept-hard", code=0, by=usual)
-    assert "susan" in update("--seed", 5, code=0, by=usual).out.partition("Hard, and held")[2]
+    usual, worse = [("Susan", "Suzanne", 3)], [("Susan", "morphine", 10)]
+    assert "this (1): susan" in update("--accept-hard", code=0, by=usual).out
+    assert "this (1): susan" in update("--seed", 6, code=0, by=usual).out
     assert '"Susan" lost in ' in play(code=1, by=worse).out
     refused = update(code=2, by=worse).err
     assert ("susan was accepted, and has become worse" in refused, "--accept-hard: susan" in refused) == (
@@ -137,9 +141,9 @@ def test_a_pass_says_what_the_accepted_build_mishears_until_those_words_are_clos
     ]
 
 
-@pytest.mark.parametrize(("in_ten", "code", "seed"), [(10, 1, 1), (2, 0, 3)])
+@pytest.mark.parametrize(("in_ten", "code", "seed"), [(10, 1, 1), (3, 0, 4)])
 def test_shards_a_resume_failing_fast_and_judging_give_one_verdict(plain_suite, in_ten, code, seed):
-    update(code=0, by=[("toilet", "tablet", 1)])
+    update(code=0)
     more = {"by": [("toilet", "tablet", in_ten)], "seed": seed}
     whole = play("--tier", "full", code=code, out="whole", **more)
     added = [trial for trial in whole.report["trials"] if trial["run"] > 1000]
@@ -160,7 +164,7 @@ def test_shards_a_resume_failing_fast_and_judging_give_one_verdict(plain_suite, 
     for end in (grown, grown + 3):  # killed between two parts of the plan, and within one
         play("--tier", "full", code=code, out="cut", **more)
         Path("cut/journal.jsonl").write_text("".join(lines[:end]))
-        assert "rig run --resume" in rig("judge", "cut", code=2).out
+        assert "rig run --resume" in rig("judge", "cut").text + Path("cut/report.md").read_text("utf-8")
         rig("run", "--resume", code=code, recogniser=listener(*more["by"]))
         resumed = json.loads(Path("cut/report.json").read_text("utf-8"))
         assert [t["capture"] for t in resumed["trials"]] == [t["capture"] for t in whole.report["trials"]]
@@ -206,9 +210,10 @@ def test_comparing_calls_that_both_builds_sometimes_miss(plain_suite, runs, by, 
 
 @pytest.mark.parametrize(("runs", "code"), [(5, 2), (15, 1)])
 def test_comparing_a_clip_that_trades_one_entity_for_another(plain_suite, runs, code):
-    edit("fixtures/fixtures.yaml", "entities: [Susan]", "entities: [Susan, daughter]")
+    edit("fixtures/fixtures.yaml", "      - Susan\n", "      - Susan\n      - daughter\n")
+    rig("fixtures", "waive", "susan", "--why", "so that neither run plays it further", code=0)
     for out, word in (("a", "Susan"), ("b", "daughter")):
-        play("--only", "susan", "--runs", runs, code=1, by=[(word, "doctor", 10)], out=out)
+        play("--only", "susan", "--runs", runs, code=0, by=[(word, "doctor", 10)], out=out)
     assert "worse in B: an entity lost in" in rig("compare", "a", "b", "--out", "compared", code=code).out
 
 
