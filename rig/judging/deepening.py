@@ -64,12 +64,16 @@ class Depths:
 
     @cached_property
     def _for_certain(self) -> int:
+        """The more calls, the more chances that one hides. The allowance may not cover them all."""
         calls = sum(
             bool(self.suite.fixtures[c.fixture].help_phrase) for c in baseline_clips(self.suite, self.options)
         )
-        risk = self.suite.budget.for_gate(budget.AT_ONCE) / max(calls, 1)
-        needed = ceil(log(risk) / log(1 - _FOUND_FOR_CERTAIN))
-        return min(needed, _AT_MOST_FOR_CERTAIN * self.suite.config.quorum.help_runs)
+        risk, calls = self.suite.budget.for_gate(budget.AT_ONCE), max(calls, 1)
+        for_one, for_all = (ceil(log(share) / log(1 - _FOUND_FOR_CERTAIN)) for share in (risk, risk / calls))
+        affordable = (self.options.help_runs or 0) + self._allowance // calls
+        return min(
+            max(for_one, min(for_all, affordable)), _AT_MOST_FOR_CERTAIN * self.suite.config.quorum.help_runs
+        )
 
     def _of(self, trials: Sequence[Trial]) -> tuple[int, int]:
         """How many trials of a clip are needed, and how many are worth having."""

@@ -295,7 +295,7 @@ def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(su
     assert (done.report["metrics"]["hearing"], done.report["warnings"]) == (None, [])
     assert "gives no probabilities" in done.out
     service.change = lambda text: text.replace("Susan", "Simon")
-    done = run("--runs", 1, code=1)
+    done = run(code=1)
     assert "changed behind its name" in done.report["warnings"][0]
     (line,) = (line for line in done.out.splitlines() if line.startswith("Worse with this recogniser: all"))
     assert line.endswith("; family (WER 0.0% → 16.7%); 1 clip: susan.")

@@ -50,7 +50,7 @@ def test_pocketsphinx_works_as_a_command(plain_suite):
         line = f'{need_program("pocketsphinx")} single {{audio}} | {sys.executable} -c "{words}"'
     append("gates.yaml", f"recogniser: {json.dumps({'command': line})}\n")
     keep_only("susan")
-    (trial,) = run("--runs", 1).report["trials"]
+    trial, *_ = run("--runs", 1).report["trials"]
     assert "daughter susan" in trial["transcript"]
 
 

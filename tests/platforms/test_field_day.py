@@ -76,7 +76,7 @@ def test_recordings_are_imported_played_compared_located_and_swept():
     Path("gates.yaml").write_text(SETTINGS + GATES, "utf-8")
     rig("baseline", "update", "--reason", "first")
 
-    assert "Łódź" in rig("run", "--runs", "2", "--out", "before")
+    assert "Łódź" in rig("run", "--runs", "4", "--out", "before")
     rig("run", "--pipeline", script("my tools/dsp.py", QUIETER), "--out", "after", code=1)
     assert [gate["name"] for gate in read("after/report.json")["gates"] if gate["status"] == "fail"] == [
         "signal"

@@ -43,7 +43,7 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
     edit(INDEX, "go to the toilet", "go to the garden now")
     assert "--accept-hard: toilet" in update(*direct, "--out", "first", code=2).err
     accepted = update("--from", "first", "--accept-hard", code=0).out
-    assert "Hard, and held to no worse than this (1): toilet 0/5" in accepted
+    assert "Hard, and held to no worse than this (1): toilet 0/10" in accepted
     assert [name for name, clip in clips("baseline/direct.json").items() if clip.get("hard")] == ["toilet"]
     assert "waiver" not in INDEX.read_text()
 
@@ -52,7 +52,7 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
     assert 'failures="0"' in Path("out/junit.xml").read_text()
     deaf = hearing(lambda text, samples: "" if "toilet" in text and samples[:2].any() else text)
     worse = run(*direct, "--only", "toilet", "--no-cache", code=1, recogniser=deaf)
-    assert "a hard clip has become worse" in worse.out
+    assert "quorum: confirmed in toilet" in worse.out
 
     update(*direct, code=0)  # it was accepted before, and is no worse
     assert "--accept-hard: toilet" in update(*direct, "--no-cache", code=2, recogniser=deaf).err
@@ -66,7 +66,7 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
 def test_a_missed_call_is_never_accepted_in_bulk_and_a_waived_one_stands_in_the_headline(plain_suite):
     deaf = hearing(lambda text, _: text.replace("help", "kelp"))
     refused = update("--path", "direct", "--accept-hard", "--no-cache", code=2, recogniser=deaf).err
-    assert "never accepted in bulk" in refused
+    assert "never heard cannot be accepted" in refused
     assert "rig fixtures waive call" in refused
     rig("fixtures", "waive", "call", "--why", "known", code=0)
     done = run("--path", "direct", "--only", "light", code=0)
@@ -81,8 +81,8 @@ def test_a_new_fixture_costs_only_its_own_trials_and_leaves_the_rest_as_it_was(s
     before = json.loads(BASELINE.read_text())
     assert "already fits" in extend().out
     assert "rig baseline extend" in add().out
-    assert "after playing 5 trials" in extend("--out", "more").out
-    assert played("more") == ["new"] * 5
+    assert "after playing 10 trials" in extend("--out", "more").out
+    assert played("more") == ["new"] * 10
     after = json.loads(BASELINE.read_text())
     assert after["clips"].pop("new")["extension"]["reason"] == "more"
     assert after == before
@@ -98,7 +98,7 @@ def test_a_new_condition_is_played_and_what_was_removed_is_dropped(suite):
     condition = "conditions: [{name: soft, level_db: -3, tiers: smoke, slices: family}]\n"
     append("gates.yaml", condition)
     extend("--out", "more")
-    assert (played("more"), "susan@soft" in clips()) == (["susan"] * 5, True)
+    assert (played("more"), "susan@soft" in clips()) == (["susan"] * 10, True)
     edit("gates.yaml", condition, "")
     text = INDEX.read_text()
     INDEX.write_text(text[: text.index("  - id: toilet")] + text[text.index("  - id: susan") :])
@@ -110,17 +110,17 @@ def test_a_revised_answer_is_scored_again_with_nothing_played(suite):
     before = clips()["light"]
     edit(INDEX, "Please turn the light off.", "PLEASE, turn the light off")
     assert "after playing 0 trials" in extend("--pipeline", "false", recogniser=None).out
-    assert (clips()["light"]["hearing"], clips()["light"]["errors"]) == (before["hearing"], [0] * 5)
+    assert (clips()["light"]["hearing"], clips()["light"]["errors"]) == (before["hearing"], [0] * 10)
     run("--only", "light", "--runs", 1, code=0)
 
     edit(INDEX, "the light off", "the lamp off")
     assert "--accept-hard: light" in extend("--out", "again", code=2).err
-    assert played("again") == ["light"] * 5  # the baseline's own captures are not on this machine
+    assert played("again") == ["light"] * 10  # the baseline's own captures are not on this machine
     accepted = extend("--accept-hard", "--pipeline", "false").out  # now they are, in that run
     assert ("after playing 0 trials" in accepted, "Scored again: light" in accepted) == (True, True)
     after = clips()["light"]
-    assert (after["errors"], after["hard"], after["signal"]) == ([1] * 5, True, before["signal"])
-    assert after["hearing"] == pytest.approx([0.8] * 5, abs=0.01)
+    assert (after["errors"], after["hard"], after["signal"]) == ([1] * 10, True, before["signal"])
+    assert after["hearing"] == pytest.approx([0.8] * 10, abs=0.01)
     assert run("--only", "light", code=0).report["comparison"]["result"] == "same"
 
 
@@ -184,7 +184,7 @@ def test_a_baseline_is_extended_by_a_person_and_by_the_rules_that_made_it(suite,
     assert "CI is set" in extend(code=2).err
 
 
-def test_the_run_that_ci_made_becomes_the_baseline_that_an_update_would_record(suite, monkeypatch):
+def test_the_run_that_ci_made_becomes_a_baseline_of_its_own_repetitions(suite, monkeypatch):
     recorded = json.loads(BASELINE.read_text())
     BASELINE.unlink()
     monkeypatch.setenv("CI", "true")
@@ -194,8 +194,10 @@ def test_the_run_that_ci_made_becomes_the_baseline_that_an_update_would_record(s
     shutil.rmtree("out/captures")
     assert "no use for --seed" in update("--from", "out", "--seed", 1, code=2).err
     assert "made over loopback" in update("--from", "out", "--path", "direct", code=2).err
-    update("--from", "out", code=0)
-    assert json.loads(BASELINE.read_text()) == recorded | {"reason": "a test"}
+    assert "It has a run's repetitions alone" in update("--from", "out", code=0).out
+    accepted = json.loads(BASELINE.read_text())
+    assert accepted | {"clips": {}} == recorded | {"reason": "a test", "runs_merged": 5, "clips": {}}
+    assert accepted["clips"]["susan"]["captures"] == recorded["clips"]["susan"]["captures"][:5]
     edit(INDEX, "light off", "light on")
     assert "expected answer changed" in update("--from", "out", code=2).err
 
@@ -232,7 +234,7 @@ def test_an_interrupted_update_goes_on_unless_something_has_changed(plain_suite)
     (folder,) = Path("runs").iterdir()
     before = journal(folder)
     assert "Going on from" in update(*direct, code=0).err
-    assert (journal(folder)[: len(before)], len(played(folder))) == (before, 30)
+    assert (journal(folder)[: len(before)], len(played(folder))) == (before, 101)
     assert "Going on" not in update(*direct, code=2, recogniser=interrupting(12)).err
     assert "Starting afresh, since the options changed" in update(*direct, "--seed", 1, code=0).err
 
@@ -278,7 +280,7 @@ def test_a_merge_does_not_bring_an_older_firmwares_clip_into_a_newer_baseline(su
     assert on_two_branches(adding("room-1", "non_speech-03"), lambda: update(*newer, code=0)) == 0
     assert "merged in from another baseline: room-1" in run(*newer, "--only", "hum", code=2).out
     extend(*newer, "--out", "more")
-    assert played("more") == ["room-1"] * 5
+    assert played("more") == ["room-1"] * 10
     run(*newer, "--only", "hum", code=0)
 
 

@@ -186,6 +186,7 @@ def accepted(plain_suite, front_end, made_once):
         for fixture in ("toilet", "light", "hum"):
             rig("fixtures", "withdraw", fixture, "--why", "Asked", code=0)
         append("gates.yaml", SIGNAL + "conditions: [{name: music, slices: help, playback: music}]\n")
+        append("gates.yaml", "quorum: {runs: 2, need: 2, help_runs: 1}\n")  # for a short baseline
         folder = made_once(f"channels-baseline-{name}", record)
         shutil.copytree(folder / "baseline", "baseline", dirs_exist_ok=True)
         return (folder / "printed").read_text()
