@@ -207,6 +207,8 @@ class Sides:
         """`changes` are in the hearing score and in WER. `failures`: which, in which clips, at what risk."""
         results = [each.result for each in changes if each]  # the first sees most, so it says "same"
         otherwise: Result = results[0] if results else "same" if clips else "cannot_tell"
+        if (wer := changes[1]) and wer.change.value > WER_TOLERANCE:
+            otherwise = "cannot_tell"
         (what, among, risk), counts = failures, None
         if among:
             change = change_of(self.counted(what, among), 0, risk, "worse")

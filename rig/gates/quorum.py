@@ -99,8 +99,8 @@ class QuorumGate(Gate):
         suspects = [found for trials in clips.values() if (found := suspect_of(trials, evidence))]
         worse = sum(each.result == "worse" for each in suspects)
         how = "lost or misheard" if any(trial.fault for trial in evidence.unwaived) else "misheard"
-        others = " or more" if any(each.result == "open" for each in suspects) else ""
-        failure = f"{worse}{others} of {count(len(clips), 'clip')} {was(worse)} {how} too often"
+        at_least = "At least " if any(each.result == "open" for each in suspects) else ""
+        failure = f"{at_least}{worse} of {count(len(clips), 'clip')} {was(worse)} {how} too often"
         hard, quorum = sum(map(evidence.is_hard, clips)), evidence.suite.config.quorum
         short = [own for own in clips.values() if not meets(own, quorum)]
         met = len(clips) - hard - sum(not evidence.is_hard(own[0].clip) for own in short)

@@ -35,7 +35,7 @@ def _problem(suspect: Suspect, trials: Sequence[Trial], evidence: Evidence) -> P
     shown = max(trials, key=lambda t: (entity in t.entities_missing, t.outcome == "fail", t.errors))
     if entity:
         detail = detail.replace("an entity", f'"{entity}"')
-    elif shown.outcome == "fail":
+    elif shown.outcome == "fail" and "help phrase" not in detail:
         detail += f": {'; '.join(shown.reasons)}"
     lead = {"open": "a suspect, not played further: ", "undecided": "undecided: "}.get(suspect.result, "")
     return evidence.problem(shown, lead + detail)
@@ -61,7 +61,9 @@ def with_suspects(
     if worse:
         groups = "".join(f" ({each.detail})" for each in worse if each.name not in clips)
         more = f"; {count(len(unplayed), 'other suspect')} not played further" if unplayed else ""
-        summary = f"confirmed in {names([each.name for each in worse], 3)}{groups}{more}"
+        played_on = any(clips[each.name][-1].is_added for each in worse if each.name in clips)
+        confirmed = ", as more trials confirmed" if played_on else ""
+        summary = f"{names([each.name for each in worse], 3)} failed{groups}{confirmed}{more}"
         return replace(found, status="fail", summary=summary, failure=failure)
     if otherwise.status == "unmeasured":
         return found

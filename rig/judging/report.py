@@ -86,7 +86,7 @@ class AcceptedCall(Record):
 
     @classmethod
     def listed(cls, calls: Sequence[Self]) -> str:
-        rates = (f"{each.clip} in {each.missed} of {each.trials} trials" for each in calls)
+        rates = (f"the call {each.clip} in {each.missed} of {each.trials} trials" for each in calls)
         return f"the accepted build misses {', '.join(rates)}" if calls else ""
 
 

@@ -104,7 +104,7 @@ def test_thank_you_on_every_non_speech_clip_leaves_wer_unmoved_and_blocks():
 def test_new_non_english_output_blocks():
     suite = suite_of(speakers(1), {"kind": "no_new_failures", "check": "non_english"})
     gate = results(suite, heard(suite, s0="Gracias por ver"), heard(suite) * 5)["it"]
-    assert (gate.status, gate.summary) == ("fail", "confirmed in s0")
+    assert (gate.status, gate.summary) == ("fail", "s0 failed, as more trials confirmed")
     assert gate.problems[0].detail.startswith("non-English output in 20 of 20 runs, against 0 of 5")
 
 

@@ -218,7 +218,7 @@ def test_a_broken_build_is_confirmed_on_a_few_clips_and_the_rest_are_named():
     after = heard(suite, **{name: [""] * 5 for name in suite.fixtures})
     gates, trials = confirmed(suite, after, baseline_of(heard(suite) * 10))
     assert (len(trials), len(gates["quorum"].problems)) == (150 + 8 * 15, 30)
-    assert gates["quorum"].failure == "8 or more of 30 clips were misheard too often"
+    assert gates["quorum"].failure == "At least 8 of 30 clips were misheard too often"
     assert gates["quorum"].summary.endswith("22 other suspects not played further")
     assert not trials_wanted(list(gates.values()), by_clip(trials))
 

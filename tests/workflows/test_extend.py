@@ -52,7 +52,7 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
     assert 'failures="0"' in Path("out/junit.xml").read_text()
     deaf = hearing(lambda text, samples: "" if "toilet" in text and samples[:2].any() else text)
     worse = run(*direct, "--only", "toilet", "--no-cache", code=1, recogniser=deaf)
-    assert "quorum: confirmed in toilet" in worse.out
+    assert "quorum: toilet failed, as more trials confirmed" in worse.out
 
     update(*direct, code=0)  # it was accepted before, and is no worse
     assert "--accept-hard: toilet" in update(*direct, "--no-cache", code=2, recogniser=deaf).err

@@ -52,7 +52,7 @@ def test_a_call_that_is_sometimes_missed_is_accepted_by_name_and_named_in_every_
     assert "--accept-call call" in refused.err
     update("--from", "first", "--accept-call", "CALL", code=0)
     call = json.loads(BASELINE.read_text())["clips"]["call"]
-    rate = f"accepted build misses call in {call['call_missed']} of {len(call['errors'])} trials"
+    rate = f"accepted build misses the call call in {call['call_missed']} of {len(call['errors'])} trials"
     done = play("--help-runs", 30, code=0, by=SOMETIMES)
     heard = done.gate("help_phrase")["figures"]
     assert heard["heard"] < heard["trials"]
@@ -103,11 +103,11 @@ def test_extend_finds_out_a_call_that_the_baseline_never_saw_missed_and_a_soak_h
     rig("judge", "out", code=0)
 
     soak = ("soak", "--path", "direct", "--hours", 0.2, "--call-every", 5, "--out", "soak")
-    assert "the accepted build misses call" in rig(*soak, code=0, recogniser=listener(*SOMETIMES)).out
+    assert "the accepted build misses the call call" in rig(*soak, code=0, recogniser=listener(*SOMETIMES)).out
     assert json.loads(Path("soak/soak.json").read_text())["missed_calls"] > 0, Path(
         "soak/soak.json"
     ).read_text()
-    assert "confirmed in call" in rig(*soak, code=1, recogniser=listener(*OFTEN)).out
+    assert "help_phrase: call failed" in rig(*soak, code=1, recogniser=listener(*OFTEN)).out
 
 
 def test_a_hard_clip_that_has_become_worse_blocks_and_has_to_be_accepted_again(plain_suite):
