@@ -14,6 +14,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
@@ -104,13 +105,14 @@ REGRESSIONS: Mapping[str, Change] = {
 
 def regressed(
     change: Change, seed: object, *, scored: bool, before: Mapping[str, Rates] = {}, runs: int | None = None
-) -> Judged:
-    """Of 120 clips. `runs` is the baseline's --runs."""
+) -> Iterator[Judged]:
+    """Run after run of 120 clips, against one baseline. `runs` is its --runs."""
     suite, rng = simulated.made_up_suite(120), random.Random(str(seed))
     listener = simulated.listener_of(suite, rng, scored=scored)
     rates = simulated.usual_rates(suite, rng) | {STEADY: Rates(), CALL: Rates(), **before}
     baseline = simulated.accepted(suite, listener(rates), simulated.FULL.replaced(runs=runs))
-    return simulated.run(suite, baseline, listener(change(rates, suite)))
+    while True:
+        yield simulated.run(suite, baseline, listener(change(rates, suite)))
 
 
 def power(seed: int, *, scored: bool) -> Iterator[str]:
@@ -131,10 +133,11 @@ def power(seed: int, *, scored: bool) -> Iterator[str]:
         ),
     ]
     for name, change, before, runs in cases:
-        found = [
-            regressed(change, (seed, name, n), scored=scored, before=before, runs=runs)
-            for n in range(POWER_RUNS)
-        ]
+        builds = (
+            regressed(change, (seed, name, number), scored=scored, before=before, runs=runs)
+            for number in range(POWER_RUNS // RUNS_OF_A_BASELINE)
+        )
+        found = [each for build in builds for each in islice(build, RUNS_OF_A_BASELINE)]
         yield f"{name}: {sum(bool(each.blocked_by) for each in found)} of {POWER_RUNS} blocked"
 
 

@@ -41,6 +41,7 @@ def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
         both_sides(printable(_diff(trial, clip))) if trial.errors and clip.text != HIDDEN else None,
         list(zip(expected, trial.word_hearing, strict=True)) if scored else [],
         printable(trial.log[-_LOG_CHARACTERS:]),
+        trial.run,
     ]
 
 

@@ -20,9 +20,9 @@ def test_an_unchanged_build_is_blocked_no_more_than_the_budget_allows(clips, run
 @pytest.mark.parametrize("scored", [False, True])
 @pytest.mark.parametrize("name", [name for name in verdict.REGRESSIONS if "fails half" not in name])
 def test_a_regression_in_one_clip_or_call_of_120_blocks(name, scored):
-    assert verdict.regressed(verdict.REGRESSIONS[name], 100, scored=scored).blocked_by
+    assert next(verdict.regressed(verdict.REGRESSIONS[name], 100, scored=scored)).blocked_by
 
 
 def test_five_repetitions_are_enough_to_see_a_clip_lose_every_word():
     change, hard = verdict.REGRESSIONS["one clip loses every word"], {verdict.STEADY: Rates(errs=1)}
-    assert verdict.regressed(change, 100, scored=False, before=hard, runs=5).blocked_by == ["quorum"]
+    assert next(verdict.regressed(change, 100, scored=False, before=hard, runs=5)).blocked_by == ["quorum"]

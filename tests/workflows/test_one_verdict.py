@@ -103,7 +103,9 @@ def test_extend_finds_out_a_call_that_the_baseline_never_saw_missed_and_a_soak_h
     rig("judge", "out", code=0)
 
     soak = ("soak", "--path", "direct", "--hours", 0.2, "--call-every", 5, "--out", "soak")
-    assert "the accepted build misses the call call" in rig(*soak, code=0, recogniser=listener(*SOMETIMES)).out
+    assert (
+        "the accepted build misses the call call" in rig(*soak, code=0, recogniser=listener(*SOMETIMES)).out
+    )
     assert json.loads(Path("soak/soak.json").read_text())["missed_calls"] > 0, Path(
         "soak/soak.json"
     ).read_text()

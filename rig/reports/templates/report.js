@@ -37,7 +37,7 @@ grid.addEventListener("click", ({ target }) => {
   target.ariaExpanded = "true";
   const row = target.closest(".clip");
   const [clip, at] = [row.id.slice("clip-".length), [...target.parentNode.children].indexOf(target)];
-  const [capture, reasons, transcript, sides, scores, log] = facts[clip][at];
+  const [capture, reasons, transcript, sides, scores, log, run] = facts[clip][at];
   const panel = add(row, "div", "", { id: "trial" });
   add(panel, "b", `${target.ariaLabel}${reasons && ": "}${reasons}`);
   if (transcript !== null) add(panel, "p", `The recogniser wrote: ${transcript || "(nothing)"}`);
@@ -47,7 +47,7 @@ grid.addEventListener("click", ({ target }) => {
   for (const [word, score] of scores) {
     add(add(sureness, "span", word, { className: score < 0.5 ? "doubtful" : "" }), "small", score.toFixed(2));
   }
-  addAudio(panel, clip, at + 1, capture);
+  addAudio(panel, clip, run, capture);
   if (log) add(panel, "pre", log);
 });
 
