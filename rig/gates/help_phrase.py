@@ -35,6 +35,18 @@ def _missed(calls: Sequence[Trial], missed: set[str]) -> str:
     return f"{len(missed):,} of {total:,} calls for help {was(len(missed))} missed{how_often}"
 
 
+def _if_seldom(calls: Sequence[Trial], evidence: Evidence) -> str:
+    """No baseline is long enough to find every call that is seldom missed. It blocks all the same."""
+    missed, *others = (trial for trial in calls if trial.outcome != "invalid" and not trial.help_heard)
+    then = evidence.known.get(missed.clip)
+    if others or missed.fault or missed.false_help or not then or then.help_missed:
+        return ""
+    return (
+        f"; the baseline heard {missed.clip} in all {then.repetitions} of its trials. To learn whether the "
+        f"accepted build misses it too, give that `rig baseline extend --accept-call {missed.clip}`"
+    )
+
+
 class HelpPhraseGate(SafetyGate):
     TRAITS = Traits(
         reads="phrases",
@@ -93,6 +105,7 @@ class HelpPhraseGate(SafetyGate):
         strict = [t for t in calls if t.clip not in accepted or t.fault or t.false_help]
         held = (trial for trial in strict if trial.outcome != "invalid")
         if missed := evidence.problems(held, lambda trial: _miss(trial, evidence.phrase_in(trial))):
+            summary += _if_seldom(strict, evidence)
             return Outcome(
                 "fail", summary, missed, figures, failure=_missed(calls, {p.fixture for p in missed})
             )

@@ -25,6 +25,7 @@ _IF_MISSED = 4, 10  # of a call: whatever the allowance, and within it
 _AT_MOST_FOR_CERTAIN, _DEEPEST = 10, 30  # likewise, of one that has not been missed
 _FOUND_FOR_CERTAIN = 0.1  # a call that is missed this often is found out, but for its share of the budget
 # On real speech, 3 in 38 phrases that scored this surely were sometimes missed, and half of those under 0.5.
+# A call whose other words vary can be missed at any score.
 _SURE, _SIGMAS = 0.8, 3
 _STEP, _AT_A_TIME = 10, 8  # trials of a clip, and clips
 
@@ -85,7 +86,7 @@ class Depths:
             return _IF_MISSED[0] * help_runs, _IF_MISSED[1] * help_runs
         if trials[0].clip in self.named:
             return _DEEPEST * help_runs, 0
-        return self._for_certain, 0 if _is_sure(trials) else _DEEPEST * help_runs
+        return self._for_certain, 0 if _is_sure(trials) and not _varies(trials) else _DEEPEST * help_runs
 
     def next_trials(self, clips: Mapping[str, Sequence[Trial]]) -> list[Key]:
         """What is needed comes first. The allowance then goes to the clips that lack most."""

@@ -11,6 +11,7 @@ from benchmarks.simulated import Rates
 from rig.baseline.excusing import Excuses, excused
 from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
+from rig.judging.deepening import Depths
 from rig.options import Options
 from rig.records import Alert
 
@@ -161,3 +162,19 @@ def test_a_baseline_spends_its_repetitions_on_calls_and_on_clips_that_vary(score
     assert min(depth[call] for call in ("12", "24", "36")) >= 74
     assert 3 * 260 - 10 < sum(depth.values()) <= 3 * 260
     assert [name for name, clip in clips.items() if clip.hard] == ["clip-0000", "clip-0001"]
+
+
+@pytest.mark.parametrize(("misses", "advised"), [(1, True), (2, False)])
+def test_a_lone_miss_blocks_and_says_how_to_learn_whether_the_accepted_build_has_it_too(misses, advised):
+    found, _ = gate(ONE, missing(ONE, misses, 10), missing(ONE, 0, 60))
+    assert (found.status, "extend --accept-call call`" in found.summary) == ("fail", advised)
+
+
+@pytest.mark.parametrize(
+    ("score", "errs", "deeper"), [(0.95, False, False), (0.95, True, True), (0.7, False, True)]
+)
+def test_only_a_call_that_scores_surely_and_never_varies_is_spared_the_full_depth(score, errs, deeper):
+    suite = suite_of([CALL, *(fixture(f"other{n}", TEN) for n in range(30))])
+    trials = missing(ONE, 0, 70, score)
+    trials[0] = replace(trials[0], errors=int(errs))
+    assert bool(Depths(suite, Options(runs=10, help_runs=10)).next_trials({"call": trials})) == deeper
