@@ -17,15 +17,17 @@ import pytest
 GATES = ["tests/gates", "tests/judging/test_comparable.py", "tests/suite/test_gates_file.py"]
 SCORING = ["tests/scoring", *GATES]
 TARGETS = {path.as_posix(): GATES for path in sorted(Path("rig/gates").glob("*.py"))}
+TARGETS |= {f"rig/baseline/{name}.py": GATES for name in ("fit", "hearing", "results")}
+TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("route", "trials")}
 TARGETS |= {
-    f"rig/baseline/{name}.py": GATES
-    for name in ("fit", "hearing", "results", "budget", "losses", "suspects", "excusing")
+    f"rig/scoring/{name}.py": SCORING for name in ("align", "phrases", "attribution", "statistics", "hearing")
 }
-TARGETS |= {f"rig/judging/{name}.py": GATES for name in ("route", "trials", "confirming", "deepening")}
-TARGETS |= {
-    f"rig/scoring/{name}.py": SCORING
-    for name in ("align", "phrases", "attribution", "statistics", "hearing", "chance")
-}
+SUSPECTS = ["tests/gates/test_suspects.py", "tests/gates/test_accepted_calls.py"]
+TARGETS["rig/scoring/chance.py"] = ["tests/scoring/test_chance.py"]
+TARGETS |= {f"rig/baseline/{name}.py": SUSPECTS for name in ("budget", "losses", "suspects", "excusing")}
+TARGETS |= {f"rig/judging/{name}.py": SUSPECTS for name in ("confirming", "deepening")}
+TARGETS["rig/gates/suspects.py"] = SUSPECTS
+TARGETS["rig/gates/quorum.py"] = [*SUSPECTS, "tests/gates/test_standing_gates.py"]
 DECISION = ["tests/signal/test_decision.py"]
 TARGETS |= {f"rig/signal/{name}.py": DECISION for name in ("shifts", "columns", "comparison", "defects")}
 TARGETS |= {f"rig/gates/{name}.py": [*GATES, *DECISION] for name in ("signal", "device")}
@@ -101,7 +103,7 @@ def _noticed(path: str, tree: ast.Module, timeout_s: int = 0) -> bool:
 
 
 def main() -> None:
-    for library in ("numpy", "scipy.special", "pydantic", "hypothesis", "ruamel.yaml", "typer"):
+    for library in ("numpy", "scipy.stats", "pydantic", "hypothesis", "ruamel.yaml", "typer"):
         import_module(library)
     tried = survived = 0
     for path in sys.argv[1:] or TARGETS:
