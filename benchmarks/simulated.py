@@ -1,7 +1,7 @@
 """A baseline and its runs with no audio. The plans, the acceptance and the gates are the rig's own."""
 
 import random
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -38,15 +38,10 @@ def _on_words(traits: Traits) -> bool:
     return traits.reads_words or traits.reads == "decisions"
 
 
-def accepted(
-    suite: GatedSuite, listener: Listener, options: Options = FULL, named: Collection[str] = ()
-) -> Baseline:
-    """As a person who accepts the hard clips, and each call that the refusal names.
-
-    `named` are the calls that they name from the start.
-    """
+def accepted(suite: GatedSuite, listener: Listener, options: Options = FULL) -> Baseline:
+    """As a person who accepts the hard clips, and each call that the refusal names."""
     options = for_a_baseline(Job(Path(), options), suite).options
-    trials, depths = list(map(listener, baseline_plan(suite, options).trials)), Depths(suite, options, named)
+    trials, depths = list(map(listener, baseline_plan(suite, options).trials)), Depths(suite, options)
     while keys := depths.next_trials(by_clip(trials)):
         trials += map(listener, keys)
     clips = {

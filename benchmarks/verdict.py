@@ -12,7 +12,7 @@ import os
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -55,14 +55,12 @@ class Unchanged:
     baseline_cost: float
 
 
-def unchanged(
-    suite: GatedSuite, next_build: Callable[[], Listener], runs: int, named: Collection[str] = ()
-) -> Unchanged:
+def unchanged(suite: GatedSuite, next_build: Callable[[], Listener], runs: int) -> Unchanged:
     """Every few runs there is a new build, with a baseline of its own."""
     blocks, blocked, undecided, played, recorded = Counter[str](), 0, 0, [], []
     planned = len(make_plan(suite, simulated.FULL).trials)
     for _ in range(runs // RUNS_OF_A_BASELINE):
-        baseline = simulated.accepted(suite, listener := next_build(), named=named)
+        baseline = simulated.accepted(suite, listener := next_build())
         recorded.append(sum(clip.repetitions for clip in baseline.clips.values()) / planned)
         # A call that the baseline never heard has to be waived.
         never = {name for name, clip in baseline.clips.items() if clip.help_missed == clip.repetitions}
@@ -188,9 +186,6 @@ def real(front_end: str, data: Path, root: Path, seed: int) -> Iterator[str]:
     rng = random.Random(seed)
     yield f"{len(pool)} trials, calls missed {_calls(pool)}"
     yield f"dealt out again: {unchanged(suite, lambda: simulated.dealing(pool, rng), DEALT_RUNS)}"
-    if late := {t.clip for t in pool if t.help_heard is False and not baseline.clips[t.clip].help_missed}:
-        again = unchanged(suite, lambda: simulated.dealing(pool, rng), DEALT_RUNS, late)
-        yield f"with --accept-call for {sorted(late)}, which only a run missed: {again}"
 
 
 def main() -> None:
