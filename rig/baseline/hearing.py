@@ -11,7 +11,7 @@ from rig.baseline.budget import Budget
 from rig.baseline.losses import SLIDE, Loss
 from rig.baseline.summary import ClipScores
 from rig.baseline.suspects import Suspect, to_settle
-from rig.records import Clip
+from rig.records import MIN_REPETITIONS, Clip
 from rig.scoring.chance import Pair, Shift
 from rig.scoring.hearing import DIGITS
 from rig.scoring.statistics import Estimate
@@ -106,6 +106,13 @@ def change_of(shift: Shift, tolerance: float, risk: float, up: Result) -> Change
     if abs(shift.value) > tolerance and shift.chance <= risk:
         result = up if shift.value > 0 else "better" if up == "worse" else "worse"
     return Change(round(shift.before, 6), max(round(shift.before + shift.value, 6), 0) + 0.0, change, result)
+
+
+def _has_slid(pair: Pair) -> bool:
+    """A run of one or two repetitions is never beyond chance, so a wide gap to every earlier one serves."""
+    gap = max(min(pair.after) - max(pair.before), min(pair.before) - max(pair.after))
+    is_apart = gap > SLIDE and len(pair.before) >= MIN_REPETITIONS
+    return abs(pair.change) > SLIDE and (is_apart or Shift([pair]).chance <= WORTH_NAMING)
 
 
 @dataclass(frozen=True)
@@ -253,8 +260,7 @@ class Sides:
             for required, *sides in zip(
                 fixture.required, then.required_hearing, now.required_hearing, strict=False
             ):
-                shift = Shift([pair := Pair(sides[0], sides[1])])
-                if abs(pair.change) > SLIDE and shift.chance <= WORTH_NAMING:
+                if _has_slid(pair := Pair(sides[0], sides[1])):
                     before, after = (round(mean, DIGITS) for mean in pair.means)
                     found.append(Slide(clip, required.what, required.words, before, after))
         return sorted(found, key=lambda slide: (slide.what == "entity", slide.after - slide.before))

@@ -40,7 +40,9 @@ def test_each_attribution(plain_suite, expected, intent, attribution):
 
 
 def test_tasks_lost_with_the_control_flat_route_to_the_speech_path(suite):
-    done = run("--runs", 1, "--no-cache", code=1, recogniser=mishearing("Susan", "Peter"))
+    quick = run("--runs", 1, "--no-cache", code=1, recogniser=mishearing("Susan", "Peter"))
+    assert (quick.report["route"]["to"], quick.gate("tasks")["status"]) == ("speech_path", "warn")
+    done = run("--no-cache", code=1, recogniser=mishearing("Susan", "Peter"))
     assert (done.report["route"]["to"], done.gate("tasks")["status"]) == ("speech_path", "fail")
     assert done.report["metrics"]["ceer"] == 2  # one value missing and one spurious, of one
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from socket import create_server
 
 import pytest
-from support.running import rig, run
+from support.running import append, rig, run
 
 from firmware_bridge.link import Link, LinkDamage
 from firmware_bridge.serve import serve_stream
@@ -102,7 +102,8 @@ def test_a_failure_stands_among_many_repeated_attempts(plain_suite, damage):
 
 
 def test_many_repeated_attempts_make_no_baseline_and_no_soak(plain_suite, damage):
-    damage([True, False] * 12)
+    damage([True, False] * 4)
+    append("gates.yaml", "quorum: {runs: 2, need: 2, help_runs: 1}\n")
     assert "needed another attempt" in rig("baseline", "update", "--reason", "again", code=2).err
     damage(itertools.chain([False] * 7, itertools.cycle([True, False])))
     assert "needed another attempt" in rig("soak", "--hours", 0.004, "--path", "loopback", code=2).out

@@ -39,7 +39,7 @@ def test_clips_with_other_numbers_of_trials_weigh_by_their_means():
 
 
 @pytest.mark.parametrize(
-    "counts", [(0, 10, 128, 160), (4, 40, 5, 10), (30, 300, 150, 1000), (500, 1000, 560, 1000)]
+    "counts", [(0, 10, 128, 160), (4, 40, 5, 10), (30, 300, 150, 1000), (50, 1000, 70, 1000)]
 )
 def test_for_one_clip_that_passes_or_fails_it_is_fishers_exact_test(counts):
     then, of_then, now, of_now = counts
