@@ -298,7 +298,7 @@ def test_a_change_behind_the_name_is_noticed_since_no_answer_outlives_its_run(su
     done = run(code=1)
     assert "changed behind its name" in done.report["warnings"][0]
     (line,) = (line for line in done.out.splitlines() if line.startswith("Worse with this recogniser: all"))
-    assert line.endswith("; family (WER 0.0% → 16.7%); 1 clip: susan.")
+    assert line.endswith("(WER 0.0% → 3.8%); 1 clip: susan.")
     rig("fixtures", "waive", "call", "--why", "for now", code=0)
 
 

@@ -289,3 +289,18 @@ def test_the_stated_sensitivity_allows_for_confirmation_and_for_a_clip_whose_err
     steady, varying = losing(*[0] * 5), losing(2, 2, 2, 6, 6)
     assert smallest_word_loss(SUITE, steady, quorum, baseline_of(steady)) == 0.3
     assert smallest_word_loss(SUITE, varying, quorum, baseline_of(varying, {"clip"})) == 0.5
+
+
+def test_a_look_with_one_trial_missing_clears_nobody():
+    gate, _ = once(then_added(losing(0, 0, 0, 2, 2), 0, 0, 0, 0, None), losing(*[0] * 10))
+    assert [each.result for each in gate.suspects] == ["open"]
+
+
+def test_a_baseline_that_just_met_the_quorum_at_its_max_wer_is_what_a_clip_is_held_to():
+    gate, _ = once(losing(*[3] * 5), losing(1, 1, 1, 1, 2))
+    assert gate.suspects[0].detail == "word errors 3.0 over 5 runs, against 1.2"
+
+
+def test_one_crash_is_enough_to_leave_nothing_to_confirm():
+    first, *others = losing(*[2] * 5)
+    assert once([replace(first, fault="crash"), *others], losing(*[2] * 5), hard=True)[0].status == "fail"
