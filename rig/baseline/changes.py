@@ -5,7 +5,6 @@ from statistics import fmean
 
 from rig.baseline.comparison import Comparison
 from rig.baseline.file import Baseline
-from rig.baseline.losses import Loss
 from rig.baseline.summary import ClipSummary, Summary
 from rig.baseline.suspects import CLIP_SCREEN
 from rig.gates.hearing import overall_tolerance
@@ -15,7 +14,7 @@ from rig.judging import notes
 from rig.recorded_run import Run
 from rig.records import Clip
 from rig.reports.wording import HEARS
-from rig.scoring.chance import Shift
+from rig.scoring.chance import Pair, Shift
 from rig.text import count
 
 
@@ -111,7 +110,7 @@ def changes(
 
 def _passes_moved(then: ClipSummary, now: ClipSummary) -> float:
     """0 unless it would make a suspect, since a clip that varies never gives the same tally twice."""
-    shift = Shift([Loss.counted("", (then.passed, then.repetitions), (now.passed, now.repetitions)).pair])
+    shift = Shift([Pair.counted((then.passed, then.repetitions), (now.passed, now.repetitions))])
     return shift.value if shift.chance <= CLIP_SCREEN else 0
 
 

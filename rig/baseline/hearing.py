@@ -8,7 +8,7 @@ from typing import Literal
 
 from rig.baseline import budget
 from rig.baseline.budget import Budget
-from rig.baseline.losses import SLIDE, Loss
+from rig.baseline.losses import SLIDE
 from rig.baseline.summary import ClipScores
 from rig.baseline.suspects import Suspect, to_settle
 from rig.records import MIN_REPETITIONS, Clip
@@ -163,9 +163,7 @@ class Sides:
             [(getattr(side[clip], what), side[clip].repetitions) for clip in clips]
             for side in (self.before, self.after)
         )
-        return Shift(
-            [Loss.counted(what, before, after).pair for before, after in zip(then, now, strict=True)]
-        )
+        return Shift([Pair.counted(before, after) for before, after in zip(then, now, strict=True)])
 
     @cached_property
     def parts(self) -> dict[str, list[str]]:

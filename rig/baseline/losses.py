@@ -23,14 +23,6 @@ class Loss:
     entity: int | None = None  # its place among the fixture's sorted entities
 
     @classmethod
-    def counted(
-        cls, what: str, before: tuple[int, int], after: tuple[int, int], entity: int | None = None
-    ) -> "Loss":
-        """Takes how often it happened, and in how many trials."""
-        then, now = ([1] * times + [0] * (trials - times) for times, trials in (before, after))
-        return cls(what, Pair(then, now), entity=entity)
-
-    @classmethod
     def of_score(cls, what: str, before: Sequence[float], after: Sequence[float], tolerance: float) -> "Loss":
         return cls(what, Pair([-score for score in before], [-score for score in after]), tolerance, ".2f")
 
@@ -74,12 +66,12 @@ def of_words(before: ClipScores, after: ClipScores, fixture: Fixture, *, scored:
     then, now = before.repetitions, after.repetitions
     misses = zip(entity_misses(before, fixture), entity_misses(after, fixture), strict=True)
     counts = [
-        Loss.counted("an entity lost", (was, then), (lost, now), entity)
+        Loss("an entity lost", Pair.counted((was, then), (lost, now)), entity=entity)
         for entity, (was, lost) in enumerate(misses)
     ]
     negations = then - before.passed if before.negation_changed is None else before.negation_changed
     counts += [
-        Loss.counted("a negation added or lost", (negations, then), (after.negation_changed or 0, now)),
+        Loss("a negation added or lost", Pair.counted((negations, then), (after.negation_changed or 0, now))),
         Loss("word errors", Pair(before.errors, after.errors), form=".1f"),
     ]
     if any(before.entities_lost) and not (before.entity_missed or before.transcripts):  # which, nobody knows
@@ -94,6 +86,6 @@ def of_words(before: ClipScores, after: ClipScores, fixture: Fixture, *, scored:
 
 def of_call(before: ClipScores, after: ClipScores, *, scored: bool) -> Iterator[Loss]:
     then, now = ((each.help_missed, each.repetitions) for each in (before, after))
-    yield Loss.counted("the help phrase missed", then, now)
+    yield Loss("the help phrase missed", Pair.counted(then, now))
     if scored and before.help_hearing and after.help_hearing:
         yield Loss.of_score("the help phrase's hearing score", before.help_hearing, after.help_hearing, SLIDE)

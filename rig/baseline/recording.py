@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from rig.baseline.acceptance import Approval
@@ -16,7 +16,7 @@ from rig.gates.verdict import GateResult
 from rig.judging.deepening import Depths, deepening
 from rig.privacy.stored import guarded_run, load_guarded
 from rig.recorded_run import Run
-from rig.records import MIN_REPETITIONS, Header, Setup
+from rig.records import MIN_REPETITIONS, Header, Setup, System
 from rig.runs.job import Job
 from rig.runs.plan import Plan
 from rig.runs.runner import CannotResume, perform
@@ -56,15 +56,17 @@ def _interrupted(job: Job, is_done: Callable[[Run], bool]) -> tuple[Path, Run] |
     return None
 
 
-def last_baseline(suite: GatedSuite, run: Run) -> Baseline | None:
+def last_baseline(suite: GatedSuite, system: System) -> Baseline | None:
     try:
-        return load_guarded(suite, run.header.system)
+        return load_guarded(suite, system)
     except RigError:  # replacing it is the remedy
         return None
 
 
-def _against_the_last(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> list[GateResult]:
-    listeners = Evidence.each_listener(suite, run, trials, last_baseline(suite, run))
+def _against_the_last(
+    suite: GatedSuite, last: Callable[[System], Baseline | None], run: Run, trials: Sequence[Trial]
+) -> list[GateResult]:
+    listeners = Evidence.each_listener(suite, run, trials, last(run.header.system))
     return [
         result
         for each in Approval("").excuses(suite, listeners, run.header.options)
@@ -82,7 +84,8 @@ def record(
 ) -> tuple[Run, Path]:
     """`calls` are those that a person has asked to accept."""
     job = built(job, suite)
-    plan = deepening(plan, Depths(suite, job.options, calls), partial(_against_the_last, suite))
+    last = cache(partial(last_baseline, suite))  # every part of the plan asks
+    plan = deepening(plan, Depths(suite, job.options, calls), partial(_against_the_last, suite, last))
     if found := _interrupted(job, plan.is_done):
         folder, earlier = found[0], guarded_run(found[1], suite)
         job.progress.say(f"Going on from {folder}, which was interrupted.")

@@ -34,7 +34,7 @@ class ClipScores(Record):
     transcripts: tuple[str, ...] = ()  # none for a restricted fixture
     control_passed: int | None = None
     speech_attributable: int | None = None
-    task_lost: tuple[int, ...] = ()  # 1 where that was so, if repetitions were added
+    task_lost: tuple[int, ...] = ()  # 1 where it was speech-attributable, if repetitions were added
     # Of an accepted call: how long after it the device raised each event or alert, if it did.
     answers_s: dict[str, tuple[FiniteFloat | None, ...]] = Field(default_factory=dict)
 

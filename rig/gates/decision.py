@@ -16,6 +16,7 @@ from rig.baseline.losses import Loss
 from rig.gates.gate import Evidence, Figures, Gate, Outcome
 from rig.gates.suspects import of_accepted_calls, with_suspects
 from rig.records import Clip
+from rig.scoring.chance import Pair
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
@@ -122,8 +123,9 @@ class DecisionGate(Gate):
     def _losses(self, evidence: Evidence, clip: str, trials: Sequence[Trial]) -> list[Loss]:
         answers = [self.answers_s(trial, evidence.suite) for trial in trials]
         return [
-            Loss.counted(
-                f"no {name} in time", then, (self._too_slow(a.get(name) for a in answers), len(trials))
+            Loss(
+                f"no {name} in time",
+                Pair.counted(then, (self._too_slow(a.get(name) for a in answers), len(trials))),
             )
             for name, then in self._accepted(clip, evidence).items()
         ]

@@ -9,7 +9,7 @@ from rig.baseline.losses import Loss
 from rig.baseline.suspects import CLIP_SCREEN, Suspect, in_looks
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Traits
 from rig.gates.suspects import with_suspects
-from rig.scoring.chance import Shift
+from rig.scoring.chance import Pair, Shift
 from rig.suite.fixtures import Fixture
 from rig.text import count
 from rig.trial import Trial, by_clip
@@ -43,7 +43,7 @@ class NoNewFailuresGate(Gate):
         then = getattr(before, self.check), before.repetitions
         return in_looks(
             trials,
-            lambda own: [Loss.counted(self._what, then, (self._times(own), len(own)))],
+            lambda own: [Loss(self._what, Pair.counted(then, (self._times(own), len(own))))],
             evidence.suite.budget.for_clip(budget.OTHER) / 2,
             CLIP_SCREEN,
             lambda own: not then[0] and self._times(own) > 0,
@@ -54,7 +54,7 @@ class NoNewFailuresGate(Gate):
         planned = {clip: [trial for trial in own if not trial.is_added] for clip, own in clips.items()}
         pairs = [
             # All of the baseline's failures count as planned ones, since it played on where it saw any.
-            Loss.counted("", (min(getattr(then, self.check), runs), runs), (self._times(own), len(own))).pair
+            Pair.counted((min(getattr(then, self.check), runs), runs), (self._times(own), len(own)))
             for clip, own in planned.items()
             for then in [evidence.before(clip)]
             for runs in [then.repetitions - then.added]

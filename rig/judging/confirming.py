@@ -31,6 +31,11 @@ def trials_wanted(gates: Sequence[GateResult], clips: Mapping[str, Sequence[Tria
     return added_trials(clips, totals)
 
 
+def announced(keys: Sequence[Key], why: str) -> More:
+    clips = list(dict.fromkeys(key.clip for key in keys))
+    return More(keys, why=f"{why}: {count(len(keys), 'more trial')} of {names(clips, 3)}")
+
+
 def confirming(
     plan: Plan, suite: GatedSuite, baseline_of: Callable[[Header], Baseline | RigError | None]
 ) -> Plan:
@@ -42,9 +47,6 @@ def confirming(
             gates = apply_gates(suite, listeners, run.header.options, only=lambda traits: traits.confirms)
             if not (keys := trials_wanted(gates, by_clip(trials))):
                 return
-            clips = list(dict.fromkeys(key.clip for key in keys))
-            yield More(
-                keys, why=f"Confirming on fresh seeds: {count(len(keys), 'more trial')} of {names(clips, 3)}"
-            )
+            yield announced(keys, "Confirming on fresh seeds")
 
     return replace(plan, grow=grow)

@@ -10,13 +10,12 @@ from rig.baseline import budget
 from rig.gates.device import device_failures
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
-from rig.judging.confirming import trials_wanted
+from rig.judging.confirming import announced, trials_wanted
 from rig.judging.trials import Scorer
 from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.records import Key
 from rig.runs.plan import More, Plan, added_trials, baseline_clips, trials_of
-from rig.text import count, names
 from rig.trial import Trial, by_clip
 
 TIMES_A_RUN = 3  # a baseline's trials, against those of a run of the full tier
@@ -24,7 +23,7 @@ TIMES_A_RUN = 3  # a baseline's trials, against those of a run of the full tier
 _IF_MISSED = 4, 10  # of a call: whatever the allowance, and within it
 _AT_MOST_FOR_CERTAIN, _DEEPEST = 10, 30  # likewise, of one that has not been missed
 _FOUND_FOR_CERTAIN = 0.1  # a call that is missed this often is found out, but for its share of the budget
-# On real speech, 3 in 38 phrases that scored this surely were sometimes missed, and half of those under 0.5.
+# On real speech, 3 in 38 phrases that scored this surely were sometimes missed, and many under 0.5.
 # A call whose other words vary can be missed at any score.
 _SURE, _SIGMAS = 0.8, 3
 _STEP, _AT_A_TIME = 10, 8  # trials of a clip, and clips
@@ -114,10 +113,6 @@ def deepening(
             clips = by_clip(trials := scorer.trials(run))
             if not (keys := trials_wanted(judged(run, trials), clips) or depths.next_trials(clips)):
                 return
-            which = list(dict.fromkeys(key.clip for key in keys))
-            yield More(
-                keys,
-                why=f"Learning how steady they are: {count(len(keys), 'more trial')} of {names(which, 3)}",
-            )
+            yield announced(keys, "Learning how steady they are")
 
     return replace(plan, grow=grow)

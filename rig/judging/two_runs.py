@@ -70,13 +70,9 @@ class TwoRuns(Record):
     @property
     def exit_code(self) -> int:
         """As with a verdict, a loss or a crash stands even where trials are missing."""
-        return (
-            1
-            if self.result in ("worse", "mixed") or self.b.device_faults
-            else 2
-            if self.problems or self.suspects
-            else 0
-        )
+        if self.result in ("worse", "mixed") or self.b.device_faults:
+            return 1
+        return 2 if self.problems or self.suspects else 0
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,12 @@ class Pair:
     after: Sequence[float]
     weight: float = 1
 
+    @classmethod
+    def counted(cls, before: tuple[int, int], after: tuple[int, int]) -> "Pair":
+        """Takes how often something happened on each side, and in how many trials."""
+        then, now = ([1] * times + [0] * (trials - times) for times, trials in (before, after))
+        return cls(then, now)
+
     @cached_property
     def means(self) -> tuple[float, float]:
         return fmean(self.before), fmean(self.after)

@@ -83,7 +83,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         run, folder = record(job, suite, baseline_plan(suite, job.options), approval.calls)
     trials = score_trials(run, suite)
     acceptance.require_whole(run, trials, folder, resumes=not source)
-    old = last_baseline(suite, run)
+    old = last_baseline(suite, run.header.system)
     baseline = acceptance.make_baseline(suite, run, trials, approval, old)
     listeners = Evidence.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
     found, excuses = listeners[0], approval.excuses(suite, listeners, run.header.options)
