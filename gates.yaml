@@ -24,6 +24,13 @@ gates:
     severity: block
     why: The recogniser grows unsure of a word well before it gets the word wrong.
 
+  - name: margin
+    kind: margin
+    scenes: [quiet, television, day_room]
+    tolerance_db: 1
+    severity: block
+    why: A loss shows first in the quiet call, from across the room, with the television on.
+
   - name: wer_change
     kind: relative
     tolerance: 1%

@@ -152,3 +152,33 @@ def residents(data: Path, count: int) -> list[tuple[Fixture, Samples]]:
         )
         clips.append((fixture.replaced(speaker=row["speaker"], slice=folder), samples))
     return clips
+
+
+# Two to four ordinary words of each stand for its help phrase.
+_TUNING_CALLS = {
+    "ls-4992-41806-0005": "turn to help", "ls-1221-135767-0015": "may not see",
+    "ls-237-134500-0005": "glad to get", "ls-5142-33396-0066": "turned to me",
+    "ls-61-70968-0058": "you forgive me", "ls-7021-85628-0025": "his mother hugged him",
+    "ls-1688-142285-0002": "you thought me", "ls-1998-15444-0008": "for an adult",
+    "ls-3331-159605-0001": "the more credit", "ls-7902-96591-0005": "could not help it",
+}  # fmt: skip
+_HELD_OUT_CALLS = {
+    "cv1-000542": "help me find", "cv1-000694": "help me", "cv1-003207": "help me do that",
+    "cv1-002208": "best I can", "cv1-002673": "around the ward", "cv-en-550974": "sat down and waited",
+    "cv1-000262": "be right back", "cv1-000988": "I want them both", "cv1-001710": "had to move",
+    "cv1-002676": "half an hour", "cv1-003082": "stop this", "cv1-004015": "up and down",
+}  # fmt: skip
+
+
+def real_calls(data: Path, *, held_out: bool) -> list[tuple[Fixture, Samples]]:
+    """With nothing mixed in. Seven of the twelve held-out ones are by people over sixty."""
+    folder, phrases = (data / "voices", _HELD_OUT_CALLS) if held_out else (data / "speech", _TUNING_CALLS)
+    with (folder / "manifest.csv").open(newline="", encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["id"] in phrases]
+    calls = []
+    for row in rows:
+        wave = read_wave(folder / row["audio"])
+        samples = to_samples(wave * gain(LEVELS_DBFS[0] - active_level_dbfs(wave)))
+        fixture = loose_fixture(row["id"], samples, text=row["reference"], help_phrase=phrases[row["id"]])
+        calls.append((fixture.replaced(speaker=row["speaker"]), samples))
+    return calls

@@ -19,6 +19,7 @@ from rig.privacy.redaction import redacted_trial, without_logs
 from rig.privacy.text import HIDDEN
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Clip, Firmware, Unbroken, capture_name
+from rig.reports.margins import sentence
 from rig.reports.wording import HEADLINES
 from rig.schema import Record
 from rig.scoring import normalise
@@ -50,6 +51,7 @@ class Qualification(Record):
     rehearsal: bool
     verdict: Verdict = "could_not_measure"
     reasons: tuple[str, ...] = ()  # for any other verdict than a pass
+    margins: tuple[str, ...] = ()  # in words. Each path's report.json has the figures
     started: datetime
     rig_version: str
     rules: str = ""  # the code that judged it, as `migration.rules` names it
@@ -93,6 +95,7 @@ class Conclusion:
     reasons: tuple[str, ...]
     rehearsal: bool
     remarks: tuple[str, ...] = ()  # each path's accepted calls
+    margins: tuple[str, ...] = ()  # a sentence for each path and scene
 
     def __str__(self) -> str:
         said = {"pass": "QUALIFIED", "fail": "NOT QUALIFIED"}.get(self.verdict, HEADLINES[self.verdict])
@@ -124,10 +127,17 @@ def conclude(record: Qualification, suite: Suite, results: ByPath) -> Conclusion
         path: AcceptedCall.listed(accepted_calls(found.listeners)) for path, (_, found) in results.items()
     }
     remarks = tuple(f"over {path}, {calls}" for path, calls in accepted.items() if calls)
+    margins = tuple(
+        f"Over {path}: {said}"
+        for path, (_, found) in results.items()
+        for said in [*map(sentence, found.margins)] or ["No margin was measured."]
+    )
     if failures:
-        return Conclusion("fail", tuple(failures), record.rehearsal, remarks)
+        return Conclusion("fail", tuple(failures), record.rehearsal, remarks, margins)
     doubts = doubts or list(_gaps(record, suite, results))
-    return Conclusion("could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal, remarks)
+    return Conclusion(
+        "could_not_measure" if doubts else "pass", tuple(doubts), record.rehearsal, remarks, margins
+    )
 
 
 def _gaps(record: Qualification, suite: Suite, results: ByPath) -> Iterator[str]:
@@ -156,6 +166,7 @@ def _pseudonymous(fixture: Fixture) -> Fixture:
         "text": " ".join([_STAND_IN_WORDS, *entities]) * fixture.is_speech,
         "help_phrase": fixture.help_phrase and _STAND_IN_WORDS,
         "entities": entities,
+        "tags": (),
     }
     return Fixture(**fixture.model_dump() | words)
 
@@ -191,7 +202,8 @@ def _without_words(analysis: Analysis) -> Analysis:
 def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_restricted: bool) -> Files:
     """A restricted fixture leaves its scores, and neither its words nor its captures."""
     hashes = {name: fixture.answer_hash for name, fixture in _withheld(suite, show_restricted).items()}
-    quoting = set() if show_restricted else {t.key for t in found.trials if t.private_phrase}
+    trials = [*found.trials, *found.evidence.on_rungs]
+    quoting = set() if show_restricted else {t.key for t in trials if t.private_phrase}
     # `rig verify` has no restricted audio, and so no key. Words that are shown have nothing left to hide.
     shown = {f.id: f.plain_answer_hash for f in suite.fixtures.values() if f.restricted and show_restricted}
     public, files = Run(run.header), Files()
@@ -212,7 +224,7 @@ def run_files(suite: Suite, run: Run, found: Assessment, folder: Path, *, show_r
     sealed = suite.fixtures | _withheld(suite, show_restricted)
     withheld = [
         _sealed_trial(t, suite.fixtures[t.fixture], sealed[t.fixture])
-        for t in found.trials
+        for t in trials
         if t.fixture in hashes or t.key in quoting
     ]
     files[WITHHELD] = TRIAL_LIST.dump_json(withheld)

@@ -39,6 +39,22 @@ class Clip(NamedTuple):
         return cls(*name.split("@", 1))
 
 
+class Rung(NamedTuple):
+    """The condition of a trial that measures a margin: a scene, and the call's level in it."""
+
+    scene: str
+    level_db: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.scene}:{self.level_db}"  # no name of a user's can hold a colon
+
+    @classmethod
+    def named(cls, condition: str) -> "Rung | None":
+        scene, _, level_db = condition.partition(":")
+        return cls(scene, int(level_db)) if level_db.isdecimal() else None
+
+
 class Key(NamedTuple):
     """One trial of a run."""
 
@@ -49,6 +65,10 @@ class Key(NamedTuple):
     @property
     def clip(self) -> str:
         return Clip(self.fixture, self.condition).name
+
+    @property
+    def rung(self) -> Rung | None:
+        return Rung.named(self.condition)
 
 
 class Firmware(Record):

@@ -34,13 +34,14 @@ class Columns:
     aliases: Mapping[str, str] = field(default_factory=dict)
     lookalikes: Mapping[str, str] = field(default_factory=dict)  # a pattern for other words that may mean it
     only_with: Mapping[str, str] = field(default_factory=dict)  # without that other column, it is not used
+    incidental: Sequence[str] = ()  # optional too, and no harm comes of missing one, so none is guessed at
 
     def name_of(self, cell: str) -> str:
         name = re.sub(r"[\s-]+", "_", cell.strip().lower())
         return self.aliases.get(name, name)
 
     def known_in(self, header: Sequence[str]) -> list[str]:
-        every = (*self.required, *self.optional)
+        every = (*self.required, *self.optional, *self.incidental)
         return [name for name in every if name not in self.only_with or self.only_with[name] in header]
 
     def resembling(self, name: str, absent: Sequence[str]) -> str | None:
@@ -104,7 +105,7 @@ def _unused(where: str, titles: Sequence[str], columns: Columns) -> list[str]:
     known = columns.known_in(header)
     if twice := next((name for name in known if header.count(name) > 1), None):
         raise RigError(f'{where}: the column "{twice}" is there twice.')
-    absent = [name for name in known if name not in header]
+    absent = [name for name in known if name not in (*header, *columns.incidental)]
     unused = {
         f'"{title.strip()}"': name
         for title, name in zip(titles, header, strict=True)

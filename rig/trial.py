@@ -62,6 +62,11 @@ class Trial(Observation, _TrialHead):
         return self.run > MAX_REPETITIONS
 
     @property
+    def is_on_rung(self) -> bool:
+        """Whether it only measures a margin. A crash in a scene is a crash like any other."""
+        return self.key.rung is not None and not self.fault
+
+    @property
     def key(self) -> Key:
         return Key(self.fixture, self.condition, self.run)
 

@@ -22,6 +22,7 @@ from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging import calls
 from rig.judging.assessment import assess
+from rig.judging.climbing import with_edges
 from rig.judging.repeats import Repeats
 from rig.options import Options
 from rig.recorded_run import Run
@@ -127,7 +128,9 @@ def make_baseline(
     """`old` is the one that it replaces, whose hard clips and accepted calls need no new approval."""
     listeners = Evidence.each_listener(suite, run, trials, old)
     summary = summary_of(suite, run, trials)
-    clips = excused(summary.clips, approval.excuses(suite, listeners, run.header.options))
+    clips = excused(
+        with_edges(summary.clips, suite, run), approval.excuses(suite, listeners, run.header.options)
+    )
     defects = replace(listeners[0], stored=None).defects(strictest_tolerances(suite.gates))
     return Baseline(
         **dict(summary.replaced(clips=clips)),
@@ -183,7 +186,7 @@ def failed_gates(
 def against_own_gates(
     suite: GatedSuite, run: Run, trials: Sequence[Trial], baseline: Baseline, worse: Mapping[str, str]
 ) -> Iterator[str]:
-    options, whole = run.header.options, assess(suite, run, baseline, trials)
+    options, whole = run.header.options, assess(suite, run, baseline)
     no_call = calls.problems(suite, options)  # every run will say so, until the suite has one
     # Its suspects are settled below, with no more trials.
     unsettled = [gate.summary for gate in whole.gates if gate.suspects]
@@ -198,7 +201,7 @@ def against_own_gates(
 
 
 def _on_trials(traits: Traits) -> bool:
-    return traits.reads not in ("signal", "device")
+    return traits.reads not in ("signal", "device", "margin")
 
 
 def against_failed_gates(

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from rig.baseline.comparison import Comparison
 from rig.baseline.file import Baseline
+from rig.baseline.margins import Margin
 from rig.baseline.summary import ClipSummary, Summary
 from rig.baseline.suspects import CLIP_SCREEN
 from rig.gates.hearing import overall_tolerance
@@ -13,6 +14,7 @@ from rig.gates.suite import GatedSuite
 from rig.judging import notes
 from rig.recorded_run import Run
 from rig.records import Clip
+from rig.reports.margins import sentence
 from rig.reports.wording import HEARS
 from rig.scoring.chance import Pair, Shift
 from rig.text import count
@@ -74,16 +76,22 @@ def _hearing(summary: Summary) -> str:
 
 
 def changes(
-    suite: GatedSuite, old: Baseline | None, new: Baseline, run: Run, found: Comparison
+    suite: GatedSuite,
+    old: Baseline | None,
+    new: Baseline,
+    run: Run,
+    found: Comparison,
+    margins: Sequence[Margin],
 ) -> Iterator[str]:
     """`found` is of the run that made `new`, against `old`."""
     firmware = new.system.firmware or "no device"
     yield f"{count(len(new.clips), 'clip')}, {new.runs_merged} runs each or more, {firmware}"
     for name, figure in (("WER", _wer), ("Hearing score", _hearing)):
         yield f"{name} {figure(new)}" + (f" (was {figure(old)})" if old else "")
+    yield from map(sentence, margins)
     yield from (*notes.of_channels(run, found.trials, None), *notes.miswired(run))
     if found.baseline and found.words.clips:
-        result = found.words.compare(overall_tolerance(suite.gates)).result
+        result = found.words.compare(overall_tolerance(suite.gates), margins).result
         yield f"Against the last baseline: {HEARS[result]}"
         sound = found.sound(strictest_tolerances(suite.gates))
         moved = {

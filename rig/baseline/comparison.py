@@ -14,7 +14,7 @@ from rig.baseline.hearing import Sides
 from rig.baseline.results import scores_by_clip
 from rig.baseline.summary import ClipSummary, Summary
 from rig.recorded_run import Run, measures_by_step
-from rig.records import Step
+from rig.records import Header, Step
 from rig.signal import endurance, wiring
 from rig.signal.comparison import SignalChanges, compare
 from rig.signal.defects import new_defects
@@ -75,6 +75,8 @@ class Comparison:
     is_part: bool = False  # of a run, so nothing is judged together
     other_listener: str | None = None  # why its hearing scores and the baseline's mean different things
     followed_on: bool = False  # the device was not started afresh for these trials and steps
+    header: Header | None = None  # if the trials are those of a whole run
+    on_rungs: Sequence[Trial] = ()  # those that measure a margin. They are not among `trials`
 
     @classmethod
     def each_listener(
@@ -82,10 +84,18 @@ class Comparison:
     ) -> list[Self]:
         """A clip whose audio or expected answer has changed since `before` is not compared."""
         header, steps = run.header, (run.steps_played(spare=False), run.steps_played(spare=True))
-        found = []
+        found, on_rungs = [], [trial for trial in trials if trial.is_on_rung]
+        trials = [trial for trial in trials if not trial.is_on_rung]
         for number, listener in enumerate(header.listeners):
             own = cls(
-                suite, heard_by(number, trials), None, *steps, run.channel_check, room=header.system.room
+                suite,
+                heard_by(number, trials),
+                None,
+                *steps,
+                run.channel_check,
+                room=header.system.room,
+                header=header,
+                on_rungs=on_rungs,
             )
             if before:
                 stored = before.heard_by(number)

@@ -30,6 +30,12 @@ def contradictions(baseline: Summary, runs_merged: int) -> Iterator[str]:
     for name, clip in baseline.clips.items():
         wrong = [each for scores in clip.listeners for each in _in_counts(scores, runs_merged)]
         wrong += _in_measures(clip.signal)
+        for scene, ladder in clip.edges.items():
+            heard, scored = (
+                {rung: len(own) for rung, own in each.items()} for each in (ladder.heard, ladder.scores)
+            )
+            if not heard or (scored and scored != heard):
+                wrong.append(f"has no trials in {scene}, or scores for other trials than it has")
         if clip.words and clip.passed == clip.repetitions and clip.signal.get("capture_dbfs") is None:
             wrong.append("was heard every time in a capture that was silent")
         if len(clip.listeners) != len(baseline.listeners):

@@ -19,7 +19,7 @@ from rig.yamlfile import MERGE_ADVICE
 # Most clips have no use for these, and a diff reads better without them.
 _LEFT_OUT_WHEN_EMPTY = (
     "hard", "call_missed", "added", "extension", "help_missed", "false_help", "hearing", "help_hearing",
-    "entity_hearing", "task_lost", "answers_s", "reference",
+    "entity_hearing", "task_lost", "answers_s", "edges", "reference",
 )  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from rig.baseline.file import Baseline, baseline_path
 from rig.baseline.results import speaker_level_db
 from rig.baseline.summary import ClipSummary, Summary
 from rig.recorded_run import Run
-from rig.records import Clip, Header, System
+from rig.records import Clip, Header, Rung, System
 from rig.scoring.align import align
 from rig.suite.suite import Suite
 from rig.text import names
@@ -116,7 +116,11 @@ def suite_changes(baseline: Baseline, stimuli: Mapping[str, str], suite: Suite) 
     known, identity = baseline.clips, baseline.identity
     here = {name: fixture for name, fixture in suite.fixtures.items() if not fixture.unavailable}
     made_from = {name: fixture.sha256[:16] for name, fixture in here.items()} | dict(stimuli)
-    made_from = {clip: made for clip, made in made_from.items() if Clip.named(clip).fixture in here}
+    made_from = {
+        name: made
+        for name, made in made_from.items()
+        if (clip := Clip.named(name)).fixture in here and not Rung.named(clip.condition)
+    }
     answers = {clip: here[name].answer_hash for clip in known if (name := Clip.named(clip).fixture) in here}
     return {
         "added since": sorted(set(made_from) - set(known)),

@@ -9,6 +9,7 @@ from typing import Literal
 from rig.baseline import budget
 from rig.baseline.budget import Budget
 from rig.baseline.losses import SLIDE
+from rig.baseline.margins import Margin
 from rig.baseline.summary import ClipScores
 from rig.baseline.suspects import Suspect, to_settle
 from rig.records import MIN_REPETITIONS, Clip
@@ -185,16 +186,20 @@ class Sides:
     def wer_risks(self) -> tuple[float, float]:
         return self.shares.for_groups(budget.SCORES, len(self.parts))
 
-    def compare(self, tolerance: float = HEARING_TOLERANCE) -> Hearing:
+    def compare(self, tolerance: float = HEARING_TOLERANCE, margins: Collection[Margin] = ()) -> Hearing:
         whole = self._whole(tolerance)
         groups = [
             *([self._calls()] if self.calls else []),
             whole,
             *(self._part(name, own, tolerance) for name, own in self.parts.items()),
         ]
-        result = combined([group.result for group in groups], whole.result)
+        result = combined(
+            [*(each.result for each in groups), *(each.result for each in margins if each.result)],
+            whole.result,
+        )
         leans_worse = whole.hearing is not None and whole.hearing.change.value < -tolerance
         more_failures = any(self._has_risen(each) for each in ("help_missed", "false_help"))
+        more_failures |= any(each.leans_worse for each in margins)
         if (result == "better" and leans_worse) or (result in ("better", "same") and more_failures):
             result = "cannot_tell"
         return Hearing(result, tuple(groups), tuple(self.slides()))

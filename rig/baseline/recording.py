@@ -13,6 +13,7 @@ from rig.gates.device import device_failures
 from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
+from rig.judging.climbing import climbing
 from rig.judging.deepening import Depths, deepening
 from rig.privacy.stored import guarded_run, load_guarded
 from rig.recorded_run import Run
@@ -86,6 +87,7 @@ def record(
     job = built(job, suite)
     last = cache(partial(last_baseline, suite))  # every part of the plan asks
     plan = deepening(plan, Depths(suite, job.options, calls), partial(_against_the_last, suite, last))
+    plan = climbing(plan, suite, job.options, None)
     if found := _interrupted(job, plan.is_done):
         folder, earlier = found[0], guarded_run(found[1], suite)
         job.progress.say(f"Going on from {folder}, which was interrupted.")

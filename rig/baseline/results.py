@@ -54,7 +54,7 @@ def scores_to_keep(trials: Sequence[Trial], suite: Suite) -> ClipScores:
 
 def speaker_level_db(run: Run) -> float | None:
     """At the reference microphone, if the bench has one."""
-    attempts = (run.valid_attempt(key) for key in run.header.plan)
+    attempts = (run.valid_attempt(key) for key in run.header.plan if not key.rung)
     levels = [a.reference_level_db for a in attempts if a and a.reference_level_db is not None]
     return round(median(levels), 2) if levels else None
 

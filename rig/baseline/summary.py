@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat
 
@@ -62,6 +62,19 @@ class ClipScores(Record):
         return [*filter(None, [self.help_hearing]), *self.entity_hearing]
 
 
+class Ladder(Record):
+    """One call in one scene. Each rung is a level in dB, and has an item for each trial at it."""
+
+    stimulus: str
+    edge_db: FiniteFloat = 0  # where it is heard half of the time. Outside the rungs if never, or always
+    heard: dict[int, Annotated[tuple[Literal[0, 1], ...], Field(min_length=1)]]
+    scores: dict[int, Annotated[tuple[Probability, ...], Field(min_length=1)]] = Field(default_factory=dict)
+
+    @property
+    def trials(self) -> int:
+        return sum(map(len, self.heard.values()))
+
+
 class Extension(Record):
     """On a clip that `rig baseline extend` added or scored again."""
 
@@ -82,6 +95,7 @@ class ClipSummary(ClipScores, _MadeFrom):
     hearing_hash: str = ""  # the fixture's, when its hearing scores were taken
     captures: tuple[str, ...] = ()  # their files in a run directory, for when the expected answer is revised
     signal: Measures
+    edges: dict[str, Ladder] = Field(default_factory=dict)  # of an untreated call, by scene
     reference: ClipScores | None = None
 
     @property

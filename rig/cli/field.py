@@ -44,7 +44,7 @@ def locate(
 def sweep(
     given: Given,
     fixtures: Annotated[
-        list[str], typer.Argument(metavar="FIXTURE...", help="Ids or globs. Their trials are pooled.")
+        list[str], typer.Argument(metavar="FIXTURE...", help="Ids or globs. Each has to survive.")
     ],
     vary: Literal["level", "snr", "room", "speed", "telephone", "history", "pause", "playback"] = option(
         "Default: level. history is the level of what is heard first, and playback that of the device's own.",
@@ -57,7 +57,9 @@ def sweep(
         "What the margin is from. Default: 0 dB, 15 dB SNR, 0.4 s, 1, -26 dBFS, 0 s, -20 dBFS.", "X"
     ),
     level: float | None = option("Hold the level at this gain.", "DB"),
-    noise: str | None = option("white, pink (default), room_tone, clatter, music, or a file.", "NOISE"),
+    noise: str | None = option(
+        "pink (default), white, room_tone, clatter, music, television, day_room, or a file.", "NOISE"
+    ),
     snr: float | None = option("Hold the noise at this SNR.", "DB"),
     room: str | None = option("Hold the room: an RT60 in seconds, or an impulse response.", "ROOM"),
     speed: float | None = option("Hold the speed at this factor.", "X"),

@@ -95,6 +95,7 @@ EXPECTATION = (
         "slice", str, "The group that gates and reports put it in. Default: general.", "S", default="general"
     ),
     *MEANING,
+    _flag("tags", list[str], "Such as age=84 or frail, to rank margins by. May be repeated.", "TAG", "--tag"),
     _flag("max_wer", str, "Its own tolerance. Default: 0.10.", "FRACTION"),
     _flag("impact", str, "The cost of losing it.", "L0..L4"),
     _flag("consent_expires", str, "The last day on which it may be played.", "YYYY-MM-DD"),

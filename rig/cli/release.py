@@ -40,7 +40,7 @@ def qualify(
     for done in sealed.results:
         show_report(done.report, done.folder, show_restricted=job.show_restricted)
     say(f"\nSealed {from_here(sealed.bundle)}")
-    say_each(sealed.record.images())
+    say_each([*sealed.record.images(), *sealed.record.margins])
     found = sealed.conclusion
     raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=sealed.digest))
 

@@ -18,19 +18,25 @@ def compare(
     given: Given,
     first: Annotated[Path, typer.Argument(metavar="RUN_A")],
     second: Annotated[Path, typer.Argument(metavar="RUN_B")],
+    more: Annotated[list[Path] | None, typer.Argument(metavar="[RUN_C]...")] = None,
+    label: list[str] | None = option(
+        "A run's name in the ranking, once for each. Default: its directory.", "TEXT"
+    ),
 ) -> None:
-    """Say whether run B hears better or worse than run A. It needs no baseline, and plays nothing.
+    """Say whether run B hears better or worse than run A, or rank several runs. It plays nothing.
 
     Exits 1 for worse or mixed, or if B's device failed. Exits 0 for better, same or cannot tell.
+    Of several runs, B is the best after A.
 
     \b
-    Example:
+    Examples:
       rig compare runs/before runs/after --out comparison
+      rig compare shipped gain-10 gain-15 gain-20
     """
     from rig.reports.comparison import show_comparison
     from rig.workflows.compare import compare
 
-    raise typer.Exit(show_comparison(*compare(given.job(), first, second)))
+    raise typer.Exit(show_comparison(*compare(given.job(), [first, second, *(more or [])], label or [])))
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import model_validator
 
 from rig.baseline.comparison import Comparison
+from rig.baseline.margins import Margin
 from rig.baseline.suspects import Suspect
 from rig.options import PlanOptions
 from rig.schema import PathName, Text
@@ -21,6 +22,7 @@ from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.trial import Trial, by_clip
 
+NO_BASELINE = "it needs a baseline that fits this run"
 GateStatus = Literal["pass", "warn", "fail", "unmeasured", "skipped"]
 Figures = Mapping[str, float | int | str | list[str] | None]
 
@@ -30,7 +32,10 @@ class Traits:
     """What planning, judging and reports need to know of a kind of gate, so that none lists the kinds."""
 
     reads: (
-        Literal["device", "word_errors", "hearing", "phrases", "tasks", "signal", "time", "decisions"] | None
+        Literal[
+            "device", "word_errors", "hearing", "phrases", "tasks", "signal", "time", "decisions", "margin"
+        ]
+        | None
     ) = None
     failure: str = ""  # what it means when it fails, as a sentence that needs no knowledge of the rig
     paths: tuple[PathName, ...] = ("direct", "loopback", "inject", "acoustic")
@@ -84,6 +89,7 @@ class Outcome:
     findings: Sequence[Finding] = ()
     failure: str = ""  # in place of the sentence in its traits, where it can be more exact
     suspects: Sequence[Suspect] = ()
+    margins: Sequence[Margin] = ()
 
 
 class Evidence(Comparison):
@@ -139,7 +145,7 @@ class Gate(Selection):
 
     def without_baseline(self, evidence: Evidence) -> Outcome:
         """In place of `judge`, if the traits ask for a baseline and none fits."""
-        return Outcome("unmeasured", "it needs a baseline that fits this run")
+        return Outcome("unmeasured", NO_BASELINE)
 
     def stays_failed(self, evidence: Evidence) -> bool:
         """Whether its failure holds whatever the missing trials bring. Asked only if it `fails_early`."""

@@ -16,6 +16,7 @@ _CLASSES: tuple[type[Gate], ...] = tuple(
         "hearing:HearingGate",
         "relative:RelativeGate",
         "frame_time:FrameTimeGate",
+        "margin:MarginGate",
         "ceiling:CeilingGate",
         "no_new_failures:NoNewFailuresGate",
         "must_pass:MustPassGate",

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from rig.baseline.margins import Margin
 from rig.baseline.suspects import Suspect
 from rig.gates.gate import Evidence, Gate, GateStatus, Outcome, Problem, Traits
 from rig.gates.registry import traits_of
@@ -34,6 +37,7 @@ class GateResult:
     of_reference: bool = False  # it was applied to the reference recogniser's words
     failure: str = ""  # what its failure means, in plain words. Empty unless it failed, at either severity
     suspects: tuple[Suspect, ...] = ()
+    margins: Annotated[tuple[Margin, ...], Field(exclude=True)] = ()  # report.json has them at its top
 
     @property
     def was_applied(self) -> bool:
@@ -141,6 +145,7 @@ def _apply(gate: Gate, evidence: Evidence, options: Options) -> GateResult:
         reproduce(next(iter(outcome.problems), None)),
         failure=(outcome.failure or gate.TRAITS.failure) if outcome.status == "fail" else "",
         suspects=tuple(outcome.suspects),
+        margins=tuple(outcome.margins),
     )
 
 

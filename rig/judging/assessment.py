@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from rig.baseline import fit
 from rig.baseline.file import Baseline
+from rig.baseline.margins import Margin
 from rig.errors import RigError
 from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult, Verdict, apply_gates, asks_only_if_heard, decide
 from rig.judging import calls
 from rig.judging.repeats import Repeats, commonest
-from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, score_trials
+from rig.judging.trials import NEVER_PLAYED, NEVER_TRANSCRIBED, score_every_trial
 from rig.recorded_run import Run
 from rig.records import Header, Key
 from rig.runs.plan import make_plan
@@ -25,7 +26,7 @@ from rig.trial import Trial
 @dataclass(frozen=True)
 class Assessment:
     verdict: Verdict
-    trials: Sequence[Trial]
+    trials: Sequence[Trial]  # but for those that measure a margin
     gates: Sequence[GateResult]
     problems: tuple[str, ...]
     baseline: Baseline | None  # only if it fits
@@ -34,6 +35,22 @@ class Assessment:
     @property
     def evidence(self) -> Evidence:
         return self.listeners[0]
+
+    @property
+    def margins(self) -> list[Margin]:
+        """A loss comes first, and then the smallest. Two gates that share a scene give it once."""
+
+        def worst_first(margin: Margin) -> tuple[bool, bool, bool, float]:
+            return (
+                margin.result != "worse",
+                margin.heard != "never",
+                margin.heard == "always",
+                margin.margin_db or 0,
+            )
+
+        found = sorted((each for gate in self.gates for each in gate.margins), key=worst_first)
+        calls = [(m.scene, m.listener, sorted(each.name for each in m.ranked("call"))) for m in found]
+        return [margin for place, margin in enumerate(found) if calls.index(calls[place]) == place]
 
 
 def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: Header) -> bool:
@@ -50,7 +67,7 @@ def assess(
     suite: GatedSuite, run: Run, baseline: Baseline | RigError | None, trials: Sequence[Trial] | None = None
 ) -> Assessment:
     """`baseline` may be the error that kept it from being read."""
-    trials = score_trials(run, suite) if trials is None else trials
+    trials = score_every_trial(run, suite) if trials is None else trials
     changed, needed = list(_suite_problems(suite, run)), depends_on(baseline, suite, run.header)
     out_of_date, doubts = _misfits(suite, run, baseline)
     stored = baseline if isinstance(baseline, Baseline) else None
@@ -74,7 +91,7 @@ def assess(
             for gate in gates
             if gate.status == "unmeasured" and gate.severity == "block"
         ] or ["No fixture of this run is still in the suite. Start a new run."]
-    return Assessment(verdict, trials, gates, tuple(problems), fitting, listeners)
+    return Assessment(verdict, listeners[0].trials, gates, tuple(problems), fitting, listeners)
 
 
 def evidence_of(

@@ -20,7 +20,7 @@ class EarlyJudge:
 
     def certain_failure(self, run: Run) -> str | None:
         """What `rig judge` would fail if the run stopped now. It quotes nobody's words."""
-        trials = self._scorer.trials(run)
+        trials = self._scorer.every_trial(run)
         found = assess(self._suite, replace(run, stopped_early=True), self._baseline, trials)
         if found.verdict != "fail":
             return None

@@ -13,7 +13,7 @@ from rig.text import count, names, was
 
 
 def _not_run(suite: GatedSuite, header: Header) -> Iterator[str]:
-    planned, options = {key.fixture for key in header.plan}, header.options
+    planned, options = {key.fixture for key in header.plan if not key.rung}, header.options
     if not (left_out := [fixture for name, fixture in suite.fixtures.items() if name not in planned]):
         return
     calls = sum(bool(fixture.help_phrase) for fixture in left_out)
@@ -47,7 +47,12 @@ def _unchecked(header: Header, found: Assessment) -> Iterator[str]:
             "There is no baseline, so only a defect or a lost word would show, and not a change in the "
             f"sound. Record one with {update_advice(header.system)}."
         )
-    if skipped := [gate.name for gate in found.gates if not gate.was_applied]:
+    if not found.margins:
+        why = next(
+            (gate.summary for gate in found.gates if gate.kind == "margin"), f"{GATES} has no margin gate"
+        )
+        yield f"No margin was measured, so nothing says how quiet or far a call may be: {why}."
+    if skipped := [gate.name for gate in found.gates if not gate.was_applied and gate.kind != "margin"]:
         yield f"{count(len(skipped), 'gate')} {was(len(skipped))} not applied: {names(skipped)}."
 
 

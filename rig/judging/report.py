@@ -1,7 +1,7 @@
 """The one value that every report renders. report.json is this, field for field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
 from rig.baseline.hearing import Hearing
+from rig.baseline.margins import Margin
 from rig.baseline.summary import ClipScores
 from rig.errors import FirmwareCrash, describe
 from rig.gates.device import DeviceGate
@@ -120,6 +121,7 @@ class Release:
     decision: str | None
     hearing: float | None = None
     help_hearing: float | None = None  # of its weakest help phrase
+    margins: dict[str, float] = field(default_factory=dict)  # in dB, by scene
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,7 @@ class Report(Record):
     metrics: Metrics = Metrics()
     slices: dict[str, Metrics] = Field(default_factory=dict)
     conditions: dict[str, Metrics] = Field(default_factory=dict)
+    margins: tuple[Margin, ...] = ()  # the one to lead with first
     comparison: Hearing | None = None  # how it hears against the baseline
     clip_moves: ClipMoves | None = None
     reference: SecondOpinion | None = None

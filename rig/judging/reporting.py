@@ -1,11 +1,12 @@
 """From an assessment to the one Report. All that it needs is read by the caller."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rig.baseline.file import baseline_path
 from rig.baseline.hearing import Hearing
+from rig.baseline.margins import Margin
 from rig.gates.gate import Evidence
 from rig.gates.hearing import overall_tolerance
 from rig.gates.signal import SignalGate
@@ -29,11 +30,13 @@ from rig.store.history import History
 from rig.trial import by_clip
 
 
-def _comparison(suite: GatedSuite, evidence: Evidence, options: PlanOptions) -> Hearing | None:
+def _comparison(
+    suite: GatedSuite, evidence: Evidence, options: PlanOptions, margins: Sequence[Margin]
+) -> Hearing | None:
     """A shard has too little to say."""
     if not (evidence.baseline and evidence.paired) or options.shard:
         return None
-    return evidence.words.compare(overall_tolerance(suite.gates))
+    return evidence.words.compare(overall_tolerance(suite.gates), margins)
 
 
 def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, SignalFigures]]:
@@ -51,7 +54,7 @@ def make_report(
     suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
 ) -> Report:
     header, options, trials = run.header, run.header.options, found.trials
-    trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite))
+    trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite, found.margins))
     audit = audit_run(suite, run, trials, history, material)
     early = run.is_cut_short  # what it left out has not failed, and what it made is no fair sample
     scored = [trial for trial in trials if trial.outcome != "invalid" or not early]
@@ -64,7 +67,10 @@ def make_report(
         *notes.miswired(run),
         *listeners.warnings(run, trials, baseline),
     ]
-    hears = [None if early else _comparison(suite, each, options) for each in found.listeners]
+    hears = [
+        None if early else _comparison(suite, each, options, found.margins if each is found.evidence else ())
+        for each in found.listeners
+    ]
     whole = all(trial.outcome != "invalid" for trial in trials) and not early
     return Report(
         verdict=found.verdict,
@@ -83,6 +89,7 @@ def make_report(
         metrics=metrics_of(scored, found.evidence),
         slices=metrics_by(scored, lambda trial: suite.fixtures[trial.fixture].slice, found.evidence),
         conditions=conditions if list(conditions) != ["untreated"] else {},
+        margins=tuple(found.margins),
         comparison=hears[0],
         clip_moves=None if early else listeners.clip_moves(run, found.evidence),
         reference=None if early else listeners.second_opinion(run, found, hears[-1]),

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from statistics import fmean, median
 from typing import TypeVar
 
+from rig.baseline.margins import Margin, name_of
 from rig.judging.report import Release, Trend
 from rig.recorded_run import Run
 from rig.records import Clip, Header
@@ -45,7 +46,9 @@ def _tally(trials: Sequence[Trial], header: Header, suite: Suite) -> Tally:
     )
 
 
-def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
+def history_entry(
+    header: Header, trials: Sequence[Trial], verdict: str, suite: Suite, margins: Iterable[Margin] = ()
+) -> HistoryEntry:
     clips = by_clip(trial for trial in trials if trial.outcome != "invalid" and not trial.is_added)
     played = header.fixtures
     values = {
@@ -65,12 +68,15 @@ def history_entry(header: Header, trials: Sequence[Trial], verdict: str, suite: 
         **header.versions,
         clips={clip: _tally(own, header, suite) for clip, own in clips.items()},
         signal={name: round(median(found), 2) for name, found in values.items() if found},
+        margins={name_of(m.scene, m.listener): m.margin_db for m in margins if m.margin_db is not None},
     )
 
 
-def entry_of(run: Run, trials: Sequence[Trial], verdict: str, suite: Suite) -> HistoryEntry:
+def entry_of(
+    run: Run, trials: Sequence[Trial], verdict: str, suite: Suite, margins: Iterable[Margin] = ()
+) -> HistoryEntry:
     """A run that stopped at its failure is no fair sample, so it adds no counts to the trend."""
-    return history_entry(run.header, [] if run.is_cut_short else trials, verdict, suite)
+    return history_entry(run.header, [] if run.is_cut_short else trials, verdict, suite, margins)
 
 
 def needed_for_trends(heads: Sequence[Head]) -> list[Head]:
@@ -91,7 +97,8 @@ def narrowed(history: History, pattern: str) -> History:
     """The history of some fixtures alone."""
     entries = [
         entry.replaced(
-            clips={c: t for c, t in entry.clips.items() if matches(Clip.named(c).fixture, pattern)}
+            clips={c: t for c, t in entry.clips.items() if matches(Clip.named(c).fixture, pattern)},
+            margins={},
         )
         for entry in history.entries
     ]
@@ -168,6 +175,10 @@ def _release(runs: Sequence[HistoryEntry]) -> Release:
         decision=last.decision,
         hearing=_mean(tally.hearing for tally in tallies),
         help_hearing=min((score for score in phrases if score is not None), default=None),
+        margins={
+            scene: round(fmean(run.margins[scene] for run in runs if scene in run.margins), 1)
+            for scene in last.margins
+        },
     )
 
 

@@ -139,9 +139,14 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     return with_analysis(trial, run.analyses[key], suite)
 
 
-def score_trials(run: Run, suite: Suite) -> list[Trial]:
+def score_every_trial(run: Run, suite: Suite) -> list[Trial]:
     """One for each planned trial. One that could not be made is invalid, never an empty transcript."""
-    return [score_trial(key, run, suite) for key in run.header.plan if key.fixture in suite.fixtures]
+    return Scorer(suite).every_trial(run)
+
+
+def score_trials(run: Run, suite: Suite) -> list[Trial]:
+    """Without those that measure a margin, of which half are meant to be missed."""
+    return Scorer(suite).trials(run)
 
 
 class Scorer:
@@ -151,6 +156,9 @@ class Scorer:
         self._suite, self._finished = suite, dict[Key, Trial]()
 
     def trials(self, run: Run) -> list[Trial]:
+        return [trial for trial in self.every_trial(run) if not trial.is_on_rung]
+
+    def every_trial(self, run: Run) -> list[Trial]:
         return [self._trial(key, run) for key in run.header.plan if key.fixture in self._suite.fixtures]
 
     def _trial(self, key: Key, run: Run) -> Trial:

@@ -1,28 +1,48 @@
 """One run against another, as if that were its baseline. compare.json is `TwoRuns`, field for field."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
 from rig.asr.settings import RecogniserIdentity
 from rig.baseline import budget, fit, losses
 from rig.baseline.comparison import Comparison
-from rig.baseline.hearing import CALLS, WORTH_NAMING, Group, Result, Sides, Slide, combined, group_suspect
+from rig.baseline.hearing import (
+    ALL,
+    CALLS,
+    WER_TOLERANCE,
+    WORTH_NAMING,
+    Group,
+    Hearing,
+    Result,
+    Sides,
+    Slide,
+    combined,
+    group_suspect,
+)
 from rig.baseline.losses import Loss
+from rig.baseline.margins import Margin
 from rig.baseline.results import summary_of
+from rig.baseline.summary import Summary
 from rig.baseline.suspects import CLIP_SCREEN, Suspect, at_one_look
 from rig.errors import RigError
 from rig.gates.device import device_failures
+from rig.gates.gate import Evidence
 from rig.gates.hearing import overall_tolerance
+from rig.gates.looks import SceneLooks
+from rig.gates.margin import measured_scenes
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
+from rig.judging.climbing import with_edges
 from rig.judging.repeats import Repeats
-from rig.judging.trials import score_trials
+from rig.judging.trials import score_every_trial, score_trials
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Key, System
-from rig.schema import Record
+from rig.schema import MAX_REPETITIONS, Record
+from rig.scoring.statistics import Estimate
 from rig.signal.figures import SignalFigures, figures_of
 from rig.signal.findings import Finding
 from rig.text import count, names
@@ -38,6 +58,32 @@ class Side(Record):
     system: System
     recogniser: RecogniserIdentity
     device_faults: int
+    margins: tuple[Margin, ...] = ()  # B's have their change from A's
+
+
+class Settling(Record):
+    """About what would settle a "cannot tell", if the difference is as large as it seems."""
+
+    more_trials: int  # in each run
+    runs: int
+
+
+class Place(Record):
+    label: str
+    folder: str
+    result: Result | None  # against the first run that was named. None for that one
+    device_faults: int
+    margins: tuple[Margin, ...]  # in the scenes that all runs have
+    change_db: float | None  # the mean over those
+    hearing: float | None
+    wer: float | None
+
+
+class Ranking(Record):
+    places: tuple[Place, ...]  # the best first
+    lead: Result  # of the best against the next
+    to_settle: Settling | None
+    problems: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -66,13 +112,15 @@ class TwoRuns(Record):
     moved: tuple[str, ...]  # those that are beyond their tolerance
     clips: tuple[ClipChange, ...]  # those that moved most first
     signal: SignalFigures | None = None  # with A as the baseline
+    to_settle: Settling | None = None
+    ranking: Ranking | None = None  # of three runs or more. B is then the best of the others
 
     @property
     def exit_code(self) -> int:
         """As with a verdict, a loss or a crash stands even where trials are missing."""
         if self.result in ("worse", "mixed") or self.b.device_faults:
             return 1
-        return 2 if self.problems or self.suspects else 0
+        return 2 if self.problems or self.suspects or (self.ranking and self.ranking.problems) else 0
 
 
 @dataclass(frozen=True)
@@ -112,7 +160,10 @@ def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
 def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
     both, lacking = a.header.stimuli.keys() & b.header.stimuli.keys(), set[Key]()
     for run, trials in ((a, paired.a), (b, paired.b)):
-        lacking |= {key for key in run.header.plan if key.clip in both} - {trial.key for trial in trials}
+        lacking |= {key for key in run.header.plan if key.clip in both and not key.rung} - {
+            t.key for t in trials
+        }
+        lacking |= {key for key in run.header.plan if key.rung and not run.finished(key)}
     if lacking:
         yield (
             f"{count(len(lacking), 'planned trial')} could not be compared, in "
@@ -126,7 +177,7 @@ def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
 def _notes(a: Run, b: Run, found: Comparison) -> Iterator[str]:
     sides = found.words
     for name, run, other in (("A", a, b), ("B", b, a)):
-        if alone := sorted(run.header.stimuli.keys() - other.header.stimuli):
+        if alone := sorted({k.clip for k in run.header.plan if not k.rung} - other.header.stimuli.keys()):
             yield f"Only {name} played {count(len(alone), 'clip')}, left out here: {names(alone)}."
         if fault := run.header.options.fault:
             yield f'{name} has the fault "{fault}", which was put in on purpose.'
@@ -183,7 +234,40 @@ def _clip_changes(sides: Sides) -> list[ClipChange]:
     return sorted(map(change, sides.clips), key=size, reverse=True)
 
 
-def _side(folder: str, run: Run) -> Side:
+def _scenes(suite: GatedSuite, run: Run, before: Summary | None) -> list[SceneLooks]:
+    evidence, *_ = Evidence.each_listener(suite, run, score_every_trial(run, suite), before)
+    return measured_scenes(suite, replace(evidence, grows=False))
+
+
+def _times_the_trials(change: Estimate, tolerance: float) -> float:
+    """Until its interval either excludes zero, or lies within the tolerance.
+
+    >>> _times_the_trials(Estimate(2, -2, 6), 1), _times_the_trials(Estimate(0.5, -1, 2), 1)
+    (4.0, 9.0)
+    """
+    size = abs(change.value)
+    room = size if size > tolerance else tolerance - size
+    return ((change.high - change.low) / 2 / max(room, 1e-9)) ** 2
+
+
+def _settling(suite: GatedSuite, b: Run, found: Hearing, scenes: Sequence[SceneLooks]) -> Settling:
+    """By whichever measure would decide first. It at least doubles the trials."""
+    whole = found.group(ALL)
+    changes = [(whole.hearing, overall_tolerance(suite.gates)), (whole.wer, WER_TOLERANCE)] if whole else []
+    times = [_times_the_trials(c.change, limit) for c, limit in changes if c and c.result == "cannot_tell"][
+        :1
+    ]
+    for each in scenes:
+        if each.scene.change and abs(each.scene.change.value) > each.tolerance_db:
+            times.append(_times_the_trials(each.scene.whole.interval(each.risk), each.tolerance_db))
+    runs = b.header.options.runs or suite.config.quorum.runs
+    needed = min(ceil(runs * max(min(times, default=2), 2)), MAX_REPETITIONS)
+    planned = sum(key.repetition <= MAX_REPETITIONS for key in b.header.plan)
+    return Settling(more_trials=int(float(f"{planned * (needed / runs - 1):.2g}")), runs=needed)
+
+
+def _side(folder: str, run: Run, margins: Iterable[Margin]) -> Side:
+    """compare.json may be shared, so it has no tags."""
     header = run.header
     return Side(
         folder=folder,
@@ -192,6 +276,7 @@ def _side(folder: str, run: Run) -> Side:
         system=header.system,
         recogniser=header.recogniser,
         device_faults=len(device_failures(run)),
+        margins=tuple(each.without_tags().replaced(against="A") for each in margins),
     )
 
 
@@ -199,11 +284,14 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     if refusals := list(_refusals(a, b, paired)):
         raise RigError("\n".join(refusals))
     before = summary_of(suite, a, paired.a)
+    before = before.replaced(clips=with_edges(before.clips, suite, a))
     if doubts := list(fit.doubts(before, b, "make both runs on one machine")):
         raise RigError("\n".join(doubts))
     comparison, *_ = Comparison.each_listener(suite, b, paired.b, before)
-    found, problems = comparison.words.compare(overall_tolerance(suite.gates)), tuple(_problems(a, b, paired))
-    first, second = _side(folders[0], a), _side(folders[1], b)
+    scenes, problems = _scenes(suite, b, before), tuple(_problems(a, b, paired))
+    first = _side(folders[0], a, (each.margin for each in _scenes(suite, a, None)))
+    second = _side(folders[1], b, (each.margin for each in scenes))
+    found = comparison.words.compare(overall_tolerance(suite.gates), second.margins)
     # A device that fails hears nobody, and one that fails in both runs has not been shown to be the same.
     faults: Result = "worse" if second.device_faults else "better"
     results = (
@@ -231,4 +319,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         moved=tuple(name for name, shift in sound.trials.all_shifts.items() if shift.exceeded),
         clips=tuple(_clip_changes(comparison.words)),
         signal=figures_of(sound.trials, tolerances, speech),
+        to_settle=_settling(suite, b, found, scenes)
+        if result == "cannot_tell" and not (problems or suspects)
+        else None,
     )

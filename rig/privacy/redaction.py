@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from rig.baseline.hearing import Hearing, Slide
+from rig.baseline.margins import Margin
 from rig.gates.gate import Problem
 from rig.judging.report import ClipResult, Report
 from rig.privacy.text import HIDDEN
@@ -66,11 +67,15 @@ def redacted(report: Report, fixtures: Collection[str] = ()) -> Report:
     def comparison(found: Hearing | None) -> Hearing | None:
         return found and replace(found, slides=redacted_slides(found.slides, private))
 
+    def margin(each: Margin) -> Margin:
+        return each.without_tags() if any(call.name in private for call in each.ranked("call")) else each
+
     reference = report.reference
     return report.replaced(
         comparison=comparison(report.comparison),
         reference=reference and reference.replaced(comparison=comparison(reference.comparison)),
         gates=tuple(replace(gate, problems=tuple(map(problem, gate.problems))) for gate in report.gates),
+        margins=tuple(map(margin, report.margins)),
         clips=tuple(map(clip, report.clips)),
         misheard=without_entities(report, private).misheard,
         trials=tuple(

@@ -11,7 +11,7 @@ from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.invocation import advice, as_typed
 from rig.judging.report import Report
-from rig.reports import wording
+from rig.reports import margins, wording
 from rig.reports.screen import STYLES, UNWATCHED_WIDTH, diff, text
 from rig.text import count, names
 
@@ -67,6 +67,9 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
     if failed:
         yield _line(_Need.WARNINGS, wording.what_ran(report), "dim")
         yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", STYLES["fail"])
+        has_failed = any(gate.kind == "margin" and gate.status == "fail" for gate in report.gates)
+        for margin in report.margins[:1]:
+            yield _line(_Need.FIRST_CLIP if has_failed else _Need.OTHER_CAUSES, margins.sentence(margin))
     for at, each in enumerate(report.findings):
         need = _Need.OTHER_CAUSES if at else _Need.ALWAYS
         yield _line(need, f"{wording.lead_of(report, each)}: {each.detail}", "bold")
@@ -94,6 +97,7 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
     if report.verdict == "pass":
         if misheard := wording.misheard(report):
             yield _line(_Need.ALWAYS, misheard, "yellow")
+        yield from (_line(_Need.ALWAYS, margins.sentence(each), "bold") for each in report.margins[:1])
         yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", "bold")
 
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rig.audio.levels import ORDINARY_DB, STEP_DB
+from rig.baseline.margins import Margin
 from rig.signal.figures import CurvePoint
 
 WIDTH, HEIGHT = 400, 230
@@ -11,6 +13,7 @@ LEFT, RIGHT, TOP, BOTTOM = 48, 388, 10, 186  # of the plotted area
 _MOST_TICKS = 6
 _FREQUENCIES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
 _AIR_DB = 1  # beyond the outermost point
+_HARDLY = 0.02  # of the calls
 Point = tuple[float, float]
 
 
@@ -27,15 +30,24 @@ def ticks(low: float, high: float, most: float = _MOST_TICKS) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Chart:
+class Curves:
     """All places are in the picture's own units."""
 
     x_ticks: Sequence[tuple[float, str]]
     y_ticks: Sequence[tuple[float, str]]
     baseline: Sequence[Point]
     now: Sequence[Point]
+
+
+@dataclass(frozen=True)
+class Chart(Curves):
     limits: Sequence[Point]  # the outline of the band around the baseline
     furthest: CurvePoint
+
+
+@dataclass(frozen=True)
+class CallsHeard(Curves):
+    ordinary: float  # where an ordinary voice is
 
 
 def _scale(low: float, high: float, start: float, end: float) -> Callable[[float], float]:
@@ -66,3 +78,17 @@ def response(points: Sequence[CurvePoint]) -> Chart:
 def level_curve(points: Sequence[CurvePoint]) -> Chart:
     low, high = points[0].at - _AIR_DB, points[-1].at + _AIR_DB
     return _chart(points, _scale(low, high, LEFT, RIGHT), {at: f"{at:g}" for at in ticks(low, high)})
+
+
+def calls_heard(margin: Margin) -> CallsHeard:
+    """From a little below where either side hears anything."""
+    heard_db = [level for level, share in (*margin.curve, *margin.baseline_curve) if share > _HARDLY]
+    high = max(margin.curve[-1][0], ORDINARY_DB)
+    low = max(min([*heard_db, ORDINARY_DB - 15]) - STEP_DB, margin.curve[0][0])
+    x_of, y_of = _scale(low, high, LEFT, RIGHT), _scale(0, 100, BOTTOM, TOP)
+    baseline, now = (
+        [(x_of(level), y_of(100 * share)) for level, share in curve if level >= low]
+        for curve in (margin.baseline_curve, margin.curve)
+    )
+    x_ticks = [(x_of(at), f"{at:g}") for at in ticks(low, high, 8)]
+    return CallsHeard(x_ticks, [(y_of(at), f"{at}") for at in (0, 50, 90)], baseline, now, x_of(ORDINARY_DB))

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from rig.invocation import advice, from_here
-from rig.judging.two_runs import ClipChange, TwoRuns
+from rig.judging.two_runs import ClipChange, Place, Ranking, Settling, TwoRuns
 from rig.privacy.redaction import redacted_slides
-from rig.reports import wording
+from rig.reports import margins, wording
 from rig.reports.pages import template
 from rig.reports.players import Sound, players
 from rig.reports.screen import STYLES, say, say_each, status, table, text
@@ -47,10 +47,40 @@ def headline(found: TwoRuns) -> str:
     return ": ".join(_RESULTS[found.result])
 
 
+def _what_would_settle(settling: Settling | None) -> str:
+    if not settling:
+        return ""
+    how = f"run both with `--runs {settling.runs}`"
+    return f"About {settling.more_trials:,} more trials of each should settle it: {how}."
+
+
+def ranking_table(ranking: Ranking) -> tuple[list[str], list[list[str]]]:
+    def row(place: Place) -> list[str]:
+        result = "device failed" if place.device_faults else (place.result or "-").replace("_", " ")
+        own = [f"{m.heard} heard" if m.margin_db is None else f"{m.margin_db:.1f}" for m in place.margins]
+        own += [f"{place.change_db:+.1f}"] if place.change_db is not None else []
+        return [place.label, result, *own, wording.score(place.hearing), wording.percent(place.wer)]
+
+    scenes = [f"{margins.title(each)}, dB" for each in ranking.places[0].margins]
+    first = next(each.label for each in ranking.places if each.result is None)
+    header = ["run", f"against {first}", *scenes, *["mean change"] * bool(scenes), "hearing", "WER"]
+    return header, list(map(row, ranking.places))
+
+
+def winner(ranking: Ranking) -> str:
+    best, second = (each.label for each in ranking.places[:2])
+    if ranking.lead == "better":
+        return f"{best} is the best, and hears better than the next, {second}."
+    said = f"{best} comes first, but against the next, {second}, it {wording.HEARS[ranking.lead]}."
+    return f"{said} {_what_would_settle(ranking.to_settle)}".strip()
+
+
 def _warnings(found: TwoRuns) -> Iterator[str]:
     for name, side in (("A", found.a), ("B", found.b)):
         if side.device_faults:
             yield f"The device failed in {name}. `rig judge {side.folder}` says how."
+    yield from filter(None, [_what_would_settle(found.to_settle)])
+    yield from found.ranking.problems if found.ranking else ()
     for each in sorted(found.suspects, key=lambda each: each.result != "worse")[:SHOWN_SLIDES]:
         settle = f" Make both runs with `--runs {each.repetitions}` to settle it." if each.repetitions else ""
         yield f"{each.name} {'is' if each.result == 'worse' else 'may be'} worse in B: {each.detail}.{settle}"
@@ -65,10 +95,19 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
     header, rows = wording.comparison_table(found.groups, "A", "B")
     table(header, ([row[0], status(row[1]), *row[2:]] for row in rows), numbers=range(2, 7))
     say("")
+    if found.b.margins:
+        table(margins.COLUMNS, map(margins.row, found.b.margins), numbers=range(1, len(margins.COLUMNS)))
+        say(margins.sentence(margins.most_changed(found.b.margins)), "bold")
+        say("")
     say_each(map(wording.slide, found.slides[:SHOWN_SLIDES]))
     say_each(f"In the signal: {each.detail}" for each in found.findings)
     say_each(found.notes, "dim")
     say_each(map(advice, (*_warnings(found), *found.problems)), "yellow")
+    if found.ranking:
+        say("")
+        header, rows = ranking_table(found.ranking)
+        table(header, rows, numbers=range(2, len(header)))
+        say(advice(winner(found.ranking)), "bold")
     say(
         text(headline(found), f"bold {STYLES.get(found.result, '')}")
         + text(f" (exit {found.exit_code})  Page: {from_here(page)}")
@@ -99,6 +138,7 @@ def render_comparison(
         private=private,
         private_page=PRIVATE_COMPARISON if has_private else None,
         result=_RESULTS[found.result],
+        ranking=found.ranking and (winner(found.ranking), *ranking_table(found.ranking)),
         faults=list(_warnings(found)),
         examples=[(example, list(_sides(example))) for example in examples],
     )

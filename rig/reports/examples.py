@@ -1,16 +1,21 @@
 """The trials that a report puts before the reader's eyes and ears: every lost call, and a few others."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
+from rig.audio.levels import RUNGS_DB
 from rig.audio.samples import read_wav
+from rig.baseline.margins import name_of
 from rig.errors import RigError
 from rig.gates.registry import traits_of
+from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
+from rig.judging.climbing import settings_of
 from rig.judging.report import Report
 from rig.recorded_run import Run
 from rig.records import capture_name
@@ -24,6 +29,7 @@ from rig.trial import Trial, by_clip
 
 MOST_OTHERS = 4
 WHEN_NOTHING_FAILED = 2
+Rungs = list[tuple[Trial, bool | None]]  # of one scene, each with whether it was heard
 SENT, CAME_BACK = "Sent", "Came back"
 
 
@@ -39,6 +45,7 @@ class Pick:
 class AudioExample:
     trial: Trial
     sounds: Sequence[Sound]
+    margin: int | None = None  # the place among the report's of the one whose edge it is from
 
 
 def _problems_of(gate: GateResult) -> list[Pick]:
@@ -115,8 +122,32 @@ def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Tri
         yield as_stored(name, folder / capture_name(trial.prompt_check.capture))
 
 
-def choose_examples(suite: Suite, run: Run, report: Report, folder: Path) -> list[AudioExample]:
-    stimuli = Stimuli(suite, run.header.options.seed)
-    return [
-        AudioExample(trial, tuple(_sounds(stimuli, run, report, folder, trial))) for trial, _ in picks(report)
-    ]
+def _at_edges(
+    suite: Suite, report: Report, folder: Path, rungs: Mapping[str, Rungs]
+) -> Iterator[AudioExample]:
+    """A typical call, just heard and just missed. A public one is preferred, since all may hear it."""
+    for place, margin in enumerate(report.margins):
+        own = rungs[name_of(margin.scene, margin.listener)]
+        calls = [
+            each.name for each in margin.ranked("call") if each.name in {trial.fixture for trial, _ in own}
+        ]
+        calls = [call for call in calls if not suite.fixtures[call].restricted] or calls
+        for call in calls[len(calls) // 2 :][:1]:
+            trials = [(t.key.rung.level_db, heard, t) for t, heard in own if t.fixture == call and t.key.rung]
+            gain_db, sounds = margin.curve[0][0] - RUNGS_DB[0], []
+            for wanted, nearest, how in ((True, min, "heard"), (False, max, "missed")):
+                if found := [(level_db, str(t.capture)) for level_db, heard, t in trials if heard == wanted]:
+                    level_db, capture = nearest(found)
+                    name = f"{CAME_BACK} and {how}: {call} at {level_db + gain_db:.0f} dB"
+                    sounds.append(as_stored(name, folder / capture))
+            yield AudioExample(trials[0][2], sounds, place)
+
+
+def choose_examples(
+    suite: GatedSuite, run: Run, report: Report, folder: Path, on_rungs: Sequence[Trial]
+) -> list[AudioExample]:
+    stimuli, rungs = Stimuli(suite, run.header.options.seed), defaultdict[str, Rungs](list)
+    for each in settings_of(suite, run.header.options):
+        rungs[each.name] += [(trial, each.heard(trial, suite)) for trial in each.own(on_rungs)]
+    of_clips = (AudioExample(t, tuple(_sounds(stimuli, run, report, folder, t))) for t, _ in picks(report))
+    return [*of_clips, *_at_edges(suite, report, folder, rungs)]

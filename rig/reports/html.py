@@ -45,11 +45,18 @@ def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     ]
 
 
+def _allowed(
+    examples: Sequence[AudioExample], clips: dict[str, ClipResult], *, private: bool
+) -> list[AudioExample]:
+    """Only the private page has restricted audio, and one that a withdrawal has rewritten has none at all."""
+    playable = {clip.fixture for clip in clips.values() if private or not clip.restricted}
+    return [each for each in examples if each.trial.fixture in playable]
+
+
 def _listening(
     report: Report, clips: dict[str, ClipResult], examples: Sequence[AudioExample], *, private: bool
 ) -> Iterator[dict[str, Any]]:
-    """Only the private page has restricted audio, and one that a withdrawal has rewritten has none at all."""
-    given = {e.trial.clip: e for e in examples if private or not clips[e.trial.clip].restricted}
+    given = {e.trial.clip: e for e in _allowed(examples, clips, private=private)}
     trials = {trial.key: trial for trial in report.trials}
     for number, (picked, pick) in enumerate(picks(report)):
         clip, example = clips[pick.clip], given.get(pick.clip)
@@ -105,6 +112,15 @@ def render_html(report: Report, examples: Sequence[AudioExample], *, private: bo
             for clip, own in trials.items()
         },
         examples=list(_listening(report, clips, examples, private=private)),
+        at_edges=[
+            [
+                side
+                for each in _allowed(examples, clips, private=private)
+                if each.margin == place
+                for side in players(each.sounds, small=True)
+            ]
+            for place in range(len(report.margins))
+        ],
         logs=logged[:SHOWN_LOGS],
         more_logs=len(logged) - SHOWN_LOGS,
     )

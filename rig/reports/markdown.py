@@ -7,7 +7,7 @@ from rig.errors import printable
 from rig.gates.gate import Problem
 from rig.gates.verdict import GateResult
 from rig.judging.report import Report
-from rig.reports import wording
+from rig.reports import margins, wording
 from rig.reports.wording import failures, figures, on_recognisers, passes, slide, what_ran
 from rig.text import count, names
 
@@ -67,6 +67,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {wording.HEADLINES[report.verdict]}: {text(wording.sentence(report))}"
     yield f"**{text(said)}**" if (said := wording.caveats(report)) else ""
+    yield from (f"**{text(margins.sentence(each))}**" for each in report.margins[:1])
     yield text(wording.misheard(report)) if report.verdict == "pass" else ""
     yield f"Ran: {text(what_ran(report))}"
     yield from (f"**Not measured:** {prose(line)}" for line in "\n".join(report.problems).splitlines())
@@ -83,6 +84,12 @@ def _blocks(report: Report) -> Iterator[str]:
     if not report.trials:
         yield from map(text, report.notes)
         return
+    if report.margins:
+        yield _table(margins.COLUMNS, (list(map(text, margins.row(each))) for each in report.margins))
+        yield from map(
+            text, [*margins.without_a_number(report.margins), *margins.worst_served(report.margins[0])]
+        )
+        yield text(margins.basis(report))
     gates, undecided = wording.decided(report)
     rows = (
         (f"{_MARKS[g.status]} {wording.standing(report, g)}", text(g.name), text(g.summary)) for g in gates

@@ -2,17 +2,18 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from rig.errors import RigError, printable
 from rig.reports.screen import say, status, table
 from rig.schema import Record
 from rig.scoring.statistics import Estimate
+from rig.text import names
 
 AXES = {
     "level": ("Level", "dB"),
@@ -32,6 +33,7 @@ class Point(Record):
     trials: int
     rate: Estimate
     holds: bool
+    lost: tuple[str, ...] = ()  # the fixtures that do not hold
     condition: dict[str, object]  # as gates.yaml would list it
 
 
@@ -39,6 +41,17 @@ class Edge(Record):
     holds_at: float
     lost_at: float
     margin: float  # from the nominal value to `holds_at`; negative if it is lost at the nominal value
+    half: Estimate | None = None  # where half of the trials survive, if that is within the sweep
+    by_fixture: dict[str, Estimate | None] = Field(
+        default_factory=dict
+    )  # likewise, the first to be lost first
+
+    def from_nominal(self) -> float:
+        """The margin to `half`, or else to `holds_at`."""
+        further = (self.half.value - self.holds_at if self.half else 0) * (
+            1 if self.lost_at > self.holds_at else -1
+        )
+        return round(self.margin + further, 1 if abs(self.margin + further) >= 1 else 2) + 0.0
 
 
 class Sweep(Record):
@@ -58,17 +71,32 @@ class Sweep(Record):
         return self._conclusion("It", self.points, self.edges) + (of_event if self.event_points else [])
 
     def _conclusion(self, what: str, points: Sequence[Point], edges: Sequence[Edge]) -> list[str]:
-        unit, lost = AXES[self.axis][1], [point for point in points if not point.holds]
+        lost = [point for point in points if not point.holds]
         if not lost:
             return [f"{what} survives at every point, so the edge lies beyond this sweep."]
         if not edges:
             where = "every point" if len(lost) == len(points) else ", ".join(str(p.value) for p in lost)
-            return [f"{what} is lost at {where}."]
-        return [
-            f"{what} survives at {edge.holds_at:g} {unit} and is lost at {edge.lost_at:g} {unit}: "
-            f"a margin of {edge.margin:g} {unit.removesuffix('FS')} from the nominal {self.nominal:g} {unit}."
-            for edge in edges
-        ]
+            return [f"{what} is lost at {where}{self._which(lost)}."]
+        return [line for edge in edges for line in self._of_edge(what, edge, lost)]
+
+    def _which(self, points: Sequence[Point]) -> str:
+        fixtures = list(dict.fromkeys(fixture for point in points for fixture in point.lost))
+        return f" ({names(fixtures)})" if fixtures and len(self.fixtures) > 1 else ""
+
+    def _of_edge(self, what: str, edge: Edge, lost: Sequence[Point]) -> Iterator[str]:
+        def at(found: Estimate | None) -> str:
+            return f"{found.value:.3g} {unit} ({found.low:.3g} to {found.high:.3g})" if found else "no edge"
+
+        unit, first = AXES[self.axis][1], [point for point in lost if point.value == edge.lost_at]
+        half = f". Half of the trials survive at {at(edge.half)}" if edge.half else ""
+        yield (
+            f"{what} survives at {edge.holds_at:g} {unit} and is lost at {edge.lost_at:g} {unit}"
+            f"{self._which(first)}{half}: a margin of {edge.from_nominal():g} {unit.removesuffix('FS')} "
+            f"from the nominal {self.nominal:g} {unit}."
+        )
+        if len(edge.by_fixture) > 1:
+            own = [f"{name} {at(half)}" for name, half in edge.by_fixture.items()]
+            yield f"By fixture, the worst first: {names(own)}."
 
     def curves(self) -> list["Sweep"]:
         """Its words, then its event, each as a sweep of its own."""
@@ -141,9 +169,13 @@ def plot(sweeps: Sequence[Sweep]) -> bytes:
             else:
                 axes.fill_between(values, low, high, color=colour, alpha=0.13, linewidth=0)
             for edge in sweep.edges:
-                axes.axvline(edge.holds_at, color=colour, linestyle="--", linewidth=1)
+                axes.axvline(
+                    edge.half.value if edge.half else edge.holds_at, color=colour, linestyle="--", linewidth=1
+                )
+                if edge.half:
+                    axes.hlines(50, edge.half.low, edge.half.high, color=colour, linewidth=3)
         margins = [
-            "".join(f", margin {edge.margin:g} {unit.removesuffix('FS')}" for edge in sweep.edges)
+            "".join(f", margin {edge.from_nominal():g} {unit.removesuffix('FS')}" for edge in sweep.edges)
             for sweep in sweeps
         ]
         labels = [printable(sweep.label) + margin for sweep, margin in zip(sweeps, margins, strict=True)]

@@ -8,7 +8,7 @@ from rig.invocation import from_here
 from rig.judging.report import Audit, Report, Trend
 from rig.privacy.redaction import private_fixtures, redacted
 from rig.privacy.text import terminal_is_private
-from rig.reports import wording
+from rig.reports import margins, wording
 from rig.reports.brief import lines_of
 from rig.reports.files import add_to_step_summary
 from rig.reports.screen import STYLES, say, say_each, status, table, text, warn
@@ -40,6 +40,11 @@ def _tables(report: Report) -> None:
     say(wording.key_to_rates(report), "dim")
     say_each(filter(None, [wording.of_calls(report)]))
     say("")
+    if report.margins:
+        table(margins.COLUMNS, map(margins.row, report.margins), numbers=range(1, len(margins.COLUMNS)))
+        say_each([*margins.without_a_number(report.margins), *margins.worst_served(report.margins[0])])
+        say(margins.basis(report), "dim")
+        say("")
     gates, undecided = wording.decided(report)
     table(("", "", ""), ((status(wording.standing(report, gate)), gate.name, gate.summary) for gate in gates))
     say_each(filter(None, [undecided]), "dim")
@@ -62,6 +67,7 @@ def _show_trend(trend: Trend) -> None:
             release.runs,
             release.clips,
             percent(release.passed / release.trials),
+            wording.of_release(release),
             score(release.hearing),
             score(release.help_hearing),
             "-" if release.level_db is None else f"{release.level_db:+.1f} dB",
@@ -77,6 +83,7 @@ def _show_trend(trend: Trend) -> None:
             "runs",
             "clips",
             "passed",
+            "margin, dB",
             "hearing",
             "weakest call",
             "level",
@@ -84,7 +91,7 @@ def _show_trend(trend: Trend) -> None:
             "decision",
         ),
         rows,
-        range(2, 8),
+        range(2, 9),
     )
     warn(trend.warnings)
 

@@ -9,7 +9,7 @@ from rig.errors import RigError, did_you_mean
 from rig.gates.suite import GatedSuite
 from rig.options import PlanOptions
 from rig.recorded_run import Run
-from rig.records import MIN_REPETITIONS, Clip, Key
+from rig.records import MIN_REPETITIONS, Clip, Header, Key
 from rig.schema import MAX_REPETITIONS
 from rig.suite.config import Condition
 from rig.suite.fixtures import Fixture
@@ -39,7 +39,8 @@ class Plan:
     own_start: bool = False  # trials start as the DSP needs now, and not as the stored baseline's did
     # Each part is asked for once all before it has been played and analysed. After a resume it is asked anew.
     grow: Callable[[Run], Iterable[More]] = lambda _: ()
-    may_add: Sequence[str] = ()  # the fixtures that `grow` may bring in, which privacy has to know at once
+    may_add: Sequence[Clip] = ()  # what `grow` may bring in, which privacy has to know at once
+    forecast: Callable[[Header], tuple[int, int]] = lambda _: (0, 0)  # the fewest and most trials for margins
 
     def is_done(self, run: Run) -> bool:
         """A kill can come between two parts, when the journal lacks nothing that it names."""
@@ -47,8 +48,8 @@ class Plan:
 
     @property
     def keys(self) -> list[Key]:
-        """Its trials, and one of each fixture that it may add."""
-        return [*self.trials, *(Key(fixture, "", 1) for fixture in self.may_add)]
+        """Its trials, and one of each clip that it may add."""
+        return [*self.trials, *(Key(*clip, 1) for clip in self.may_add)]
 
 
 def why_left_out(fixture: Fixture, suite: GatedSuite, options: PlanOptions) -> str | None:

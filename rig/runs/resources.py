@@ -82,7 +82,7 @@ def open_resources(job: Job, suite: GatedSuite, plan: Plan, like: Setup | None =
     cache_limit()  # a wrong one is refused before anything is played
     with ExitStack() as stack:
         listeners, path = _open_listeners(job, suite, plan, stack), _open_path(job, suite, plan, stack)
-        if any(map(stimuli.has_playback, plan.trials)):
+        if any(map(stimuli.has_playback, plan.keys)):
             path.require_playback()
         baseline = None
         with suppress(RigError):  # judging says what is wrong with it

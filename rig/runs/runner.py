@@ -16,7 +16,7 @@ from rig.gates.suite import GatedSuite
 from rig.recorded_run import Run
 from rig.records import Addition, Header, Key, Measured, Setup, Stop, Unbroken
 from rig.runs.analyser import Analyser, hear_canaries
-from rig.runs.announcement import announcement
+from rig.runs.announcement import announcement, of_margins
 from rig.runs.job import Job, Progress
 from rig.runs.order import playing_order
 from rig.runs.plan import More, Plan
@@ -126,6 +126,8 @@ class _Runner:
         before, after = playing_order(run, self.suite, shuffled=self.plan.shuffled)
         if run.header.plan:
             self.progress.say(announcement(self.suite, self.resources, run, before + after))
+        if not any(key.rung for key in run.header.plan) and any(trials := self.plan.forecast(run.header)):
+            self.progress.say(of_margins(self.suite, self.resources, run, self.plan.keys, trials))
         self.progress.start(len(run.header.plan), len(run.header.plan) - len(before + after))
         is_resumed = run.steps and before + after and not any(step.fault for step in run.steps)
         # A program's change may show later than its probe listens.

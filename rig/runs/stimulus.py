@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from rig.audio.backgrounds import BACKGROUNDS
 from rig.audio.effects import active_level_dbfs, change_speed, faded, telephone
-from rig.audio.noise import NOISES, Noise, noise_at_snr, stretch_of
+from rig.audio.levels import dbfs_of
+from rig.audio.noise import Noise, noise_at_snr, stretch_of
 from rig.audio.prompt import PLAYBACKS
 from rig.audio.rooms import reverberate, simulated_room
-from rig.audio.samples import RATE_HZ, Wave, gain, sample_hash, to_samples, to_wave
+from rig.audio.samples import RATE_HZ, Wave, gain, level_dbfs, sample_hash, to_samples, to_wave
 from rig.audio.wordless import SOUNDS, speech
 from rig.capture import Playback, Stimulus
 from rig.errors import RigError
@@ -23,10 +25,12 @@ from rig.suite.suite import Suite
 LEAD_S, OFFSET_S, TAIL_S = 0.3, 0.2, 0.3
 LEARNING_S = 4  # of playback before the capture, for an echo canceller to find its filter
 ALONE_S = 1.5  # of playback in the capture before the resident speaks, in which the echo is measured
+SETTLING_S = 2  # of a scene's noise before the capture, since a noise suppressor has long got used to it
 GAIN_DB = 1.5
 FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
+_HIGHEST_PEAK_IN_A_SCENE = 0.72  # a bench may turn it up by 2.5 dB
 _LONGEST_NOISE_S = 1_800
 _UNTREATED = Condition(name="untreated")
 
@@ -44,12 +48,21 @@ def _silent_end(wave: Wave) -> int:
     return 0
 
 
+def _sent(wave: Wave, condition: Condition) -> Wave:
+    return telephone(wave) if condition.telephone else wave
+
+
+def _of_room(wet: Wave, dry: Wave, level_db: float, condition: Condition) -> Wave:
+    return _sent((wet - dry * (wet @ dry) / max(float(dry @ dry), 1e-20)) * gain(level_db), condition)
+
+
 class Stimuli:
     """A stimulus depends on the seed, the fixture, the condition and the repetition, and nothing else."""
 
     def __init__(self, suite: Suite, seed: int) -> None:
         self._suite, self._seed = suite, seed
         self._conditions = {condition.name: condition for condition in suite.config.conditions}
+        self._scenes = suite.config.all_scenes
         self._recording = cache(self._read)
         self._recording_hash = cache(lambda name: sample_hash(to_samples(self._recording(name))))
 
@@ -62,14 +75,19 @@ class Stimuli:
     def add(self, conditions: Iterable[Condition]) -> None:
         self._conditions |= {condition.name: condition for condition in conditions}
 
+    def condition(self, key: Key) -> Condition:
+        return (
+            self._scenes.get(key.rung.scene.casefold()) if key.rung else self._conditions.get(key.condition)
+        ) or _UNTREATED
+
     def identities(self, keys: Iterable[Key]) -> dict[str, str]:
         """By clip."""
         return {clip: self.identity(key) for clip, key in {key.clip: key for key in keys}.items()}
 
     def identity(self, key: Key) -> str:
-        """Changes when anything that the clip's audio is made from does."""
+        """Changes when anything that the clip's audio is made from does. A scene's rungs all share one."""
         sha256 = self._suite.fixtures[key.fixture].sha256
-        if condition := self._conditions.get(key.condition):
+        if (condition := self.condition(key)) is not _UNTREATED:
             files = filter(
                 None,
                 (
@@ -88,13 +106,13 @@ class Stimuli:
         return self._make(key, to_wave(self._suite.samples(key.fixture)))
 
     def has_playback(self, key: Key) -> bool:
-        return bool(self._conditions.get(key.condition, _UNTREATED).playback)
+        return bool(self.condition(key).playback)
 
     def may_pass_for_call(self, key: Key, *, any_sound: bool) -> bool:
         """Whether the trial's playback could be taken for the resident, as a prompt or a file could."""
         fixture, name = (
             self._suite.fixtures[key.fixture],
-            self._conditions.get(key.condition, _UNTREATED).playback,
+            self.condition(key).playback,
         )
         return bool(
             name and (fixture.help_phrase or fixture.expected_event) and (any_sound or name not in SOUNDS)
@@ -113,9 +131,10 @@ class Stimuli:
 
     def _make(self, key: Key, wave: Wave) -> Stimulus:
         def rng_for(*part: str) -> np.random.Generator:
-            return generator(self._seed, key.fixture, key.repetition, *part)
+            """Each rung has noise of its own, so that all of a call's trials are independent."""
+            return generator(self._seed, key.fixture, key.repetition, *part, *(key.rung or ()))
 
-        rng, condition = rng_for(), self._conditions.get(key.condition, _UNTREATED)
+        rng, condition = rng_for(), self.condition(key)
         lead = round((LEAD_S + rng.uniform(0, OFFSET_S)) * RATE_HZ)
         lead += round(ALONE_S * RATE_HZ) if condition.playback else 0
         gain_db, floor_dbfs = rng.uniform(-GAIN_DB, GAIN_DB), rng.uniform(*FLOOR_DBFS)
@@ -127,11 +146,17 @@ class Stimuli:
             wave = change_speed(wave, condition.speed)
         head_samples = lead + _silent_end(wave[::-1])
         tail_samples = round(TAIL_S * RATE_HZ) + _silent_end(wave)
-        wave, room, noise = self._treat(
-            np.pad(wave, (lead, round(TAIL_S * RATE_HZ))), condition, rng_for("noise")
+        dry, before = (
+            np.pad(wave, (lead, round(TAIL_S * RATE_HZ))),
+            self._history(condition, rng_for("history")),
         )
-        hiss = rng.normal(0, gain(floor_dbfs), len(wave))
-        before, playback = self._history(condition, rng_for("history")), None
+        if key.rung:
+            call_dbfs = dbfs_of(key.rung.level_db) + gain_db
+            wave, room, settling, noise = self._in_scene(dry, condition, call_dbfs, rng_for("noise"))
+            before = np.concatenate([before, settling])
+        else:
+            wave, room, noise = self._treat(dry, condition, rng_for("noise"))
+        hiss, playback = rng.normal(0, gain(floor_dbfs), len(wave)), None
         if name := condition.playback:
             playback = self._playback(name, condition, len(before), len(wave), rng_for("playback"))
             before = np.pad(before, (len(playback.sound) - len(before) - len(wave), 0))
@@ -172,25 +197,42 @@ class Stimuli:
         sound = self._sound(PLAYBACKS.get(name), name, length, condition.playback_dbfs, rng)
         return Playback(name, np.concatenate([first, np.zeros(history), sound]), condition.rt60_s)
 
+    def _in_room(self, dry: Wave, condition: Condition) -> Wave:
+        if condition.rt60_s:
+            return reverberate(dry, simulated_room(condition.rt60_s, generator("room")))
+        name = condition.impulse_response
+        return reverberate(dry, self._recording(name)) if name else dry
+
+    def _noise(self, name: str, length: int, rng: np.random.Generator) -> Wave:
+        make = BACKGROUNDS.get(name)
+        return make(length, rng) if make else self._recording(name)
+
     def _treat(
         self, dry: Wave, condition: Condition, rng: np.random.Generator
     ) -> tuple[Wave, Callable[[], Wave], Wave | None]:
         """The speech, a way to work out the part of it that is the room's, and the noise."""
-        wet = dry
-        if condition.rt60_s:
-            wet = reverberate(dry, simulated_room(condition.rt60_s, generator("room")))
-        elif condition.impulse_response:
-            wet = reverberate(dry, self._recording(condition.impulse_response))
-        wave, noise = wet * gain(condition.level_db), None
+        wet, noise = self._in_room(dry, condition), None
+        wave = wet * gain(condition.level_db)
         if condition.noise and condition.snr_db is not None:
-            make = NOISES.get(condition.noise)
-            source = make(len(wave), rng) if make else self._recording(condition.noise)
-            noise = noise_at_snr(wave, source, condition.snr_db, len(wave), rng)
+            source = self._noise(condition.noise, len(wave), rng)
+            noise = _sent(noise_at_snr(wave, source, condition.snr_db, len(wave), rng), condition)
+        return _sent(wave, condition), partial(_of_room, wet, dry, condition.level_db, condition), noise
 
-        def sent(part: Wave) -> Wave:
-            return telephone(part) if condition.telephone else part
+    def _in_scene(
+        self, dry: Wave, scene: Condition, call_dbfs: float, rng: np.random.Generator
+    ) -> tuple[Wave, Callable[[], Wave], Wave, Wave | None]:
+        """As `_treat`, with the noise in two parts: before the capture, and during it.
 
-        def of_room() -> Wave:
-            return sent((wet - dry * (wet @ dry) / max(float(dry @ dry), 1e-20)) * gain(condition.level_db))
-
-        return sent(wave), of_room, None if noise is None else sent(noise)
+        The noise is as loud as it would be against an ordinary voice, whatever the call's own level.
+        """
+        wet, settling, noise = self._in_room(dry, scene), np.zeros(0), None
+        level_db, room_left = call_dbfs - active_level_dbfs(wet), np.full(len(wet), _HIGHEST_PEAK_IN_A_SCENE)
+        if scene.noise and scene.background_db is not None:
+            length = len(wet) + SETTLING_S * RATE_HZ
+            whole = stretch_of(self._noise(scene.noise, length, rng), length, rng)
+            whole = _sent(whole * gain(dbfs_of(scene.background_db) - level_dbfs(whole)), scene)
+            whole = np.clip(whole, -_HIGHEST_PEAK_IN_A_SCENE, _HIGHEST_PEAK_IN_A_SCENE)
+            settling, noise = np.split(whole, [SETTLING_S * RATE_HZ])
+            room_left -= np.abs(noise)
+        wave = np.clip(_sent(wet * gain(level_db), scene), -room_left, room_left)
+        return wave, partial(_of_room, wet, dry, level_db, scene), settling, noise

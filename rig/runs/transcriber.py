@@ -102,8 +102,9 @@ class Transcriber:
 
     def plan(self, keys: Sequence[Key], conditions: Iterable[Condition]) -> None:
         """Before they are played. Raises RigError if it may not hear all that these trials hold."""
-        root, used = self._suite.root, {key.condition for key in keys}
-        sounds = {name for each in conditions if each.name in used for name in each.sound_files}
+        root, used = self._suite.root, {key.rung.scene if key.rung else key.condition for key in keys}
+        known = (*conditions, *self._suite.config.scenes)
+        sounds = {name for each in known if each.name in used for name in each.sound_files}
         self._private_sounds += sorted(name for name in sounds if not _is_shared(root, root / name))
         self._require_permission(self._suite.fixtures[key.fixture] for key in keys)
 

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from pydantic import Field
+
 from rig.migration import VersionedCounts
 from rig.options import Purpose
 from rig.records import System
@@ -37,3 +39,4 @@ class Head(VersionedCounts):
 class HistoryEntry(Head):
     clips: dict[str, Tally]
     signal: dict[str, float]  # the median of each measure over the run's trials
+    margins: dict[str, float] = Field(default_factory=dict)  # in dB, by scene

@@ -71,7 +71,7 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
             entry.prompt_transcript is None
         ):
             return "a reading and its trial disagree on whether there was a prompt check"
-        case Analysis() | Measured() if not entry.measures:
+        case Analysis() | Measured() if not (entry.measures or entry.key.rung):
             return "a reading has no measures"
         case Unbroken() if not entry.steps or any(step.capture and not step.measures for step in entry.steps):
             return "the unbroken sequence has no measures"

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rig.asr.settings import RecogniserSettings
+from rig.audio.backgrounds import BACKGROUNDS
+from rig.audio.levels import ORDINARY_DB
 from rig.audio.microphones import NOISE_DEGREES, SPACING_M, TALKER_DEGREES
-from rig.audio.noise import NOISES
 from rig.audio.prompt import PLAYBACKS
 from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
@@ -68,15 +69,20 @@ class Condition(Selection):
     talker_degrees: Degrees = TALKER_DEGREES
     noise_degrees: Degrees = NOISE_DEGREES
 
-    @field_validator("after", "playback")
+    @field_validator("noise", "after", "playback")
     @classmethod
     def _in_any_case(cls, name: str | None, info: ValidationInfo) -> str | None:
-        built_in = SOUNDS if info.field_name == "after" else PLAYBACKS
+        built_in = {"noise": BACKGROUNDS, "after": SOUNDS}.get(info.field_name or "", PLAYBACKS)
         return name.lower() if name and name.lower() in built_in else name
 
     @property
+    def background_db(self) -> float | None:
+        """The level of its noise, as a scene."""
+        return None if self.snr_db is None else ORDINARY_DB + self.level_db - self.snr_db
+
+    @property
     def noise_file(self) -> str | None:
-        return None if self.noise in NOISES else self.noise
+        return None if self.noise in BACKGROUNDS else self.noise
 
     @property
     def after_file(self) -> str | None:
@@ -101,6 +107,14 @@ class Condition(Selection):
         if self.rt60_s and self.impulse_response:
             raise ValueError('give one room: "rt60_s" or "impulse_response".')
         return self
+
+
+# Their backgrounds are at 30, 45 and 50 dB. Frozen: baselines are made from them.
+SCENES = (
+    Condition(name="quiet", noise="room_tone", snr_db=30),
+    Condition(name="television", noise="television", snr_db=15),
+    Condition(name="day_room", noise="day_room", snr_db=10),
+)
 
 
 class AuditSettings(Section):
@@ -139,8 +153,14 @@ class Config(Section):
     help_phrases: tuple[Text, ...] = ()  # beside those of the fixtures
     calls_for_help: Literal["expected", "none"] = "expected"
     conditions: tuple[Condition, ...] = ()
+    scenes: tuple[Condition, ...] = ()  # conditions that only a margin gate plays
     microphone_spacing_m: Annotated[float, Field(ge=0.005, le=0.3)] = SPACING_M
     downstream: DownstreamSettings | None = None
     audit: AuditSettings = AuditSettings()
     qualification: QualificationSettings = QualificationSettings()
     history: FilePath | None = None
+
+    @property
+    def all_scenes(self) -> dict[str, Condition]:
+        """All that a margin gate may name, in lower case. A suite's own take the place of a built-in one."""
+        return {each.name.casefold(): each for each in (*SCENES, *self.conditions, *self.scenes)}

@@ -30,6 +30,13 @@ gates:
     max_wer: 10%
     severity: block
     why: Small accepted steps must not add up to a device that hears badly.
+
+  - name: margin
+    kind: margin
+    scenes: [quiet, television, day_room]
+    tolerance_db: 1
+    severity: block
+    why: A loss shows first in the quiet call, from across the room, with the television on.
 """
 
 

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -23,7 +24,7 @@ from rig.scoring.required import Required
 
 INDEX = Path("fixtures/fixtures.yaml")
 RESTRICTED = Path("fixtures/restricted")
-MAX_FIXTURE_S = 120
+MAX_FIXTURE_S, MAX_TAGS = 120, 20
 NEAR_MISS = "near_miss"  # a slice of this name marks all of its fixtures so
 Sketch = Annotated[str, Field(pattern=r"^([0-9a-f]{64})*$")]  # see rig.privacy.sketches
 
@@ -34,6 +35,30 @@ def _hash_of(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
+def _tidy_tags(given: object) -> object:
+    """A mapping, a list or one cell of a table, as `NAME=VALUE` or bare words, in lower case.
+
+    >>> _tidy_tags({"Age": 84, "sex": "F"}), _tidy_tags(["Accent: Scots; frail"])
+    (['age=84', 'sex=f'], ['accent=scots', 'frail'])
+    """
+    if isinstance(given, dict):
+        items = [f"{name}={value}" for name, value in given.items() if value not in (None, "")]
+    elif isinstance(given, list | tuple):
+        parts = (
+            _tidy_tags(each) if isinstance(each, dict) else re.split("[|;]", str(each)) for each in given
+        )
+        items = [item for part in parts for item in cast(list[str], part)]
+    else:
+        return given
+    tags = (re.sub(r" ?[=:] ?", "=", " ".join(item.casefold().split()), count=1) for item in items)
+    return list(dict.fromkeys(filter(None, tags)))
+
+
+Tags = Annotated[
+    tuple[Annotated[str, Field(max_length=100)], ...], BeforeValidator(_tidy_tags), Field(max_length=MAX_TAGS)
+]
+
+
 class Provenance(Section):
     source: str = ""
     original_sha256: str = ""
@@ -41,11 +66,12 @@ class Provenance(Section):
 
 
 class Words(Section):
-    """What is said in a recording. A restricted fixture keeps this out of version control."""
+    """What is said in a recording, and by what kind of voice. A restricted fixture keeps this out of git."""
 
     text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)] = ""  # empty: nobody speaks
     help_phrase: Text | None = None
     entities: tuple[Text, ...] = ()
+    tags: Tags = ()
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -200,11 +226,13 @@ def load_index(root: Path) -> Index:
         where = source.at("fixtures", position)
         if fixture.id.casefold() in seen:  # many file systems ignore case
             raise RigError(f'{where}: the id "{fixture.id}" is there twice.')
-        if fixture.restricted and fixture.text:
-            raise RigError(
-                f'{where}: "{fixture.id}" is restricted, so its words belong in {words_path(root, fixture)}. '
-                f"Take the mark off again, and let `rig fixtures restrict {fixture.id}` move them."
-            )
+        if fixture.restricted and (fixture.text or fixture.tags):
+            what, move = "tags", "Move them there."
+            if fixture.text:
+                what = "words"
+                move = f"Take the mark off again, and let `rig fixtures restrict {fixture.id}` move them."
+            file = words_path(root, fixture)
+            raise RigError(f'{where}: "{fixture.id}" is restricted, so its {what} belong in {file}. {move}')
         seen.add(fixture.id.casefold())
     return index.replaced(fixtures=tuple(_with_words(root, each) for each in index.fixtures))
 

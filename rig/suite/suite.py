@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rig import yamlfile
 from rig.asr.settings import RecogniserSettings
-from rig.audio.noise import NOISES
+from rig.audio.backgrounds import BACKGROUNDS
 from rig.audio.prompt import PLAYBACKS
 from rig.audio.samples import Samples
 from rig.audio.wordless import SOUNDS
@@ -163,12 +163,14 @@ def selection_mistakes(suite: Suite, section: str, index: int, item: Selection, 
 
 
 def condition_mistakes(suite: Suite) -> Iterator[str]:
-    names = [condition.name for condition in suite.config.conditions]
-    for index, condition in enumerate(suite.config.conditions):
-        owner, where = f'condition "{condition.name}"', suite.source.at("conditions", index)
-        if names.index(condition.name) != index:
+    seen = set()
+    listed = (("conditions", suite.config.conditions), ("scenes", suite.config.scenes))
+    for section, index, condition in ((name, *each) for name, own in listed for each in enumerate(own)):
+        owner, where = f'{section[:-1]} "{condition.name}"', suite.source.at(section, index)
+        if condition.name in seen:
             yield f"{where}: there is already a {owner}."
-        yield from selection_mistakes(suite, "conditions", index, condition, owner)
+        seen.add(condition.name)
+        yield from selection_mistakes(suite, section, index, condition, owner)
         try:
             require_sources(suite, condition)
         except RigError as error:
@@ -177,7 +179,7 @@ def condition_mistakes(suite: Suite) -> Iterator[str]:
 
 def require_sources(suite: Suite, condition: Condition) -> None:
     for what, name, built_in in (
-        ("noise", condition.noise_file, NOISES),
+        ("noise", condition.noise_file, BACKGROUNDS),
         ("sound", condition.after_file, SOUNDS),
         ("playback", condition.playback_file, PLAYBACKS),
     ):

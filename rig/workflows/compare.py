@@ -1,11 +1,13 @@
 """`rig compare`: the reading and writing around two runs' comparison."""
 
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
+from rig.errors import RigError
 from rig.files import write_atomically
 from rig.gates.suite import GatedSuite, load_suite
+from rig.judging.ranking import ranked
 from rig.judging.two_runs import Paired, TwoRuns, compare_runs, pair_trials
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
@@ -15,9 +17,10 @@ from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
 from rig.store import directory, folders
 from rig.store.journal import read_journal
+from rig.text import count
 from rig.trial import Trial
 
-EXAMPLES = 6
+EXAMPLES, MAX_RUNS = 6, 30
 
 
 def _how_far(pair: tuple[Trial, Trial]) -> tuple[bool, float, int]:
@@ -42,12 +45,36 @@ def _examples(
             yield PairedExample(change, suite.fixtures[a.fixture].text, (a, b), sounds)
 
 
-def compare(job: Job, first: Path, second: Path) -> tuple[TwoRuns, Path]:
+def _labels(folders: Sequence[Path], given: Sequence[str]) -> list[str]:
+    if len(folders) > MAX_RUNS:
+        raise RigError(f"A comparison takes up to {MAX_RUNS} runs.")
+    if given and len(given) != len(folders):
+        raise RigError(
+            f"There are {len(folders)} runs and {count(len(given), 'label')}. Give one --label for each."
+        )
+    short = [folder.resolve().name for folder in folders]
+    return list(given) or (short if len(set(short)) == len(short) else list(map(str, folders)))
+
+
+def compare(job: Job, sources: Sequence[Path], labels: Sequence[str] = ()) -> tuple[TwoRuns, Path]:
     """Gives it without restricted words, and its page."""
-    suite = load_suite(job.root)
-    a, b = (guarded_run(read_journal(folder), suite) for folder in (first, second))
-    paired = pair_trials(suite, a, b)
-    whole = compare_runs(suite, a, b, (str(first), str(second)), paired)
+    suite, labels = load_suite(job.root), _labels(sources, labels)
+    runs = [guarded_run(read_journal(folder), suite) for folder in sources]
+
+    @cache
+    def of(first: int, second: int) -> tuple[TwoRuns, Paired]:
+        paired = pair_trials(suite, runs[first], runs[second])
+        try:
+            return compare_runs(
+                suite, runs[first], runs[second], (str(sources[first]), str(sources[second])), paired
+            ), paired
+        except RigError as error:
+            which = f"With {labels[first]} as A and {labels[second]} as B: " * (len(runs) > 2)
+            raise RigError(which + error.message) from None
+
+    best, ranking = ranked(labels, lambda *pair: of(*pair)[0]) if len(runs) > 2 else (1, None)
+    (whole, paired), a, b = of(0, best), runs[0], runs[best]
+    whole = whole.replaced(ranking=ranking)
     found = public(whole, suite)
     private = {
         t.clip for t in (*paired.a, *paired.b) if t.private_phrase or suite.fixtures[t.fixture].restricted

@@ -21,7 +21,8 @@ from rig.gates.gate import Evidence
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult
-from rig.judging.trials import score_trials
+from rig.judging.climbing import settings_of, with_edges
+from rig.judging.trials import score_every_trial, score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.stored import guarded_baseline
 from rig.records import Clip, Header, Key, System
@@ -74,7 +75,7 @@ def _play_new(
             f"These clips' tasks go by {run.header.downstream}, and the others' by {old.downstream}."
         )
     trials, tolerances = score_trials(run, suite), strictest_tolerances(suite.gates)
-    acceptance.require_whole(run, trials, folder, resumes=True)
+    acceptance.require_whole(run, score_every_trial(run, suite), folder, resumes=True)
     if doubts := list(fit.doubts(old, run, f"accept these with {fit.update_advice(old.system)}")):
         raise acceptance.refusal(doubts)
     listeners = Evidence.each_listener(suite, run, trials, old)
@@ -87,7 +88,8 @@ def _play_new(
     defects = listeners[0].defects(tolerances)
     if objections := list(acceptance.against_defects(defects, approval)):
         raise acceptance.refusal(objections)
-    entries = excused(summary_of(suite, run, trials).clips, approval.excuses(suite, listeners, job.options))
+    summaries = with_edges(summary_of(suite, run, trials).clips, suite, run)
+    entries = excused(summaries, approval.excuses(suite, listeners, job.options))
     return entries, trials, {each.fault for each in defects}
 
 
@@ -128,6 +130,15 @@ def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> 
     return dict(clips)
 
 
+def _without_edges(suite: GatedSuite, options: Options, old: Baseline, revised: Sequence[str]) -> set[str]:
+    """The calls that lack one in some scene. An edge is that of the words which were expected then."""
+    found = {clip for clip in revised if old.clips[clip].edges}
+    for setting in settings_of(suite, options):
+        stimuli = Stimuli(suite, old.seed).identities(Key(*setting.clip(call), 1) for call in setting.calls)
+        found |= set(setting.calls) - setting.stored(old.clips, stimuli).keys()
+    return found
+
+
 def extend(job: Job, approval: Approval) -> Accepted:
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
@@ -146,9 +157,10 @@ def extend(job: Job, approval: Approval) -> Accepted:
     # A call that was accepted, or is to be, is played again: its rate is not in its transcripts alone.
     calls = approval.calls | {clip for clip in found[fit.REVISED] if clip in old.accepted_calls}
     replayed = sorted(calls & wanted.keys() - new)
-    revised = [clip for clip in found[fit.REVISED] if clip in wanted and clip not in (*new, *replayed)]
+    edgeless = sorted(_without_edges(suite, job.options, old, found[fit.REVISED]) - {*new, *replayed})
+    revised = [c for c in found[fit.REVISED] if c in wanted and c not in (*new, *replayed, *edgeless)]
     path, dropped = baseline_path(suite.root, old.system), [clip for clip in old.clips if clip not in kept]
-    if not (new or revised or replayed or dropped):
+    if not (new or revised or replayed or edgeless or dropped):
         return Accepted(path, ())
     canaries = old.canaries.only(kept.keys() - new)
     if not canaries.clips:
@@ -162,7 +174,7 @@ def extend(job: Job, approval: Approval) -> Accepted:
         fails = any(trial.outcome == "fail" for trial in own) and not fixture.waiver
         entries[name] = entries[name].replaced(hard=fails and (then.hard or approval.hard))
     again, defects = [clip for clip in revised if clip not in entries], set[str]()
-    if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed)]:
+    if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed, *edgeless)]:
         played, own, defects = _play_new(job, suite, old, to_play, approval)
         entries, trials = entries | played, [*trials, *own]
 
@@ -175,12 +187,16 @@ def extend(job: Job, approval: Approval) -> Accepted:
     if failed := _failed_gates(suite, baseline, trials, job.options):
         raise acceptance.refusal(acceptance.against_failed_gates(suite, failed, by_clip(trials), {}))
     acceptance.store(suite, baseline, as_read, "Run it again.")
-    played_trials = sum(entries[clip.name].repetitions for clip in to_play)
+    played_trials = sum(
+        own.repetitions + sum(each.trials for each in own.edges.values())
+        for own in (entries[clip.name] for clip in to_play)
+    )
     lists = {
         "Added": sorted(new),
         "Scored again": [clip for clip in revised if clip not in again],
         "Played again, since its words changed and its captures cannot be heard again": again,
         "Played again, to learn how often it is missed": replayed,
+        "Played again, to find its edges": edgeless,
         "Dropped": dropped,
         **imperfect(suite, entries),
     }

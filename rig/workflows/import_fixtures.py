@@ -11,6 +11,7 @@ from rig.suite.fixtures import MAX_FIXTURE_S, Expectation
 from rig.tables import Columns, read_table, refuse_rows, split_cell
 from rig.workflows.add import Batch, adding
 
+_TAG_COLUMNS = ("age", "sex", "gender", "accent", "dialect")
 _COLUMNS = Columns(
     ("id", "audio", "reference", "speaker"),
     (
@@ -19,7 +20,7 @@ _COLUMNS = Columns(
     ),
     aliases={
         "text": "reference", "license": "licence", "offset": "start", "offset_s": "start", "start_s": "start",
-        "end_s": "end", "duration_s": "duration", "expected_events": "expected_event",
+        "end_s": "end", "duration_s": "duration", "expected_events": "expected_event", "tag": "tags",
     },
     lookalikes={
         "help_phrase": "help|phrase",
@@ -33,6 +34,7 @@ _COLUMNS = Columns(
         "duration": "^(dur|length)",
     },
     only_with={"duration": "start"},  # alone, it only describes the whole file
+    incidental=("tags", *_TAG_COLUMNS),
 )  # fmt: skip
 
 
@@ -81,5 +83,8 @@ def _add_row(batch: Batch, cells: dict[str, str], folder: Path, decided: dict[st
     source = ", ".join(filter(None, [cells.pop("source", audio.name), cells.pop("licence", "")]))
     text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
     events = split_cell(cells.pop("expected_event", ""))
-    expected = validated(Expectation, **cells | decided, text=text, entities=entities, expected_event=events)
+    tags = [{name: cells.pop(name, "") for name in _TAG_COLUMNS}, *cells.pop("tags", "").split(",")]
+    expected = validated(
+        Expectation, **cells | decided, text=text, entities=entities, expected_event=events, tags=tags
+    )
     batch.add(expected, read_recording(audio, start_s=start_s, end_s=end_s, max_s=MAX_FIXTURE_S), source)

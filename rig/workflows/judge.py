@@ -48,7 +48,9 @@ def reported(job: Job, choose_folder: Callable[[], Path], work: Callable[[Path],
         with directory.holding(folder):
             try:
                 judged = work(folder)
-                examples = choose_examples(judged.suite, judged.run, judged.report, folder)
+                examples = choose_examples(
+                    judged.suite, judged.run, judged.report, folder, judged.assessment.evidence.on_rungs
+                )
                 done = Finished(judged.report, folder, judged, examples, judged.run.interrupted)
             except (Exception, KeyboardInterrupt) as error:
                 report = Report.stopped_by(job.options, error)
@@ -72,7 +74,7 @@ def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
     """A new run is added to the history. A shard is not: the run that its shards make up will be."""
     header = run.header
     found = assess(suite, run, stored_baseline(suite, header))
-    entry = entry_of(run, found.trials, found.verdict, suite)
+    entry = entry_of(run, found.trials, found.verdict, suite, found.margins)
     if is_new and not header.options.shard:
         history = add_to_history(suite, entry, partial(needed_up_to, entry))
     else:

@@ -231,7 +231,7 @@ def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) ->
         except (RigError, KeyboardInterrupt) as error:
             steps.note(stopped=describe(error))
         conclusion = conclude(steps.record, suite, steps.runs)
-        steps.note(verdict=conclusion.verdict, reasons=conclusion.reasons)
+        steps.note(verdict=conclusion.verdict, reasons=conclusion.reasons, margins=conclusion.margins)
         steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()
         if calibration_path(bench).exists():
             steps.files["calibration.json"] = calibration_path(bench)
@@ -239,7 +239,11 @@ def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) ->
         summary = f"{conclusion}. Bundle {target.name}, digest {digest}."
         why = "Firmware is released only when it hears over both paths, on a sound bench."
         overall = Report.of_procedure(
-            options, why, conclusion.verdict, conclusion.reasons, [summary, *record.images()]
+            options,
+            why,
+            conclusion.verdict,
+            conclusion.reasons,
+            [summary, *conclusion.margins, *record.images()],
         )
         write_reports(folder, overall.replaced(path=" and ".join(HARDWARE_PATHS)))
     return Sealed(steps.record, conclusion, steps.results, target, digest)

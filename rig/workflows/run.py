@@ -10,6 +10,7 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.assessment import depends_on
+from rig.judging.climbing import climbing
 from rig.judging.confirming import confirming
 from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
@@ -43,7 +44,7 @@ def execute(
 
     def is_done(run: Run) -> bool:
         suite = load_suite(job.root)
-        return _confirming(Plan(()), suite).is_done(guarded_run(run, suite))
+        return _growing(Plan(()), suite, run.header.options).is_done(guarded_run(run, suite))
 
     def work(folder: Path) -> Judged:
         folders.note_run_folder(job.root, folder)  # a run that cannot start is still the last run
@@ -64,7 +65,7 @@ def execute(
             run = perform(
                 chosen,
                 suite,
-                _confirming(make_plan(suite, chosen.options), suite),
+                _growing(make_plan(suite, chosen.options), suite, chosen.options),
                 folder,
                 earlier=earlier,
                 on_start=forewarn,
@@ -103,8 +104,9 @@ def _resumed(stored: Options, given: Options) -> Options:
     return stored.replaced(**asked)
 
 
-def _confirming(plan: Plan, suite: GatedSuite) -> Plan:
-    return confirming(plan, suite, partial(stored_baseline, suite))
+def _growing(plan: Plan, suite: GatedSuite, options: Options) -> Plan:
+    baseline_of = partial(stored_baseline, suite)
+    return climbing(confirming(plan, suite, baseline_of), suite, options, baseline_of)
 
 
 def _watch(suite: GatedSuite, header: Header, *, stops: bool) -> FailureWatch:

@@ -27,7 +27,7 @@ from rig.privacy.consent import read_backdrop
 from rig.privacy.stored import load_guarded
 from rig.probing import loose_fixture
 from rig.recorded_run import Run
-from rig.records import Header, Key
+from rig.records import Clip, Header, Key
 from rig.reports.files import write_reports
 from rig.reports.soak import Soak
 from rig.reports.wording import gravest_first, meaning
@@ -223,7 +223,9 @@ def soak(
                 raise RigError(
                     "A soak needs a fixture with a help phrase, and other fixtures or --background."
                 )
-            plan = Plan((), sequences=0, gated=False, grow=soaking.parts, may_add=[*soaking.calls, *ids])
+            plan = Plan(
+                (), sequences=0, gated=False, grow=soaking.parts, may_add=[*map(Clip, (*soaking.calls, *ids))]
+            )
             run = perform(job, suite, plan, folder, on_start=soaking.begin)
         except RigError as error:
             write_reports(folder, Report.stopped_by(options, error))

@@ -1,11 +1,13 @@
 """Varying one condition to find where a fixture stops surviving."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from rig import probing
 from rig.audio.decode import Recording
@@ -22,7 +24,8 @@ from rig.runs.plan import More, Plan
 from rig.runs.stimulus import Stimuli
 from rig.runs.under_test import built
 from rig.schema import validated
-from rig.scoring.statistics import proportion
+from rig.scoring.edges import Edges
+from rig.scoring.statistics import Estimate, proportion
 from rig.store import directory
 from rig.suite.config import PLAYBACK_DBFS, Condition
 from rig.suite.editing import Added
@@ -54,6 +57,20 @@ _AXES = {
     "playback": _Axis("playback_dbfs", PLAYBACK_DBFS, (-50, -40, -30, -20, -14, -8), 1),
     "telephone": _Axis("telephone", None, ("off", "on")),
 }
+
+
+class Tally(NamedTuple):
+    """Of one fixture at one point."""
+
+    results: list[bool]
+    holds: bool
+
+
+Tallies = Callable[[Value], Mapping[str, Tally]]  # by fixture
+
+
+def _holds(tallies: Mapping[str, Tally]) -> bool:
+    return bool(tallies) and all(each.holds for each in tallies.values())
 
 
 def _values(texts: Sequence[str], axis: str) -> list[Value]:
@@ -109,7 +126,7 @@ class Sweeper:
         resolution = _AXES[self.axis].resolution
         while nominal is not None and all(map(run.finished, run.header.plan)):
             self._take(score_trials(run, self.suite))
-            edges = (*self._edges(nominal, self._holds), *self._edges(nominal, self._raises))
+            edges = (*self._edges(nominal, self._heard), *self._edges(nominal, self._raised))
             wide = [edge for edge in edges if abs(edge.holds_at - edge.lost_at) > 1.5 * resolution]
             steps = (round((edge.holds_at + edge.lost_at) / 2 / resolution) for edge in wide)
             middles = (round(step * resolution, 3) + 0.0 for step in steps)
@@ -127,25 +144,62 @@ class Sweeper:
         self.crashes = device_failures(run)
         return run.header.system
 
-    def _holds(self, value: Value) -> bool:
-        return probing.holds(self.trials[value], self.suite)
+    def _of(self, value: Value) -> dict[str, list[Trial]]:
+        return {name: [t for t in self.trials[value] if t.fixture == name] for name in self.suite.fixtures}
 
-    def _event_faults(self, value: Value) -> list[str | None]:
-        return probing.event_faults(self.trials[value], self.suite, self.job.options)
+    def _heard(self, value: Value) -> dict[str, Tally]:
+        return {
+            name: Tally(list(map(probing.survived, own)), probing.holds(own, self.suite))
+            for name, own in self._of(value).items()
+            if own
+        }
 
-    def _raises(self, value: Value) -> bool:
-        faults = self._event_faults(value)
-        return bool(faults) and not any(faults) and not any(trial.fault for trial in self.trials[value])
+    def _raised(self, value: Value) -> dict[str, Tally]:
+        """Of the fixtures that a gate listened to. A trial in which the device crashed raised nothing."""
+        found = {}
+        for name, own in self._of(value).items():
+            faults = probing.event_faults(own, self.suite, self.job.options)
+            if results := [*(not each for each in faults), *(False for trial in own if trial.fault)]:
+                found[name] = Tally(results, all(results))
+        return found
 
-    def _edges(self, nominal: float, holds: Callable[[Value], bool]) -> Iterator[Edge]:
+    def _edges(self, nominal: float, tallies: Tallies) -> Iterator[Edge]:
         """Outwards, each way, from the surviving point nearest the nominal one."""
         values = sorted(value for value in self.trials if not isinstance(value, str))
-        if kept := [value for value in values if holds(value)]:
+        holds = {value: _holds(tallies(value)) for value in values}
+        if kept := [value for value in values if holds[value]]:
             start = values.index(min(kept, key=lambda value: abs(value - nominal)))
             for sign, outwards in ((-1, values[start::-1]), (1, values[start:])):
-                if crossing := next(((a, b) for a, b in pairwise(outwards) if not holds(b)), None):
+                if crossing := next(((a, b) for a, b in pairwise(outwards) if not holds[b]), None):
+                    half, by_fixture = self._halves({value: tallies(value) for value in outwards}, sign)
                     margin = round(sign * (crossing[0] - nominal), 3) + 0.0
-                    yield Edge(holds_at=crossing[0], lost_at=crossing[1], margin=margin)
+                    yield Edge(
+                        holds_at=crossing[0],
+                        lost_at=crossing[1],
+                        margin=margin,
+                        half=half,
+                        by_fixture=by_fixture,
+                    )
+
+    def _halves(
+        self, tallies: Mapping[float, Mapping[str, Tally]], sign: int
+    ) -> tuple[Estimate | None, dict[str, Estimate | None]]:
+        """As a margin's edges are found. `sign` is the way in which the values grow harder."""
+
+        def turned(found: Estimate | None) -> Estimate | None:
+            if not found:
+                return None
+            value, *ends = (round(-sign * each, 3) for each in astuple(found))
+            return Estimate(value, *sorted(ends))
+
+        heard = defaultdict[str, dict[float, Sequence[float]]](dict)
+        for value, own in tallies.items():
+            for name, tally in own.items():
+                heard[name][-sign * value] = tally.results
+        levels = [-sign * value for value in tallies]
+        edges = Edges(heard, min(levels), max(levels), _AXES[self.axis].resolution)
+        worst_first = sorted(heard, key=lambda name: -edges.of(name).value)
+        return turned(edges.threshold()), {name: turned(edges.threshold([name])) for name in worst_first}
 
     @property
     def beyond_a_fixture(self) -> str | None:
@@ -164,39 +218,46 @@ class Sweeper:
         nominal = None if isinstance(values[0], str) else axis.nominal if nominal is None else nominal
         system = self._measure(values, nominal, folder)
         tried: list[Value] = [*(self.trials if nominal is None else sorted(self.trials))]
+        has_events = any(
+            probing.event_faults(own, self.suite, self.job.options) for own in self.trials.values()
+        )
         return Sweep(
             axis=self.axis,
             fixtures=tuple(self.suite.fixtures),
             synthetic=any(fixture.synthetic for fixture in self.suite.fixtures.values()),
             label=f"{system.firmware or 'no device'} over {system.path}",
             nominal=nominal,
-            points=tuple(map(self._of_words, tried)),
-            edges=() if nominal is None else tuple(self._edges(nominal, self._holds)),
-            event_points=tuple(map(self._of_events, tried)) if any(map(self._event_faults, tried)) else (),
-            event_edges=() if nominal is None else tuple(self._edges(nominal, self._raises)),
+            points=tuple(self._point(value, self._heard) for value in tried),
+            edges=() if nominal is None else tuple(self._edges(nominal, self._heard)),
+            event_points=tuple(self._point(value, self._raised) for value in tried if has_events),
+            event_edges=tuple(self._edges(nominal, self._raised))
+            if has_events and nominal is not None
+            else (),
         )
 
-    def _of_words(self, value: Value) -> Point:
-        trials = self.trials[value]
-        return self._point(value, sum(map(probing.survived, trials)), len(trials), self._holds(value))
-
-    def _of_events(self, value: Value) -> Point:
-        """A trial in which the device crashed raised nothing."""
-        faults, crashed = self._event_faults(value), sum(bool(trial.fault) for trial in self.trials[value])
-        return self._point(value, faults.count(None), len(faults) + crashed, self._raises(value))
-
-    def _point(self, value: Value, kept: int, made: int, holds: bool) -> Point:
-        condition = self.conditions[value].model_dump(exclude={"name"}, exclude_defaults=True)
-        shown, rate = Path(value).stem if isinstance(value, str) else value, proportion(kept, made)
-        return Point(value=shown, survived=kept, trials=made, rate=rate, holds=holds, condition=condition)
+    def _point(self, value: Value, tallies: Tallies) -> Point:
+        own = tallies(value)
+        results = [result for each in own.values() for result in each.results]
+        return Point(
+            value=Path(value).stem if isinstance(value, str) else value,
+            survived=sum(results),
+            trials=len(results),
+            rate=proportion(sum(results), len(results)),
+            holds=_holds(own),
+            lost=tuple(name for name, each in own.items() if not each.holds),
+            condition=self.conditions[value].model_dump(exclude={"name"}, exclude_defaults=True),
+        )
 
     def save_failure(self, sweep: Sweep, new_id: str) -> Added:
         """The audio of a failed trial just past the edge. It inherits words, consent and restriction."""
-        lost = [*(edge.lost_at for edge in sweep.edges), *filterfalse(self._holds, self.trials)]
+        lost = [
+            *(edge.lost_at for edge in sweep.edges),
+            *(v for v in self.trials if not _holds(self._heard(v))),
+        ]
         if not lost:
             raise RigError(f"No point failed, so there is nothing to save as {new_id}.")
         trial = next(trial for trial in self.trials[lost[0]] if not probing.survived(trial))
-        parent, treatment = self.suite.fixtures[trial.fixture], self._of_words(lost[0]).condition
+        parent, treatment = self.suite.fixtures[trial.fixture], self._point(lost[0], self._heard).condition
         samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
         fields = parent.model_dump(include=set(Expectation.model_fields))
         fields |= {"id": new_id, "derived_from": parent.id}

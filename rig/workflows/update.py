@@ -13,10 +13,11 @@ from rig.baseline.recording import for_a_baseline, last_baseline, record
 from rig.errors import RigError
 from rig.files import AsRead
 from rig.gates.gate import Evidence
+from rig.gates.margin import measured_scenes
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.trend import history_entry
-from rig.judging.trials import score_trials
+from rig.judging.trials import score_every_trial
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS
@@ -40,7 +41,7 @@ def _lacks(run: Run, suite: GatedSuite) -> Iterator[str]:
     if options.shard:
         yield "It is one shard. Join the shards with `rig judge`, and give the directory that it writes."
         return
-    played = Counter(key.clip for key in header.plan if key.repetition <= MAX_REPETITIONS)
+    played = Counter(key.clip for key in header.plan if key.repetition <= MAX_REPETITIONS and not key.rung)
     wanted = baseline_clips(suite, options)
     if absent := [clip.name for clip in wanted if clip.name not in played]:
         yield f"It did not play {count(len(absent), 'clip')}: {names(absent)}. A baseline needs --tier full."
@@ -81,11 +82,12 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
     else:
         job, approval = for_a_baseline(job, suite), approval.in_suite(suite, options)
         run, folder = record(job, suite, baseline_plan(suite, job.options), approval.calls)
-    trials = score_trials(run, suite)
-    acceptance.require_whole(run, trials, folder, resumes=not source)
+    every_trial = score_every_trial(run, suite)
+    trials = [trial for trial in every_trial if not trial.is_on_rung]
+    acceptance.require_whole(run, every_trial, folder, resumes=not source)
     old = last_baseline(suite, run.header.system)
     baseline = acceptance.make_baseline(suite, run, trials, approval, old)
-    listeners = Evidence.each_listener(suite, run, trials, old, fits=not (old and old.other_rig))
+    listeners = Evidence.each_listener(suite, run, every_trial, old, fits=not (old and old.other_rig))
     found, excuses = listeners[0], approval.excuses(suite, listeners, run.header.options)
     worse = {clip: how for each in excuses for clip, how in each.worse().items()}
     objections = [
@@ -98,8 +100,8 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
             [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
         )
     path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
+    margins = [each.margin for each in measured_scenes(suite, found)]
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
-        add_to_history(suite, history_entry(run.header, trials, "pass", suite))
-    return Accepted(
-        path, (*changes(suite, old, baseline, run, found), *never_missed(approval.calls, baseline.clips))
-    )
+        add_to_history(suite, history_entry(run.header, trials, "pass", suite, margins))
+    said = changes(suite, old, baseline, run, found, margins)
+    return Accepted(path, (*said, *never_missed(approval.calls, baseline.clips)))

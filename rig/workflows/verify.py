@@ -14,7 +14,7 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment, assess
-from rig.judging.trials import score_trials
+from rig.judging.trials import score_every_trial
 from rig.options import HARDWARE_PATHS
 from rig.qualification import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
 from rig.recorded_run import Run
@@ -48,7 +48,7 @@ class Verified:
     def summary(self) -> Iterator[str]:
         record = self.record
         yield f'Run on bench "{record.bench}", {record.started:%Y-%m-%d}.'
-        yield from record.images()
+        yield from (*record.images(), *record.margins)
         if self.today.verdict == record.verdict:
             yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
         else:
@@ -102,7 +102,7 @@ def _judge_stored(
         file = f"{name}/{capture_name(sha256)}"
         if sample_hash(soundfile.read(io.BytesIO(archive.read(file)), dtype="int16")[0]) != sha256:
             raise RigError(f"{file} is not the capture that the journal records.")
-    trials = [given.get(t.key, t) for t in score_trials(run, suite)]
+    trials = [given.get(t.key, t) for t in score_every_trial(run, suite)]
     has_baseline = f"{name}/{BASELINE}" in archive.namelist()
     baseline = Baseline.model_validate_json(archive.read(f"{name}/{BASELINE}")) if has_baseline else None
     return run, assess(suite, run, baseline, trials)

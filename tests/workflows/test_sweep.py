@@ -82,3 +82,16 @@ def test_the_loudness_of_what_came_before_can_be_swept(plain_suite):
     append("gates.yaml", f"conditions: [{out.split('gates.yaml: ')[1].splitlines()[0]}]\n")
     assert "history_edge" in run("--only", "call").report["conditions"]
     assert "cannot hold" in rig("sweep", "call", "--vary", "pause", "--save-as", "x", code=2).err
+
+
+def test_one_fixture_that_is_lost_among_several_is_named_with_its_own_edge(plain_suite):
+    result, out = sweep(
+        "toilet", "light", "--vary", "snr", "--noise", "Television", "--values", "25,15,5,-5,-15"
+    )
+    (edge,) = result["edges"]
+    assert next(point["lost"] for point in result["points"] if point["value"] == edge["lost_at"]) == ["call"]
+    assert f"is lost at {edge['lost_at']:g} dB (call)" in out
+    (first, worst), *others = edge["by_fixture"].items()
+    assert first == "call"  # its phrase is far quieter than the rest of it
+    assert all(each is None or worst["value"] > each["value"] for _, each in others)
+    assert edge["half"]["low"] < edge["half"]["value"] < edge["half"]["high"]

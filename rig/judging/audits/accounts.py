@@ -17,7 +17,7 @@ from rig.trial import Trial
 def skipped(suite: GatedSuite, run: Run, trials: Sequence[Trial]) -> Audit:
     """Clean when all that is left out was left out on request."""
     options, fixtures = run.header.options, suite.fixtures
-    planned = {key.fixture for key in run.header.plan}
+    planned = {key.fixture for key in run.header.plan if not key.rung}
     # The device may have repeated words whose withdrawal is not finished.
     invalid = {t.fixture: without_quote(t.reasons[0]) for t in trials if t.outcome == "invalid"}
     reasons, unasked = defaultdict(list), False

@@ -1,0 +1,313 @@
+"""How well the margin is measured, on real calls behind speexdsp. For docs/figures.md.
+
+RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--tuning]
+
+Transcripts are cached, so a run that was cut short soon catches up.
+"""
+
+import argparse
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+
+from benchmarks.dealt_margins import Play, baseline_of, run_against
+from benchmarks.real_suite import build_front_end, real_calls
+from rig.audio.levels import STEP_DB
+from rig.baseline.margins import Margin, Scene, frozen
+from rig.baseline.summary import Ladder
+from rig.gates.event import EventGate
+from rig.gates.gate import Outcome
+from rig.gates.margin import MarginGate
+from rig.gates.scenes import Setting
+from rig.gates.suite import GatedSuite, GatesFile
+from rig.judging.trials import score_every_trial
+from rig.options import Options
+from rig.records import Key, Rung
+from rig.runs.job import Job
+from rig.runs.plan import Plan
+from rig.runs.runner import perform
+from rig.scoring.statistics import Estimate
+from rig.trial import Trial
+from rig.yamlfile import Source
+
+WHY = "It is what is measured here."
+SWEPT_DB = {"quiet": range(9, 58, 3), "television": range(33, 73, 3), "day_room": range(39, 73, 3)}
+POOL, DENSE, SPOTTED = 8, 4, 2  # trials on each rung
+DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED, PLAYED = 60, 100, 1_000, 10
+OTHER_CLIPS = 36  # of the smoke tier, so that it is as large as the starter suite's
+SEED = 7_000
+Cells = dict[tuple[str, str], list[Trial]]
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    scene: str
+    settings: tuple[str, ...] = ()
+    fault: str | None = None
+    front_end: str = "speex"
+
+
+CHANGES = (
+    Change("no noise suppressor", "quiet", ("SUPPRESS=0",)),
+    Change("a noise gate at -52 dBFS", "quiet", fault="gated:-52"),
+    Change("Opus at 9 kbit/s", "quiet", ("OPUS_BPS=9000",)),
+    Change("Opus at 12 kbit/s", "television", ("OPUS_BPS=12000",)),
+    Change("WebRTC in its place", "television", front_end="webrtc"),
+    Change("low-pass at 3.4 kHz", "day_room", fault="bandwidth:3400"),
+    Change("no noise suppressor", "day_room", ("SUPPRESS=0",)),
+)
+UNCHANGED = Change("unchanged", "quiet")
+
+
+def _moved(key: Key, by_db: int) -> Key:
+    assert key.rung
+    return key._replace(condition=Rung(key.rung.scene, key.rung.level_db + by_db).name)
+
+
+def _as(key: Key, trial: Trial) -> Trial:
+    return replace(trial, condition=key.condition, run=key.repetition)
+
+
+def _cells(trials: Iterable[Trial]) -> Cells:
+    cells = defaultdict(list)
+    for trial in trials:
+        cells[trial.fixture, trial.condition].append(trial)
+    return dict(cells)
+
+
+def _swept(calls: Iterable[str], scene: str, times: int) -> list[Key]:
+    rungs = [Rung(scene, level_db).name for level_db in SWEPT_DB[scene]]
+    return [Key(call, rung, number + 1) for call in calls for number in range(times) for rung in rungs]
+
+
+def _covers(margin: Margin, truth_db: float) -> bool:
+    return (
+        margin.change_interval is not None
+        and margin.change_interval[0] <= truth_db <= margin.change_interval[1]
+    )
+
+
+def _between_curves(before: Cells, after: Cells, scene: str) -> Estimate:
+    """The area between two curves of calls heard, over their height. The rig's estimator has no part."""
+    rng = np.random.default_rng(0)
+
+    def curve(cells: Cells, *, again: bool) -> list[float]:
+        shares = defaultdict(list)
+        for (_, rung), trials in cells.items():
+            share = fmean(bool(trial.help_heard) for trial in trials)
+            shares[rung].append(rng.binomial(len(trials), share) / len(trials) if again else share)
+        return [fmean(shares[Rung(scene, level_db).name]) for level_db in SWEPT_DB[scene]]
+
+    def area(*, again: bool) -> float:
+        then, now = curve(before, again=again), curve(after, again=again)
+        return STEP_DB * (sum(now) - sum(then)) / fmean(each[-1] - each[0] for each in (then, now))
+
+    value, error = (
+        area(again=False),
+        stdev(area(again=True) for _ in range(200)) * (DENSE / (DENSE - 1)) ** 0.5,
+    )
+    return Estimate(value, value - 1.96 * error, value + 1.96 * error)
+
+
+@dataclass
+class Bench:
+    suite: GatedSuite
+    folder: Path
+    seed: int
+
+    def in_scenes(self, scenes: Sequence[str]) -> GatedSuite:
+        return self.suite.with_config(
+            gates=(MarginGate(name="margin", kind="margin", why=WHY, scenes=scenes),)
+        )
+
+    def device(self, change: Change, *more: str) -> str:
+        return str(
+            build_front_end(
+                change.front_end, Path(tempfile.mkdtemp(dir=self.folder)), *change.settings, *more
+            )
+        )
+
+    def player(
+        self, change: Change, seed: int, by_db: int = 0, device: str = "", suite: GatedSuite | None = None
+    ) -> Play:
+        """With `by_db`, each call is that much louder than the rig believes."""
+        options = Options(
+            tier="full", seed=self.seed + seed, device=device or self.device(change), fault=change.fault
+        )
+        own = suite or self.suite
+
+        def play(keys: list[Key]) -> list[Trial]:
+            plan = Plan(tuple(_moved(key, by_db) for key in keys), sequences=0, gated=False)
+            with tempfile.TemporaryDirectory() as out:
+                run = perform(Job(own.root, options), own, plan, Path(out))
+            assert run.is_whole, run.stopped
+            return list(map(_as, keys, score_every_trial(run, own)))
+
+        return play
+
+    @cached_property
+    def calls(self) -> list[str]:
+        return [name for name, fixture in self.suite.fixtures.items() if fixture.help_phrase]
+
+    @cached_property
+    def pool(self) -> Cells:
+        play = self.player(UNCHANGED, 0)
+        return _cells(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, POOL)))
+
+    def dealer(self, rng: np.random.Generator, by_db: dict[str, int]) -> Play:
+        """Outside the swept levels, the nearest one stands in."""
+
+        def dealt(key: Key) -> Trial:
+            assert key.rung
+            scene, swept = key.rung.scene, SWEPT_DB[key.rung.scene]
+            level_db = min(max(key.rung.level_db + by_db.get(scene, 0), swept[0]), swept[-1])
+            return _as(key, self.pool[key.fixture, Rung(scene, level_db).name][rng.integers(POOL)])
+
+        return lambda keys: list(map(dealt, keys))
+
+    def shifts(self) -> Iterator[str]:
+        """Each run has a baseline of its own, whose error counts too."""
+        rng, suite, found = (
+            np.random.default_rng(self.seed),
+            self.in_scenes(list(SWEPT_DB)),
+            defaultdict(list),
+        )
+        for _ in range(DEALT_SHIFTS):
+            baseline = baseline_of(suite, self.dealer(rng, {}))
+            for by_db in (-3, 3):
+                play = self.dealer(rng, dict.fromkeys(SWEPT_DB, by_db))
+                for margin in run_against(suite, Options(tier="full"), play, baseline).margins:
+                    found[margin.scene, by_db].append(margin)
+        for (scene, by_db), margins in sorted(found.items()):
+            yield f"{scene}, {by_db:+} dB, dealt: {_tally(margins, by_db)}"
+            yield f"  {self._thresholds(margins, by_db)}"
+
+    def _thresholds(self, margins: Sequence[Margin], by_db: int) -> str:
+        """Against the level at which half of the pool's trials are heard."""
+        scene = margins[0].scene
+        rungs = [Rung(scene, level_db).name for level_db in SWEPT_DB[scene]]
+        shares = [fmean(bool(t.help_heard) for c in self.calls for t in self.pool[c, rung]) for rung in rungs]
+        half, most = (
+            np.interp(each, np.maximum.accumulate(shares), SWEPT_DB[scene]) - by_db for each in (0.5, 0.9)
+        )
+        covered = sum(m.interval is not None and m.interval[0] <= 60 - half <= m.interval[1] for m in margins)
+        read, sure = (
+            [getattr(m, each) for m in margins if getattr(m, each)]
+            for each in ("threshold_db", "nine_in_ten_db")
+        )
+        nine = f"{fmean(sure):.1f} in {len(sure)}" if sure else "never"
+        return (
+            f"threshold {fmean(read):.1f} for {half:.1f}, covered in {covered}; 9 in 10 {nine} for {most:.1f}"
+        )
+
+    def smoke(self) -> Iterator[str]:
+        rng, suite = np.random.default_rng(self.seed + 1), self.in_scenes(list(SWEPT_DB))
+        others = suite.config.quorum.help_runs * len(self.calls) + suite.config.quorum.runs * OTHER_CLIPS
+        baselines = [baseline_of(suite, self.dealer(rng, {})) for _ in range(DEALT_SMOKES)]
+        for scene in ("", *SWEPT_DB):
+            play = self.dealer(rng, {scene: -3})
+            outcomes = [
+                run_against(suite, Options(seed=seed), play, baselines[seed % len(baselines)])
+                for seed in range(DEALT_SMOKES if scene else DEALT_UNCHANGED)
+            ]
+            what = f"3 dB lost in {scene}" if scene else "unchanged"
+            yield f"smoke, {what}: {_verdicts(outcomes)} on top of {others}"
+        play, full = self.dealer(rng, {}), Options(tier="full")
+        outcomes = [run_against(suite, full, play, each) for each in baselines * 3]
+        yield f"full, unchanged: {_verdicts(outcomes)}"
+
+    def played(self) -> Iterator[str]:
+        """In the scene whose trials scatter most."""
+        suite = self.in_scenes(["television"])
+        baseline = baseline_of(suite, self.player(UNCHANGED, 1))
+        for by_db, first in ((-3, 100), (3, 200)):
+            players = (self.player(UNCHANGED, first + number, by_db) for number in range(PLAYED))
+            margins = [
+                run_against(suite, Options(tier="full"), each, baseline).margins[0] for each in players
+            ]
+            yield f"television, {by_db:+} dB, played: {_tally(margins, by_db)}"
+            yield f"  {[each.change_db for each in margins]}"
+
+    def changes(self) -> Iterator[str]:
+        for number, change in enumerate(CHANGES):
+            suite = self.in_scenes([change.scene])
+            baseline = baseline_of(suite, self.player(UNCHANGED, 1))
+            outcome = run_against(suite, Options(tier="full"), self.player(change, 300 + number), baseline)
+            dense = _cells(self.player(change, 400 + number)(_swept(self.calls, change.scene, DENSE)))
+            (margin,), truth = outcome.margins, _between_curves(self.pool, dense, change.scene)
+            yield (
+                f"{change.name}, {change.scene}: {margin.change_db} {margin.change_interval} in "
+                f"{margin.trials} trials, {outcome.status}; swept {truth.value:+.1f} ({truth.low:+.1f} to "
+                f"{truth.high:+.1f}), {'inside' if _covers(margin, truth.value) else 'OUTSIDE'}"
+            )
+
+    def spotter(self) -> Iterator[str]:
+        """Both hear the same trials. The spotter listens only for the phrase of the call that is played."""
+        gate = EventGate(name="wake", kind="event", label="help", deadline_s=1, why=WHY)
+        suite, keywords = self.suite.with_config(gates=(gate,)), self.folder / "keywords.txt"
+        first: dict[str, dict[str, Ladder]] = {}
+        for number, change in enumerate((UNCHANGED, *(each for each in CHANGES if each.scene == "quiet"))):
+            play = self.player(change, 399 + number, 0, self.device(change, f"KEYWORDS={keywords}"), suite)
+            trials = []
+            for call in self.calls:
+                keywords.write_text(f"{str(suite.fixtures[call].help_phrase).lower()} /1e-20/\n")
+                trials += play(_swept([call], "quiet", SPOTTED))
+            for gates in ([], [gate]):
+                setting = Setting(suite.config.all_scenes["quiet"], self.calls, gates)
+                ladders = frozen(setting.ladders(trials, suite, {}))
+                scene = Scene(first.setdefault(setting.listener, ladders), ladders)
+                alone, edges = Scene({}, ladders).edges.threshold(), [ladders[c].edge_db for c in self.calls]
+                yield f"{change.name}, {setting.listener}: threshold {alone}, change {scene.change}"
+                yield f"  {edges}"
+
+
+def _verdicts(outcomes: Sequence[Outcome]) -> str:
+    blocked, warned = (sum(each.status == status for each in outcomes) for status in ("fail", "warn"))
+    trials = fmean(sum(margin.trials for margin in each.margins) for each in outcomes)
+    return f"{blocked} of {len(outcomes)} blocked, {warned} warned, {trials:.0f} trials"
+
+
+def _tally(margins: Sequence[Margin], by_db: int) -> str:
+    read = [margin.change_db or 0 for margin in margins]
+    close, covered = (
+        sum(abs(each - by_db) <= 1 for each in read),
+        sum(map(partial(_covers, truth_db=by_db), margins)),
+    )
+    return (
+        f"{fmean(read):+.2f} (sd {stdev(read):.2f}), within 1 dB in {close} of {len(read)}, "
+        f"covered in {covered}, {fmean(margin.trials for margin in margins):.0f} trials"
+    )
+
+
+def main() -> None:
+    parts = ("shifts", "smoke", "played", "changes", "spotter")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--tuning", action="store_true", help="use the calls on which the method was chosen")
+    given = parser.parse_args()
+    if not os.environ.get("RIG_TEST_DATA"):
+        parser.error("set RIG_TEST_DATA to the folder that holds speech/ and voices/")
+    calls = real_calls(Path(os.environ["RIG_TEST_DATA"]), held_out=not given.tuning)
+    ordinary = calls[0][0].replaced(help_phrase=None, smoke=True)
+    clips = calls + [(ordinary.replaced(id=f"other-{number}"), calls[0][1]) for number in range(OTHER_CLIPS)]
+    with tempfile.TemporaryDirectory() as folder:
+        (root := Path(folder)).joinpath("gates.yaml").touch()
+        fixtures, audio = {f.id: f for f, _ in clips}, {f.id: samples for f, samples in clips}
+        bench = Bench(
+            GatedSuite(root, GatesFile(), fixtures, Source(root), audio), root, 1 if given.tuning else SEED
+        )
+        for part in given.parts:
+            for line in getattr(bench, part)():
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
