@@ -38,7 +38,8 @@ def _climbed(suite: GatedSuite, options: Options, play: Play, before: Summary | 
                 played[clip := (call, Rung(each.setting.scene.name, level_db).name)] += 1
                 keys.append(Key(*clip, played[clip]))
         if not keys:
-            return evidence
+            finished = tuple(each.name for each in settings_of(suite, options))
+            return replace(evidence, header=header.replaced(finished_scenes=finished))
         evidence = replace(evidence, on_rungs=[*evidence.on_rungs, *play(keys)])
 
 

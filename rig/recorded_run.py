@@ -53,7 +53,8 @@ class Run:
         match entry:
             case Addition():
                 plan, stimuli = self.header.plan + entry.plan, self.header.stimuli | entry.stimuli
-                self.header = self.header.replaced(plan=plan, stimuli=stimuli)
+                scenes = self.header.finished_scenes + entry.finished_scenes
+                self.header = self.header.replaced(plan=plan, stimuli=stimuli, finished_scenes=scenes)
             case Canaries():
                 self.canaries.append(entry)
             case Attempt():

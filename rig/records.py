@@ -172,6 +172,7 @@ class Header(Setup):
     probe: tuple[Outline, Outline] | None = None  # of a software device: two captures of one fixed sound
     probe_share: float = 0  # of real time, that its frames took over that sound
     probe_events: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what a few calls made it raise
+    finished_scenes: tuple[str, ...] = ()  # whose margins need no more trials
 
     @property
     def fixtures(self) -> set[str]:
@@ -185,6 +186,7 @@ class Addition(Record):
     type: Literal["addition"] = "addition"
     stimuli: dict[str, str]
     plan: tuple[Key, ...]
+    finished_scenes: tuple[str, ...] = ()  # without this, a kill between two additions would leave no trace
 
 
 class Canaries(Record):

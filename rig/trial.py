@@ -33,6 +33,7 @@ class Trial(Observation, _TrialHead):
     hearing: float | None = None  # None with no expected words, or no score for them
     word_hearing: tuple[float, ...] = ()
     help_hearing: float | None = None
+    help_word_hearing: float | None = None  # the mean of the phrase's words, where that is their product
     entity_hearing: tuple[float, ...] = ()  # of the fixture's entities, sorted by name
     help_heard: bool | None = None
     false_help: str | None = None

@@ -42,7 +42,7 @@ def sizes(suite: Suite, options: PlanOptions, calls: int) -> list[int]:
     else:
         in_tier = (f for f in suite.fixtures.values() if f.in_tier("smoke") and not f.unavailable)
         others = sum(options.runs or (quorum.help_runs if f.help_phrase else runs) for f in in_tier)
-        first = max(min(looks[0], int(_SMOKE_SHARE * others)), _FEWEST)
+        first = max(min(looks[0], int(_SMOKE_SHARE * others)), calls, _FEWEST)
     return [first, *(each for each in looks if each > 1.25 * first)]
 
 
@@ -69,6 +69,10 @@ class SceneLooks:
         return Scene(self._frozen, after, not self.evidence.other_listener)
 
     @property
+    def was_planned(self) -> bool:
+        return all(self.setting.clip(call).name in self.header.stimuli for call in self.setting.calls)
+
+    @property
     def lacks_edges(self) -> bool:
         return self.evidence.stored is not None and not self._frozen
 
@@ -84,7 +88,7 @@ class SceneLooks:
 
     @property
     def is_measured(self) -> bool:
-        return self.scene.trials >= self.sizes[0] and not self.is_stuck
+        return self.setting.name in self.header.finished_scenes and self.was_planned and not self.is_stuck
 
     def _lacking(self, look: int) -> list[tuple[str, int]]:
         """A run that adds some calls to a baseline gives those the share that they would have had."""
@@ -141,8 +145,12 @@ class SceneLooks:
     def _gain_db(self) -> float:
         return (self.header.system.speech_db_spl or ORDINARY_DB) - ORDINARY_DB
 
+    @property
+    def _is_calibrated(self) -> bool:
+        return not self.header.system.room or self.header.system.speech_db_spl is not None
+
     def _is_near_the_floor(self) -> bool:
-        found = self.scene.edges.threshold() if self.min_db is not None else None
+        found = self.scene.edges.threshold() if self.min_db is not None and self._is_calibrated else None
         return bool(found and found.low < ORDINARY_DB - self._gain_db - (self.min_db or 0) < found.high)
 
     def _is_rough(self) -> bool:
@@ -186,5 +194,5 @@ class SceneLooks:
             background_db=None if background_db is None else background_db + self._gain_db,
             result=self._result if scene.whole else None,
             against=name if firmware and firmware != system.firmware else "the baseline",
-            calibrated=not system.room or system.speech_db_spl is not None,
+            calibrated=self._is_calibrated,
         )

@@ -33,6 +33,12 @@ def _said(margin: Margin) -> str:
 
 
 def _what_is_lacking(scenes: Sequence[SceneLooks]) -> str | None:
+    if unplanned := [each.setting.name for each in scenes if not each.was_planned]:
+        return f"this run was made before it had its calls in {names(unplanned)}. Run again"
+    for each in scenes:
+        if each.is_stuck and each.setting.name in each.header.finished_scenes and each.setting.event_gates:
+            why = each.setting.event_gates[0].why_unwatched(each.setting.own(each.evidence.on_rungs))
+            return f"{why}. With `listener: words` the margin goes by the recogniser instead"
     if unknown := [each.setting.name for each in scenes if each.lacks_edges]:
         advice = update_advice(scenes[0].header.system, "extend")
         fits = scenes[0].evidence.baseline
@@ -55,13 +61,15 @@ class MarginGate(Gate):
     scenes: Annotated[tuple[Name, ...], Field(min_length=1)] = tuple(each.name for each in SCENES)
     tolerance_db: Annotated[float, Field(ge=0, le=30)] = TOLERANCE_DB
     min_db: Annotated[float, Field(ge=-9, le=54)] | None = None
-    listener: Listener | None = None  # by default the device's event, where a gate asks for one
+    listener: Listener | None = None  # by default the device's event, where a blocking gate asks for one
 
     def mistakes(self, suite: Suite, where: Callable[..., str]) -> Iterator[str]:
         known = suite.config.all_scenes
         for name in self.scenes:
             if name.casefold() not in known:
                 yield f'{where("scenes")} has scene "{name}". {did_you_mean(name, known)}'
+            elif not (self.in_tier("full") and known[name.casefold()].in_tier("full")):
+                yield f'{where()} has to play "{name}" in the full tier too, where a baseline finds edges.'
         if self.listener == "event" and not event_gates_on(None, cast("GatedSuite", suite).gates):
             yield f"{where('listener')} listens for an event, and needs an event gate on every tier."
 
@@ -81,6 +89,7 @@ class MarginGate(Gate):
         gates = (
             [] if self.listener == "words" else event_gates_on(options.path, cast("GatedSuite", suite).gates)
         )
+        gates = [gate for gate in gates if self.listener or gate.severity == "block"]
         here = [f for f in suite.fixtures.values() if self.selects(f) and not f.unavailable]
         here = sorted((f for f in here if f.in_tier(options.tier)), key=lambda fixture: fixture.id)
         due = [f for f in here if any(gate.selects(f) and gate.due(f) for gate in gates)]
@@ -138,6 +147,6 @@ def margin_gates(suite: "GatedSuite", options: PlanOptions) -> list[MarginGate]:
     return [g for g in suite.gates if isinstance(g, MarginGate) and not g.why_not_played(options)]
 
 
-def measured_scenes(suite: "GatedSuite", evidence: Evidence) -> list[SceneLooks]:
+def scenes_of(suite: "GatedSuite", evidence: Evidence) -> list[SceneLooks]:
     gates = margin_gates(suite, evidence.header.options) if evidence.header else []
-    return [each for gate in gates for each in gate.looks(evidence) if each.is_measured]
+    return [each for gate in gates for each in gate.looks(evidence)]

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 from rig.audio.levels import RUNGS_DB
 from rig.baseline.margins import Listener, name_of
@@ -12,7 +11,6 @@ from rig.gates.event import EventGate, event_gates
 from rig.gates.gate import Gate
 from rig.records import Clip, Rung
 from rig.suite.config import Condition
-from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.trial import Trial
 
@@ -28,15 +26,12 @@ def event_gates_on(path: str | None, gates: Iterable[Gate]) -> list[EventGate]:
     ]
 
 
-def _score(trial: Trial, fixture: Fixture) -> float | None:
+def _score(trial: Trial) -> float | None:
     """Half is the phrase's. Its other words make the score steadier, as they are more."""
-    if trial.hearing is None:
+    if trial.hearing is None or trial.help_word_hearing is None:
         return None
-    if trial.false_help:  # the device's own playback said the phrase
-        return 0
-    return round(
-        (trial.hearing + fmean(trial.word_hearing[slice(*fixture.spans("help phrase")[0])])) / 2, _DIGITS
-    )
+    by_playback = trial.false_help  # the device itself said the phrase
+    return 0 if by_playback else round((trial.hearing + trial.help_word_hearing) / 2, _DIGITS)
 
 
 @dataclass(frozen=True)
@@ -82,8 +77,8 @@ class Setting:
                 found[trial.fixture][rung.level_db].append(trial)
         ladders = {}
         for call, rungs in found.items():
-            fixture, by_words = suite.fixtures[call], not self.event_gates
-            scores = {rung: [_score(t, fixture) for t in own] for rung, own in rungs.items() if by_words}
+            by_words = not self.event_gates
+            scores = {rung: list(map(_score, own)) for rung, own in rungs.items() if by_words}
             ladders[call] = Ladder(
                 stimulus=stimuli.get(self.clip(call).name, ""),
                 heard={

@@ -12,7 +12,7 @@ from rig.errors import RigError
 from rig.gates.device import device_failures
 from rig.gates.gate import Evidence
 from rig.gates.looks import sizes
-from rig.gates.margin import margin_gates
+from rig.gates.margin import margin_gates, scenes_of
 from rig.gates.scenes import Setting
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import evidence_of
@@ -36,10 +36,9 @@ def settings_of(suite: GatedSuite, options: PlanOptions) -> list[Setting]:
 def _next_trials(suite: GatedSuite, run: Run, evidence: Evidence, width: int) -> list[Key]:
     """Two gates may ask for one trial."""
     wanted = Counter[tuple[str, str]]()
-    for gate in margin_gates(suite, run.header.options):
-        for each in gate.looks(evidence):
-            own = replace(each, width=width).next_trials()
-            wanted |= Counter((call, Rung(each.setting.scene.name, rung).name) for call, rung in own)
+    for each in scenes_of(suite, evidence):
+        own = replace(each, width=width).next_trials()
+        wanted |= Counter((call, Rung(each.setting.scene.name, rung).name) for call, rung in own)
     played = Counter((key.fixture, key.condition) for key in run.header.plan)
     keys = (
         Key(*clip, played[clip] + number) for clip, times in wanted.items() for number in range(1, times + 1)
@@ -59,7 +58,7 @@ def climbing(plan: Plan, suite: GatedSuite, options: PlanOptions, baseline_of: B
         for each in settings:
             looks = sizes(suite, options, len(each.calls))
             share = sum(each.clip(call) in clips for call in each.calls) / len(each.calls)
-            search = 0 if is_known else rungs.SEARCH * min(len(each.calls), looks[0])
+            search = 0 if is_known else rungs.SEARCH * len(each.calls)
             least, most = least + share * max(looks[0], search), most + share * (looks[-1] + search)
         return round(least), round(most)
 
@@ -70,6 +69,8 @@ def climbing(plan: Plan, suite: GatedSuite, options: PlanOptions, baseline_of: B
         while run.is_whole and not device_failures(run):
             evidence, *_ = evidence_of(suite, run, baseline, scorer.every_trial(run))
             if not (keys := _next_trials(suite, run, evidence, width)):
+                if scenes := sorted({each.name for each in settings} - {*run.header.finished_scenes}):
+                    yield More(finished_scenes=scenes)
                 return
             yield More(keys, why=why)
             why = ""

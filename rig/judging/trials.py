@@ -73,11 +73,13 @@ def _task(fixture: Fixture, control: Answer, audio: Answer) -> Task:
 def with_hearing(trial: Trial, by_word: Sequence[float], fixture: Fixture) -> Trial:
     if not by_word:
         return trial
+    phrase = next(iter(fixture.spans("help phrase")), None)
     return replace(
         trial,
         hearing=hearing.overall(by_word),
         word_hearing=tuple(by_word),
-        help_hearing=next((hearing.of_span(by_word, span) for span in fixture.spans("help phrase")), None),
+        help_hearing=hearing.of_span(by_word, phrase) if phrase else None,
+        help_word_hearing=hearing.overall(by_word[slice(*phrase)]) if phrase else None,
         entity_hearing=tuple(hearing.of_span(by_word, span) for span in fixture.spans("entity")),
     )
 

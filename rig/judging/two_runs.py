@@ -33,7 +33,7 @@ from rig.gates.device import device_failures
 from rig.gates.gate import Evidence
 from rig.gates.hearing import overall_tolerance
 from rig.gates.looks import SceneLooks
-from rig.gates.margin import measured_scenes
+from rig.gates.margin import scenes_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging.climbing import with_edges
@@ -42,6 +42,7 @@ from rig.judging.trials import score_every_trial, score_trials
 from rig.recorded_run import Run
 from rig.records import MIN_REPETITIONS, Key, System
 from rig.schema import MAX_REPETITIONS, Record
+from rig.scoring.chance import says_nothing
 from rig.scoring.statistics import Estimate
 from rig.signal.figures import SignalFigures, figures_of
 from rig.signal.findings import Finding
@@ -65,7 +66,7 @@ class Settling(Record):
     """About what would settle a "cannot tell", if the difference is as large as it seems."""
 
     more_trials: int  # in each run
-    runs: int
+    runs: int  # over the most that a run may have, if nothing practical would
 
 
 class Place(Record):
@@ -157,13 +158,12 @@ def _refusals(a: Run, b: Run, paired: Paired) -> Iterator[str]:
         yield "The two runs have no valid trial of this suite in common. Run both on the same fixtures."
 
 
-def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
+def _problems(suite: GatedSuite, a: Run, b: Run, paired: Paired) -> Iterator[str]:
     both, lacking = a.header.stimuli.keys() & b.header.stimuli.keys(), set[Key]()
     for run, trials in ((a, paired.a), (b, paired.b)):
         lacking |= {key for key in run.header.plan if key.clip in both and not key.rung} - {
             t.key for t in trials
         }
-        lacking |= {key for key in run.header.plan if key.rung and not run.finished(key)}
     if lacking:
         yield (
             f"{count(len(lacking), 'planned trial')} could not be compared, in "
@@ -172,9 +172,16 @@ def _problems(a: Run, b: Run, paired: Paired) -> Iterator[str]:
         )
     for name, run in (("A", a), ("B", b)):
         yield from (f"In {name}, {problem}" for problem in Repeats.of(run).problems)
+        planned = (
+            each.setting.name
+            for each in _scenes(suite, run, None)
+            if each.was_planned and not each.is_measured
+        )
+        if unfinished := list(planned):
+            yield f"{name} has not finished measuring its margin in {names(unfinished)}."
 
 
-def _notes(a: Run, b: Run, found: Comparison) -> Iterator[str]:
+def _notes(a: Run, b: Run, found: Comparison, margins: Sequence[Margin]) -> Iterator[str]:
     sides = found.words
     for name, run, other in (("A", a, b), ("B", b, a)):
         if alone := sorted({k.clip for k in run.header.plan if not k.rung} - other.header.stimuli.keys()):
@@ -182,6 +189,8 @@ def _notes(a: Run, b: Run, found: Comparison) -> Iterator[str]:
         if fault := run.header.options.fault:
             yield f'{name} has the fault "{fault}", which was put in on purpose.'
         yield from (f"In {name}, {warning}" for warning in Repeats.of(run).warnings)
+    if unlike := [each.scene for each in margins if each.result is None]:
+        yield f"A has no margin of the same calls in {names(unlike)}, so none is compared there."
     if why := found.other_listener:
         yield f"It goes by WER and missed calls alone, since {why}."
     elif sides.pairs("wer").keys() - sides.pairs("hearing"):
@@ -236,7 +245,7 @@ def _clip_changes(sides: Sides) -> list[ClipChange]:
 
 def _scenes(suite: GatedSuite, run: Run, before: Summary | None) -> list[SceneLooks]:
     evidence, *_ = Evidence.each_listener(suite, run, score_every_trial(run, suite), before)
-    return measured_scenes(suite, replace(evidence, grows=False))
+    return scenes_of(suite, replace(evidence, grows=False))
 
 
 def _times_the_trials(change: Estimate, tolerance: float) -> float:
@@ -252,16 +261,17 @@ def _times_the_trials(change: Estimate, tolerance: float) -> float:
 
 def _settling(suite: GatedSuite, b: Run, found: Hearing, scenes: Sequence[SceneLooks]) -> Settling:
     """By whichever measure would decide first. It at least doubles the trials."""
-    whole = found.group(ALL)
+    whole, runs = found.group(ALL), b.header.options.runs or suite.config.quorum.runs
     changes = [(whole.hearing, overall_tolerance(suite.gates)), (whole.wer, WER_TOLERANCE)] if whole else []
-    times = [_times_the_trials(c.change, limit) for c, limit in changes if c and c.result == "cannot_tell"][
-        :1
+    undecided = [(each.change, limit) for each, limit in changes if each and each.result == "cannot_tell"]
+    times = [
+        MIN_REPETITIONS / runs if says_nothing(change) else _times_the_trials(change, limit)
+        for change, limit in undecided[:1]
     ]
     for each in scenes:
         if each.scene.change and abs(each.scene.change.value) > each.tolerance_db:
             times.append(_times_the_trials(each.scene.whole.interval(each.risk), each.tolerance_db))
-    runs = b.header.options.runs or suite.config.quorum.runs
-    needed = min(ceil(runs * max(min(times, default=2), 2)), MAX_REPETITIONS)
+    needed = min(ceil(runs * max(min(times, default=2), 2)), MAX_REPETITIONS + 1)
     planned = sum(key.repetition <= MAX_REPETITIONS for key in b.header.plan)
     return Settling(more_trials=int(float(f"{planned * (needed / runs - 1):.2g}")), runs=needed)
 
@@ -288,8 +298,11 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     if doubts := list(fit.doubts(before, b, "make both runs on one machine")):
         raise RigError("\n".join(doubts))
     comparison, *_ = Comparison.each_listener(suite, b, paired.b, before)
-    scenes, problems = _scenes(suite, b, before), tuple(_problems(a, b, paired))
-    first = _side(folders[0], a, (each.margin for each in _scenes(suite, a, None)))
+    scenes, problems = (
+        [each for each in _scenes(suite, b, before) if each.is_measured],
+        tuple(_problems(suite, a, b, paired)),
+    )
+    first = _side(folders[0], a, (each.margin for each in _scenes(suite, a, None) if each.is_measured))
     second = _side(folders[1], b, (each.margin for each in scenes))
     found = comparison.words.compare(overall_tolerance(suite.gates), second.margins)
     # A device that fails hears nobody, and one that fails in both runs has not been shown to be the same.
@@ -310,7 +323,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         b=second,
         trials=len(paired.pairs),
         problems=problems,
-        notes=tuple(_notes(a, b, comparison)),
+        notes=tuple(_notes(a, b, comparison, second.margins)),
         groups=found.groups,
         suspects=suspects,
         slides=found.slides,
@@ -320,6 +333,6 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         clips=tuple(_clip_changes(comparison.words)),
         signal=figures_of(sound.trials, tolerances, speech),
         to_settle=_settling(suite, b, found, scenes)
-        if result == "cannot_tell" and not (problems or suspects)
+        if result == "cannot_tell" and not (problems or suspects or second.device_faults)
         else None,
     )

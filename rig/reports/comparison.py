@@ -12,6 +12,7 @@ from rig.reports import margins, wording
 from rig.reports.pages import template
 from rig.reports.players import Sound, players
 from rig.reports.screen import STYLES, say, say_each, status, table, text
+from rig.schema import MAX_REPETITIONS
 from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 from rig.store.directory import PRIVATE_COMPARISON
@@ -50,6 +51,10 @@ def headline(found: TwoRuns) -> str:
 def _what_would_settle(settling: Settling | None) -> str:
     if not settling:
         return ""
+    if settling.runs > MAX_REPETITIONS:
+        return (
+            f"It is so near the tolerance that even {settling.more_trials:,} more trials would not settle it."
+        )
     how = f"run both with `--runs {settling.runs}`"
     return f"About {settling.more_trials:,} more trials of each should settle it: {how}."
 

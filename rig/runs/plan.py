@@ -25,6 +25,7 @@ class More:
     trials: Sequence[Key] = ()
     steps: Sequence[str] = ()
     conditions: Sequence[Condition] = ()  # that the trials name, and the suite lacks
+    finished_scenes: Sequence[str] = ()  # whose margins need no more trials
     why: str = ""  # a line for whoever is watching
     from_start: bool = True  # or else each follows on from the one before, with no reset
 

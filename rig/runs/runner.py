@@ -154,7 +154,8 @@ class _Runner:
             each.plan(more.trials, [*self.suite.config.conditions, *more.conditions])
         if any(map(stimuli.has_playback, more.trials)):
             self.resources.path.require_playback()
-        self.journal.add(Addition(stimuli=stimuli.identities(more.trials), plan=tuple(more.trials)))
+        made, scenes = stimuli.identities(more.trials), tuple(more.finished_scenes)
+        self.journal.add(Addition(stimuli=made, plan=tuple(more.trials), finished_scenes=scenes))
         self.progress.finish()
         if more.why:
             self.progress.say(more.why)

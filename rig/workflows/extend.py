@@ -89,6 +89,9 @@ def _play_new(
     if objections := list(acceptance.against_defects(defects, approval)):
         raise acceptance.refusal(objections)
     summaries = with_edges(summary_of(suite, run, trials).clips, suite, run)
+    for each in settings_of(suite, job.options):
+        if any(each.name not in summaries[call].edges for call in each.calls if call in summaries):
+            raise acceptance.refusal([f"No edge could be found in {each.name}. `rig run` says why."])
     entries = excused(summaries, approval.excuses(suite, listeners, job.options))
     return entries, trials, {each.fault for each in defects}
 

@@ -13,9 +13,10 @@ from rig.baseline.recording import for_a_baseline, last_baseline, record
 from rig.errors import RigError
 from rig.files import AsRead
 from rig.gates.gate import Evidence
-from rig.gates.margin import measured_scenes
+from rig.gates.margin import scenes_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
+from rig.judging.climbing import settings_of
 from rig.judging.trend import history_entry
 from rig.judging.trials import score_every_trial
 from rig.privacy.stored import guarded_run
@@ -47,6 +48,10 @@ def _lacks(run: Run, suite: GatedSuite) -> Iterator[str]:
         yield f"It did not play {count(len(absent), 'clip')}: {names(absent)}. A baseline needs --tier full."
     if (fewest := min(played.values())) < MIN_REPETITIONS:
         yield f"It played some clips {count(fewest, 'time')}, and a baseline needs {MIN_REPETITIONS}."
+    if unplayed := [
+        each.name for each in settings_of(suite, options) if each.name not in header.finished_scenes
+    ]:
+        yield f"It did not finish measuring the margin in {names(unplayed)}."
     if header.other_rig:
         yield f"It was made by {header.other_rig}, which measured in another way."
     elif header.system.firmware and not header.system.start:
@@ -100,7 +105,7 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
             [*objections, f"`rig judge {quote(str(folder))}` shows the run, and {again}."]
         )
     path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
-    margins = [each.margin for each in measured_scenes(suite, found)]
+    margins = [each.margin for each in scenes_of(suite, found) if each.is_measured]
     if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
         add_to_history(suite, history_entry(run.header, trials, "pass", suite, margins))
     said = changes(suite, old, baseline, run, found, margins)

@@ -1,5 +1,6 @@
 """The gate's planning and judging, on a made-up listener whose edges are known."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def listener(seed, loss_db=0, *, only=None, scored=True):
         lost = loss_db if only in (None, key.fixture, key.rung.scene) else 0
         above_db = key.rung.level_db - EDGES_DB[key.fixture] - lost + rng.normal(0, 2.5)
         score = float(1 / (1 + np.exp(-above_db / 4)))
-        scores = {"hearing": score, "word_hearing": (score,) * 3} if scored else {}
+        scores = {"hearing": score, "help_word_hearing": score} if scored else {}
         return Trial(*key, "pass", transcript="", help_heard=bool(above_db + rng.normal(0, 2) > 0), **scores)
 
     return lambda keys: list(map(trial, keys))
@@ -144,3 +145,18 @@ def test_speakers_and_ages_are_ranked_and_the_sentence_names_the_worst(baseline)
         "an ordinary voice from about 2.2 m. That is 2.1 dB (1.4 to 2.8) worse than the baseline. "
         "Worst served: speaker r-3."
     )
+
+
+def test_every_call_is_played_even_where_there_are_more_calls_than_a_smoke_run_would_have_trials(baseline):
+    suite, played = suite_with(), set()
+    calls = {f"c{n}": suite.fixtures["c0"].replaced(id=f"c{n}") for n in range(40)}
+    suite = replace(suite, fixtures=calls)
+    before = baseline.replaced(clips=dict.fromkeys(calls, baseline.clips["c0"]))
+
+    def play(keys):
+        played.update(key.fixture for key in keys)
+        trials = listener(10)([key._replace(fixture="c0") for key in keys])
+        return [replace(trial, fixture=key.fixture) for trial, key in zip(trials, keys, strict=True)]
+
+    run_against(suite, Options(), play, before)
+    assert played == set(calls)

@@ -163,3 +163,15 @@ def test_it_says_of_two_runs_what_a_run_says_of_a_baseline_made_from_the_first(p
     assert found["groups"] == report["comparison"]["groups"]
     assert [each for each in report["findings"] if each not in found["findings"]] == []
     assert (bool(found["findings"]), found["signal"]) == (fault != "dither", report["signal"]["signal"])
+
+
+def test_cannot_tell_says_how_many_more_trials_would_settle_it(plain_suite):
+    for name, seed in (("a", 1), ("b", 2)):
+        run("--runs", 1, "--seed", seed, out=name, code=0)
+    out = rig("compare", "a", "b", "--out", "c", code=0).out
+    found = json.loads(Path("c/compare.json").read_text())
+    runs, trials = found["to_settle"]["runs"], found["trials"]
+    assert found["result"] == "cannot_tell"
+    assert found["to_settle"]["more_trials"] == pytest.approx(trials * (runs - 1), rel=0.05)
+    assert f"run both with `--runs {runs}`" in out
+    assert runs < 30

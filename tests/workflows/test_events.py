@@ -11,7 +11,7 @@ from support.esp_idf import APP, build_app
 from support.native import DEVICE, build_native
 from support.needs import need_library, need_program
 from support.peer import C_DIR
-from support.running import append, command, edit, files_holding, rig, run
+from support.running import append, command, edit, files_holding, forget, rig, run
 
 from benchmarks.real_suite import as_a_board, build_front_end
 
@@ -210,6 +210,16 @@ def test_a_real_spotter_passes_over_a_port_and_a_sweep_finds_where_it_stops(plai
     assert "The device's event survives at" in done.out
 
 
+def test_the_margin_is_that_of_the_devices_own_event_where_a_gate_asks_for_one(plain_suite, spotter):
+    margin = "  - {name: margin, kind: margin, scenes: quiet, why: It has to wake for a quiet call.}\n"
+    append("gates.yaml", EVENT + margin + margin.replace("name: margin", "name: words, listener: words"))
+    done = run("--device", spotter(), "--runs", 1, code=0)
+    found = {each["listener"]: each["threshold_db"] for each in done.report["margins"]}
+    assert all(25 < level_db < 66 for level_db in (found["event"], found["words"]))
+    assert "quiet, by the device's event" in done.out
+    assert "With `listener: words`" in run("--runs", 1, code=2).gate("margin")["summary"]
+
+
 def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripted):
     append("gates.yaml", EVENT)
     assert "First lost at event" in rig("locate", "call", *scripted(), code=1).out
@@ -247,3 +257,25 @@ def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, soun
     # The call's last word ends 0.4 s before its recording does.
     assert [event["after_s"] for event in trial["events"]["raised"]] == pytest.approx([0.6], abs=0.1)
     assert trial["frame_times"]["audio_s"] > 6
+
+
+@pytest.mark.xdist_group("sound")
+def test_a_margin_through_an_uncalibrated_loudspeaker_is_nominal_and_meets_no_floor(
+    plain_suite, sound, tmp_path, monkeypatch
+):
+    recorder = "--device=room.monitor --rate=16000 --channels=1 --format=s16le --latency-msec=20"
+    monkeypatch.setenv("MICROPHONE", f"{need_program('parec')} {recorder}")
+    for name in ("susan", "light", "hum", "call"):
+        forget(name)
+    edit("fixtures/fixtures.yaml", "id: toilet\n", "id: toilet\n    help_phrase: need to go\n")
+    append(
+        "gates.yaml", "gates: [{name: margin, kind: margin, scenes: day_room, min_db: 0, why: It is loud.}]\n"
+    )
+    with as_a_board(build_app(tmp_path)) as port:
+        Path("bench.yaml").write_text(f"port: {port}\nspeaker: {{device: room_speaker}}\n")
+        words = command("run", "--path", "acoustic", "--runs", 1, "--out", "out")
+        done = subprocess.run(words, capture_output=True, text=True, timeout=240)
+    assert done.returncode == 2, done.stdout + done.stderr
+    assert "min_db needs a calibrated loudspeaker" in done.stdout
+    (margin,) = json.loads(Path("out/report.json").read_text())["margins"]
+    assert (margin["calibrated"], margin["threshold_db"]) == (False, pytest.approx(52, abs=7))

@@ -2,18 +2,25 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 from support import stand_in
 from support.running import append, edit, files_holding, forget, journal, rig, run
 
+from rig import qualification
 from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import level_dbfs, read_wav, write_wav
 from rig.gates.suite import load_suite
+from rig.judging.assessment import assess
 from rig.records import Key
 from rig.runs.stimulus import Stimuli
+from rig.store.journal import read_journal
+from rig.workflows import verify
+from rig.workflows.judge import stored_baseline
 
 GATES = """\
 quorum: {runs: 2, need: 2, help_runs: 5}
@@ -90,14 +97,25 @@ def test_shards_and_a_resumed_run_give_the_margins_of_a_whole_run(margin_suite):
     assert rig("judge", "shard1", "shard2", "--out", "joined", code=1).report["margins"] == whole
 
     lines = Path("out/journal.jsonl").read_text().splitlines(keepends=True)
-    first = next(at for at, line in enumerate(lines) if '"addition"' in line)
-    Path("out/journal.jsonl").write_text("".join(lines[:first]))
-    assert "lacks trials in quiet" in rig("judge", "out", code=2).text
+    additions = [at for at, line in enumerate(lines) if '"addition"' in line]
+    for kill in (
+        additions[-1],
+        additions[0],
+    ):  # between two parts, where the journal lacks nothing that it names
+        Path("out/journal.jsonl").write_text("".join(lines[:kill]))
+        assert "lacks trials in quiet" in rig("judge", "out", code=2).text
+    assert "B has not finished measuring its margin" in rig("compare", "joined", "out", code=2).out
     assert run("--resume", code=1).report["margins"] == whole
 
 
 def test_a_gate_added_later_cannot_pass_until_extend_has_found_its_edges(suite):
+    run("--tier", "full", "--runs", 5, out="earlier", code=0)
     Path("gates.yaml").write_text(GATES)
+    assert "in quiet. Run again" in rig("judge", "earlier", code=2).text
+    assert (
+        "did not finish measuring"
+        in rig("baseline", "update", "--from", "earlier", "--reason", "x", code=2).err
+    )
     done = run(code=2)
     assert "no edges for quiet, which `rig baseline extend --reason TEXT` finds" in done.report["problems"][0]
     assert done.report["margins"][0]["change_db"] is None
@@ -147,6 +165,7 @@ def test_a_pass_with_no_margin_says_so(suite, gates, why):
         ("scenes: []", "scenes"),
         ("listener: event", "needs an event gate"),
         ("min_db: 90", "min_db"),
+        ("tiers: [smoke]", "in the full tier too"),
     ],
 )
 def test_a_wrong_key_is_named(suite, keys, message):
@@ -189,6 +208,25 @@ def test_a_restricted_calls_tags_and_its_audio_at_the_edge_stay_private(plain_su
     ]
     rig("fixtures", "withdraw", "night", "--why", "asked", code=0)
     assert files_holding("geordie") == []
+
+
+def test_a_bundle_without_a_restricted_calls_words_gives_the_same_margin(margin_suite):
+    rig("fixtures", "restrict", "call", code=0)
+    run(*HISS, code=1)
+    suite, played = load_suite(Path()), read_journal(Path("out"))
+    found = assess(suite, played, stored_baseline(suite, played.header))
+    files = qualification.run_files(suite, played, found, Path("out"), show_restricted=False)
+    sealed = qualification.suite_files(suite, show_restricted=False)[qualification.SUITE]
+    stored = qualification.StoredSuite.model_validate_json(sealed)
+    with ZipFile("bundle.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(
+                f"inject/{name}", content if isinstance(content, bytes) else content.read_bytes()
+            )
+        suite = replace(suite, fixtures={each.id: each for each in stored.fixtures})
+        withheld = qualification.TRIAL_LIST.validate_json(files[qualification.WITHHELD])
+        assert verify._judge_stored(archive, "inject", suite, withheld)[1].margins == found.margins
+    assert found.margins[0].result == "worse"
 
 
 @pytest.mark.slow
