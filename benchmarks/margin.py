@@ -1,6 +1,6 @@
 """How well the margin is measured, on real calls behind speexdsp. For docs/figures.md.
 
-RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--tuning]
+RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--calls SET]
 
 Transcripts are cached, so a run that was cut short soon catches up.
 """
@@ -18,7 +18,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from benchmarks.dealt_margins import Play, baseline_of, run_against
-from benchmarks.real_suite import build_front_end, real_calls
+from benchmarks.real_suite import CALLS, build_front_end, real_calls
 from rig.audio.levels import STEP_DB
 from rig.baseline.margins import Margin, Scene, frozen
 from rig.baseline.summary import Ladder
@@ -291,19 +291,19 @@ def main() -> None:
     parts = ("shifts", "smoke", "played", "changes", "spotter")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--tuning", action="store_true", help="use the calls on which the method was chosen")
+    parser.add_argument(
+        "--calls", choices=CALLS, default="older", help="docs/figures.md says what each has shaped"
+    )
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):
         parser.error("set RIG_TEST_DATA to the folder that holds speech/ and voices/")
-    calls = real_calls(Path(os.environ["RIG_TEST_DATA"]), held_out=not given.tuning)
+    calls = real_calls(Path(os.environ["RIG_TEST_DATA"]), given.calls)
     ordinary = calls[0][0].replaced(help_phrase=None, smoke=True)
     clips = calls + [(ordinary.replaced(id=f"other-{number}"), calls[0][1]) for number in range(OTHER_CLIPS)]
     with tempfile.TemporaryDirectory() as folder:
         (root := Path(folder)).joinpath("gates.yaml").touch()
         fixtures, audio = {f.id: f for f, _ in clips}, {f.id: samples for f, samples in clips}
-        bench = Bench(
-            GatedSuite(root, GatesFile(), fixtures, Source(root), audio), root, 1 if given.tuning else SEED
-        )
+        bench = Bench(GatedSuite(root, GatesFile(), fixtures, Source(root), audio), root, SEED)
         for part in given.parts:
             for line in getattr(bench, part)():
                 print(line, flush=True)

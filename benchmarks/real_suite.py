@@ -162,7 +162,14 @@ _TUNING_CALLS = {
     "ls-1688-142285-0002": "you thought me", "ls-1998-15444-0008": "for an adult",
     "ls-3331-159605-0001": "the more credit", "ls-7902-96591-0005": "could not help it",
 }  # fmt: skip
-_HELD_OUT_CALLS = {
+_FRESH_CALLS = {
+    "ls-4970-29095-0008": "going to study", "ls-121-127105-0009": "has been dead",
+    "ls-1580-141083-0019": "three students", "ls-5105-28240-0013": "more than you know",
+    "ls-6930-75918-0011": "what I say", "ls-8555-284449-0010": "it will be such",
+    "ls-4446-2275-0009": "ten minutes ago", "ls-533-1066-0006": "I have none",
+    "ls-8455-210777-0025": "lay myself down", "ls-1995-1826-0015": "almost forgotten",
+}  # fmt: skip
+_OLDER_CALLS = {
     "cv1-000542": "help me find", "cv1-000694": "help me", "cv1-003207": "help me do that",
     "cv1-002208": "best I can", "cv1-002673": "around the ward", "cv-en-550974": "sat down and waited",
     "cv1-000262": "be right back", "cv1-000988": "I want them both", "cv1-001710": "had to move",
@@ -170,9 +177,16 @@ _HELD_OUT_CALLS = {
 }  # fmt: skip
 
 
-def real_calls(data: Path, *, held_out: bool) -> list[tuple[Fixture, Samples]]:
-    """With nothing mixed in. Seven of the twelve held-out ones are by people over sixty."""
-    folder, phrases = (data / "voices", _HELD_OUT_CALLS) if held_out else (data / "speech", _TUNING_CALLS)
+CALLS = {
+    "tuning": ("speech", _TUNING_CALLS),
+    "older": ("voices", _OLDER_CALLS),
+    "fresh": ("speech", _FRESH_CALLS),
+}
+
+
+def real_calls(data: Path, which: str) -> list[tuple[Fixture, Samples]]:
+    """With nothing mixed in. The three sets share no speaker. Seven of the "older" are over sixty."""
+    folder, phrases = data / CALLS[which][0], CALLS[which][1]
     with (folder / "manifest.csv").open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["id"] in phrases]
     calls = []

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import hypot
-from statistics import NormalDist
 from typing import Literal
 
 from rig.audio.levels import ORDINARY_DB, RUNGS_DB, distance_m
@@ -21,7 +19,6 @@ Listener = Literal["words", "event"]
 Heard = Literal["never", "always", "to its edge"]  # among the levels that a scene plays
 Interval = tuple[float, float]  # 95%
 _STANDARD_ERRORS = 3.92  # across such an interval
-_OWN_MOVE_DB = 1.5  # by which one call's change usually differs from that of them all
 _MOST_SHARED_ERROR_DB = 6
 
 
@@ -146,14 +143,9 @@ class Scene:
         """A run has few trials of each call. So each edge is expected where the common change puts it."""
         if not self.before:
             return edges_of(self.after)
-        change, expected = self.change or Estimate(0, 0, 0), {}
+        change = self.change or Estimate(0, 0, 0)
         error_db = min((change.high - change.low) / _STANDARD_ERRORS, _MOST_SHARED_ERROR_DB)
-        for call in self.before:
-            then = self.edges_before.of(call)
-            own_db = hypot((then.high - then.low) / _STANDARD_ERRORS, _OWN_MOVE_DB)
-            expected[call] = NormalDist(then.value - change.value, own_db)
-        heard = {call: dict[float, Sequence[float]]() for call in self.before} | _heard(self.after)
-        return Edges(heard, RUNGS_DB[0], RUNGS_DB[-1], 1, expected, error_db, self.edges_before.spread)
+        return self.edges_before.then(_heard(self.after), -change.value, error_db)
 
     def served(
         self, by: Literal["call", "speaker", "tag"], name: str, calls: Sequence[str], gain_db: float

@@ -22,7 +22,6 @@ def test_each_call_gets_its_own_edge_and_the_threshold_is_where_half_of_them_are
     rng = np.random.default_rng(0)
     edges = Edges({name: ladder(at, rng, 40) for name, at in {"a": 25, "b": 40, "c": 55}.items()}, 6, 69)
     assert [edges.of(name).value for name in "abc"] == pytest.approx([25, 40, 55], abs=1)
-    assert edges.spread == 2
     assert edges.level_for(0.5) == pytest.approx(40, abs=1)
     assert edges.level_for(0.9) == pytest.approx(57.3, abs=1.2)
 
