@@ -1,6 +1,6 @@
 """How well the margin is measured, on real calls behind speexdsp. For docs/figures.md.
 
-RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--calls SET]
+RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--calls SET] [--pool N]
 
 Transcripts are cached, so a run that was cut short soon catches up.
 """
@@ -39,8 +39,8 @@ from rig.yamlfile import Source
 
 WHY = "It is what is measured here."
 SWEPT_DB = {"quiet": range(9, 58, 3), "television": range(33, 73, 3), "day_room": range(39, 73, 3)}
-POOL, DENSE, SPOTTED = 8, 4, 2  # trials on each rung
-DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED, PLAYED = 60, 100, 1_000, 10
+DENSE, SPOTTED = 3, 2  # trials on each rung
+DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED, PLAYED = 60, 100, 1_000, 5
 OTHER_CLIPS = 36  # of the smoke tier, so that it is as large as the starter suite's
 SEED = 7_000
 Cells = dict[tuple[str, str], list[Trial]]
@@ -55,11 +55,11 @@ class Change:
     front_end: str = "speex"
 
 
-CHANGES = (
+CHANGES = (  # a fault acts after the spotter, so only the first two are tried on that
     Change("no noise suppressor", "quiet", ("SUPPRESS=0",)),
+    Change("Opus at 12 kbit/s", "quiet", ("OPUS_BPS=12000",)),
     Change("a noise gate at -52 dBFS", "quiet", fault="gated:-52"),
-    Change("Opus at 9 kbit/s", "quiet", ("OPUS_BPS=9000",)),
-    Change("Opus at 12 kbit/s", "television", ("OPUS_BPS=12000",)),
+    Change("Opus at 9 kbit/s", "television", ("OPUS_BPS=9000",)),
     Change("WebRTC in its place", "television", front_end="webrtc"),
     Change("low-pass at 3.4 kHz", "day_room", fault="bandwidth:3400"),
     Change("no noise suppressor", "day_room", ("SUPPRESS=0",)),
@@ -122,6 +122,7 @@ class Bench:
     suite: GatedSuite
     folder: Path
     seed: int
+    pooled: int = 8  # trials on each rung, of the unchanged build
 
     def in_scenes(self, scenes: Sequence[str]) -> GatedSuite:
         return self.suite.with_config(
@@ -160,7 +161,7 @@ class Bench:
     @cached_property
     def pool(self) -> Cells:
         play = self.player(UNCHANGED, 0)
-        return _cells(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, POOL)))
+        return _cells(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, self.pooled)))
 
     def dealer(self, rng: np.random.Generator, by_db: dict[str, int]) -> Play:
         """Outside the swept levels, the nearest one stands in."""
@@ -169,7 +170,7 @@ class Bench:
             assert key.rung
             scene, swept = key.rung.scene, SWEPT_DB[key.rung.scene]
             level_db = min(max(key.rung.level_db + by_db.get(scene, 0), swept[0]), swept[-1])
-            return _as(key, self.pool[key.fixture, Rung(scene, level_db).name][rng.integers(POOL)])
+            return _as(key, self.pool[key.fixture, Rung(scene, level_db).name][rng.integers(self.pooled)])
 
         return lambda keys: list(map(dealt, keys))
 
@@ -221,7 +222,7 @@ class Bench:
             what = f"3 dB lost in {scene}" if scene else "unchanged"
             yield f"smoke, {what}: {_verdicts(outcomes)} on top of {others}"
         play, full = self.dealer(rng, {}), Options(tier="full")
-        outcomes = [run_against(suite, full, play, each) for each in baselines * 3]
+        outcomes = [run_against(suite, full, play, each) for each in baselines * 2]
         yield f"full, unchanged: {_verdicts(outcomes)}"
 
     def played(self) -> Iterator[str]:
@@ -254,8 +255,8 @@ class Bench:
         gate = EventGate(name="wake", kind="event", label="help", deadline_s=1, why=WHY)
         suite, keywords = self.suite.with_config(gates=(gate,)), self.folder / "keywords.txt"
         first: dict[str, dict[str, Ladder]] = {}
-        for number, change in enumerate((UNCHANGED, *(each for each in CHANGES if each.scene == "quiet"))):
-            play = self.player(change, 399 + number, 0, self.device(change, f"KEYWORDS={keywords}"), suite)
+        for seed, change in zip((0, 400, 401), (UNCHANGED, *CHANGES), strict=False):
+            play = self.player(change, seed, 0, self.device(change, f"KEYWORDS={keywords}"), suite)
             trials = []
             for call in self.calls:
                 keywords.write_text(f"{str(suite.fixtures[call].help_phrase).lower()} /1e-20/\n")
@@ -294,6 +295,7 @@ def main() -> None:
     parser.add_argument(
         "--calls", choices=CALLS, default="older", help="docs/figures.md says what each has shaped"
     )
+    parser.add_argument("--pool", type=int, default=8, help="trials on each rung, that are then dealt out")
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):
         parser.error("set RIG_TEST_DATA to the folder that holds speech/ and voices/")
@@ -303,7 +305,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (root := Path(folder)).joinpath("gates.yaml").touch()
         fixtures, audio = {f.id: f for f, _ in clips}, {f.id: samples for f, samples in clips}
-        bench = Bench(GatedSuite(root, GatesFile(), fixtures, Source(root), audio), root, SEED)
+        bench = Bench(GatedSuite(root, GatesFile(), fixtures, Source(root), audio), root, SEED, given.pool)
         for part in given.parts:
             for line in getattr(bench, part)():
                 print(line, flush=True)

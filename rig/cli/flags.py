@@ -95,6 +95,7 @@ EXPECTATION = (
         "slice", str, "The group that gates and reports put it in. Default: general.", "S", default="general"
     ),
     *MEANING,
+    _flag("help_phrase_s", str, "Where the help phrase is, if it is quieter than the rest.", "START-END"),
     _flag("tags", list[str], "Such as age=84 or frail, to rank margins by. May be repeated.", "TAG", "--tag"),
     _flag("max_wer", str, "Its own tolerance. Default: 0.10.", "FRACTION"),
     _flag("impact", str, "The cost of losing it.", "L0..L4"),

@@ -124,7 +124,7 @@ class _Runner:
     def _play_all(self) -> None:
         run = self.journal.run
         before, after = playing_order(run, self.suite, shuffled=self.plan.shuffled)
-        if run.header.plan:
+        if before + after:
             self.progress.say(announcement(self.suite, self.resources, run, before + after))
         if not any(key.rung for key in run.header.plan) and any(trials := self.plan.forecast(run.header)):
             self.progress.say(of_margins(self.suite, self.resources, run, self.plan.keys, trials))

@@ -31,6 +31,7 @@ FLOOR_DBFS = (-72.0, -66.0)
 _FLOOR_PEAK_DBFS = -60
 _HIGHEST_PEAK = 0.99
 _HIGHEST_PEAK_IN_A_SCENE = 0.72  # a bench may turn it up by 2.5 dB
+_QUIETEST_PHRASE_DB = 25  # under its sentence. Marking a pause by mistake would flatter the margin
 _LONGEST_NOISE_S = 1_800
 _UNTREATED = Condition(name="untreated")
 
@@ -99,6 +100,8 @@ class Stimuli:
             )
             treatment = condition.model_dump_json(exclude={"slices", "tiers", "paths"}, exclude_defaults=True)
             hashes = [self._recording_hash(name) for name in files]
+            if key.rung and (span := self._suite.fixtures[key.fixture].help_phrase_s):
+                treatment += repr(span)
             sha256 = hashlib.sha256(repr((sha256, treatment, hashes)).encode()).hexdigest()
         return sha256[:16]
 
@@ -151,7 +154,7 @@ class Stimuli:
             self._history(condition, rng_for("history")),
         )
         if key.rung:
-            call_dbfs = dbfs_of(key.rung.level_db) + gain_db
+            call_dbfs = dbfs_of(key.rung.level_db) + gain_db + self._over_its_phrase_db(key.fixture)
             wave, room, settling, noise = self._in_scene(dry, condition, call_dbfs, rng_for("noise"))
             before = np.concatenate([before, settling])
         else:
@@ -172,6 +175,15 @@ class Stimuli:
             talker_degrees=condition.talker_degrees,
             noise_degrees=condition.noise_degrees,
         )
+
+    def _over_its_phrase_db(self, fixture: str) -> float:
+        """How much louder a whole recording is than its help phrase, if it says where that is."""
+        if not (span := self._suite.fixtures[fixture].help_phrase_s):
+            return 0
+        wave, (start, end) = to_wave(self._suite.samples(fixture)), (round(at * RATE_HZ) for at in span)
+        if (over_db := active_level_dbfs(wave) - active_level_dbfs(wave[start:end])) > _QUIETEST_PHRASE_DB:
+            raise RigError(f'Nobody speaks where the help_phrase_s of "{fixture}" says. Correct it.')
+        return over_db
 
     def _sound(
         self, make: Noise | None, name: str, length: int, dbfs: float, rng: np.random.Generator

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self, cast
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, model_validator
 
 from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
@@ -25,6 +25,7 @@ from rig.scoring.required import Required
 INDEX = Path("fixtures/fixtures.yaml")
 RESTRICTED = Path("fixtures/restricted")
 MAX_FIXTURE_S, MAX_TAGS = 120, 20
+_SHORTEST_PHRASE_S = 0.1
 NEAR_MISS = "near_miss"  # a slice of this name marks all of its fixtures so
 Sketch = Annotated[str, Field(pattern=r"^([0-9a-f]{64})*$")]  # see rig.privacy.sketches
 
@@ -57,6 +58,19 @@ def _tidy_tags(given: object) -> object:
 Tags = Annotated[
     tuple[Annotated[str, Field(max_length=100)], ...], BeforeValidator(_tidy_tags), Field(max_length=MAX_TAGS)
 ]
+
+
+def _two_times(given: object) -> object:
+    """
+    >>> _two_times("2,3 - 3.6 s")
+    ['2.3', '3.6']
+    """
+    return (
+        re.findall(r"\d*\.?\d+", re.sub(r"(?<=\d),(?=\d)", ".", given)) if isinstance(given, str) else given
+    )
+
+
+Span = Annotated[tuple[NonNegativeFloat, NonNegativeFloat], BeforeValidator(_two_times)]
 
 
 class Provenance(Section):
@@ -108,6 +122,7 @@ class Expectation(Words):
     id: Name
     speaker: Text
     slice: Text = "general"
+    help_phrase_s: Span | None = None  # where the phrase is, so that a margin can go by its level alone
     max_wer: Fraction = 0.10
     intent: Text | None = None
     impact: Impact | None = None
@@ -139,6 +154,14 @@ class Fixture(Expectation):
     provenance: Provenance = Provenance()
     sketch: Sketch = ""  # of a restricted one, for the checkouts that lack its audio
     _restricted_audio: Path | None = None
+
+    @model_validator(mode="after")
+    def _holds_its_phrase(self) -> Self:
+        if (span := self.help_phrase_s) and not span[0] + _SHORTEST_PHRASE_S <= span[1] <= self.duration_s:
+            raise ValueError(
+                f"help_phrase_s has to be a start and a later end within its {self.duration_s:g} s."
+            )
+        return self
 
     def in_tier(self, tier: str) -> bool:
         return tier == "full" or self.smoke or self.help_phrase is not None

@@ -79,7 +79,8 @@ class Batch:
         if path.exists() and sample_hash(read_wav(path)) != sha256:
             raise RigError(f"{path} is in the way: it is no fixture, and holds other audio. Move it.")
         slice_name = self._slices.setdefault(expected.slice.casefold(), expected.slice)
-        fixture = Fixture(
+        fixture = validated(
+            Fixture,
             **expected.model_dump() | {"slice": slice_name},
             smoke=not expected.help_phrase and self._joins_smoke(slice_name),
             duration_s=round(len(recording.samples) / RATE_HZ, 3),

@@ -34,7 +34,7 @@ _COLUMNS = Columns(
         "duration": "^(dur|length)",
     },
     only_with={"duration": "start"},  # alone, it only describes the whole file
-    incidental=("tags", *_TAG_COLUMNS),
+    incidental=("help_phrase_s", "tags", *_TAG_COLUMNS),
 )  # fmt: skip
 
 

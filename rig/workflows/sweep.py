@@ -260,7 +260,7 @@ class Sweeper:
         parent, treatment = self.suite.fixtures[trial.fixture], self._point(lost[0], self._heard).condition
         samples = Stimuli(self._with_conditions(), self.job.options.seed).make(trial.key).samples
         fields = parent.model_dump(include=set(Expectation.model_fields))
-        fields |= {"id": new_id, "derived_from": parent.id}
+        fields |= {"id": new_id, "derived_from": parent.id, "help_phrase_s": None}  # it has moved
         steps = tuple(f"{name}: {value}" for name, value in treatment.items())
         recording, expected = Recording(samples, parent.sha256, steps, ()), validated(Expectation, **fields)
         return add_fixture(self.suite.root, expected, recording, f"a sweep of {parent.id}")

@@ -60,6 +60,19 @@ def test_a_scene_has_its_background_at_a_fixed_level_and_the_call_at_its_rung(su
             assert np.abs(made.samples).max() < 0.74 * 32768
 
 
+def test_a_call_that_says_where_its_quiet_phrase_is_has_that_at_its_rung(margin_suite):
+    edit("fixtures/fixtures.yaml", "id: call\n", "id: call\n    help_phrase_s: 1,38 - 2,42\n")
+    made = Stimuli(load_suite(Path()), 0).make(Key("call", "quiet:42", 1))
+    start = made.head_samples + round(1.4 * 16_000)
+    assert active_level_dbfs(made.speech[start : start + 15_000]) + 86 == pytest.approx(42, abs=2)
+    assert active_level_dbfs(made.speech) + 86 > 47
+    assert "no edges for quiet" in run(code=2).text
+    edit("fixtures/fixtures.yaml", "1,38 - 2,42", "[0, 0.1]")
+    assert "Nobody speaks where" in run(code=2).text
+    edit("fixtures/fixtures.yaml", "[0, 0.1]", "[2, 9]")
+    assert "within its" in run(code=2).text
+
+
 def test_a_pass_leads_with_its_margin_everywhere(margin_suite):
     done = run("--seed", 5, code=0)
     (margin,) = done.report["margins"]

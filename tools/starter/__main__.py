@@ -8,12 +8,12 @@ from pathlib import Path
 from rich.progress import track
 
 from rig.audio.samples import write_wav
-from tools.starter.render import Speak, render, treatment
+from tools.starter.render import Speak, quiet_part_s, render, treatment
 from tools.starter.script import IMPACTS, Clip, load_script
 from tools.starter.voices import MODELS, speak
 
 
-def manifest_row(clip: Clip) -> dict[str, str]:
+def manifest_row(clip: Clip, speak: Speak) -> dict[str, str]:
     voice = f"synthetic Piper voice {MODELS[clip.voice]}; " if clip.voice else ""
     return {
         "id": clip.id,
@@ -22,6 +22,7 @@ def manifest_row(clip: Clip) -> dict[str, str]:
         "speaker": f"piper-{clip.voice}" if clip.voice else "none",
         "slice": clip.slice,
         "help_phrase": clip.help_phrase,
+        "help_phrase_s": quiet_part_s(clip, speak),
         "entities": "|".join(clip.entities),
         "max_wer": "",
         "intent": clip.intent,
@@ -33,7 +34,7 @@ def manifest_row(clip: Clip) -> dict[str, str]:
 
 def generate(clips: list[Clip], out_dir: Path, speak: Speak) -> None:
     out_dir.mkdir(parents=True, exist_ok=True)
-    rows = [manifest_row(clip) for clip in clips]
+    rows = [manifest_row(clip, speak) for clip in clips]
     for clip, row in track(list(zip(clips, rows, strict=True)), "Synthesising"):
         write_wav(out_dir / row["audio"], render(clip, speak), durable=False)
     with (out_dir / "manifest.csv").open("w", encoding="utf-8", newline="") as file:

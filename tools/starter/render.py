@@ -40,6 +40,15 @@ def render(clip: Clip, speak: Speak) -> Samples:
     return to_samples(wave * min(1, gain(PEAK_DBFS) / np.abs(wave).max()))
 
 
+def quiet_part_s(clip: Clip, speak: Speak) -> str:
+    """Its start and end, for a clip whose quiet part follows one stretch of speech."""
+    if not (clip.voice and clip.help_phrase and (found := re.match(r"(.*?) *\((.*?)\)", clip.text))):
+        return ""
+    first_s, quiet_s = (len(speak(clip.voice, piece, clip.stretch)) / RATE_HZ for piece in found.groups())
+    start_s = LEAD_S + first_s + BREATH_S
+    return f"{start_s:.2f}-{start_s + quiet_s:.2f}"
+
+
 def treatment(clip: Clip) -> str:
     """What `render` does to the clip, in words."""
     if not clip.voice:
