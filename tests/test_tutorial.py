@@ -71,6 +71,8 @@ def test_the_tutorial_catches_a_regression_and_accepts_an_improvement():
     assert failed_gates(lowered) == {"signal"}
     comparison = read("suite/comparison/compare.json")
     assert comparison["result"] == "better"
+    assert shipped["margins"][0]["threshold_db"] == pytest.approx(44, abs=2)
+    assert comparison["b"]["margins"][0]["change_db"] == pytest.approx(9, abs=1.5)
     assert "noise_dbfs" in comparison["moved"]
     assert shipped["metrics"]["wer"] == lowered["metrics"]["wer"] == 0
     surer = {slide["clip"] for slide in comparison["slides"] if slide["after"] > slide["before"]}

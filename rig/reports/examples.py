@@ -8,8 +8,10 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
+
 from rig.audio.levels import RUNGS_DB
-from rig.audio.samples import read_wav
+from rig.audio.samples import gain, read_wav, to_samples, to_wave
 from rig.baseline.margins import name_of
 from rig.errors import RigError
 from rig.gates.registry import traits_of
@@ -29,6 +31,7 @@ from rig.trial import Trial, by_clip
 
 MOST_OTHERS = 4
 WHEN_NOTHING_FAILED = 2
+_AUDIBLE_PEAK = 0.1
 Rungs = list[tuple[Trial, bool | None]]  # of one scene, each with whether it was heard
 SENT, CAME_BACK = "Sent", "Came back"
 
@@ -122,6 +125,15 @@ def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Tri
         yield as_stored(name, folder / capture_name(trial.prompt_check.capture))
 
 
+def _turned_up(sound: Sound) -> Sound:
+    """A call at its edge may be too quiet for a laptop to play."""
+    peak = 0 if sound.samples is None else np.abs(to_wave(sound.samples)).max(initial=0)
+    if sound.samples is None or not 0 < peak < _AUDIBLE_PEAK:
+        return sound
+    by_db = round(20 * np.log10(_AUDIBLE_PEAK / peak))
+    return Sound(f"{sound.name}, turned up by {by_db} dB", to_samples(to_wave(sound.samples) * gain(by_db)))
+
+
 def _at_edges(
     suite: Suite, report: Report, folder: Path, rungs: Mapping[str, Rungs]
 ) -> Iterator[AudioExample]:
@@ -139,7 +151,7 @@ def _at_edges(
                 if found := [(level_db, str(t.capture)) for level_db, heard, t in trials if heard == wanted]:
                     level_db, capture = nearest(found)
                     name = f"{CAME_BACK} and {how}: {call} at {level_db + gain_db:.0f} dB"
-                    sounds.append(as_stored(name, folder / capture))
+                    sounds.append(_turned_up(as_stored(name, folder / capture)))
             yield AudioExample(trials[0][2], sounds, place)
 
 

@@ -1,6 +1,7 @@
 """Margins from end to end. The stand-in hears a word down to about the level of the noise."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_a_pass_leads_with_its_margin_everywhere(margin_suite):
     assert all(said in text for text in (done.out, page, Path("out/report.md").read_text()))
     assert "1 call by 1 speaker, heard by openai/whisper-base.en stand-in, with no board" in done.out
     assert "Came back and heard: call at" in page
-    assert "Came back and missed: call at" in page
+    assert re.search(r"Came back and missed: call at \d\d dB, turned up by \d+ dB", page)
     assert done.err.index("Then 8 trials for the margin in quiet") < done.err.index("Measuring the margin")
     assert f"quiet {margin['margin_db']:.1f}" in rig("trend", code=0).out
     # Half of those trials are missed on purpose, and no other gate or rate sees them.
