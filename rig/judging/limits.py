@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from rig.baseline.fit import update_advice
+from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment
 from rig.judging.notes import NO_BOARD, ONE_SHARD
@@ -47,12 +48,15 @@ def _unchecked(header: Header, found: Assessment) -> Iterator[str]:
             "There is no baseline, so only a defect or a lost word would show, and not a change in the "
             f"sound. Record one with {update_advice(header.system)}."
         )
+    for_margins = [gate for gate in found.gates if traits_of(gate.kind).reads == "margin"]
     if not found.margins:
-        why = next(
-            (gate.summary for gate in found.gates if gate.kind == "margin"), f"{GATES} has no margin gate"
-        )
+        why = for_margins[0].summary if for_margins else f"{GATES} has no margin gate"
         yield f"No margin was measured, so nothing says how quiet or far a call may be: {why}."
-    if skipped := [gate.name for gate in found.gates if not gate.was_applied and gate.kind != "margin"]:
+    if skipped := [
+        gate.name
+        for gate in found.gates
+        if not gate.was_applied and (found.margins or gate not in for_margins)
+    ]:
         yield f"{count(len(skipped), 'gate')} {was(len(skipped))} not applied: {names(skipped)}."
 
 

@@ -67,7 +67,7 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
     if failed:
         yield _line(_Need.WARNINGS, wording.what_ran(report), "dim")
         yield _line(_Need.ALWAYS, f"{wording.sentence(report)}.", STYLES["fail"])
-        has_failed = any(gate.kind == "margin" and gate.status == "fail" for gate in report.gates)
+        has_failed = any(gate.margins and gate.status == "fail" for gate in report.gates)
         for margin in report.margins[:1]:
             yield _line(_Need.FIRST_CLIP if has_failed else _Need.OTHER_CAUSES, margins.sentence(margin))
     for at, each in enumerate(report.findings):

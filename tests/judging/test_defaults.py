@@ -22,8 +22,8 @@ QUIETER = pipeline("[v//4 for v in x]")
 
 @pytest.fixture
 def new_suite(suite):
-    """As `rig init --empty`, an import and `rig baseline update` leave it."""
-    Path("gates.yaml").write_text(_EMPTY_GATES)
+    """As `rig init --empty`, an import and `rig baseline update` leave it, but for the slow margin gate."""
+    Path("gates.yaml").write_text(_EMPTY_GATES[: _EMPTY_GATES.index("  - name: margin")])
     return suite
 
 

@@ -53,8 +53,8 @@ def test_the_same_in_a_table_of_transcripts(tmp_path, column, meant):
 
 
 def test_every_column_that_is_not_used_is_named(plain_suite):
-    out = imported("Notes;gender;Speaker age;duration", "x;F;91;1", code=0).out
-    assert 'These columns were not used: "Notes", "gender", "Speaker age", "duration".' in out
+    out = imported("Notes;page;Speaker age;duration", "x;F;91;1", code=0).out
+    assert 'These columns were not used: "Notes", "page", "Speaker age", "duration".' in out
     assert np.array_equal(read_wav(Path("fixtures/new.wav")), read_wav(AUDIO))
     Path("pairs.csv").write_text("id,reference,hypothesis,Room\na,b,b,118\n")
     done = rig("score", "pairs.csv", "--json", code=0)

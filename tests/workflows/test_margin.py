@@ -20,6 +20,7 @@ from rig.judging.assessment import assess
 from rig.records import Key
 from rig.runs.stimulus import Stimuli
 from rig.store.journal import read_journal
+from rig.suite.creating import _EMPTY_GATES
 from rig.workflows import verify
 from rig.workflows.judge import stored_baseline
 
@@ -185,6 +186,13 @@ def test_a_pass_with_no_margin_says_so(suite, gates, why):
 def test_a_wrong_key_is_named(suite, keys, message):
     Path("gates.yaml").write_text(GATES.replace("scenes: [Quiet]", keys))
     assert message in run(code=2).text
+
+
+def test_a_new_suite_states_its_margin_in_three_scenes_before_it_has_a_baseline(plain_suite):
+    Path("gates.yaml").write_text(_EMPTY_GATES)
+    margins = run("--runs", 1, code=0).report["margins"]
+    assert [each["scene"] for each in margins][-1] == "quiet"
+    assert {each["background_db"] for each in margins} == {30, 45, 50}
 
 
 def test_the_devices_own_playback_can_be_a_scene(plain_suite):
