@@ -40,7 +40,7 @@ from rig.yamlfile import Source
 WHY = "It is what is measured here."
 SWEPT_DB = {"quiet": range(9, 58, 3), "television": range(33, 73, 3), "day_room": range(39, 73, 3)}
 DENSE, SPOTTED = 3, 2  # trials on each rung
-DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED, PLAYED = 60, 100, 1_000, 5
+DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED = 60, 100, 1_000
 OTHER_CLIPS = 36  # of the smoke tier, so that it is as large as the starter suite's
 SEED = 7_000
 Cells = dict[tuple[str, str], list[Trial]]
@@ -65,11 +65,6 @@ CHANGES = (  # a fault acts after the spotter, so only the first two are tried o
     Change("no noise suppressor", "day_room", ("SUPPRESS=0",)),
 )
 UNCHANGED = Change("unchanged", "quiet")
-
-
-def _moved(key: Key, by_db: int) -> Key:
-    assert key.rung
-    return key._replace(condition=Rung(key.rung.scene, key.rung.level_db + by_db).name)
 
 
 def _as(key: Key, trial: Trial) -> Trial:
@@ -136,21 +131,18 @@ class Bench:
             )
         )
 
-    def player(
-        self, change: Change, seed: int, by_db: int = 0, device: str = "", suite: GatedSuite | None = None
-    ) -> Play:
-        """With `by_db`, each call is that much louder than the rig believes."""
+    def player(self, change: Change, seed: int, device: str = "", suite: GatedSuite | None = None) -> Play:
         options = Options(
             tier="full", seed=self.seed + seed, device=device or self.device(change), fault=change.fault
         )
         own = suite or self.suite
 
         def play(keys: list[Key]) -> list[Trial]:
-            plan = Plan(tuple(_moved(key, by_db) for key in keys), sequences=0, gated=False)
+            plan = Plan(tuple(keys), sequences=0, gated=False)
             with tempfile.TemporaryDirectory() as out:
                 run = perform(Job(own.root, options), own, plan, Path(out))
             assert run.is_whole, run.stopped
-            return list(map(_as, keys, score_every_trial(run, own)))
+            return score_every_trial(run, own)
 
         return play
 
@@ -164,7 +156,7 @@ class Bench:
         return _cells(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, self.pooled)))
 
     def dealer(self, rng: np.random.Generator, by_db: dict[str, int]) -> Play:
-        """Outside the swept levels, the nearest one stands in."""
+        """Each scene's calls are `by_db` louder than the rig believes. Past the pool, its end stands in."""
 
         def dealt(key: Key) -> Trial:
             assert key.rung
@@ -225,18 +217,6 @@ class Bench:
         outcomes = [run_against(suite, full, play, each) for each in baselines * 2]
         yield f"full, unchanged: {_verdicts(outcomes)}"
 
-    def played(self) -> Iterator[str]:
-        """In the scene whose trials scatter most."""
-        suite = self.in_scenes(["television"])
-        baseline = baseline_of(suite, self.player(UNCHANGED, 1))
-        for by_db, first in ((-3, 100), (3, 200)):
-            players = (self.player(UNCHANGED, first + number, by_db) for number in range(PLAYED))
-            margins = [
-                run_against(suite, Options(tier="full"), each, baseline).margins[0] for each in players
-            ]
-            yield f"television, {by_db:+} dB, played: {_tally(margins, by_db)}"
-            yield f"  {[each.change_db for each in margins]}"
-
     def changes(self) -> Iterator[str]:
         for number, change in enumerate(CHANGES):
             suite = self.in_scenes([change.scene])
@@ -256,7 +236,7 @@ class Bench:
         suite, keywords = self.suite.with_config(gates=(gate,)), self.folder / "keywords.txt"
         first: dict[str, dict[str, Ladder]] = {}
         for seed, change in zip((0, 400, 401), (UNCHANGED, *CHANGES), strict=False):
-            play = self.player(change, seed, 0, self.device(change, f"KEYWORDS={keywords}"), suite)
+            play = self.player(change, seed, self.device(change, f"KEYWORDS={keywords}"), suite)
             trials = []
             for call in self.calls:
                 keywords.write_text(f"{str(suite.fixtures[call].help_phrase).lower()} /1e-20/\n")
@@ -289,7 +269,7 @@ def _tally(margins: Sequence[Margin], by_db: int) -> str:
 
 
 def main() -> None:
-    parts = ("shifts", "smoke", "played", "changes", "spotter")
+    parts = ("shifts", "smoke", "changes", "spotter")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument(
