@@ -5,8 +5,8 @@ format: 1
 # Your DSP, which every loopback run then tests. Without it, the audio goes through no processing.
 # under_test: {build: make device, device: build/rig-device}
 
-recogniser:
-  model: openai/whisper-base.en
+# What the residents speak. A fixture may have its own. The recogniser follows from these.
+language: en
 
 quorum: {runs: 5, need: 4, help_runs: 10}
 

@@ -37,6 +37,7 @@ from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.plan import baseline_plan, make_plan
 from rig.runs.runner import perform
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
 from rig.text import Say
 from rig.trial import Trial
@@ -58,7 +59,7 @@ class Deaf:
     def load(self) -> None:
         """It has no model."""
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
         return Transcript(CALL, 0, 0)
 
 

@@ -23,13 +23,14 @@ from rig.baseline.hearing import Sides
 from rig.baseline.results import scores_by_clip
 from rig.gates.hearing import HearingGate
 from rig.gates.suite import GatedSuite, GatesFile
-from rig.judging.trials import score_trials, with_transcript
+from rig.judging.trials import score_trials
 from rig.options import Options
 from rig.probing import plan_under
 from rig.recorded_run import Run
 from rig.runs.job import Job
 from rig.runs.runner import perform
 from rig.suite.fixtures import Fixture
+from rig.suite.marking import with_transcript
 from rig.trial import Trial
 from rig.yamlfile import Source
 

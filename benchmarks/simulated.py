@@ -18,12 +18,13 @@ from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import GateResult, apply_gates
 from rig.judging.confirming import trials_wanted
 from rig.judging.deepening import Depths
-from rig.judging.trials import with_hearing, with_transcript
+from rig.judging.trials import with_hearing
 from rig.options import Options
 from rig.records import Key
 from rig.runs.job import Job
 from rig.runs.plan import baseline_plan, make_plan
 from rig.suite.fixtures import Fixture
+from rig.suite.marking import with_transcript
 from rig.trial import Trial, by_clip
 from rig.yamlfile import Source
 

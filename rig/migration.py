@@ -13,8 +13,10 @@ from rig.schema import Record
 from rig.scoring import hearing, normalise
 from rig.signal import measures
 
+# Version 3 only forgives more than 2. So a baseline of 2 is counted again, and then stands for either.
+_AS_COUNTED = {3: 2}
 _VERSIONS = {
-    "normaliser_version": normalise.VERSION,
+    "normaliser_version": _AS_COUNTED[normalise.VERSION],
     "signal_version": measures.VERSION,
     "hearing_version": hearing.VERSION,
 }
@@ -43,6 +45,7 @@ class Versioned(Record):
 
     @property
     def versions(self) -> dict[str, int]:
+        """Records with the same can be compared."""
         return {name: getattr(self, name) for name in _VERSIONS if hasattr(self, name)}
 
     @property
@@ -56,6 +59,15 @@ class VersionedCounts(Versioned):
     """One that holds counts of word errors too. A journal has none: it is scored whenever it is judged."""
 
     normaliser_version: int = normalise.VERSION
+
+    @property
+    def versions(self) -> dict[str, int]:
+        own = self.normaliser_version
+        return super().versions | {"normaliser_version": _AS_COUNTED.get(own, own)}
+
+    @property
+    def needs_recount(self) -> bool:
+        return self.normaliser_version == _AS_COUNTED[normalise.VERSION]
 
 
 def rules() -> str:

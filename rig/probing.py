@@ -1,6 +1,6 @@
 """What `rig locate` and `rig sweep` work on: a few fixtures, and what it means for one to be lost."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,15 +22,18 @@ from rig.store import directory
 from rig.suite.fixtures import Fixture, load_fixtures, load_index
 from rig.trial import Trial
 
+_AUDIBLE_DBFS, _MUTED_DB = -50, 40  # no noise suppressor takes off that much
+
 
 def _bare(root: Path, fixtures: Sequence[Fixture]) -> GatedSuite:
     """The suite's recogniser, quorum, downstream and event gates. Other gates are about the whole suite."""
     config, source = load_config(root)
     gates = tuple(gate.replaced(tiers=()) for gate in event_gates(config.gates))
-    others = load_fixtures(root).values() if gates else ()
-    labels = frozenset(label for fixture in others for label in fixture.expected_event)
+    others = load_fixtures(root).values()
+    labels = frozenset(label for fixture in others for label in fixture.expected_event if gates)
     chosen = {fixture.id: fixture for fixture in fixtures}
-    return GatedSuite(root, config.replaced(gates=gates), chosen, source, other_event_labels=labels)
+    languages, config = frozenset(each.language for each in others), config.replaced(gates=gates)
+    return GatedSuite(root, config, chosen, source, other_event_labels=labels, other_languages=languages)
 
 
 def suite_of_fixtures(root: Path, patterns: Sequence[str]) -> GatedSuite:
@@ -55,13 +58,16 @@ def loose_fixture(name: str, samples: Samples, **expected: object) -> Fixture:
     return validated(Fixture, id=name, speaker="-", consent="-", **frozen, **expected)
 
 
-def suite_of_recording(root: Path, recording: Recording, **expected: object) -> GatedSuite:
-    """Nobody has said that a loose recording may be shared, so it is restricted."""
+def suite_of_recordings(
+    root: Path, given: Mapping[str, tuple[Recording, Mapping[str, object]]]
+) -> GatedSuite:
+    """By id, each with what is expected of it. Nobody has made them public, so they are restricted."""
+    audio = {name: recording.samples for name, (recording, _) in given.items()}
     with withholding("The words that were given are wrong."):
-        fixture = loose_fixture("recording", recording.samples, restricted=True, **expected)
-    suite = _bare(root, [fixture])
+        fixtures = [loose_fixture(name, audio[name], restricted=True, **given[name][1]) for name in given]
+    suite = _bare(root, fixtures)
     gates = tuple(gate.replaced(slices=()) for gate in suite.config.gates)  # it is in no slice
-    return replace(suite.with_config(gates=gates), loose_audio={fixture.id: recording.samples})
+    return replace(suite.with_config(gates=gates), loose_audio=audio)
 
 
 def plan_under(suite: GatedSuite, options: PlanOptions, conditions: Sequence[str]) -> Plan:
@@ -83,10 +89,18 @@ def try_out(job: Job, suite: GatedSuite, plan: Plan, folder: Path) -> tuple[Run,
     return run, [trial for trial in trials if trial.outcome != "invalid"]
 
 
+def is_muted(trial: Trial) -> bool:
+    """Whether a sound with no words went in, and next to nothing came out."""
+    sent, came = (trial.measures.get(name) for name in ("stimulus_dbfs", "capture_dbfs"))
+    if trial.words or sent is None or sent < _AUDIBLE_DBFS:
+        return False
+    return came is None or came < sent - _MUTED_DB
+
+
 def survived(trial: Trial) -> bool:
-    """A call for help is about its phrase. Any other fixture is about all of its words."""
+    """A call for help is about its phrase. Any other fixture is about all of its words, or else its sound."""
     heard = trial.outcome == "pass" if trial.help_heard is None else trial.help_heard
-    return heard and trial.attribution != "SPEECH_ATTRIBUTABLE"
+    return heard and trial.attribution != "SPEECH_ATTRIBUTABLE" and not is_muted(trial)
 
 
 def holds(trials: Sequence[Trial], suite: GatedSuite) -> bool:

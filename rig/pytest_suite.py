@@ -18,7 +18,7 @@ from rig.privacy.redaction import redacted
 from rig.reports.cases import Case, cases
 from rig.runs.plan import make_plan
 from rig.stopping import interruptible
-from rig.suite.suite import GATES
+from rig.suite.fixtures import GATES
 
 
 def pytest_configure(config: pytest.Config) -> None:

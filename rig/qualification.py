@@ -25,8 +25,8 @@ from rig.schema import Record
 from rig.scoring import normalise
 from rig.store.directory import JOURNAL
 from rig.store.journal import journal_bytes
-from rig.suite.fixtures import Fixture
-from rig.suite.suite import GATES, Suite
+from rig.suite.fixtures import GATES, Fixture
+from rig.suite.suite import Suite
 from rig.text import count
 from rig.trial import Trial
 

@@ -15,11 +15,11 @@ from rig.gates.asr_ifr import AsrIfrGate
 from rig.gates.relative import RelativeGate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
-from rig.judging.trials import with_transcript
 from rig.reports.proof import Needed, RecogniserNoise
 from rig.runs.job import Job
 from rig.runs.transcriber import Transcriber
 from rig.scoring.normalise import normalise
+from rig.suite.marking import with_transcript
 from rig.trial import Trial, by_clip
 
 ASKINGS = 5

@@ -20,3 +20,11 @@ def all_of(number: int, plural: str) -> str:
 
 def names(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def clock(seconds: float) -> str:
+    """
+    >>> clock(8045.6)
+    '2:14:05'
+    """
+    return f"{int(seconds // 3600)}:{int(seconds % 3600 // 60):02}:{int(seconds % 60):02}"

@@ -11,6 +11,7 @@ from rig.asr.recogniser import Canary, MakeRecogniser, Recogniser, Transcript
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.errors import RigError
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
 
 CONNECT_S = 10
@@ -27,10 +28,10 @@ class Recipe:
     make: MakeRecogniser
     settings: RecogniserSettings
     identity: RecogniserIdentity
-    canaries: Sequence[tuple[Samples, Canary]]
+    canaries: Sequence[tuple[Samples, str, Canary]]  # each with its language
 
 
-def _on_worker(recipe: Recipe, samples: Samples, expected: Words) -> Transcript:
+def _on_worker(recipe: Recipe, samples: Samples, expected: Words, language: str) -> Transcript:
     """Nothing is cached here, so that residents' words stay on the machine that asked."""
     from distributed import get_worker
 
@@ -45,13 +46,14 @@ def _on_worker(recipe: Recipe, samples: Samples, expected: Words) -> Transcript:
                     f"({recogniser.identity.libraries}, weights "
                     f"{recogniser.identity.weights_sha256[:9]}). Install the same versions and model on it."
                 )
-            if not all(Canary.of(recogniser.transcribe(a)).agrees_with(due) for a, due in recipe.canaries):
+            heard = ((recogniser.transcribe(audio, (), own), due) for audio, own, due in recipe.canaries)
+            if not all(Canary.of(transcript).agrees_with(due) for transcript, due in heard):
                 raise RigError(
                     f"The worker {worker.address} ({machine()}) does not transcribe the canary clips as this "
                     "machine does. Pin recogniser.instruction_set, or take the worker out."
                 )
             _checked[fingerprint] = recogniser
-    return _checked[fingerprint].transcribe(samples, expected)
+    return _checked[fingerprint].transcribe(samples, expected, language)
 
 
 class Cluster:
@@ -70,10 +72,10 @@ class Cluster:
     def load(self) -> None:
         """Each worker loads its own model, with its first task."""
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
         """The scheduler gives a dead worker's tasks to another."""
         try:
-            future = self._client.submit(_on_worker, self._recipe, samples, expected, pure=False)
+            future = self._client.submit(_on_worker, self._recipe, samples, expected, language, pure=False)
             staffed_at = time.monotonic()
             while True:
                 try:

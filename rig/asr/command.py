@@ -26,15 +26,16 @@ class Command(OwnRecogniser):
             RecogniserIdentity.of_own(self._command, "a command", facts), settings.parallel or cores()
         )
 
-    def _ask(self, wav: bytes) -> Transcript:
-        if "{audio}" not in self._command:
-            return self._run(self._command, wav)
+    def _ask(self, wav: bytes, language: str) -> Transcript:
+        command = self._command.replace("{language}", language)  # only ever letters
+        if "{audio}" not in command:
+            return self._run(command, wav)
         self._scratch.mkdir(parents=True, exist_ok=True)
         file = self._scratch / f"{uuid.uuid4().hex}.wav"
         try:
             file.touch(0o600)
             file.write_bytes(wav)
-            return self._run(shell.fill(self._command, {"audio": str(file)}), b"")
+            return self._run(shell.fill(command, {"audio": str(file)}), b"")
         finally:
             file.unlink(missing_ok=True)
 

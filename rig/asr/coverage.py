@@ -23,12 +23,15 @@ class Utterance(NamedTuple):
     end_s: float
 
 
-def utterances(samples: Samples) -> list[Utterance]:
+def utterances(samples: Samples, longest_s: float = np.inf) -> list[Utterance]:
     """By the Silero detector that comes with faster-whisper. Level alone would fail in noise."""
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     options = VadOptions(
-        min_silence_duration_ms=_PAUSE_MS, min_speech_duration_ms=_SHORTEST_SPEECH_MS, speech_pad_ms=0
+        min_silence_duration_ms=_PAUSE_MS,
+        min_speech_duration_ms=_SHORTEST_SPEECH_MS,
+        speech_pad_ms=0,
+        max_speech_duration_s=longest_s,
     )
     found = get_speech_timestamps(samples.astype(np.float32) / FULL_SCALE, options)
     return [Utterance(each["start"] / RATE_HZ, each["end"] / RATE_HZ) for each in found]

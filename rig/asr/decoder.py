@@ -4,34 +4,33 @@ import json
 import math
 import os
 import re
+import threading
 from dataclasses import dataclass, replace
-from itertools import accumulate, islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from rig.asr import coverage
-from rig.asr.greedy import MAX_TOKENS, NO_SPEECH_LOGPROB, Greedy
+from rig.asr.greedy import NO_SPEECH_LOGPROB, Greedy
+from rig.asr.known_text import KnownText
 from rig.asr.machine import holding_to
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import RecogniserIdentity
 from rig.asr.turns import Turns
-from rig.asr.windows import FRAMES_PER_S, FULL_WINDOW_S, Encoded, Windows, as_batch
+from rig.asr.windows import FULL_WINDOW_S, Encoded, Windows, most_tokens
 from rig.audio.samples import RATE_HZ, Samples
+from rig.errors import RigError
 from rig.scoring import hearing
+from rig.scoring.language import ENGLISH, NAMES
 from rig.scoring.normalise import Words, spoken
 
-VERSION = 3  # raise it when a change here can alter a transcript, so that no cached one is used
+VERSION = 4  # raise it when a change here can alter a transcript, so that no cached one is used
 
-_ALIGNED_STEP_S = 0.02
 _REPEAT = re.compile(r"(?:^| )((?:\S+ ){2,})\1|(?:^| )(\S+ )\2{2}")
-# Whisper writes in the manner of the text before. After this it expects what `spoken` gives, with no capitals
-# or punctuation, so its doubt is about the sound and not about commas. Only the hearing score uses it.
-MANNER = (
-    " so then mr brown said that i can't take two of them on monday well no it's 25 mg and he didn't know why"
-)
-_CONTEXT_TOKENS = 448
+_OTHER_TOKENS = 3  # a second of another language may take so many times the tokens of English
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class _Piece:
     text: str
     logprob: float
     encoded: Encoded | None = None  # None where there is no sound
-    ended: bool = True  # false if it looped until the limit on tokens
+    looped: bool = False  # and had to be made to go on
 
 
 def split_at_pauses(samples: Samples) -> list[Samples]:
@@ -63,63 +62,66 @@ class Decoder:
     def __init__(self, folder: Path, identity: RecogniserIdentity, cores: int, turns: Turns) -> None:
         os.environ.update(holding_to(identity.instruction_set))  # the libraries read these once, on first use
         from faster_whisper import WhisperModel
-        from faster_whisper.tokenizer import Tokenizer
 
         self._whisper = WhisperModel(
             str(folder), device="cpu", compute_type="float32", cpu_threads=1, num_workers=cores
         )
-        self._tokenizer = Tokenizer(
-            self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
-        )
-        self._short, self._windows = identity.window == "short", Windows(self._whisper)
-        self._turns, self._greedy = turns, Greedy(self._whisper.model, self._tokenizer, turns)
-        self._manner = [
-            self._tokenizer.sot_prev,
-            *self._tokenizer.encode(MANNER),
-            *self._tokenizer.sot_sequence,
-        ]
+        self._identity, self._turns, self._windows = identity, turns, Windows(self._whisper)
         # CTranslate2 gives a known text's probabilities only along with its timing, which needs these heads.
-        self._scores = bool(json.loads((folder / "config.json").read_bytes()).get("alignment_heads"))
+        self._aligns = bool(json.loads((folder / "config.json").read_bytes()).get("alignment_heads"))
+        self._by_language, self._adding = dict[str, _InLanguage](), threading.Lock()
 
     def warm_up(self) -> None:
         """The work that is done once, and is no part of any capture's latency."""
-        if self._short:
+        if self._identity.window == "short":
             self._windows.empty_room()
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+    def _in(self, language: str) -> "_InLanguage":
+        if language != ENGLISH and not self._whisper.model.is_multilingual:
+            raise RigError(
+                f"{self._identity.model} knows only English, and not {NAMES[language]}",
+                "Take its name out of gates.yaml, and the rig chooses a multilingual model.",
+            )
+        with self._adding:
+            if language not in self._by_language:
+                short, shared = self._identity.window == "short", (self._windows, self._turns)
+                own = _InLanguage(self._whisper, language, *shared, short=short, aligns=self._aligns)
+                self._by_language[language] = own
+            return self._by_language[language]
+
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
+        own = self._in(language)
         with self._turns.turn():
             self.warm_up()
             began_s = self._turns.worked_s
-            pieces = [self._covered(piece) for piece in split_at_pauses(samples)]
+            pieces = [own.covered(piece) for piece in split_at_pauses(samples)]
             # A product would not score, so that is no part of the latency.
             decode_s = self._turns.worked_s - began_s
-            dealt = hearing.deal_out(expected if self._scores else (), [piece.text for piece in pieces])
+            dealt = hearing.deal_out(expected, [piece.text for piece in pieces], language)
             by_word = [
-                each for piece, words in zip(pieces, dealt, strict=True) for each in self._hear(piece, words)
+                each
+                for piece, words in zip(pieces, dealt, strict=True)
+                for each in (own.known.probabilities(words, piece.encoded) if own.known else ())
             ]
         text = " ".join(piece.text for piece in pieces if piece.text)
         logprob = sum(piece.logprob for piece in pieces) / len(pieces)
         return Transcript(text, round(logprob, 4), round(decode_s, 3), by_word)
 
-    def _hear(self, piece: _Piece, words: Words) -> list[float]:
-        """The probability of each word, with those before it given. It is 0 past what the model can hold."""
-        if piece.encoded is None or not words:
-            return [0.0] * len(words)
-        by_word = [self._tokenizer.encode(f" {word}") for word in words]
-        room = _CONTEXT_TOKENS - len(self._manner) - 2  # CTranslate2 adds a token at each end of the text
-        fitting = [
-            ids for ids, total in zip(by_word, accumulate(map(len, by_word)), strict=True) if total <= room
-        ]
-        tokens = [token for ids in fitting for token in ids]
-        # The timing is not wanted, so it is asked for a few frames only.
-        aligned = self._whisper.model.align(
-            as_batch(piece.encoded), self._manner, [tokens], 4, median_filter_width=1
-        )
-        probabilities = iter(aligned[0].text_token_probs)
-        found = [round(math.prod(islice(probabilities, len(ids))), hearing.DIGITS) for ids in fitting]
-        return found + [0.0] * (len(words) - len(found))
 
-    def _covered(self, samples: Samples, *, is_side: bool = False) -> _Piece:
+class _InLanguage:
+    """Decodes up to 30 s of speech in one language."""
+
+    def __init__(
+        self, whisper: Any, language: str, windows: Windows, turns: Turns, *, short: bool, aligns: bool
+    ) -> None:
+        from faster_whisper.tokenizer import Tokenizer
+
+        tokenizer = Tokenizer(whisper.hf_tokenizer, whisper.model.is_multilingual, "transcribe", language)
+        self._language, self._windows, self._short = language, windows, short
+        self._greedy = Greedy(whisper.model, tokenizer, turns)
+        self.known = KnownText(whisper.model, tokenizer, language) if aligns else None
+
+    def covered(self, samples: Samples, *, is_side: bool = False) -> _Piece:
         """Where speech is left out, each side of the longest pause is decoded alone, and so on down.
 
         The same goes for a word that is said again and again, which can set Whisper looping without end.
@@ -130,49 +132,42 @@ class Decoder:
         said = coverage.utterances(samples)
         if len(said) < 2:
             return whole
-        starts_s = self._word_starts_s(whole, len(samples)) if whole.ended else []
+        # With no timing, all of its pauses are tried.
+        timed = self.known if not whole.looped else None
+        starts_s = timed.word_starts_s(whole.text, whole.encoded, len(samples)) if timed else []
         covered = coverage.covers(starts_s, said)
         if covered and not coverage.is_thin(starts_s, said):
             return whole
         sides = [
-            self._covered(side, is_side=True) for side in np.split(samples, [coverage.longest_pause(said)])
+            self.covered(side, is_side=True) for side in np.split(samples, [coverage.longest_pause(said)])
         ]
         # Given a cough alone, Whisper makes up words, and is unsure of them.
         sure = [side for side in sides if side.text and side.logprob > NO_SPEECH_LOGPROB]
         text = " ".join(side.text for side in sure)
-        gained = len(spoken(text)) - (len(spoken(whole.text)) if whole.ended else 0)
+        gained = len(spoken(text, self._language)) - len(spoken(whole.text, self._language))
         if gained < (2 if covered else 1):  # slow speech, cut into single words, often gains a wrong one
             return whole
         return replace(whole, text=text, logprob=fmean(side.logprob for side in sure))
-
-    def _word_starts_s(self, piece: _Piece, length: int) -> list[float]:
-        """None from a model that gives no timing, so that all of its pauses are tried."""
-        if not (self._scores and piece.text) or piece.encoded is None:
-            return []
-        by_word = [self._tokenizer.encode(f" {word}") for word in piece.text.split()]
-        tokens = [token for ids in by_word for token in ids][:MAX_TOKENS]
-        frames = length * FRAMES_PER_S // RATE_HZ
-        start = self._tokenizer.sot_sequence
-        aligned = self._whisper.model.align(as_batch(piece.encoded), start, [tokens], frames)
-        first_step = dict(reversed(aligned[0].alignments))  # by token
-        firsts = accumulate(map(len, by_word[:-1]), initial=0)
-        return [first_step[token] * _ALIGNED_STEP_S for token in firsts if token in first_step]
 
     def _piece(self, samples: Samples, *, is_side: bool) -> _Piece:
         """From the shortest window that leaves no doubt. A doubtful side is dropped in any case."""
         if len(samples) < RATE_HZ // 20 or samples.min() == samples.max():  # no room for a word, or no sound
             return _Piece("", 0.0)
-        features, duration_s = self._windows.features(samples), math.ceil(len(samples) / RATE_HZ)
+        features = self._windows.features(samples)
+        duration_s = math.ceil(len(samples) / RATE_HZ)
+        times = 1 if self._language == ENGLISH else _OTHER_TOKENS
         # The hearing score stays with the first window, so that it does not jump.
         first = None
         for window in self._windows.short(features, duration_s) if self._short else ():
-            heard = self._greedy.decode(window.encoded, window.most_tokens)
+            heard = self._greedy.decode(window.encoded, times * window.most_tokens)
             first = window.encoded if first is None else first
             if heard.is_filler:
                 return _Piece("", heard.logprob, first)
             in_doubt = window.fitted and heard.may_be_noise and not is_side
-            if heard.ended and not loops(heard.text) and not in_doubt:
+            if not (heard.ran_away or loops(heard.text) or in_doubt):
                 return _Piece(heard.text, heard.logprob, first)
-        full = self._windows.full(features)
-        heard = self._greedy.decode(full, MAX_TOKENS)
-        return _Piece(heard.text, heard.logprob, full if first is None else first, heard.ended)
+        full, limit = self._windows.full(features), times * most_tokens(duration_s)
+        if looped := (heard := self._greedy.decode(full, limit)).ran_away:
+            heard = self._greedy.without_loops(full, limit)
+        text = heard.text if heard.ended else ""  # more than anybody could have said
+        return _Piece(text, heard.logprob, full if first is None else first, looped)

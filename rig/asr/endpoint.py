@@ -17,6 +17,7 @@ from rig.asr.own import OwnRecogniser
 from rig.asr.recogniser import Transcript
 from rig.asr.settings import DEFAULT_KEY_ENV, RecogniserIdentity, RecogniserSettings, is_loopback
 from rig.errors import RigError
+from rig.scoring.language import ENGLISH
 
 _PARALLEL = 4
 _MAX_ANSWER_BYTES = 1 << 20
@@ -104,14 +105,14 @@ class Endpoint(OwnRecogniser):
             raise RigError(f"{name} holds characters that no key has", "Set it again.")
         return key
 
-    def _ask(self, wav: bytes) -> Transcript:
+    def _ask(self, wav: bytes, language: str) -> Transcript:
         retries, began = 0, None
         while True:
             while (wait_s := self._not_before - time.monotonic()) > 0:
                 self._pause(wait_s)
             began = began or time.monotonic()  # a resident would wait through the failed tries too
             try:
-                text = self._text(self._in_time(wav))
+                text = self._text(self._in_time(wav, language))
                 return Transcript(text, 0, time.monotonic() - began, retries=retries)
             except _TryAgain as failure:
                 self._hold_back(failure, retries)
@@ -130,13 +131,13 @@ class Endpoint(OwnRecogniser):
         backoff_s = min(FIRST_WAIT_S * 2**retries, _LONGEST_BACKOFF_S) * random.uniform(0.75, 1)
         self._not_before = max(self._not_before, time.monotonic() + (asked_s if asked_s > 0 else backoff_s))
 
-    def _in_time(self, wav: bytes) -> _Answer:
+    def _in_time(self, wav: bytes, language: str) -> _Answer:
         """The library's timeout is on each read alone, and Ctrl-C should not have to wait for it."""
         answer, deadline = Future[_Answer](), time.monotonic() + self._settings.timeout_s
 
         def post() -> None:
             try:
-                answer.set_result(self._post(wav, deadline))
+                answer.set_result(self._post(wav, language, deadline))
             except Exception as error:
                 answer.set_exception(error)
 
@@ -152,8 +153,11 @@ class Endpoint(OwnRecogniser):
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise _TryAgain("could not be reached", str(error)) from None
 
-    def _post(self, wav: bytes, deadline: float) -> _Answer:
+    def _post(self, wav: bytes, language: str, deadline: float) -> _Answer:
         fields = {**self._settings.parameters, "model": self._settings.model, "response_format": "json"}
+        # The team's own spelling of it, such as de-CH, stands.
+        if language != ENGLISH and not fields.get("language", "").lower().startswith(language):
+            fields["language"] = language
         file, body = {"file": ("audio.wav", wav, "audio/wav")}, b""
         with self._client.stream("POST", self._url, data=fields, files=file) as response:
             for piece in response.iter_bytes():

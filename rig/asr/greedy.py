@@ -5,6 +5,7 @@ order, which moves their last bits. So a capture with a close call in it is deco
 """
 
 import itertools
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _MAYBE_NO_SPEECH_PROBABILITY, _FEW_WORDS = 0.3, 3  # with either, a doubtful tex
 _FILLERS, _FILLER_LOGPROB = frozenset({"you", "the", "i", "oh", "so", "and", "a", "uh"}), -0.5
 # Batches grow by one after this many captures, so that a run's first transcripts come soon.
 _GROWTH_CAPTURES = 3
+_UNREPEATED_TOKENS = 6  # to end a loop, no row of so many may come twice
+_STUCK = re.compile(r"(\D{1,30}?)\1{7}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Decoded:
     logprob: float
     no_speech_probability: float
     ended: bool  # false if it looped until its limit on tokens. Below MAX_TOKENS, the rest is then of no use
+
+    @property
+    def ran_away(self) -> bool:
+        """Whether it never ended, or wrote something eight times running. Whisper cannot count that far."""
+        return not self.ended or bool(_STUCK.search(self.text))
 
     @property
     def is_filler(self) -> bool:
@@ -82,11 +90,17 @@ class Greedy:
         request = _Request(encoded, min(most_tokens, MAX_TOKENS))
         size = min(BATCH, _BATCH_POSITIONS // len(encoded), 1 + next(self._captures) // _GROWTH_CAPTURES)
         may_share = size > 1 and self._timed[1] > 0
-        if may_share and (found := self._turns.in_batch(len(encoded), request, self._together, size)):
+        if may_share and (found := self._turns.in_batch((self, len(encoded)), request, self._together, size)):
             decoded, alone_s = found
             self._turns.charge(alone_s)
             return decoded
         return self._alone(request)[0]
+
+    def without_loops(self, encoded: Encoded, most_tokens: int) -> Decoded:
+        """Each repeat makes the next more likely. Refusing one makes Whisper listen for what comes after."""
+        request = _Request(encoded, min(most_tokens, MAX_TOKENS))
+        (result,) = self.generate([encoded], request.most_tokens, logits=False, unrepeated=_UNREPEATED_TOKENS)
+        return self._read(result, request)
 
     def _alone(self, request: _Request) -> tuple[Decoded, float]:
         began = time.perf_counter()
@@ -108,13 +122,16 @@ class Greedy:
             found.append((decoded, len(logits) * seconds / steps) if sure else None)
         return found
 
-    def generate(self, encodings: Sequence[Encoded], most_tokens: int, *, logits: bool) -> Sequence[Any]:
+    def generate(
+        self, encodings: Sequence[Encoded], most_tokens: int, *, logits: bool, unrepeated: int = 0
+    ) -> Sequence[Any]:
         """CTranslate2's own results."""
         results: Sequence[Any] = self._model.generate(
             as_batch(*encodings),
             [self._start] * len(encodings),
             beam_size=1,
             max_length=2 * most_tokens,  # CTranslate2 generates at most half of this
+            no_repeat_ngram_size=unrepeated,
             return_scores=True,
             return_logits_vocab=logits,
             return_no_speech_prob=True,

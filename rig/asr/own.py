@@ -9,6 +9,7 @@ from rig.asr.settings import RecogniserIdentity
 from rig.audio.samples import Samples, wav_bytes
 from rig.errors import RigError
 from rig.privacy.keys import keys_in_environment, masked, repeats_a_key
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
 
 _MAX_CHARACTERS = 20_000  # of a transcript. The longest fixture holds a tenth of that
@@ -27,14 +28,14 @@ class OwnRecogniser(ABC):
         """It has no model here."""
 
     @abstractmethod
-    def _ask(self, wav: bytes) -> Transcript:
+    def _ask(self, wav: bytes, language: str) -> Transcript:
         """Raises RigError for any failure, which is never to be taken for silence."""
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
         """It is never told the expected words, and gives no hearing score."""
         with self._slots:
             self._pause(0)
-            heard = self._ask(wav_bytes(samples))
+            heard = self._ask(wav_bytes(samples), language)
         if len(heard.text) > _MAX_CHARACTERS:
             raise self._broken(f"gave a transcript of over {_MAX_CHARACTERS:,} characters")
         if repeats_a_key(heard.text, self._secrets):

@@ -8,6 +8,7 @@ from typing import Protocol
 from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.audio.samples import Samples
 from rig.schema import Record
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
 from rig.text import Say
 
@@ -30,7 +31,7 @@ class Recogniser(Protocol):
     def load(self) -> None:
         """Do now the slow work that the first `transcribe` would do."""
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
         """`expected` is for the hearing score alone, and has no say in the text."""
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -12,9 +13,13 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from rig.schema import Section, Text, says_no
+from rig.scoring.language import ENGLISH
 
 DEFAULT_MODEL, DEFAULT_KEY_ENV = "openai/whisper-base.en", "RIG_RECOGNISER_KEY"
+MULTILINGUAL_MODEL = "openai/whisper-small"
 PINNED_REVISIONS = {
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
@@ -106,10 +111,21 @@ class RecogniserSettings(Section):
     def is_whisper(self) -> bool:
         return not (self.command or self.url)
 
-    @property
-    def whisper(self) -> "RecogniserSettings":
+    def whisper_for(self, languages: Collection[str]) -> "RecogniserSettings":
         """The one to use where no verdict is at stake, and nothing may leave the machine."""
-        return next((each for each in self.listeners if each.is_whisper), RecogniserSettings())
+        own = (each for each in self.for_languages(languages).listeners if each.is_whisper)
+        return next(own, RecogniserSettings().for_languages(languages))
+
+    def for_languages(self, languages: Collection[str]) -> Self:
+        """Where no model is named, one that knows them all."""
+        if set(languages) <= {ENGLISH}:
+            return self
+        chosen = (
+            {"model": MULTILINGUAL_MODEL} if self.is_whisper and "model" not in self.model_fields_set else {}
+        )
+        return self.replaced(
+            **chosen | ({"reference": MULTILINGUAL_MODEL} if self.reference == DEFAULT_MODEL else {})
+        )
 
     @property
     def listeners(self) -> list["RecogniserSettings"]:

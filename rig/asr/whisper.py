@@ -12,6 +12,7 @@ from rig.asr.settings import RecogniserIdentity, RecogniserSettings
 from rig.asr.turns import Turns
 from rig.audio.samples import Samples
 from rig.errors import RigError
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
 from rig.text import Say
 
@@ -38,8 +39,8 @@ class Whisper:
         self._decoder: Decoder | None = None
         self._loading = threading.Lock()
 
-    def transcribe(self, samples: Samples, expected: Words = ()) -> Transcript:
-        return self._loaded().transcribe(samples, expected)
+    def transcribe(self, samples: Samples, expected: Words = (), language: str = ENGLISH) -> Transcript:
+        return self._loaded().transcribe(samples, expected, language)
 
     def load(self) -> None:
         self._loaded().warm_up()

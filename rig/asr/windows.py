@@ -30,6 +30,11 @@ class Window(NamedTuple):
     fitted: bool
 
 
+def most_tokens(duration_s: int) -> int:
+    """Nobody speaks 8 tokens of English a second."""
+    return 8 * duration_s + 16
+
+
 def _rounded_up(value: int, step: int) -> int:
     return math.ceil(value / step) * step
 
@@ -57,9 +62,9 @@ class Windows:
             # Fast speech that runs past this limit only costs the next window.
             yield Window(encoded, 5 * duration_s + 10, fitted=True)
         window_s = max(SHORTEST_PLAIN_WINDOW_S, duration_s + _PLAIN_MARGIN_S)
-        if window_s < FULL_WINDOW_S:  # nobody speaks 8 tokens a second
+        if window_s < FULL_WINDOW_S:
             encoded = self._encode(features, window_s * FRAMES_PER_S)
-            yield Window(encoded, 8 * duration_s + 16, fitted=False)
+            yield Window(encoded, most_tokens(duration_s), fitted=False)
 
     def empty_room(self) -> Encoded:
         """The second half of a full window in which nobody speaks. It is encoded once."""

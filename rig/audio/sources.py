@@ -1,5 +1,6 @@
 """Open any audio file as blocks of float64 frames, at its own rate and with all its channels."""
 
+import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,15 +13,20 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from rig.audio import raw
+from rig.audio.chained import chunks_of, has_several_ogg_tracks
 from rig.errors import RigError
+from rig.text import count
 
 if TYPE_CHECKING:
+    from av import AudioStream
     from av.container import InputContainer
 
 Block = NDArray[np.float64]  # frames by channels; full scale is 1.0
 
 BLOCK_FRAMES = 4096
-RAW_SUFFIXES = (".raw", ".pcm", ".s16", ".s16le")
+_UNKNOWN_FRAMES = 2**48
+RAW_SUFFIXES = (".raw", ".pcm", ".s16", ".s16le", ".s32", ".f32")
 # A program that writes to a pipe cannot go back to fill in the size, so it claims about 2 or 4 GB.
 STREAMING_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF)
 # Lossy decoders need the packets before a seek point to settle.
@@ -45,15 +51,30 @@ class Source:
     warnings: Sequence[str] = ()  # reading may add to them
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What a user says of a file that does not say it itself."""
+
+    track: int | None = None  # from 1
+    raw_rate_hz: int | None = None
+    raw_channels: int | None = None
+    raw_format: str | None = None
+
+
 @contextmanager
-def open_source(path: Path, raw_rate_hz: int | None, raw_channels: int) -> Iterator[Source]:
+def open_source(path: Path, layout: Layout) -> Iterator[Source]:
     with ExitStack() as stack:
-        if raw_rate_hz is not None:
-            yield _open_raw(path, raw_rate_hz, raw_channels, stack)
+        if layout.raw_rate_hz is not None:
+            yield _open_raw(path, layout.raw_rate_hz, layout, stack)
         elif path.suffix.lower() in RAW_SUFFIXES:
             raise RigError(f"{path} is raw PCM, which does not state its rate. Give it with --raw-rate.")
         else:
-            yield _open_with_libsndfile(path, stack) or _open_with_ffmpeg(path, stack)
+            of_one_track = (
+                _open_chunks(path) or _open_with_libsndfile(path, stack)
+                if layout.track in (None, 1)
+                else None
+            )
+            yield of_one_track or _open_with_ffmpeg(path, layout.track, stack)
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -61,18 +82,20 @@ def _first_bytes(path: Path) -> bytes:
         return file.read(36)
 
 
-def _open_raw(path: Path, rate_hz: int, channels: int, stack: ExitStack) -> Source:
+def _open_raw(path: Path, rate_hz: int, layout: Layout, stack: ExitStack) -> Source:
     if _first_bytes(path)[:4] in (b"RIFF", b"RIFX", b"RF64", b"FORM", b"fLaC", b"OggS"):
         raise RigError(f"{path} has a header, so it is not raw PCM. Leave out --raw-rate.")
-    file = stack.enter_context(
-        soundfile.SoundFile(
-            path, samplerate=rate_hz, channels=channels, format="RAW", subtype="PCM_16", endian="LITTLE"
-        )
+    if not layout.raw_format:
+        raw.refuse_other_formats(path, layout.raw_channels)
+    name, channels = layout.raw_format or raw.USUAL_FORMAT, layout.raw_channels or 1
+    file, (size, *_, kind) = (
+        stack.enter_context(raw.open_raw(path, name, rate_hz, channels)),
+        raw.FORMATS[name],
     )
-    odd = (f"The file ends in half a sample: it is truncated, or not {channels} channel(s) of 16-bit PCM.",)
-    warnings = odd if path.stat().st_size % (2 * channels) else ()
+    odd = (f"The file ends in half a sample: it is truncated, or not {channels} channel(s) of {kind} PCM.",)
+    warnings = odd if path.stat().st_size % (size * channels) else ()
     return Source(
-        "raw s16le",
+        f"raw {name}",
         rate_hz,
         channels,
         file.frames / rate_hz,
@@ -81,18 +104,61 @@ def _open_raw(path: Path, rate_hz: int, channels: int, stack: ExitStack) -> Sour
     )
 
 
+def _chunk(path: Path, first_byte: int, length: int) -> soundfile.SoundFile:
+    with path.open("rb") as file:
+        file.seek(first_byte)
+        content = bytearray(file.read(length))
+    if (
+        content.startswith(b"RIFF")
+        and (at := content.find(b"data") + 4) > 4
+        and not any(content[at : at + 4])
+    ):
+        content[4:8] = content[at : at + 4] = b"\xff" * 4  # a stream knows no size
+    return soundfile.SoundFile(io.BytesIO(content))
+
+
+def _open_chunks(path: Path) -> Source | None:
+    if not (chunks := chunks_of(path, _first_bytes(path))):
+        return None
+    kinds, lengths, warnings = set(), [], list[str]()
+    try:
+        for chunk in chunks:
+            with _chunk(path, *chunk) as file:
+                kinds.add(
+                    (f"{len(chunks)} {file.format} {file.subtype} files", file.samplerate, file.channels)
+                )
+                lengths.append(file.frames)
+                warnings += _header_warnings(file.extra_info, b"", chunk[1])
+    except soundfile.LibsndfileError:
+        kinds.clear()
+    if len(kinds) != 1 or max(lengths) >= _UNKNOWN_FRAMES:
+        raise RigError(
+            f"{path} is several files end to end, which differ, are damaged or state no length. Split it."
+        )
+
+    def blocks_from(first_frame: int) -> Iterator[Block]:
+        for chunk, frames in zip(chunks, lengths, strict=True):
+            if first_frame < frames:
+                with _chunk(path, *chunk) as file:
+                    yield from _sndfile_blocks(file, frames, max(first_frame, 0))
+            first_frame -= frames
+
+    ((encoding, rate_hz, channels),) = kinds
+    return Source(encoding, rate_hz, channels, sum(lengths) / rate_hz, blocks_from, warnings[:1])
+
+
 def _open_with_libsndfile(path: Path, stack: ExitStack) -> Source | None:
     """None for what FFmpeg reads better."""
     start = _first_bytes(path)
     # libsndfile guesses an MP3's length and stops there, and its decoder complains on stderr.
-    if start.startswith((b"ID3", b"\xff")):
+    if start.startswith((b"ID3", b"\xff")) or has_several_ogg_tracks(path):
         return None
     try:
         file = stack.enter_context(soundfile.SoundFile(path))
     except soundfile.LibsndfileError:
         return None
     # No frames: a WAV whose sizes were never filled in. Absurdly many: a stream of unknown length.
-    if not 0 < file.frames < 2**48:
+    if not 0 < file.frames < _UNKNOWN_FRAMES:
         return None
     # libsndfile decodes the byte that pads a GSM file as one more block. Its log has the true length.
     stated = re.search(r"^ *frames +: ([1-9]\d*)", file.extra_info, re.MULTILINE)
@@ -144,7 +210,7 @@ def _sndfile_blocks(file: soundfile.SoundFile, frames: int, first_frame: int) ->
         raise DamagedAudio(error.error_string) from None
 
 
-def _open_with_ffmpeg(path: Path, stack: ExitStack) -> Source:
+def _open_with_ffmpeg(path: Path, track: int | None, stack: ExitStack) -> Source:
     import av
 
     remedy = "Export it as WAV or FLAC; if it is raw PCM, give its rate with --raw-rate."
@@ -156,30 +222,36 @@ def _open_with_ffmpeg(path: Path, stack: ExitStack) -> Source:
     except av.FFmpegError:
         raise RigError(f"{path} is not audio in a known format, or is damaged. {remedy}") from None
     stack.enter_context(container)
-    codec = container.streams.audio[0].codec_context if container.streams.audio else None
-    if codec is None or not codec.sample_rate or not codec.channels:
+    tracks = container.streams.audio
+    if tracks and not (1 <= track <= len(tracks) if track is not None else len(tracks) == 1):
+        raise RigError(
+            f"{path} has {count(len(tracks), 'audio track')}. Choose one with --track, counting from 1, "
+            "or in a manifest's column track."
+        )
+    stream = tracks[(track or 1) - 1] if tracks else None
+    if not stream or not (codec := stream.codec_context) or not codec.sample_rate or not codec.channels:
         raise RigError(f"{path} has no audio track that can be read. {remedy}")
-    stream = container.streams.audio[0]
     claimed_s = container.duration / av.time_base if container.duration else None
     if stream.duration and stream.time_base:  # a video's own length may differ from its sound's
         claimed_s = float(stream.duration * stream.time_base)
     unfinished = ("The header gives no length, as when a recorder is interrupted. Check the ending.",)
     warnings = list(unfinished if _first_bytes(path).startswith(b"RIFF\0\0\0\0") else ())
     return Source(
-        f"{container.format.name.split(',')[0].upper()} {codec.name}",
+        f"{container.format.name.split(',')[0].upper()} {codec.name}" + f", track {track}" * bool(track),
         codec.sample_rate,
         codec.channels,
         None if container.format.name == "amr" else claimed_s,  # a guess from its size, and silence is small
-        partial(_ffmpeg_blocks, container, codec.sample_rate, warnings),
+        partial(_ffmpeg_blocks, container, stream, codec.sample_rate, warnings),
         warnings,
     )
 
 
-def _decoded(container: "InputContainer", rate_hz: int) -> Iterator[tuple[int | None, Block]]:
+def _decoded(
+    container: "InputContainer", stream: "AudioStream", rate_hz: int
+) -> Iterator[tuple[int | None, Block]]:
     """Each block with the frame at which the file says that it starts. A pause may have no block."""
     import av
 
-    stream = container.streams.audio[0]
     origin, tick_s = stream.start_time or 0, stream.time_base
     to_float64 = av.AudioResampler(format="dbl")  # packed: PyAV mishandles eight planes or more
 
@@ -206,17 +278,16 @@ def _decoded(container: "InputContainer", rate_hz: int) -> Iterator[tuple[int | 
 
 
 def _ffmpeg_blocks(
-    container: "InputContainer", rate_hz: int, warnings: list[str], first_frame: int
+    container: "InputContainer", stream: "AudioStream", rate_hz: int, warnings: list[str], first_frame: int
 ) -> Iterator[Block]:
     import av
 
-    stream = container.streams.audio[0]
     position: int | None = 0
     try:
         if stream.time_base and (seek_s := first_frame / rate_hz - PRE_ROLL_S) > 0:
             container.seek((stream.start_time or 0) + int(seek_s / stream.time_base), stream=stream)
             position = None
-        for stated, block in _decoded(container, rate_hz):
+        for stated, block in _decoded(container, stream, rate_hz):
             if (position := stated if position is None else position) is None:
                 raise DamagedAudio("it has no timestamps to find the start by")
             if stated is not None and (not len(block) or stated - position > SHORTEST_GAP_S * rate_hz):

@@ -104,9 +104,15 @@ def _miscounted(baseline: Baseline, suite: Suite) -> Iterator[str]:
         fixture = suite.fixtures.get(Clip.named(name).fixture)
         for scores in clip.listeners:
             if fixture and scores.transcripts and clip.answer_hash == fixture.answer_hash:
-                errors = {text: align(fixture.text, text).errors for text in set(scores.transcripts)}
+                errors = {
+                    text: align(fixture.text, text, fixture.language).errors
+                    for text in set(scores.transcripts)
+                }
                 recounted = tuple(errors[text] for text in scores.transcripts)
-                if (recounted, align(fixture.text, "").words) != (scores.errors, scores.words):
+                if (recounted, align(fixture.text, "", fixture.language).words) != (
+                    scores.errors,
+                    scores.words,
+                ):
                     yield f"its count of words or errors in {name} is not what its own transcripts give"
                     return
 

@@ -79,7 +79,8 @@ def _scored(
         analysis = Analysis.of(Key(*clip, number), transcript, fixture.answer_hash, {})
         if downstream and fixture.has_task:
             control, audio = (
-                downstream.answer(t, private=fixture.restricted) for t in (fixture.text, transcript.text)
+                downstream.answer(t, fixture.language, private=fixture.restricted)
+                for t in (fixture.text, transcript.text)
             )
             analysis = analysis.replaced(control=control, audio=audio)
         trials.append(with_analysis(Trial(*clip, number, "invalid"), analysis, suite))

@@ -1,5 +1,6 @@
 """Commands that explain a failure from the field."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,17 +23,33 @@ def locate(
 ) -> None:
     """Find the stage at which a recording stops being heard. Exits 1 if there is one.
 
+    Given a file of any length and no --text, it looks for the call in it, and lists the candidates.
+
     \b
     Examples:
+      rig locate night.flac --help-phrase 'help|nurse'
       rig locate room-118 --pipeline ./my_dsp
       rig locate night.m4a --text 'I think I need help' --help-phrase 'I need help'
     """
+    from rig.audio.decode import TooLong
     from rig.privacy.text import terminal_is_private
     from rig.reports.locate import show_location
+    from rig.reports.search import show_search
+    from rig.workflows.add import language_for
     from rig.workflows.locate import choose, locate
+    from rig.workflows.search import Wanted, search
 
-    job = given.job()
-    suite = choose(job, what, given.part(), given.pick(flags.MEANING) | {"text": text})
+    job, meaning, suite = given.job(), given.pick(flags.MEANING), None
+    if text is None and meaning["expected_event"] and Path(what).is_file():
+        raise RigError(f'Say what is said in {what} with --text. For a cry with no words, that is --text "".')
+    if text is not None or not Path(what).is_file():
+        with suppress(TooLong):
+            suite = choose(job, what, given.part(), meaning | {"text": text})
+    if not suite:
+        language = meaning["language"] and language_for(job.root, meaning["language"])
+        found, page = search(job, Wanted(Path(what), given.part(), meaning["help_phrase"] or text, language))
+        show_search(found, from_here(page), hide_words=not terminal_is_private(job.show_restricted))
+        return
     location, file = locate(job, suite)
     hidden = suite.fixtures[location.fixture].restricted and not terminal_is_private(job.show_restricted)
     show_location(location, from_here(file), hide_words=hidden)

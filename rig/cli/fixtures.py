@@ -63,13 +63,15 @@ def import_(given: Given, manifest: Annotated[Path, typer.Argument(metavar="MANI
       rig fixtures import recordings/manifest.csv --consent study-12
     """
     from rig.privacy.consent import Sharing
-    from rig.reports.fixtures import show_imported
+    from rig.reports.fixtures import show_gaps, show_imported
     from rig.workflows.add import what_stops_a_run
+    from rig.workflows.audit import what_it_lacks
     from rig.workflows.import_fixtures import import_fixtures
 
     sharing = Sharing.of_flags(**given.pick(flags.SHARING))
     added, warnings = import_fixtures(HERE, manifest, given.flags[flags.CONSENT], sharing)
     show_imported(HERE, added, [*warnings, *what_stops_a_run(HERE)])
+    show_gaps(what_it_lacks(HERE))
 
 
 @app.command("list")

@@ -81,7 +81,10 @@ SHARING = (
     _switch("restricted", "Keep them out, even if it is synthetic. For a person, this is the default."),
 )
 MEANING = (
-    _flag("help_phrase", str, "Words that must be heard verbatim, in every trial.", "P"),
+    _flag(
+        "help_phrase", str, "Words that must be heard verbatim, in every trial. A | parts alternatives.", "P"
+    ),
+    _flag("language", str, "Such as de or ja. Default: the suite's.", "CODE"),
     _flag("entities", list[str], "A medicine, name, room or dose. May be repeated.", "E", "--entity"),
     _flag("intent", str, "What the downstream should make of it.", "NAME"),
     _flag("expected_event", list[str], "An event that the device has to raise. May be repeated.", "LABEL"),
@@ -107,8 +110,10 @@ PART = (
     _flag("channel", int, "The channel to take, from 1. Default: a mix of all.", "N"),
     _flag("start", str, "Where to begin, in seconds or as H:MM:SS.", "TIME", default="0"),
     _flag("end", str, "Where to end.", "TIME"),
-    _flag("raw_rate", int, "The file is headerless s16le at this rate.", "HZ", "--raw-rate", "--rate"),
+    _flag("raw_rate", int, "The file is headerless PCM at this rate.", "HZ", "--raw-rate", "--rate"),
     _flag("raw_channels", int, "How many channels that raw file interleaves. Default: 1.", "N"),
+    _flag("raw_format", str, "Its samples: s16le (default), s16be, s24le, s32le or f32le.", "FORMAT"),
+    _flag("track", int, "The audio track to take, from 1, if it has several.", "N"),
 )
 
 FirmwareFile = Annotated[Path, typer.Argument(metavar="FIRMWARE", help="A build directory, or an image.")]

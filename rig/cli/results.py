@@ -103,7 +103,7 @@ def audit(
     field_audio: Path | None = option("A folder of recordings from the field.", "DIR"),
     as_json: bool = switch("Print JSON.", "--json"),
 ) -> None:
-    """Check whether a run's score can be trusted.
+    """Check whether a run's score can be trusted, and say what the suite lacks.
 
     \b
     Example:
@@ -111,12 +111,14 @@ def audit(
     """
     from pydantic_core import to_json
 
+    from rig.reports.fixtures import show_gaps
     from rig.reports.terminal import show_audit
-    from rig.workflows.audit import audit_stored
+    from rig.workflows.audit import audit_stored, what_it_lacks
 
     audits = audit_stored(HERE, folder, training or [], field_audio)
     if as_json:
-        print(to_json({"format": 1, **audits}, indent=1).decode())
+        print(to_json({"format": 1, **audits, "gaps": what_it_lacks(HERE)}, indent=1).decode())
     else:
         show_audit(audits)
+        show_gaps(what_it_lacks(HERE))
     raise typer.Exit(2 if audits["reference_hash"].status == "found" else 0)

@@ -16,6 +16,7 @@ from rig.downstream.rules import Rules
 from rig.errors import RigError
 from rig.files import command_sha256
 from rig.privacy.keys import quotable
+from rig.scoring.language import ENGLISH
 
 
 class Downstream:
@@ -23,7 +24,7 @@ class Downstream:
 
     def __init__(self, settings: DownstreamSettings, root: Path) -> None:
         self._settings, self._root = settings, root
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[tuple[str, str], Answer] = {}
         self._lock = threading.Lock()
         self._quotes = True
         self._rules: Rules | None = None
@@ -46,21 +47,21 @@ class Downstream:
             f"{self._name} ({hashlib.sha256((content + settings.version).encode()).hexdigest()[:12]})"
         )
 
-    def answer(self, text: str, *, private: bool) -> Answer:
+    def answer(self, text: str, language: str = ENGLISH, *, private: bool) -> Answer:
         """An error quotes the downstream, unless that might repeat `private` text."""
         with self._lock:
             self._quotes = self._quotes and not private
-            if text not in self._answers:
-                self._answers[text] = self._ask(text)
-            return self._answers[text]
+            if (text, language) not in self._answers:
+                self._answers[text, language] = self._ask(text, language)
+            return self._answers[text, language]
 
     def close(self) -> None:
         if self._host:
             self._host.close()
 
-    def _ask(self, text: str) -> Answer:
+    def _ask(self, text: str, language: str) -> Answer:
         if self._rules:
-            return self._rules.answer(text)
+            return self._rules.answer(text, language)
         line = " ".join(text.split()).encode() + b"\n"
         if self._host:
             self._host.write(line)

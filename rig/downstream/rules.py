@@ -5,6 +5,7 @@ from typing import Literal
 
 from rig.downstream.contract import Answer
 from rig.schema import Section, Text
+from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import normalise
 from rig.scoring.numbers import UNITS
 from rig.scoring.phrases import has_entity, has_phrase
@@ -23,14 +24,15 @@ class Rules(Section):
     intents: tuple[_Rule, ...] = ()
     entities: tuple[Text, ...] = ()
 
-    def answer(self, text: str) -> Answer:
+    def answer(self, text: str, language: str = ENGLISH) -> Answer:
         matching = (
             rule.intent
             for rule in self.intents
-            if any(has_phrase(text, p) for p in rule.any)
-            and not any(has_phrase(text, p) for p in rule.unless)
+            if any(has_phrase(text, p, language) for p in rule.any)
+            and not any(has_phrase(text, p, language) for p in rule.unless)
         )
-        named = [entity for entity in self.entities if has_entity(text, entity)]
+        named = [entity for entity in self.entities if has_entity(text, entity, language)]
         return Answer(
-            intent=next(matching, "none"), entities=(*named, *_QUANTITY.findall(" ".join(normalise(text))))
+            intent=next(matching, "none"),
+            entities=(*named, *_QUANTITY.findall(" ".join(normalise(text, language)))),
         )

@@ -42,7 +42,7 @@ class AlertGate(DecisionGate):
         return Outcome("unmeasured", UNPROVEN) if outcome.status == "fail" and not proven else outcome
 
     def due(self, fixture: Fixture) -> Sequence[str]:
-        return ["alert"] if fixture.help_phrase else []
+        return ["alert"] if fixture.is_call else []
 
     def made(self, trial: Trial, suite: Suite) -> Decisions | None:
         if not trial.alert:

@@ -112,8 +112,8 @@ class Evidence(Comparison):
         return self.suite.fixtures[trial.fixture].help_phrase
 
     def problem(self, trial: Trial, detail: str) -> Problem:
-        text = self.suite.fixtures[trial.fixture].text
-        diff = None if trial.transcript is None else align(text, trial.transcript).diff()
+        fixture, heard = self.suite.fixtures[trial.fixture], trial.transcript
+        diff = None if heard is None else align(fixture.text, heard, fixture.language).diff()
         return Problem(trial.fixture, trial.clip, detail, diff, run=trial.run)
 
     def problems(self, trials: Iterable[Trial], wrong: Wrong, more: str = "") -> list[Problem]:

@@ -41,7 +41,7 @@ def sizes(suite: Suite, options: PlanOptions, calls: int) -> list[int]:
         first = max(looks[1], runs * calls, _FEWEST)
     else:
         in_tier = (f for f in suite.fixtures.values() if f.in_tier("smoke") and not f.unavailable)
-        others = sum(options.runs or (quorum.help_runs if f.help_phrase else runs) for f in in_tier)
+        others = sum(options.runs or (quorum.help_runs if f.is_call else runs) for f in in_tier)
         first = max(min(looks[0], int(_SMOKE_SHARE * others)), calls, _FEWEST)
     return [first, *(each for each in looks if each > 1.25 * first)]
 

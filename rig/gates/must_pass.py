@@ -1,6 +1,7 @@
 """Named fixtures keep named phrases, as whole words, in every trial."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,7 +10,6 @@ from pydantic import Field
 from rig.errors import did_you_mean
 from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.schema import Section, Text
-from rig.scoring.phrases import has_phrase
 from rig.scoring.required import Required
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
@@ -23,7 +23,8 @@ class RequiredPhrases(Section):
 
 
 def _missed(required: Required, suite: Suite, trial: Trial) -> str | None:
-    heard = required.is_in(trial.transcript or "", suite.fixtures[trial.fixture].text)
+    fixture = suite.fixtures[trial.fixture]
+    heard = replace(required, language=fixture.language).is_in(trial.transcript or "", fixture.text)
     return None if heard else f'"{required.words}" missed'
 
 
@@ -59,7 +60,7 @@ class MustPassGate(Gate):
             elif not self.selects(fixture):
                 yield f"{start}, which is outside the gate's slices."
             else:
-                absent = (phrase for phrase in named.phrases if not has_phrase(fixture.text, phrase))
+                absent = (phrase for phrase in named.phrases if not fixture.says(phrase))
                 yield from (f'{start}, whose text does not hold "{phrase}".' for phrase in absent)
 
     def judge(self, evidence: Evidence) -> Outcome:

@@ -18,9 +18,10 @@ from rig.gates.registry import KINDS
 from rig.options import PlanOptions
 from rig.privacy.consent import left_behind
 from rig.privacy.keys import refusal_of
+from rig.scoring.language import ENGLISH
 from rig.suite.config import Config
-from rig.suite.fixtures import INDEX, load_index
-from rig.suite.suite import GATES, Suite, condition_mistakes, require_suite, selection_mistakes
+from rig.suite.fixtures import GATES, INDEX, load_index
+from rig.suite.suite import Suite, condition_mistakes, require_suite, selection_mistakes
 from rig.text import names
 
 
@@ -110,6 +111,12 @@ def load_suite(root: Path) -> GatedSuite:
             "has a help phrase. Remove this line."
         )
     mistakes += _keys_in_commands(suite)
+    other = [fixture.id for fixture in suite.fixtures.values() if fixture.language != ENGLISH]
+    if other and any(each.is_whisper and each.model.endswith(".en") for each in suite.recogniser.listeners):
+        mistakes.append(
+            f"{source.at('recogniser')}: this model knows only English, and {names(other)} is in another "
+            "language. Take the model's name out, and the rig chooses a multilingual one."
+        )
     if mistakes := [*mistakes, *condition_mistakes(suite), *_unchecked(suite), *left_behind(index)]:
         raise RigError("\n".join(mistakes))
     return suite

@@ -65,9 +65,7 @@ class Depths:
     @cached_property
     def _for_certain(self) -> int:
         """The more calls, the more chances that one hides. The allowance may not cover them all."""
-        calls = sum(
-            bool(self.suite.fixtures[c.fixture].help_phrase) for c in baseline_clips(self.suite, self.options)
-        )
+        calls = sum(self.suite.fixtures[c.fixture].is_call for c in baseline_clips(self.suite, self.options))
         risk, calls = self.suite.budget.for_gate(budget.AT_ONCE), max(calls, 1)
         for_one, for_all = (ceil(log(share) / log(1 - _FOUND_FOR_CERTAIN)) for share in (risk, risk / calls))
         affordable = (self.options.help_runs or 0) + self._allowance // calls

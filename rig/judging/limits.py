@@ -9,7 +9,7 @@ from rig.judging.assessment import Assessment
 from rig.judging.notes import NO_BOARD, ONE_SHARD
 from rig.judging.report import Audit
 from rig.records import Header
-from rig.suite.suite import GATES
+from rig.suite.fixtures import GATES
 from rig.text import count, names, was
 
 
@@ -17,7 +17,7 @@ def _not_run(suite: GatedSuite, header: Header) -> Iterator[str]:
     planned, options = {key.fixture for key in header.plan if not key.rung}, header.options
     if not (left_out := [fixture for name, fixture in suite.fixtures.items() if name not in planned]):
         return
-    calls = sum(bool(fixture.help_phrase) for fixture in left_out)
+    calls = sum(fixture.is_call for fixture in left_out)
     among = f", among them {calls:,} {'call' if calls == 1 else 'calls'} for help" if calls else ""
     by_tier = options.tier != "full" and not (options.only or options.shard)
     remedy = " `--tier full` runs the whole suite." if by_tier else ""

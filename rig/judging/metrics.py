@@ -85,7 +85,10 @@ def clip_result(repetitions: Sequence[Trial], evidence: Evidence) -> ClipResult:
         clip=first.clip,
         fixture=first.fixture,
         condition=first.condition,
-        **fixture.model_dump(include={"slice", "text", "help_phrase", "synthetic", "restricted", "waiver"}),
+        **fixture.model_dump(
+            include={"slice", "text", "language", "help_phrase", "synthetic", "restricted", "waiver"}
+        ),
+        is_cry=fixture.is_cry,
         passed=sum(trial.outcome == "pass" for trial in repetitions),
         runs=len(repetitions),
         added=sum(trial.is_added for trial in repetitions),

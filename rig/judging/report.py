@@ -61,6 +61,8 @@ class ClipResult(Record):
     slice: str
     text: str
     help_phrase: str | None
+    language: str = "en"
+    is_cry: bool = False  # a call with no words
     synthetic: bool
     restricted: bool
     waiver: str | None

@@ -2,71 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rig.downstream.contract import Answer
 from rig.recorded_run import Run
 from rig.records import Analysis, Key, Reading, capture_name, observed
 from rig.scoring import hearing
-from rig.scoring.align import align
 from rig.scoring.attribution import Task, entity_errors
-from rig.scoring.language import is_non_english
-from rig.scoring.negation import changes_negation
 from rig.scoring.normalise import normalise
-from rig.scoring.phrases import has_phrase
+from rig.scoring.phrases import alternatives, has_phrase
 from rig.suite.fixtures import Fixture
+from rig.suite.marking import with_transcript
 from rig.suite.suite import Suite
 from rig.trial import Trial
 
 NEVER_PLAYED, NEVER_TRANSCRIBED = "it was never made", "it was never transcribed"
 
 
-def with_transcript(trial: Trial, transcript: str, suite: Suite) -> Trial:
-    fixture = suite.fixtures[trial.fixture]
-    alignment = align(fixture.text, transcript)
-    missed = [each for each in fixture.required if not each.is_in(transcript, fixture.text)]
-    heard = not any(each.what == "help phrase" for each in missed) if fixture.help_phrase else None
-    unsaid = (phrase for phrase in suite.help_phrases if not has_phrase(fixture.text, phrase))
-    false_help = None if fixture.help_phrase else next((p for p in unsaid if has_phrase(transcript, p)), None)
-    lost = tuple(each.words for each in missed if each.what == "entity")
-    reasons = []
-    if heard is False:
-        reasons.append(f'missed the help phrase "{fixture.help_phrase}"')
-    if false_help:
-        reasons.append(f'heard "{false_help}", which nobody said')
-    if lost:
-        reasons.append("lost " + ", ".join(f'"{entity}"' for entity in lost))
-    if negation_changed := bool(alignment.words) and changes_negation(fixture.text, transcript):
-        reasons.append("a negation was added or lost")
-    if invented_text := not alignment.words and alignment.errors > 0:
-        reasons.append("invented text")
-    elif round(alignment.wer, 9) > fixture.max_wer:
-        reasons.append(f"WER {alignment.wer:.0%}, over {fixture.max_wer:.0%}")
-    return replace(
-        trial,
-        outcome="fail" if reasons else "pass",
-        reasons=tuple(reasons),
-        transcript=transcript,
-        errors=alignment.errors,
-        words=alignment.words,
-        help_heard=heard,
-        false_help=false_help,
-        private_phrase=not fixture.restricted
-        and any(has_phrase(transcript, p) for p in suite.private_phrases),
-        entities_missing=lost,
-        negation_changed=negation_changed,
-        invented_text=invented_text,
-        non_english=is_non_english(transcript, fixture.text),
-    )
-
-
 def _task(fixture: Fixture, control: Answer, audio: Answer) -> Task:
-    expected = {normalise(entity) for entity in fixture.entities}
+    in_words = partial(normalise, language=fixture.language)
+    expected = set(map(in_words, fixture.entities))
 
     def passed(answer: Answer) -> bool:
         right_intent = not fixture.intent or (answer.intent or "").casefold() == fixture.intent.casefold()
-        return right_intent and expected <= set(map(normalise, answer.entities))
+        return right_intent and expected <= set(map(in_words, answer.entities))
 
-    errors = entity_errors(expected, set(map(normalise, audio.entities)))
+    errors = entity_errors(expected, set(map(in_words, audio.entities)))
     return Task(passed(control), passed(audio), len(expected), errors, fixture.impact)
 
 
@@ -112,18 +73,17 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
 
 def _with_prompt_check(trial: Trial, transcript: str, suite: Suite) -> Trial:
     """If the phrase is heard with no resident to say it, then hearing it with one shows nothing."""
-    own = suite.fixtures[trial.fixture].help_phrase
-    phrases = [*([own] if own else []), *suite.help_phrases]
-    if not (phrase := next((each for each in phrases if has_phrase(transcript, each)), None)):
+    fixture = suite.fixtures[trial.fixture]
+    phrases = [*(own := alternatives(fixture.help_phrase)), *suite.help_phrases]
+    if not (phrase := next((p for p in phrases if has_phrase(transcript, p, fixture.language)), None)):
         return trial
     return replace(
         trial,
         outcome="fail",
         reasons=(f'the device\'s own playback comes through as "{phrase}"', *trial.reasons),
-        help_heard=False if phrase == own else trial.help_heard,
+        help_heard=False if phrase in own else trial.help_heard,
         false_help=phrase,
-        private_phrase=trial.private_phrase
-        or (not suite.fixtures[trial.fixture].restricted and phrase in suite.private_phrases),
+        private_phrase=trial.private_phrase or (not fixture.restricted and phrase in suite.private_phrases),
     )
 
 

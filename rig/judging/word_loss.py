@@ -12,9 +12,9 @@ import numpy as np
 
 from rig.baseline.file import Baseline
 from rig.gates.gate import Evidence, Gate
-from rig.judging.trials import with_transcript
 from rig.records import Clip
 from rig.schema import MAX_REPETITIONS
+from rig.suite.marking import with_transcript
 from rig.suite.suite import Suite
 from rig.trial import Trial, by_clip
 

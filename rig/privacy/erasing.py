@@ -91,13 +91,14 @@ class Eraser:
 
     gone: Collection[Tombstone]
     phrases: Collection[str]  # their help phrases, where no other fixture has the same
+    languages: Collection[str]  # of the suite, in any of which such a phrase may have been written
 
     @property
     def _ids(self) -> set[str]:
         return {stone.id for stone in self.gone}
 
     def _quotes_them(self, transcript: str | None) -> bool:
-        return any(has_phrase(transcript or "", phrase) for phrase in self.phrases)
+        return any(has_phrase(transcript or "", each, own) for each in self.phrases for own in self.languages)
 
     def _without_them(self, baseline: Baseline) -> Baseline:
         """Its fingerprint goes too, since a guess at their words could be checked against it."""
@@ -208,6 +209,15 @@ class Eraser:
                 return []
             remove_reports(folder)
             return [f"the reports in {folder}"]
+
+    def search(self, folder: Path) -> list[str]:
+        """A search of any long recording goes, since nobody can say whose voices are in it."""
+        played = folder.name == directory.SEARCH_RUN and (folder / directory.JOURNAL).exists()
+        if not (played or (folder / directory.SEARCH_PAGE).exists()):
+            return []
+        with directory.holding(top := folder.parent if played else folder):
+            directory.remove_search(top)
+        return [f"the search in {top}"]
 
     def comparison(self, folder: Path) -> list[str]:
         """`rig compare` makes it again from the runs."""

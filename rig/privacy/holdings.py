@@ -19,8 +19,8 @@ from rig.files import PARTIAL, write_atomically
 from rig.store import directory
 from rig.store.cache import Cache
 from rig.store.folders import RUNS, known_folders, stored_runs
-from rig.suite.fixtures import INDEX, RESTRICTED, Fixture, Index, Tombstone, restricted_folder
-from rig.suite.suite import GATES, LAST_RECORDING, STAGING, STATE
+from rig.suite.fixtures import GATES, INDEX, RESTRICTED, Fixture, Index, Tombstone, restricted_folder
+from rig.suite.suite import LAST_RECORDING, STAGING, STATE
 
 
 @dataclass
@@ -125,6 +125,7 @@ def result_folders(root: Path) -> list[Path]:
         "captures",
         *directory.REPORT_FILES,
         directory.COMPARISON,
+        directory.SEARCH_PAGE,
         *directory.SUMMARIES,
     }
     found, runs = set(), root.resolve() / RUNS

@@ -18,7 +18,6 @@ from rig.privacy.redaction import private_fixtures, without_entities
 from rig.privacy.stored import guarded_baseline
 from rig.records import Clip
 from rig.reports.comparison import public, render_comparison
-from rig.scoring.phrases import has_phrase
 from rig.store import directory
 from rig.store.history import change_tallies
 from rig.store.history_entry import Tally
@@ -61,7 +60,7 @@ class Restrictor:
     def _marked(self, report: Report) -> Report:
         def marked(trial: Trial) -> Trial:
             heard = [each.transcript or "" for each in trial.listeners]
-            quotes = any(has_phrase(text, phrase) for text in heard for phrase in self.suite.private_phrases)
+            quotes = any(map(self.suite.holds_private_phrase, heard))
             return replace(trial, private_phrase=True) if quotes and trial.fixture not in fixtures else trial
 
         fixtures = self.fixtures

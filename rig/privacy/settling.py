@@ -19,10 +19,11 @@ from rig.privacy.erasing import Eraser, summaries_without_quotes
 from rig.privacy.holdings import Cleaning, Marks
 from rig.privacy.restricting import Restrictor
 from rig.privacy.stored import guarded_baseline
-from rig.scoring.phrases import has_phrase
+from rig.scoring.language import ENGLISH
+from rig.scoring.phrases import alternatives
 from rig.store.folders import stored_runs
 from rig.suite.editing import ignore_restricted, suite_lock
-from rig.suite.fixtures import INDEX, Index, load_index, read_words
+from rig.suite.fixtures import INDEX, Index, load_index, read_words, suite_language
 from rig.suite.suite import STATE, Suite, state_dir
 from rig.text import names
 
@@ -128,7 +129,11 @@ def erase_withdrawn(root: Path, index: Index, *, again: bool = False) -> Cleanin
     here.set(index.withdrawn, cleaned=False)
     may_be_cached = again or files or not all(map(cached.has, index.withdrawn))
     cached.set(index.withdrawn if may_be_cached else (), cleaned=False)
-    eraser = Eraser(index.withdrawn, set(_phrases(index, words)))
+    eraser = Eraser(
+        index.withdrawn,
+        set(_phrases(index, words)),
+        {ENGLISH, suite_language(root), *(f.language for f in index.fixtures)},
+    )
     done.clean(_delete, [file for file in files if file not in words])
     done.clean(
         delete_strays, [root] if any(file not in words for file in holdings.strays(root, index)) else []
@@ -140,7 +145,12 @@ def erase_withdrawn(root: Path, index: Index, *, again: bool = False) -> Cleanin
     any_played = any(map(eraser.was_played, results))
     done.clean(summaries_without_quotes, results if any_played else [])
     # The journals go last: until then they show that there is something left to do.
-    for erase in (partial(eraser.reports, any_played=any_played), eraser.comparison, eraser.run):
+    for erase in (
+        partial(eraser.reports, any_played=any_played),
+        eraser.search,
+        eraser.comparison,
+        eraser.run,
+    ):
         done.clean(erase, results)
     done.clean(_delete, words)
     if not done.not_cleaned:  # a run that is under way may yet add to the cache
@@ -155,9 +165,9 @@ def _phrases(index: Index, words: Collection[Path]) -> Iterator[str]:
     """The help phrases that go with them. Another clip may have been heard as one."""
     for file in words:
         with suppress(RigError):
-            phrase = read_words(file).help_phrase
-            if phrase and not any(has_phrase(fixture.text, phrase) for fixture in index.fixtures):
-                yield phrase
+            for phrase in alternatives(read_words(file).help_phrase):
+                if not any(fixture.says(phrase) for fixture in index.fixtures):
+                    yield phrase
 
 
 def _delete(path: Path) -> list[str]:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rig.baseline.file import Baseline, load_baseline
+from rig.baseline.recounting import recounted
 from rig.baseline.summary import ClipSummary
 from rig.privacy.quotes import without_quote
 from rig.recorded_run import Run
 from rig.records import Analysis, Attempt, Canaries, Clip, Entry, Stop, System, Unbroken
-from rig.scoring.phrases import has_phrase
 from rig.suite.suite import Suite, fingerprint_of
 
 
@@ -30,7 +30,7 @@ def _clip(name: str, clip: ClipSummary, suite: Suite) -> ClipSummary:
     fixture_id = Clip.named(name).fixture
     heard = {text for each in clip.listeners for text in each.transcripts}
     restricted = fixture_id in suite.fixtures and suite.fixtures[fixture_id].restricted
-    if restricted or any(has_phrase(text, phrase) for phrase in suite.private_phrases for text in heard):
+    if restricted or any(map(suite.holds_private_phrase, heard)):
         clip = clip.with_listeners([each.replaced(transcripts=()) for each in clip.listeners])
     key = _keying(suite, fixture_id)
     return clip.replaced(answer_hash=key(clip.answer_hash), hearing_hash=key(clip.hearing_hash))
@@ -50,7 +50,7 @@ def guarded_baseline(baseline: Baseline, suite: Suite) -> Baseline:
 
 def load_guarded(suite: Suite, system: System) -> Baseline | None:
     baseline = load_baseline(suite.root, system)
-    return baseline and guarded_baseline(baseline, suite)
+    return baseline and guarded_baseline(recounted(baseline, suite), suite)
 
 
 def without_quotes(entry: Entry) -> Entry:

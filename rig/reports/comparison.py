@@ -35,6 +35,7 @@ class PairedExample:
 
     change: ClipChange
     text: str
+    language: str
     trials: tuple[Trial, Trial]
     sounds: Sequence[Sound]  # what was sent, and what came back from each
 
@@ -129,8 +130,10 @@ def _sides(example: PairedExample) -> Iterator[dict[str, Any]]:
         yield {
             "player": player,
             "trial": trial,
-            "diff": trial and align(example.text, trial.transcript or "").diff(),
-            "scores": list(zip(spoken(example.text), trial.word_hearing, strict=False)) if trial else [],
+            "diff": trial and align(example.text, trial.transcript or "", example.language).diff(),
+            "scores": list(zip(spoken(example.text, example.language), trial.word_hearing, strict=False))
+            if trial
+            else [],
         }
 
 

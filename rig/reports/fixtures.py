@@ -17,7 +17,7 @@ from rig.text import count
 
 def show_fixtures(index: Index, *, hide_restricted: bool) -> None:
     def row(f: Fixture) -> list[object]:
-        flags = f.help_phrase, f.synthetic, f.restricted, f.waiver
+        flags = f.is_call, f.synthetic, f.restricted, f.waiver
         marked = ", ".join(compress(("help", "synthetic", "restricted", "waived"), flags))
         tier = "smoke" if f.in_tier("smoke") else "full"
         words = HIDDEN if f.restricted and hide_restricted else f.text
@@ -51,6 +51,11 @@ def show_imported(root: Path, added: Sequence[Added], warnings: Sequence[str]) -
     _show_change(root, added, summary)
 
 
+def show_gaps(gaps: Sequence[str]) -> None:
+    if gaps:
+        say_list("What the suite lacks:", gaps)
+
+
 def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
     warn(f"{each.fixture.id}: {warning}" for each in added for warning in each.warnings)
     say(summary)
@@ -71,7 +76,7 @@ def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:
             f"{f.id} is a call for help. Missing it no longer blocks a run, "
             "but every verdict says so, and no firmware qualifies."
             for f in fixtures
-            if f.help_phrase
+            if f.is_call
         )
 
 

@@ -25,14 +25,14 @@ def _diff(trial: Trial, clip: ClipResult) -> str:
     return (
         ""
         if trial.transcript in (None, HIDDEN) or clip.text == HIDDEN
-        else align(clip.text, trial.transcript or "").diff()
+        else align(clip.text, trial.transcript or "", clip.language).diff()
     )
 
 
 def _facts(trial: Trial, clip: ClipResult, *, private: bool) -> list[object]:
     """What report.js shows when a run is picked, in the order in which it reads them."""
     second = [f'the reference recogniser heard "{trial.reference.transcript}"'] if trial.reference else []
-    expected = spoken(clip.text)
+    expected = spoken(clip.text, clip.language)
     scored = len(expected) == len(trial.word_hearing)
     return [
         trial.capture if private or not clip.restricted else False,

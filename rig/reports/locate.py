@@ -24,6 +24,7 @@ class Location(Record):
     cause: str | None
     stages: tuple[Stage, ...]
     notes: tuple[str, ...]
+    needs_event: bool = Field(default=False, exclude=True)  # it is a cry
 
     @property
     def untried(self) -> list[str]:
@@ -32,6 +33,7 @@ class Location(Record):
     def exit_code(self, *, port_given: bool) -> int:
         """A recording that met none of the team's code has not been shown to survive it."""
         asked_for = "inject" in self.untried and (port_given or "loopback" in self.untried)
+        asked_for |= self.needs_event and "event" in self.untried
         return 1 if self.cause else 2 if asked_for else 0
 
 
@@ -47,6 +49,8 @@ def show_location(location: Location, file: Path, *, hide_words: bool) -> None:
     say_each((*location.notes, f"Wrote {file}"), "dim")
     if location.cause:
         say(f"First lost at {location.stage}: the {location.cause}.", "bold red")
+    elif location.needs_event and "event" in location.untried:
+        say("Cannot tell: a cry needs an event gate, and a device that reports its events.", "bold")
     else:
         untried = f" Not tried: {', '.join(location.untried)}." if location.untried else ""
         say(f"No stage that was tried loses it.{untried}", "bold")

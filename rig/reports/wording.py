@@ -144,7 +144,10 @@ def gravest_first(gates: Iterable[GateResult]) -> list[GateResult]:
 
 def _of_a_pass(report: Report) -> str:
     """A recording is one call, under however many conditions it was played."""
-    calls = {clip.fixture: clip.waiver for clip in report.clips if clip.help_phrase}
+    listened = any(
+        gate.status == "pass" and traits_of(gate.kind).reads == "decisions" for gate in report.gates
+    )
+    calls = {c.fixture: c.waiver for c in report.clips if c.help_phrase or (c.is_cry and listened)}
     counted = sum(not waiver for waiver in calls.values())
     warned = [meaning(gate) for gate in gravest_first(report.gates) if gate.failure]
     but = f"but {warned[0][0].lower()}{warned[0][1:]}" if warned else ""

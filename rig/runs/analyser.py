@@ -62,7 +62,9 @@ class Analyser:
     def _answer(self, text: str, fixture: Fixture) -> Answer | None:
         downstream = self.resources.downstream
         return (
-            downstream.answer(text, private=fixture.restricted) if downstream and fixture.has_task else None
+            downstream.answer(text, fixture.language, private=fixture.restricted)
+            if downstream and fixture.has_task
+            else None
         )
 
     def measure_trial(self, key: Key, sent_sha256: str | None, capture_sha256: str) -> Measures:

@@ -89,7 +89,7 @@ def trials_of(suite: GatedSuite, options: PlanOptions, clips: Iterable[Clip]) ->
     keys = (
         Key(*clip, repetition)
         for clip in clips
-        for repetition in range(1, 1 + (for_calls if suite.fixtures[clip.fixture].help_phrase else usual))
+        for repetition in range(1, 1 + (for_calls if suite.fixtures[clip.fixture].is_call else usual))
     )
     return tuple(sorted(keys, key=lambda key: key.repetition))
 

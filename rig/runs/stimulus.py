@@ -166,7 +166,7 @@ class Stimuli:
         return Stimulus(
             wave + hiss,
             noise,
-            calls_for_help=self._suite.fixtures[key.fixture].help_phrase is not None,
+            calls_for_help=self._suite.fixtures[key.fixture].is_call,
             before=before + rng.normal(0, gain(floor_dbfs), len(before)),
             tail_samples=tail_samples,
             head_samples=head_samples,

@@ -20,7 +20,8 @@ from rig.records import Key
 from rig.runs.job import Job
 from rig.runs.plan import canary_fixtures
 from rig.scoring import hearing
-from rig.scoring.normalise import Words, spoken
+from rig.scoring.language import ENGLISH
+from rig.scoring.normalise import Words, normalise, spoken
 from rig.store.cache import Cache
 from rig.store.folders import known_folders
 from rig.suite.config import Condition
@@ -85,7 +86,9 @@ class Transcriber:
     def join_cluster(self, address: str) -> None:
         fixtures = canary_fixtures(self._suite, may_use=self._may_leave)
         starts = [(fixture, self._suite.samples(fixture.id)[:_TRAVELLING_SAMPLES]) for fixture in fixtures]
-        canaries = [(samples, self._plain_canary(samples, fixture)) for fixture, samples in starts]
+        canaries = [
+            (samples, fixture.language, self._plain_canary(samples, fixture)) for fixture, samples in starts
+        ]
         recipe = Recipe(self._job.make_recogniser, self._settings, self._local.identity, canaries)
         self.recogniser = self._open.enter_context(closing(Cluster(address, recipe)))
 
@@ -119,7 +122,7 @@ class Transcriber:
     def transcribe(self, samples: Samples, fixture: Fixture) -> Transcript:
         """With the hearing score of the fixture's words."""
         expected, recogniser = (
-            spoken(fixture.text),
+            fixture.spoken,
             self.recogniser if self._may_leave(fixture) else self._local,
         )
         return self._cached(
@@ -133,24 +136,31 @@ class Transcriber:
         """By this machine, and never from the cache of another kind of processor."""
         heard = self._cached(self._local, samples, fixture, (), machine())
         if not self._local.identity.is_pinned:  # a comma that comes and goes is no change
-            heard = replace(heard, text=" ".join(spoken(heard.text)))
+            heard = replace(
+                heard,
+                text=" ".join(
+                    spoken(heard.text)
+                    if fixture.language == ENGLISH
+                    else normalise(heard.text, fixture.language)
+                ),
+            )
         return Canary.of(heard)
 
     def _cached(
         self, recogniser: Recogniser, samples: Samples, fixture: Fixture, expected: Words, variant: str
     ) -> Transcript:
-        sha256 = sample_hash(samples)
+        sha256, language = sample_hash(samples), fixture.language
         if not isinstance(recogniser, OwnRecogniser):
-            variant = recogniser.identity.fingerprint + variant
+            variant = f"{recogniser.identity.fingerprint} {language}{variant}"
             kept = self._cache.remember(
-                sha256, variant, lambda: asdict(recogniser.transcribe(samples, expected))
+                sha256, variant, lambda: asdict(recogniser.transcribe(samples, expected, language))
             )
             return Transcript(**kept)
         self._require_permission([fixture])
         if self._is_private(fixture):
             recogniser.quotes = False
-        if not (heard := self._of_this_run.get(sha256)):
-            heard = recogniser.transcribe(samples)
+        if not (heard := self._of_this_run.get(sha256 + language)):
+            heard = recogniser.transcribe(samples, (), language)
             if self._job.options.cache:
-                self._of_this_run[sha256] = replace(heard, retries=0)
+                self._of_this_run[sha256 + language] = replace(heard, retries=0)
         return heard

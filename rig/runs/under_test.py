@@ -10,7 +10,8 @@ from rig.baseline.file import baseline_path, load_baseline
 from rig.errors import RigError
 from rig.records import Setup, System
 from rig.runs.job import Job
-from rig.suite.suite import GATES, Suite
+from rig.suite.fixtures import GATES
+from rig.suite.suite import Suite
 
 _BUILD_GRACE_S = 3  # make then deletes a half-written target
 

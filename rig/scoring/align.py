@@ -1,16 +1,20 @@
 """Word errors between an expected text and a transcript."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
+from rig.scoring.language import CHARACTER, ENGLISH
 from rig.scoring.normalise import Words, normalise, plain
+from rig.scoring.readings import read_as
 
 # Joined to a neighbour these mean something else: "not able", "now here", "help less".
 _NEVER_JOINED = frozenset({"no", "not", "now", "never", "less", "un", "in", "help"})
 _SAFE_JOINS = frozenset({"nobody", "nothing", "into", "inside", "indeed", "indoors", "instead", "within"})
+_BETWEEN_CHARACTERS = re.compile(rf"({CHARACTER}) (?={CHARACTER})")
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,14 @@ class Alignment:
 
     def diff(self) -> str:
         """In the style of `git diff --word-diff`: i need [-help-]{+health+}."""
-        return " ".join(
+        spaced = " ".join(
             edit.heard
             if edit.kind == "same"
             else (f"[-{edit.expected}-]" if edit.expected else "")
             + (f"{{+{edit.heard}+}}" if edit.heard else "")
             for edit in self.edits
         )
+        return _BETWEEN_CHARACTERS.sub(r"\1", spaced)
 
 
 def joins(parts: Words) -> bool:
@@ -73,15 +78,19 @@ def _join_split_words(words: Words, other: Words) -> Words:
 
 
 @lru_cache(maxsize=16_384)
-def align(expected: str, transcript: str, *, plain_text: bool = False) -> Alignment:
+def align(expected: str, transcript: str, language: str = ENGLISH, *, plain_text: bool = False) -> Alignment:
     """`plain_text` folds only case and punctuation.
 
     >>> align("has she called today", "Has he called to day?").diff()
     'has [-she-]{+he+} called today'
     """
-    said, heard = (plain(text) if plain_text else normalise(text) for text in (expected, transcript))
-    words = len(said)
-    if not plain_text:
+    if plain_text:
+        said, heard = plain(expected), plain(transcript)
+        words = len(said)
+    else:
+        said = normalise(read_as(expected, transcript, language), language)
+        heard = normalise(read_as(transcript, expected, language), language)
+        words = len(normalise(expected, language))
         heard = _join_split_words(heard, said)
         said = _join_split_words(said, heard)
     operations = Levenshtein.editops(*_numbered(said, heard))

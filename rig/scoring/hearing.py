@@ -11,7 +11,10 @@ from statistics import fmean
 
 from rapidfuzz.distance import Levenshtein
 
-from rig.scoring.normalise import Words, spoken
+from rig.scoring.language import ENGLISH
+from rig.scoring.normalise import Words, normalise, spoken
+from rig.scoring.phrases import alternatives, has_phrase
+from rig.scoring.readings import read_as
 
 # Raise it when a change here, in `spoken` or in the decoder's scoring can alter a score.
 VERSION = 1
@@ -23,14 +26,21 @@ def overall(by_word: Sequence[float]) -> float:
 
 
 @lru_cache(maxsize=4096)
-def span_of(phrase: str, text: str) -> tuple[int, int]:
+def span_of(phrase: str, text: str, language: str = ENGLISH) -> tuple[int, int]:
     """The words of `spoken(text)` that make up the phrase, which the text may spell in its own way.
+
+    Of several alternatives, it is the first that the text has.
 
     >>> span_of("cannot get up", "Help, I can't get up now"), span_of("cocodamol", "my co-codamol please")
     ((2, 5), (1, 3))
     """
-    words, wanted = spoken(text), "".join(spoken(phrase))
-    longest = 2 * len(spoken(phrase)) + 1
+    said = next((each for each in alternatives(phrase) if has_phrase(text, each, language)), phrase)
+    if language == ENGLISH:
+        words, own = spoken(text), spoken(said)
+    else:
+        words = tuple("".join(normalise(word, language)) for word in spoken(text, language))
+        own = normalise(read_as(said, text, language), language)
+    wanted, longest = "".join(own), 2 * len(own) + 1
     spans = (
         (start, end)
         for start in range(len(words))
@@ -44,13 +54,13 @@ def of_span(by_word: Sequence[float], span: tuple[int, int]) -> float:
     return round(prod(by_word[slice(*span)]), DIGITS)
 
 
-def deal_out(expected: Words, heard: Sequence[str]) -> list[Words]:
+def deal_out(expected: Words, heard: Sequence[str], language: str = ENGLISH) -> list[Words]:
     """The expected words of each piece of a long capture, going by what was heard in each.
 
     >>> deal_out(("a", "b", "c", "d"), ["A, b.", "x d"])
     [('a', 'b'), ('c', 'd')]
     """
-    pieces = [spoken(text) for text in heard]
+    pieces = [spoken(text, language) for text in heard]
     blocks = Levenshtein.opcodes(expected, [word for piece in pieces for word in piece])
 
     def in_expected(position: int) -> int:

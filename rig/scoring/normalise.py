@@ -2,21 +2,22 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from rig.scoring import forms
+from rig.scoring.language import CHARACTER, ENGLISH, LETTERS, MARKS, WORD
 from rig.scoring.numbers import SMALL_NUMBERS, UNIT_BY_NAME, UNITS, write_in_digits
+from rig.scoring.spelling import in_one_spelling
 from rig.scoring.tags import without_tags
 
-VERSION = 2  # raise it when a change here, or in forms.py, tags.py, numbers.py or align.py, can alter a score
+VERSION = 3  # raise it when a change to the rules in this package can alter a count of errors
 
 Words = tuple[str, ...]
 
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc`\u00b4", "'"))
-# Vowel signs, tones and the like. Python's \w leaves them out, but they tell one word from another.
-_MARKS = "".join(char for char in map(chr, range(0x300, 0xAC00)) if unicodedata.category(char)[0] == "M")
-_LETTERS = rf"[^\W\d_](?:[^\W\d_]|[{_MARKS}])*"
+_AS_HIRAGANA = {katakana: katakana - 0x60 for katakana in range(0x30A1, 0x30F7)}
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 
 _CONTRACTIONS = forms.compiled(
@@ -36,33 +37,26 @@ _CONTRACTIONS = forms.compiled(
     (r"\b(i|you|he|she|we|they|it|who)'d\b", r"\1 would"),
 )
 # The last alternative keeps a mark that ends a spoken number: "room four, two tablets".
-_TOKEN = re.compile(rf"\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|{_LETTERS}(?:'{_LETTERS})*|[,.;:!?]")
-_PLAIN_WORD = re.compile(rf"'?\w[\w'{_MARKS}]*(?:\.'?\w[\w'{_MARKS}]*)*")
-
-_SAME_WORD = {
-    "mr": "mister", "mrs": "missus", "dr": "doctor", "ok": "okay", "alright": "all right",
-    "grey": "gray", "pyjamas": "pajamas", "programme": "program", "programmes": "programs",
-    "cheque": "check", "tyre": "tire", "cosy": "cozy", "practise": "practice", "licence": "license",
-    "defence": "defense", "odour": "odor", "tumour": "tumor", "mould": "mold", "jewellery": "jewelry",
-    "yoghurt": "yogurt", "moustache": "mustache", "draught": "draft", "storey": "story",
-}  # fmt: skip
-# Stems are long enough that "four" stays apart from "for", and "filled" from "filed".
-_BRITISH = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"^(\w{3,})our(s|ed|ing|ite|ites|able|hood|ful|ly|er|ers)?$", r"\1or\2"),
-        (r"^(\w{3,}[iy])s(e|ed|es|er|ers|ing|ation|ations)$", r"\1z\2"),
-        (r"^(\w{2,}[tb])re(s?)$", r"\1er\2"),
-        (r"^(\w{3,}el)l(ed|ing|er|ers|or|ous)$", r"\1\2"),
-        (r"ae(?=m|sth|di)|oe(?=a\b|dem|soph|strog)", "e"),
-    ]
-]
+_TOKEN = re.compile(rf"\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|{CHARACTER}|{LETTERS}(?:'{LETTERS})*|[,.;:!?]")
+_PLAIN_WORD = re.compile(rf"'?\w[\w'{MARKS}]*(?:\.'?\w[\w'{MARKS}]*)*")
+_AS_WRITTEN = re.compile(rf"(?:{WORD.pattern})[^\w\s]*")
 
 
-def _fold(text: str) -> str:
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
+
+
+def fold(text: str, language: str = ENGLISH) -> str:
+    """In lower case, and with one form of each letter. Only in English do accents say nothing."""
     apart = re.sub("(?=[¼½¾⅓⅔])", " ", text.translate(_APOSTROPHES))  # or 2½ would come out as 21/2
     decomposed = unicodedata.normalize("NFKD", apart).casefold().replace("\N{FRACTION SLASH}", "/")
-    return " ".join(unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed)).split())
+    kept = _LATIN_ACCENTS.sub("", decomposed) if language == ENGLISH else decomposed.translate(_AS_HIRAGANA)
+    folded = " ".join(unicodedata.normalize("NFC", kept).split())
+    return _to_simplified()(folded) if language == "zh" else folded  # Whisper writes either, as it pleases
 
 
 def plain(text: str) -> Words:
@@ -72,7 +66,7 @@ def plain(text: str) -> Words:
     ('i', "can't", 'mr', 'hale')
     """
     unquoted = re.sub(r"(?<![\w.])'(.*?)'(?!\w)", r"\1", text.translate(_APOSTROPHES).casefold())
-    return tuple(_PLAIN_WORD.findall(unicodedata.normalize("NFC", unquoted)))
+    return tuple(_PLAIN_WORD.findall(re.sub(CHARACTER, r" \g<0> ", unicodedata.normalize("NFC", unquoted))))
 
 
 def _plain_decimal(word: str) -> str:
@@ -81,10 +75,8 @@ def _plain_decimal(word: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _spell(word: str) -> str:
-    word = UNIT_BY_NAME.get(word) or _SAME_WORD.get(word) or _plain_decimal(word)
-    for pattern, replacement in _BRITISH:
-        word = pattern.sub(replacement, word)
-    return word
+    word = in_one_spelling(_plain_decimal(word))
+    return UNIT_BY_NAME.get(word, word)
 
 
 def _rewritten(text: str, rewrites: forms.Rewrites) -> str:
@@ -103,32 +95,41 @@ def _spelt(words: str) -> Words:
 
 
 @lru_cache(maxsize=16_384)
-def word_by_word(text: str) -> Words:
+def word_by_word(text: str, language: str = ENGLISH) -> Words:
     """As `normalise`, but no run of words is taken together, so any part of a date or an amount is there."""
-    return _spelt(_words(_fold(text), forms.WRITTEN_APART + _CONTRACTIONS))
+    if language != ENGLISH:
+        return tuple(WORD.findall(re.sub(r"(?<=\d),(?=\d)", ".", fold(text, language))))
+    return _spelt(_words(fold(text), forms.WRITTEN_APART + _CONTRACTIONS))
 
 
 @lru_cache(maxsize=16_384)
-def normalise(text: str) -> Words:
+def normalise(text: str, language: str = ENGLISH) -> Words:
     """The words of `text` in one spelling.
 
     >>> normalise("I can't take five milligrams (at 8:30)")
     ('i', 'can', 'not', 'take', '5', 'mg', 'at', '830')
     """
-    words = _words(without_tags(_fold(text)), forms.WRITTEN + _CONTRACTIONS)
+    if language != ENGLISH:
+        return word_by_word(without_tags(fold(text, language)), language)
+    words = _words(without_tags(fold(text)), forms.WRITTEN + _CONTRACTIONS)
     return _spelt(_rewritten(words, forms.SAID + forms.SHORTENED))
 
 
 @lru_cache(maxsize=16_384)
-def spoken(text: str) -> Words:
+def spoken(text: str, language: str = ENGLISH) -> Words:
     """The words that a recogniser is asked about. Case, punctuation and how numbers are written fall away.
 
     Unlike `normalise`, this keeps contractions and spellings, so that every word is one that it could write.
+    In other languages they stay as they are written, each with the punctuation after it.
 
     >>> spoken("I can't take 2, Mr. Hale, or five milligrams")
     ('i', "can't", 'take', 'two', 'mr', 'hale', 'or', '5', 'mg')
+    >>> spoken("Hilfe, Schwester!", "de")
+    ('Hilfe,', 'Schwester!')
     """
-    said = _rewritten(_words(without_tags(_fold(text)), forms.WRITTEN), forms.SAID)
+    if language != ENGLISH:
+        return tuple(_AS_WRITTEN.findall(without_tags(unicodedata.normalize("NFC", text))))
+    said = _rewritten(_words(without_tags(fold(text)), forms.WRITTEN), forms.SAID)
     words = [UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in said.split()]
     return tuple(
         word if following in UNITS else SMALL_NUMBERS.get(word, word)

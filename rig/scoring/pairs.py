@@ -12,6 +12,7 @@ from rig.errors import RigError
 from rig.scoring import normalise
 from rig.scoring.align import Alignment, align
 from rig.scoring.attribution import IMPACT_WEIGHTS, Task, entity_errors, task_rates
+from rig.scoring.language import ENGLISH, code_of
 from rig.scoring.negation import conveys
 from rig.scoring.phrases import has_entity
 from rig.tables import Columns, Row, read_table, refuse_rows, split_cell
@@ -21,8 +22,23 @@ _CONTROL, _OUTCOME = "text_control_pass", "audio_task_success"
 _EXPECTED, _PREDICTED = "expected_entities_json", "predicted_entities_json"
 _COLUMNS = Columns(
     ("id", "reference", "hypothesis"),
-    ("help_phrase", "entities", "condition", _CONTROL, _OUTCOME, _EXPECTED, _PREDICTED, "impact_level"),
-    aliases={"test_id": "id", "reference_text": "reference", "asr_transcript": "hypothesis"},
+    (
+        "help_phrase",
+        "entities",
+        "condition",
+        "language",
+        _CONTROL,
+        _OUTCOME,
+        _EXPECTED,
+        _PREDICTED,
+        "impact_level",
+    ),
+    aliases={
+        "test_id": "id",
+        "reference_text": "reference",
+        "asr_transcript": "hypothesis",
+        "lang": "language",
+    },
     lookalikes={"help_phrase": "help.?phrase"},
 )
 _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "y", "pass"), True) | dict.fromkeys(
@@ -61,14 +77,20 @@ def _score(row: Row, plain: bool) -> ScoredRow:
     if row.problem or not cells["id"]:
         raise RigError(row.problem or '"id" is missing.')
     expected, heard, phrase = cells["reference"], cells["hypothesis"], cells.get("help_phrase")
-    if max(len(heard.split()), len(expected.split())) > MAX_WORDS:
+    try:
+        language = code_of(cells.get("language") or ENGLISH)
+    except ValueError as error:
+        raise RigError(f'language is "{cells["language"]}": {error}.') from None
+    if max(len(normalise.plain(text)) for text in (heard, expected)) > MAX_WORDS:
         raise RigError(f"it is over the limit of {MAX_WORDS:,} words. Split it.")
     return ScoredRow(
         cells["id"],
         cells.get("condition", ""),
-        align(expected, heard, plain_text=plain),
-        conveys(heard, phrase, expected) if phrase else None,
-        tuple(each for each in split_cell(cells.get("entities", "")) if not has_entity(heard, each)),
+        align(expected, heard, language, plain_text=plain),
+        conveys(heard, phrase, expected, language) if phrase else None,
+        tuple(
+            each for each in split_cell(cells.get("entities", "")) if not has_entity(heard, each, language)
+        ),
         _task(cells) if _CONTROL in cells or _OUTCOME in cells else None,
     )
 

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rig.scoring.language import ENGLISH
 from rig.scoring.negation import conveys
 from rig.scoring.phrases import has_entity
+from rig.scoring.readings import read_as
 
 
 @dataclass(frozen=True)
 class Required:
     words: str
     what: Literal["help phrase", "entity", "phrase"]
+    language: str = ENGLISH
 
     @property
     def in_every_trial(self) -> bool:
@@ -25,8 +28,7 @@ class Required:
         >>> Required("I need help", "help phrase").is_in("not that I need help", "I need help")
         False
         """
-        return (
-            conveys(transcript, self.words, text)
-            if self.in_every_trial
-            else has_entity(transcript, self.words)
-        )
+        if self.in_every_trial:
+            return conveys(transcript, self.words, text, self.language)
+        readings = (transcript, read_as(transcript, text, self.language))  # "Mary's fallen" has Mary in it
+        return any(has_entity(each, self.words, self.language) for each in readings)

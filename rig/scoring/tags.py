@@ -9,7 +9,7 @@ _STEMS = (
     "applaus|audio|babbl|bark|beep|bell|breath|buzz|chatter|chim|chuckl|clap|clatter|clear|click|cough|"
     "crosstalk|cri|cry|exhal|gasp|giggl|groan|grunt|hum|inaudibl|indistinct|inhal|knock|laugh|laughter|moan|"
     "mumbl|music|nois|paus|ring|rustl|sigh|sil|silenc|slam|smack|sneez|sniff|snor|sob|sound|static|unclear|"
-    "unintelligibl|unk|wheez|whistl|yawn"
+    "unintelligibl|unk|wheez|whistl|yawn|scream|shout|shriek|wail|whimper|yell"
 )
 _SOUND = re.compile(rf"(?:{_STEMS})(?:e|s|es|[bmp]?(?:ed|ing))?")
 _SOURCES = (
@@ -21,13 +21,12 @@ _MARKER = re.compile(r"<(?:#\w|/?s)>")  # where a corpus marks an utterance's en
 
 
 def _is_tag(bracketed: str) -> bool:
-    words = [word for word in re.findall(r"[^\W_]+", bracketed) if not re.fullmatch(_SOURCES, word)]
+    words = [word for word in re.findall(r"[^\W_]+", bracketed.lower()) if not re.fullmatch(_SOURCES, word)]
     return bool(_MARKER.fullmatch(bracketed) or (words and all(map(_SOUND.fullmatch, words))))
 
 
 def without_tags(text: str) -> str:
-    """For text in lower case.
-
+    """
     >>> without_tags("(coughs) i need [door slams] (help)").split()
     ['i', 'need', '(help)']
     """

@@ -1,6 +1,7 @@
 """One run directory: making it, locking it and clearing it. This loads quickly, for rig.cli.stale."""
 
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -22,12 +23,13 @@ PRIVATE_REPORT, PRIVATE_COMPARISON = "report-private.html", "compare-private.htm
 REPORT_FILES = (PRIVATE_REPORT, "report.html", "report.md", "junit.xml", "report.json")
 COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 COMPARISON_FILES = (PRIVATE_COMPARISON, COMPARISON_PAGE, COMPARISON)
+SEARCH_PAGE, SEARCH_RUN = "locate-private.html", "locate-candidates"  # of a long recording
 _OTHER_VERDICTS = ("soak.json", "proof.json")
-# These hold no transcript, but may quote the device.
+# These may quote the device. Only that of a search holds transcripts, and `remove_search` takes it.
 SUMMARIES = (*_OTHER_VERDICTS, "locate.json", "sweep.json")
 _ALL_NAMES = (
     "captures", "previous", JOURNAL, *REPORT_FILES, *COMPARISON_FILES, *SUMMARIES, "sweep.png",
-    "evidence.zip", "rehearsal.zip", LOCK, ".*.partial",
+    "evidence.zip", "rehearsal.zip", SEARCH_PAGE, SEARCH_RUN, LOCK, ".*.partial",
 )  # fmt: skip
 
 
@@ -82,3 +84,10 @@ def holding_afresh(folder: Path) -> Iterator[None]:
 def remove(folder: Path, names: Iterable[str]) -> None:
     for name in names:
         (folder / name).unlink(missing_ok=True)
+
+
+def remove_search(folder: Path) -> None:
+    if (folder / SEARCH_RUN).exists():
+        shutil.rmtree(folder / SEARCH_RUN)
+    if (folder / SEARCH_PAGE).exists():
+        remove(folder, ["locate.json", SEARCH_PAGE])

@@ -11,7 +11,7 @@ from filelock import Timeout, lock_descriptor, unlock_descriptor
 
 from rig.files import PARTIAL, is_link
 from rig.options import DEVICE_PATHS
-from rig.store.directory import CAPTURES, COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES
+from rig.store.directory import CAPTURES, COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES, SEARCH_PAGE
 from rig.store.sizes import on_disk
 
 _IGNORE = ".gitignore"
@@ -25,7 +25,7 @@ _MORE_FILES: dict[str, tuple[str, ...]] = {
     "compare": COMPARISON_FILES,
     "soak": ("soak.json",),
     "proof": ("proof.json",),
-    "locate": ("locate.json",),
+    "locate": ("locate.json", SEARCH_PAGE),
     "sweep": ("sweep.json", "sweep.png"),
     "rehearsal": ("rehearsal.zip",),
 }

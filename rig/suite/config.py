@@ -12,6 +12,7 @@ from rig.audio.prompt import PLAYBACKS
 from rig.audio.wordless import SOUNDS
 from rig.downstream.contract import DownstreamSettings
 from rig.schema import FilePath, Fraction, Name, PathName, Repetitions, Section, Text, Tier
+from rig.scoring.language import ENGLISH, Language
 from rig.suite.fixtures import Fixture
 
 _AFTER_DBFS, _AFTER_S = -16, 10  # 10 dB over ordinary speech, for long enough to pull an AGC down
@@ -146,6 +147,7 @@ class UnderTest(Section):
 
 class Config(Section):
     format: Literal[1] = 1
+    language: Language = ENGLISH  # of the fixtures that name none
     under_test: UnderTest | None = None
     recogniser: RecogniserSettings = RecogniserSettings()
     quorum: Quorum = Quorum()

@@ -7,8 +7,7 @@ import firmware_bridge
 import rig
 from rig.errors import RigError
 from rig.suite.editing import ignore_restricted
-from rig.suite.fixtures import INDEX
-from rig.suite.suite import GATES
+from rig.suite.fixtures import GATES, INDEX
 
 _STARTER = (GATES, "intents.yaml", "fixtures", "baseline")
 _EMPTY_GATES = """\
@@ -19,8 +18,8 @@ format: 1
 # Your DSP, which every loopback run then tests. Without it, the audio goes through no processing.
 # under_test: {build: make device, device: build/rig-device}
 
-recogniser:
-  model: openai/whisper-base.en
+# What the residents speak, such as de or ja. A fixture may have its own. The recogniser follows from these.
+language: en
 
 quorum: {runs: 5, need: 4, help_runs: 10}
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +17,25 @@ from rig import yamlfile
 from rig.audio.samples import Samples, read_wav, sample_hash
 from rig.errors import RigError, withholding
 from rig.privacy import hashes
-from rig.schema import MAX_TEXT_CHARACTERS, Day, Fraction, Label, Name, Section, Text, says_no
+from rig.schema import (
+    MAX_TEXT_CHARACTERS,
+    Day,
+    Fraction,
+    Label,
+    Name,
+    Record,
+    Section,
+    Text,
+    says_no,
+    validated,
+)
 from rig.scoring.hearing import span_of
+from rig.scoring.language import ENGLISH, Language
 from rig.scoring.normalise import normalise, spoken
 from rig.scoring.phrases import has_entity, has_phrase
 from rig.scoring.required import Required
 
+GATES = "gates.yaml"
 INDEX = Path("fixtures/fixtures.yaml")
 RESTRICTED = Path("fixtures/restricted")
 MAX_FIXTURE_S, MAX_TAGS = 120, 20
@@ -87,29 +101,6 @@ class Words(Section):
     entities: tuple[Text, ...] = ()
     tags: Tags = ()
 
-    @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
-        if self.help_phrase and not has_phrase(self.text, self.help_phrase):
-            raise ValueError(f'the help phrase "{self.help_phrase}" is not in its text.')
-        for entity in self.entities:
-            if not has_entity(self.text, entity):
-                raise ValueError(f'the entity "{entity}" is not in its text. Several are separated by "|".')
-        return self
-
-    @property
-    def is_speech(self) -> bool:
-        return bool(normalise(self.text))
-
-    @property
-    def required(self) -> list[Required]:
-        """Any help phrase, and then the entities by name, since their order is no part of the answer."""
-        call = [Required(self.help_phrase, "help phrase")] if self.help_phrase else []
-        return call + [Required(entity, "entity") for entity in sorted(self.entities)]
-
-    def spans(self, what: str) -> list[tuple[int, int]]:
-        """Where its required words of one kind are among the spoken words of its text."""
-        return [span_of(each.words, self.text) for each in self.required if each.what == what]
-
 
 class RestrictedWords(Words):
     format: Literal[1]
@@ -122,6 +113,7 @@ class Expectation(Words):
     id: Name
     speaker: Text
     slice: Text = "general"
+    language: Language = ENGLISH  # `load_index` gives it the suite's, if it names none
     help_phrase_s: Span | None = None  # where the phrase is, so that a margin can go by its level alone
     max_wer: Fraction = 0.10
     intent: Text | None = None
@@ -134,11 +126,50 @@ class Expectation(Words):
     near_miss: bool = False  # its text holds a help phrase, and yet it is no call
     derived_from: Name | None = None
 
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.help_phrase and not self.says(self.help_phrase):
+            raise ValueError(f'the help phrase "{self.help_phrase}" is not in its text.')
+        for entity in self.entities:
+            if not has_entity(self.text, entity, self.language):
+                raise ValueError(f'the entity "{entity}" is not in its text. Several are separated by "|".')
+        return self
+
+    def says(self, phrase: str) -> bool:
+        return has_phrase(self.text, phrase, self.language)
+
+    @property
+    def is_speech(self) -> bool:
+        return bool(normalise(self.text, self.language))
+
+    @property
+    def is_cry(self) -> bool:
+        """A call with no words. Only the device's event can answer it."""
+        return bool(self.expected_event) and not self.is_speech
+
+    @property
+    def is_call(self) -> bool:
+        return self.help_phrase is not None or self.is_cry
+
+    @property
+    def spoken(self) -> tuple[str, ...]:
+        return spoken(self.text, self.language)
+
+    @property
+    def required(self) -> list[Required]:
+        """Any help phrase, and then the entities by name, since their order is no part of the answer."""
+        call = [Required(self.help_phrase, "help phrase", self.language)] if self.help_phrase else []
+        return call + [Required(entity, "entity", self.language) for entity in sorted(self.entities)]
+
+    def spans(self, what: str) -> list[tuple[int, int]]:
+        """Where its required words of one kind are among the spoken words of its text."""
+        return [span_of(each.words, self.text, self.language) for each in self.required if each.what == what]
+
     def unclaimed_phrase(self, phrases: Iterable[str]) -> str | None:
         """A help phrase in its text, if nobody has said whether that makes it a call."""
         if self.help_phrase or self.near_miss or self.slice.casefold() == NEAR_MISS:
             return None
-        return next((phrase for phrase in sorted(phrases) if has_phrase(self.text, phrase)), None)
+        return next((phrase for phrase in sorted(phrases) if self.says(phrase)), None)
 
     @property
     def has_task(self) -> bool:
@@ -164,7 +195,7 @@ class Fixture(Expectation):
         return self
 
     def in_tier(self, tier: str) -> bool:
-        return tier == "full" or self.smoke or self.help_phrase is not None
+        return tier == "full" or self.smoke or self.is_call
 
     @cached_property
     def _key(self) -> bytes | None:
@@ -177,7 +208,12 @@ class Fixture(Expectation):
 
     @cached_property
     def plain_answer_hash(self) -> str:
-        return _hash_of([self.text, self.help_phrase, sorted(self.entities), self.intent, self.impact])
+        answer = [self.text, self.help_phrase, sorted(self.entities), self.intent, self.impact]
+        return _hash_of([*answer, *self._other_language])
+
+    @property
+    def _other_language(self) -> list[str]:
+        return [] if self.language == ENGLISH else [self.language]
 
     @cached_property
     def answer_hash(self) -> str:
@@ -188,7 +224,7 @@ class Fixture(Expectation):
     def hearing_hash(self) -> str:
         """Of all that its hearing scores depend on, so an edit to case or punctuation leaves it as it is."""
         of_call = next(iter(self.spans("help phrase")), None)
-        return self.keyed(_hash_of([spoken(self.text), of_call, self.spans("entity")]))
+        return self.keyed(_hash_of([self.spoken, of_call, self.spans("entity"), *self._other_language]))
 
     @property
     def has_expired(self) -> bool:
@@ -200,7 +236,7 @@ class Fixture(Expectation):
 
     @property
     def may_be_call(self) -> bool:
-        return self.help_phrase is not None or self.absent
+        return self.is_call or self.absent
 
     @property
     def unavailable(self) -> str | None:
@@ -257,7 +293,19 @@ def load_index(root: Path) -> Index:
             file = words_path(root, fixture)
             raise RigError(f'{where}: "{fixture.id}" is restricted, so its {what} belong in {file}. {move}')
         seen.add(fixture.id.casefold())
-    return index.replaced(fixtures=tuple(_with_words(root, each) for each in index.fixtures))
+    usual = suite_language(root)
+    every = (f if "language" in f.model_fields_set else f.replaced(language=usual) for f in index.fixtures)
+    return index.replaced(fixtures=tuple(_with_words(root, each) for each in every))
+
+
+class _OfTheSuite(Record):
+    language: Language = ENGLISH
+
+
+def suite_language(root: Path) -> str:
+    with suppress(RigError):  # a run reports a mistake in that file, which must not stop a withdrawal
+        return yamlfile.load(root / GATES, _OfTheSuite)[0].language
+    return ENGLISH
 
 
 def _with_words(root: Path, fixture: Fixture) -> Fixture:
@@ -265,8 +313,12 @@ def _with_words(root: Path, fixture: Fixture) -> Fixture:
         return fixture
     if not (words_path(root, fixture).exists() and audio_path(root, fixture).exists()):
         return _Absent(**fixture.model_dump())
-    words = read_words(words_path(root, fixture))
-    whole = Fixture(**fixture.model_dump() | words.model_dump(include=set(Words.model_fields)))
+    words = read_words(file := words_path(root, fixture)).model_dump(include=set(Words.model_fields))
+    with withholding(f"{file} cannot be read. `rig fixtures verify` says why.", file):
+        try:
+            whole = validated(Fixture, **fixture.model_dump() | words)
+        except RigError as error:
+            raise RigError(f"{file}: {error}") from None
     whole._restricted_audio = audio_path(root, fixture)
     return whole
 

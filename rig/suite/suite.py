@@ -15,12 +15,11 @@ from rig.audio.wordless import SOUNDS
 from rig.baseline.budget import STANDING, Budget
 from rig.errors import RigError, did_you_mean
 from rig.files import keep_out_of_git
-from rig.scoring.phrases import has_phrase
+from rig.scoring.phrases import alternatives, has_phrase
 from rig.suite.config import Condition, Config, Selection
-from rig.suite.fixtures import Fixture, Tombstone, read_samples, restricted_folder
+from rig.suite.fixtures import GATES, Fixture, Tombstone, read_samples, restricted_folder
 from rig.text import count, names, was
 
-GATES = "gates.yaml"
 STATE = ".rig"
 STAGING, LAST_RECORDING = "tmp", "last-recording.wav"  # in it: the start of a folder's name, and a file
 
@@ -34,6 +33,7 @@ class Suite:
     loose_audio: dict[str, Samples] = field(default_factory=dict)  # of fixtures that are not on disk
     withdrawn: tuple[Tombstone, ...] = ()
     other_event_labels: frozenset[str] = frozenset()  # of the fixtures that a search leaves out
+    other_languages: frozenset[str] = frozenset()  # likewise
 
     def samples(self, fixture_id: str) -> Samples:
         if fixture_id in self.loose_audio:
@@ -52,6 +52,10 @@ class Suite:
             advice = "Restore the audio from version control. New audio is a new fixture: `rig fixtures add`."
             raise RigError("\n".join([*problems, advice]))
 
+    @cached_property
+    def languages(self) -> frozenset[str]:
+        return self.other_languages | {fixture.language for fixture in self.fixtures.values()}
+
     @property
     def recogniser(self) -> RecogniserSettings:
         """A model's folder is relative to the suite, as every other path in gates.yaml is."""
@@ -60,9 +64,10 @@ class Suite:
             is_folder = name and (self.root / name).is_dir() and self.root != Path()
             return str(self.root / name) if name and is_folder else name
 
-        settings = self.config.recogniser
-        model = located(settings.model) if settings.is_whisper else settings.model
-        return settings.replaced(model=model, reference=located(settings.reference))
+        settings = self.config.recogniser.for_languages(self.languages)
+        if settings.is_whisper and (model := located(settings.model)) != settings.model:
+            settings = settings.replaced(model=model)
+        return settings.replaced(reference=located(settings.reference))
 
     @property
     def unavailable(self) -> dict[str, str]:
@@ -101,14 +106,13 @@ class Suite:
 
     @property
     def waived_calls(self) -> tuple[str, ...]:
-        return tuple(
-            name for name, fixture in self.fixtures.items() if fixture.help_phrase and fixture.waiver
-        )
+        return tuple(name for name, fixture in self.fixtures.items() if fixture.is_call and fixture.waiver)
 
     @cached_property
     def help_phrases(self) -> tuple[str, ...]:
-        own = {fixture.help_phrase for fixture in self.fixtures.values() if fixture.help_phrase}
-        return tuple(sorted(own | set(self.config.help_phrases)))
+        """Each alternative by itself."""
+        given = [*(fixture.help_phrase for fixture in self.fixtures.values()), *self.config.help_phrases]
+        return tuple(sorted({each for phrase in given for each in alternatives(phrase)}))
 
     @cached_property
     def event_labels(self) -> frozenset[str]:
@@ -118,8 +122,12 @@ class Suite:
     def private_phrases(self) -> tuple[str, ...]:
         """The help phrases that only restricted fixtures hold."""
         public = [f.text for f in self.fixtures.values() if not f.restricted] + [*self.config.help_phrases]
-        own = {f.help_phrase for f in self.fixtures.values() if f.restricted and f.help_phrase}
+        public += [f.help_phrase for f in self.fixtures.values() if f.help_phrase and not f.restricted]
+        own = {each for f in self.fixtures.values() if f.restricted for each in alternatives(f.help_phrase)}
         return tuple(phrase for phrase in sorted(own) if not any(has_phrase(text, phrase) for text in public))
+
+    def holds_private_phrase(self, text: str) -> bool:
+        return any(has_phrase(text, p, language) for p in self.private_phrases for language in self.languages)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.errors import RigError
-from rig.gates.suite import load_suite
+from rig.gates.suite import load_config, load_suite
 from rig.judging.audits import audit_run, read_material
+from rig.judging.audits.gaps import gaps
 from rig.judging.report import Audit
 from rig.judging.trials import score_trials
 from rig.privacy.stored import guarded_run
 from rig.store.folders import ordinary_runs
 from rig.store.history import read_history
 from rig.store.journal import read_journal
+from rig.suite.fixtures import load_fixtures
+from rig.suite.suite import Suite
 
 
 def audit_stored(
@@ -30,3 +33,9 @@ def audit_stored(
     trials = score_trials(run, suite) if run else []
     history = read_history(suite, choose=lambda _: ())
     return audit_run(suite, run, trials, history, read_material(suite))
+
+
+def what_it_lacks(root: Path) -> list[str]:
+    """Also of a suite that cannot run yet."""
+    config, source = load_config(root)
+    return list(gaps(Suite(root, config, load_fixtures(root), source)))

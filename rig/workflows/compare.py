@@ -42,7 +42,8 @@ def _examples(
                 as_stored("Came back from A", Path(found.a.folder, str(a.capture))),
                 as_stored("Came back from B", Path(found.b.folder, str(b.capture))),
             )
-            yield PairedExample(change, suite.fixtures[a.fixture].text, (a, b), sounds)
+            fixture = suite.fixtures[a.fixture]
+            yield PairedExample(change, fixture.text, fixture.language, (a, b), sounds)
 
 
 def _labels(folders: Sequence[Path], given: Sequence[str]) -> list[str]:

@@ -53,12 +53,13 @@ def _alerting_stage(job: Job) -> Callable[[int], Stage]:
     suite, bench = load_suite(job.root), job.load_bench()
     if not (settings := bench.settings.mqtt and bench.settings.mqtt.alert):
         raise RigError("--alert needs mqtt.host and mqtt.alert in bench.yaml.")
-    client, recogniser = connect(bench), job.make_recogniser(suite.recogniser.whisper, 1, job.progress.say)
+    whisper, language = suite.recogniser.whisper_for(suite.languages), suite.config.language
+    client, recogniser = connect(bench), job.make_recogniser(whisper, 1, job.progress.say)
     recogniser.load()  # or the first alert would be late
 
     def heard(samples: Samples) -> None:
-        text = recogniser.transcribe(samples).text
-        if any(has_phrase(text, phrase) for phrase in suite.help_phrases):
+        text = recogniser.transcribe(samples, (), language).text
+        if any(has_phrase(text, phrase, language) for phrase in suite.help_phrases):
             deliver(client, settings.topic, _payload(settings))
 
     return lambda _: _Listening(heard)

@@ -12,6 +12,7 @@ from rig.baseline.changes import imperfect, listed, never_missed
 from rig.baseline.excusing import excused
 from rig.baseline.file import Baseline, baseline_files, baseline_path, load_baseline
 from rig.baseline.recording import for_a_baseline, record, usual_repetitions
+from rig.baseline.recounting import recounted
 from rig.baseline.results import summary_of
 from rig.baseline.revising import revise
 from rig.baseline.summary import ClipSummary, Extension
@@ -145,7 +146,7 @@ def _without_edges(suite: GatedSuite, options: Options, old: Baseline, revised: 
 def extend(job: Job, approval: Approval) -> Accepted:
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
-    old = guarded_baseline(_stored(job), suite)
+    old = guarded_baseline(recounted(_stored(job), suite), suite)
     repetitions = max(old.runs_merged, usual_repetitions(suite))
     job = for_a_baseline(job.with_options(runs=repetitions, seed=old.seed), suite)
     approval = approval.in_suite(suite, job.options)

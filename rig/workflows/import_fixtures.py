@@ -17,10 +17,12 @@ _COLUMNS = Columns(
     (
         "slice", "help_phrase", "entities", "max_wer", "intent", "impact", "synthetic", "source", "licence",
         "restricted", "public", "consent_expires", "start", "end", "duration", "expected_event", "near_miss",
+        "language", "track",
     ),
     aliases={
         "text": "reference", "license": "licence", "offset": "start", "offset_s": "start", "start_s": "start",
         "end_s": "end", "duration_s": "duration", "expected_events": "expected_event", "tag": "tags",
+        "lang": "language", "locale": "language",
     },
     lookalikes={
         "help_phrase": "help|phrase",
@@ -84,7 +86,12 @@ def _add_row(batch: Batch, cells: dict[str, str], folder: Path, decided: dict[st
     text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
     events = split_cell(cells.pop("expected_event", ""))
     tags = [{name: cells.pop(name, "") for name in _TAG_COLUMNS}, *cells.pop("tags", "").split(",")]
+    if not (track := cells.pop("track", "")).removesuffix(".0").isdecimal() and track:
+        raise RigError(f'track is "{track}". Write its number, counting from 1.')
+    cells.setdefault("language", batch.language)
     expected = validated(
         Expectation, **cells | decided, text=text, entities=entities, expected_event=events, tags=tags
     )
-    batch.add(expected, read_recording(audio, start_s=start_s, end_s=end_s, max_s=MAX_FIXTURE_S), source)
+    number = int(float(track)) if track else None
+    recording = read_recording(audio, start_s=start_s, end_s=end_s, track=number, max_s=MAX_FIXTURE_S)
+    batch.add(expected, recording, source)

@@ -25,7 +25,7 @@ from rig.signal.comparison import compare
 from rig.signal.summary import summarise
 from rig.store import directory
 from rig.trial import Trial
-from rig.workflows.add import Part
+from rig.workflows.add import Part, language_for
 from rig.workflows.judge import count_use
 
 CAUSES = {
@@ -52,6 +52,10 @@ class _Search:
     made: dict[str, list[Trial]] = field(default_factory=dict)
     systems: dict[str, System] = field(default_factory=dict)
 
+    @property
+    def is_cry(self) -> bool:
+        return any(each.is_cry for each in self.suite.fixtures.values())
+
     def over(self, path: str) -> Stage:
         unused = dict.fromkeys(name for name, paths in _USED_ON.items() if path not in paths)
         job = built(self.job.with_options(path=path, purpose="locate", **unused), self.suite)
@@ -72,15 +76,22 @@ class _Search:
         detail = f"survived {len(trials) - len(lost)} of {len(trials)} runs{device}"
         if failures := device_failures(run):
             return Stage(name=path, result="lost", detail=detail, evidence=tuple(dict.fromkeys(failures)))
+        if lost and all(map(probing.is_muted, lost)) and not (self.is_cry or self.suite.loose_audio):
+            detail = "nothing came out, which is right for a noise. A cry needs an expected_event"
+            return Stage(name=path, result="not tried", detail=detail)
         if probing.holds(trials, self.suite):
             return Stage(name=path, result="kept", detail=detail)
-        text, heard = self.suite.fixtures[lost[0].fixture].text, lost[0].transcript
-        words = None if heard is None else align(text, heard).diff()
+        fixture, heard = self.suite.fixtures[lost[0].fixture], lost[0].transcript
+        words = (
+            None if heard is None or fixture.is_cry else align(fixture.text, heard, fixture.language).diff()
+        )
         evidence = tuple(self._evidence(path, lost))
         return Stage(name=path, result="lost", detail=detail, evidence=evidence, words=words)
 
     def _evidence(self, path: str, lost: Sequence[Trial]) -> Iterator[str]:
-        if path == "direct":
+        if probing.is_muted(lost[0]):
+            yield "next to none of its sound came out"
+        elif path == "direct":
             wave = to_wave(self.suite.samples(lost[0].fixture))
             snr_db = estimate_snr_db(wave)
             noise = "" if snr_db is None else f", about {snr_db:.0f} dB over its noise"
@@ -124,6 +135,8 @@ class _Search:
                 yield f"The device on {path} was virtual, not a board."
         if "acoustic" in self.systems:
             yield f"Loudspeaker level: {self.systems['acoustic'].calibration}."
+        if self.is_cry:
+            yield "It has no words, so a path shows only that sound came through. The device's event decides."
         if first and first.name == "acoustic" and "inject" not in self.made:
             yield "Injection was not tried, so the firmware is not cleared."
         yield (
@@ -141,12 +154,13 @@ def choose(job: Job, what: str, part: Part, expected: Mapping[str, object]) -> G
                 f"{what} is a fixture, which has its own words and audio. Those options are for a file."
             )
         return suite
-    if expected["text"] is None:
-        raise RigError(f"Say what is said in {what} with --text, or add it first with `rig fixtures add`.")
     recording = part.read(Path(what))
-    require_consent(job.root, Path(what), recording, is_part=part != Part())
+    require_consent(job.root, Path(what), recording, is_part=part.is_cut)
     warn(recording.warnings)
-    return probing.suite_of_recording(job.root, recording, **expected)
+    language = language_for(job.root, expected["language"])
+    return probing.suite_of_recordings(
+        job.root, {"recording": (recording, {**expected, "language": language})}
+    )
 
 
 def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:
@@ -154,15 +168,21 @@ def locate(job: Job, suite: GatedSuite) -> tuple[Location, Path]:
         raise RigError(f"That names {len(suite.fixtures)} fixtures. Locate one at a time.")
     job.load_bench()  # a mistake in it is not a bench that is away
     with directory.holding(folder := job.folder("locate")):
+        directory.remove_search(folder)
         search = _Search(job, suite, folder)
         paths = [search.over(path) for path in ("direct", *DEVICE_PATHS)]
-        stages = (search.as_text(), *paths, *([search.as_event()] if suite.config.gates else []))
+        stages = (
+            search.as_text(),
+            *paths,
+            *([search.as_event()] if suite.config.gates or search.is_cry else []),
+        )
         first = next((stage for stage in stages if stage.result == "lost"), None)
         location = Location(
             fixture=next(iter(suite.fixtures)),
             stage=first.name if first else None,
             cause=CAUSES[first.name] if first else None,
             stages=stages,
+            needs_event=search.is_cry,
             notes=tuple(search.notes(first)),
         )
         write_atomically(folder / "locate.json", location.model_dump_json(indent=1).encode())

@@ -32,7 +32,7 @@ from rig.runs.resources import check_fit_to_run
 from rig.schema import MAX_REPETITIONS
 from rig.scoring.statistics import lower_bound
 from rig.store import bundle, directory
-from rig.suite.suite import GATES
+from rig.suite.fixtures import GATES
 from rig.text import names
 from rig.workflows.doctor import self_test
 from rig.workflows.judge import Finished

@@ -203,7 +203,7 @@ def _with_background(suite: GatedSuite, files: Sequence[Path]) -> tuple[GatedSui
         for index, piece in enumerate(np.array_split(samples, -(-len(samples) // (PIECE_S * RATE_HZ)))):
             pieces[f"background.{number}.{index}"] = piece
     added = {name: loose_fixture(name, piece, slice=_BACKGROUND) for name, piece in pieces.items()}
-    own = [f.id for f in suite.fixtures.values() if not (f.help_phrase or f.waiver or f.unavailable)]
+    own = [f.id for f in suite.fixtures.values() if not (f.is_call or f.waiver or f.unavailable)]
     suite = suite.with_config(downstream=None, gates=tuple(map(_in_a_soak, suite.config.gates)))
     suite = replace(suite, fixtures=suite.fixtures | added, loose_audio=suite.loose_audio | pieces)
     return suite, list(added) or own

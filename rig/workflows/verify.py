@@ -11,6 +11,7 @@ import soundfile
 from rig import migration, qualification
 from rig.audio.samples import sample_hash
 from rig.baseline.file import Baseline
+from rig.baseline.recounting import recounted
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment, assess
@@ -105,4 +106,4 @@ def _judge_stored(
     trials = [given.get(t.key, t) for t in score_every_trial(run, suite)]
     has_baseline = f"{name}/{BASELINE}" in archive.namelist()
     baseline = Baseline.model_validate_json(archive.read(f"{name}/{BASELINE}")) if has_baseline else None
-    return run, assess(suite, run, baseline, trials)
+    return run, assess(suite, run, baseline and recounted(baseline, suite), trials)

@@ -126,6 +126,8 @@ def test_slow_speech_is_not_cut_up_for_the_sake_of_one_more_word():
     [
         ("long-capture", {"another blanket for my bed": 1, "any orange juice left": 1, "please help me": 1}),
         ("thrice", {"turn the light off": 3}),
+        ("no-then-call", {"i feel rather dizzy": 1, "please help me": 1, "no, " * 8: 0}),
+        ("stutter-bring", {"please bring me the commode": 1, "d-" * 8: 0}),
     ],
 )
 def test_captures_in_which_whisper_skips_sentences_are_heard_whole(name, phrases):
@@ -245,3 +247,13 @@ def test_a_conversion_that_is_killed_is_done_again_and_needs_no_pytorch(tmp_path
     assert models.find_model(source, print, check=True).folder_sha256 == whole.folder_sha256
     assert json.loads(record.read_text())["weights_sha256"] == whole.weights_sha256
     assert "torch" not in sys.modules
+
+
+@pytest.mark.parametrize(("again", "text"), [(SURE, "tea"), (ENDLESS, "")])
+@pytest.mark.parametrize("first", [ENDLESS, Decoded("no, " * 20, -0.1, 0, True)])
+def test_a_loop_is_never_a_transcript(monkeypatch, first, again, text):
+    monkeypatch.setattr(Windows, "_encode", lambda *_: np.zeros((1, 1)))
+    monkeypatch.setattr(Greedy, "decode", lambda *_: first)
+    monkeypatch.setattr(Greedy, "without_loops", lambda *_: again)
+    recogniser = Whisper(TINY.replaced(window="full"), 1, print)
+    assert recogniser.transcribe(np.resize(clip("non_speech-01"), 32_000)).text == text

@@ -35,7 +35,7 @@ def test_a_baseline_that_exists_is_used_though_no_gate_is_listed(new_suite, faul
 
 def test_the_words_are_compared_too_and_a_why_turns_each_comparison_down(new_suite):
     class Unsure(StandIn):
-        def transcribe(self, samples, expected=()):
+        def transcribe(self, samples, expected=(), language="en"):
             heard = super().transcribe(samples, expected)
             return replace(heard, hearing=[0.8 * each for each in heard.hearing])
 

@@ -29,7 +29,7 @@ def stalling(released, hears=lambda expected: False, change=lambda text: text):
     """A recogniser that answers only for the clips that it `hears`, until it is released."""
 
     class Stalling(StandIn):
-        def transcribe(self, samples, expected=()):
+        def transcribe(self, samples, expected=(), language="en"):
             assert hears(expected) or released.wait(60), "the run waited for the recogniser"
             heard = super().transcribe(samples, expected)
             return (

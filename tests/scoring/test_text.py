@@ -8,7 +8,7 @@ from support.needs import need_data
 from support.running import rig
 
 from rig.scoring.align import align
-from rig.scoring.language import is_non_english
+from rig.scoring.drift import has_left_its_language
 from rig.scoring.normalise import normalise
 from rig.scoring.phrases import has_entity, has_phrase
 from rig.scoring.statistics import lower_bound, poisson_rate, pooled_ratio, proportion
@@ -18,7 +18,7 @@ def score(path, *flags):
     return json.loads(rig("score", path, "--json", *flags, code=0).out)
 
 
-@pytest.mark.parametrize("name", ["text.csv", "forms.csv"])
+@pytest.mark.parametrize("name", ["text.csv", "forms.csv", "spoken.csv"])
 def test_every_shared_text_case_is_right(name):
     if not (path := need_data().parent / "cases" / name).exists():
         pytest.skip(f"RIG_TEST_DATA has no cases/{name} beside it")
@@ -26,11 +26,13 @@ def test_every_shared_text_case_is_right(name):
         cases = list(csv.DictReader(file))
     for case, row in zip(cases, score(path)["rows"], strict=True):
         errors = case["expect_errors"]
-        assert not errors or (row["errors"] > 0 if errors == "some" else row["errors"] == int(errors)), case
+        assert not errors or (
+            row["errors"] > 0 if errors in ("some", ">0") else row["errors"] == int(errors)
+        ), case
         assert not case["expect_help_heard"] or row["help_heard"] == (case["expect_help_heard"] == "yes"), (
             case
         )
-        assert not case["expect_entities_kept"] or bool(row["entities_missing"]) == (
+        assert not case.get("expect_entities_kept") or bool(row["entities_missing"]) == (
             case["expect_entities_kept"] == "no"
         ), case
 
@@ -173,7 +175,7 @@ def test_plain_scoring_keeps_the_vowels_of_other_scripts():
     ],
 )
 def test_output_that_has_left_english(text, foreign):
-    assert is_non_english(text, "call Zoë") == foreign
+    assert has_left_its_language(text, "call Zoë") == foreign
 
 
 WORDS = "one two twenty hundred oh point and mg a I'm can't o'clock 5 118 2.5 to day help , . - ( ) £ %"

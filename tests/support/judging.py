@@ -13,12 +13,13 @@ from rig.gates.gate import Evidence
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.gates.verdict import apply_gates
 from rig.judging.confirming import trials_wanted
-from rig.judging.trials import with_hearing, with_transcript
+from rig.judging.trials import with_hearing
 from rig.options import Options
 from rig.records import System
 from rig.scoring.normalise import spoken
 from rig.signal import measures
 from rig.suite.fixtures import Fixture
+from rig.suite.marking import with_transcript
 from rig.trial import Trial, by_clip
 from rig.yamlfile import Source
 

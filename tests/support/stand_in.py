@@ -81,7 +81,7 @@ class StandIn:
     def load(self):
         """It has no model."""
 
-    def transcribe(self, samples, expected=()):
+    def transcribe(self, samples, expected=(), language="en"):
         best = _best_matches(samples)
         text = " ".join(word for word, match in best if match > HEARD)
         sureness = {spoken(word)[0]: round(max(match, 0) ** 2, 4) for word, match in best}
@@ -93,7 +93,7 @@ def hearing(change):
     """A stand-in whose text is `change(text, samples)`."""
 
     class Changed(StandIn):
-        def transcribe(self, samples, expected=()):
+        def transcribe(self, samples, expected=(), language="en"):
             heard = super().transcribe(samples, expected)
             return replace(heard, text=change(heard.text, samples))
 
@@ -103,7 +103,7 @@ def hearing(change):
 class Doomed(StandIn):
     """Counts its transcripts in a file for each WORKER, and kills the process of the one named "doomed"."""
 
-    def transcribe(self, samples, expected=()):
+    def transcribe(self, samples, expected=(), language="en"):
         if worker := os.environ.get("WORKER"):
             with Path(f"heard-by-{worker}").open("a") as file:
                 file.write("x")

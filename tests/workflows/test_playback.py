@@ -197,7 +197,7 @@ def accepted(plain_suite, front_end, made_once):
 class Perfect(stand_in.StandIn):
     """The stand-in goes by the waveform, which a real front end changes, so here words have no say."""
 
-    def transcribe(self, samples, expected=()):
+    def transcribe(self, samples, expected=(), language="en"):
         return stand_in.Transcript(" ".join(expected), -0.2, 0.01, [1.0] * len(expected))
 
 
