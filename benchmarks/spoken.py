@@ -1,6 +1,8 @@
 """Repeats, stammers and other languages, against plain faster-whisper with the same model.
 
 RIG_TEST_DATA=DIR python -m benchmarks.spoken [repeats | MODEL]...
+
+Plain faster-whisper takes over ten minutes on the repeats.
 """
 
 import csv
@@ -109,7 +111,7 @@ def main() -> None:
     data = Path(os.environ["RIG_TEST_DATA"])
     for part in sys.argv[1:] or ("repeats", "openai/whisper-base", MULTILINGUAL_MODEL):
         if part == "repeats":
-            lines = compare(RecogniserSettings(), [*stammered(data, "older"), *stammered(data, "fresh")])
+            lines = compare(RecogniserSettings(), list(stammered(data, "older")))
         else:
             lines = compare(RecogniserSettings(model=part), list(in_languages(data)))
         for line in lines:

@@ -155,10 +155,11 @@ class _InLanguage:
             return _Piece("", 0.0)
         features = self._windows.features(samples)
         duration_s = math.ceil(len(samples) / RATE_HZ)
-        times = 1 if self._language == ENGLISH else _OTHER_TOKENS
+        english = self._language == ENGLISH  # in other languages, a fitted window costs words
+        times = 1 if english else _OTHER_TOKENS
         # The hearing score stays with the first window, so that it does not jump.
         first = None
-        for window in self._windows.short(features, duration_s) if self._short else ():
+        for window in self._windows.short(features, duration_s, fitted=english) if self._short else ():
             heard = self._greedy.decode(window.encoded, times * window.most_tokens)
             first = window.encoded if first is None else first
             if heard.is_filler:

@@ -26,7 +26,7 @@ class Speech:
     start_s: float
     end_s: float
     samples: Samples  # brought to an ordinary level
-    under_db: float  # below the sound around it, if it is in a pause of that. Otherwise 0
+    under_db: float  # below the sound around it, or 0 if it is about as loud
     alone: bool
 
 
@@ -101,7 +101,8 @@ def _speech(wave: Wave, began_s: float) -> list[Speech]:
     found = []
     for start, end, first, last in sorted(spans):
         others = np.r_[spoken[max(start - around, 0) : start], spoken[end : end + around]]
-        under_db = usual_db[start] - _peaks_db(block.levels_db[start:end]) if in_pause[start:end].all() else 0
+        under_db = usual_db[start] - _peaks_db(block.levels_db[start:end])
+        under_db *= under_db >= _UNDER_DB
         start_s, end_s = (began_s + frame / _FRAMES_PER_S for frame in (first, last))
         alone = others.sum() <= _ALONE * len(others)
         found.append(Speech(start_s, end_s, block.part(first, last), float(under_db), bool(alone)))

@@ -54,10 +54,10 @@ class Windows:
     def full(self, features: Features) -> Encoded:
         return self._encode(features, FULL_WINDOW_S * FRAMES_PER_S)
 
-    def short(self, features: Features, duration_s: int) -> Iterator[Window]:
+    def short(self, features: Features, duration_s: int, *, fitted: bool) -> Iterator[Window]:
         """Those under 30 s, the shortest first. Each is encoded only when it is asked for."""
         frames = _rounded_up(features.shape[1] + _FITTED_MARGIN_FRAMES, _FITTED_STEP_FRAMES)
-        if frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
+        if fitted and frames < SHORTEST_PLAIN_WINDOW_S * FRAMES_PER_S:
             encoded = self._with_empty_room(self._encode(features, frames))
             # Fast speech that runs past this limit only costs the next window.
             yield Window(encoded, 5 * duration_s + 10, fitted=True)
