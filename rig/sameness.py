@@ -1,6 +1,7 @@
 """Whether two sets of results are of the same device. A resume, shards, `extend` and a proof all ask here."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from rig.options import PLAN_FLAGS
 from rig.records import Canaries, Header, Setup, System
@@ -40,7 +41,8 @@ def differing(ours: Facts, theirs: Facts) -> list[str]:
 
 def _of_a_run(header: Header) -> Facts:
     return fingerprint(header) | {
-        "recogniser": [each.fingerprint for each in header.listeners],
+        # The version of the rig's decoder only renews the cache.
+        "recogniser": [replace(each, decoder=0).fingerprint for each in header.listeners],
         "calibration": (header.system.calibration, header.system.reference_microphone),
         "suite": header.suite_fingerprint,
         "downstream": header.downstream,

@@ -1,10 +1,13 @@
 """A baseline whose errors were counted by rules that forgave less, counted again from its transcripts."""
 
+import re
+
 from rig.baseline.file import Baseline
 from rig.baseline.results import scores_of
 from rig.baseline.summary import ClipScores, ClipSummary
 from rig.records import Clip
 from rig.scoring import normalise
+from rig.scoring.language import CHARACTER
 from rig.suite.marking import with_transcript
 from rig.suite.suite import Suite
 from rig.trial import Trial
@@ -29,13 +32,13 @@ def _scores(clip: Clip, then: ClipScores, suite: Suite) -> ClipScores:
 
 
 def _clip(clip: Clip, then: ClipSummary, suite: Suite) -> ClipSummary:
-    """With no transcripts its counts stand, unless its text now has other words: `extend` then renews it."""
+    """With no transcripts its counts stand, unless they are now of characters: `extend` then renews it."""
     fixture = suite.fixtures.get(clip.fixture)
     if not fixture or then.answer_hash not in (fixture.answer_hash, fixture.plain_answer_hash):
         return then
     now = then.with_listeners([_scores(clip, each, suite) for each in then.listeners])
-    is_whole = now.words == len(normalise.normalise(fixture.text, fixture.language))
-    return now if is_whole else now.replaced(answer_hash="0" * 16)
+    is_stale = re.search(CHARACTER, fixture.text) and not all(each.transcripts for each in now.listeners)
+    return now.replaced(answer_hash="0" * 16) if is_stale else now
 
 
 def recounted(baseline: Baseline, suite: Suite) -> Baseline:

@@ -117,7 +117,8 @@ def audit(
 
     audits = audit_stored(HERE, folder, training or [], field_audio)
     if as_json:
-        print(to_json({"format": 1, **audits, "gaps": what_it_lacks(HERE)}, indent=1).decode())
+        audits["distribution"].details["gaps"] = what_it_lacks(HERE)
+        print(to_json({"format": 1, **audits}, indent=1).decode())
     else:
         show_audit(audits)
         show_gaps(what_it_lacks(HERE))

@@ -1,6 +1,5 @@
 """`rig locate` on a long recording: find what may be the call, and try each on the device."""
 
-import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +19,7 @@ from rig.files import write_atomically
 from rig.gates.suite import GatedSuite
 from rig.invocation import as_typed
 from rig.judging.candidates import Heard, Lead, best_first
+from rig.privacy import git
 from rig.privacy.consent import require_consent
 from rig.reports.examples import as_stored
 from rig.reports.players import Sound
@@ -78,7 +78,7 @@ def scan(
     pool = ThreadPoolExecutor(recogniser.workers)
     try:
         with wanted.part.stream(wanted.file, notes) as (length_s, waves):
-            minutes_in_all = max(math.ceil(length_s / 60), 1)
+            minutes_in_all = max(round(length_s / 60), 1)
             job.progress.say(f"Searching {count(minutes_in_all, 'minute')} of {wanted.file.name}")
             job.progress.start(minutes_in_all, 0)
             for read_s, found in speech_in(waves):
@@ -171,6 +171,7 @@ def search(job: Job, wanted: Wanted) -> tuple[Search, Path]:
     language = wanted.language or suite_language(job.root)
     opening = replace(wanted.part, end=str(wanted.part.start_s + 1)).read(wanted.file)
     require_consent(job.root, wanted.file, opening, is_part=wanted.part.is_cut)
+    git.exclude(job.root, [wanted.file])  # or `git add -A` would take it
     phrases = _phrases(suite, wanted.phrase, language)
     with directory.holding(folder := job.folder("locate")):
         note_run_folder(job.root, folder)  # for a withdrawal to find

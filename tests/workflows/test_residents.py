@@ -124,7 +124,7 @@ def test_the_gaps_of_a_suite_are_named_until_they_are_filled(tmp_path, monkeypat
     edit(Path("gates.yaml"), "quorum:", f"conditions: [{', '.join(conditions)}]\nquorum:")
     add("near", "That was helpful", "--near-miss", source="everyday-04")
     add("still", "", source="non_speech-01")
-    gaps = json.loads(rig("audit", "--json", code=0).out)["gaps"]
+    gaps = json.loads(rig("audit", "--json", code=0).out)["distribution"]["details"]["gaps"]
     assert [gap.split(":")[0] for gap in gaps] == kinds[:2]
 
 
