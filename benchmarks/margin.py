@@ -33,17 +33,19 @@ from rig.records import Key, Rung
 from rig.runs.job import Job
 from rig.runs.plan import Plan
 from rig.runs.runner import perform
+from rig.scoring.edges import Values
 from rig.scoring.statistics import Estimate
 from rig.trial import Trial
 from rig.yamlfile import Source
 
 WHY = "It is what is measured here."
 SWEPT_DB = {"quiet": range(9, 58, 3), "television": range(33, 73, 3), "day_room": range(39, 73, 3)}
-DENSE, SPOTTED = 3, 2  # trials on each rung
+DENSE, SPOTTED = 12, 2  # trials on each rung
 DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED = 60, 100, 1_000
 OTHER_CLIPS = 36  # of the smoke tier, so that it is as large as the starter suite's
 SEED = 7_000
 Cells = dict[tuple[str, str], list[Trial]]
+Heard = dict[tuple[str, int], Values]  # by call and level: 1 or 0 for each trial
 
 
 @dataclass(frozen=True)
@@ -90,25 +92,39 @@ def _covers(margin: Margin, truth_db: float) -> bool:
     )
 
 
-def _between_curves(before: Cells, after: Cells, scene: str) -> Estimate:
-    """The area between two curves of calls heard, over their height. The rig's estimator has no part."""
-    rng = np.random.default_rng(0)
+def _dense(play: Play, scene: str, edges_db: dict[str, float]) -> Heard:
+    """Each call from its edge outwards, down to a rung where it is never heard and up to one where always."""
+    swept, heard = SWEPT_DB[scene], Heard()
+    wanted = {(call, level) for call, edge in edges_db.items() for level in swept if abs(level - edge) <= 4.5}
+    while wanted:
+        keys = [Key(call, Rung(scene, at).name, n + 1) for call, at in sorted(wanted) for n in range(DENSE)]
+        for (call, _), trials in _cells(play(keys)).items():
+            rung = trials[0].key.rung
+            assert rung
+            heard[call, rung.level_db] = np.array([bool(trial.help_heard) for trial in trials], float)
+        wanted = set()
+        for call in edges_db:
+            levels = [level for name, level in heard if name == call]
+            if heard[call, min(levels)].any() and min(levels) > swept[0]:
+                wanted.add((call, min(levels) - STEP_DB))
+            if not heard[call, max(levels)].all() and max(levels) < swept[-1]:
+                wanted.add((call, max(levels) + STEP_DB))
+    for call in edges_db:
+        lowest = min(level for name, level in heard if name == call)
+        for level in swept:
+            heard.setdefault((call, level), np.full(DENSE, float(level > lowest)))
+    return heard
 
-    def curve(cells: Cells, *, again: bool) -> list[float]:
-        shares = defaultdict(list)
-        for (_, rung), trials in cells.items():
-            share = fmean(bool(trial.help_heard) for trial in trials)
-            shares[rung].append(rng.binomial(len(trials), share) / len(trials) if again else share)
-        return [fmean(shares[Rung(scene, level_db).name]) for level_db in SWEPT_DB[scene]]
 
-    def area(*, again: bool) -> float:
-        then, now = curve(before, again=again), curve(after, again=again)
-        return STEP_DB * (sum(now) - sum(then)) / fmean(each[-1] - each[0] for each in (then, now))
+def _between_curves(before: Heard, after: Heard, scene: str) -> Estimate:
+    """The area between two curves of calls heard, over their height. The rig's estimator has no part.
 
-    value, error = (
-        area(again=False),
-        stdev(area(again=True) for _ in range(200)) * (DENSE / (DENSE - 1)) ** 0.5,
-    )
+    Both builds heard the same noise, so their trials are taken in pairs.
+    """
+    ends = {SWEPT_DB[scene][0]: -1, SWEPT_DB[scene][-1]: 1}
+    height = fmean(sum(ends.get(at, 0) * own.mean() for (_, at), own in s.items()) for s in (before, after))
+    gains = [STEP_DB * (after[cell] - before[cell]) / height for cell in before]
+    value, error = sum(map(np.mean, gains)), sum(each.var(ddof=1) / DENSE for each in gains) ** 0.5
     return Estimate(value, value - 1.96 * error, value + 1.96 * error)
 
 
@@ -218,17 +234,23 @@ class Bench:
         yield f"full, unchanged: {_verdicts(outcomes)}"
 
     def changes(self) -> Iterator[str]:
-        for number, change in enumerate(CHANGES):
-            suite = self.in_scenes([change.scene])
+        for scene in SWEPT_DB:
+            suite, swept = self.in_scenes([scene]), SWEPT_DB[scene]
             baseline = baseline_of(suite, self.player(UNCHANGED, 1))
-            outcome = run_against(suite, Options(tier="full"), self.player(change, 300 + number), baseline)
-            dense = _cells(self.player(change, 400 + number)(_swept(self.calls, change.scene, DENSE)))
-            (margin,), truth = outcome.margins, _between_curves(self.pool, dense, change.scene)
-            yield (
-                f"{change.name}, {change.scene}: {margin.change_db} {margin.change_interval} in "
-                f"{margin.trials} trials, {outcome.status}; swept {truth.value:+.1f} ({truth.low:+.1f} to "
-                f"{truth.high:+.1f}), {'inside' if _covers(margin, truth.value) else 'OUTSIDE'}"
-            )
+            found = {call: clip.edges[scene].edge_db for call, clip in baseline.clips.items()}
+            edges_db = {call: min(max(edge, swept[0]), swept[-1]) for call, edge in found.items()}
+            before = _dense(self.player(UNCHANGED, 400), scene, edges_db)
+            for seed, change in enumerate(CHANGES, 300):
+                if change.scene != scene:
+                    continue
+                outcome = run_against(suite, Options(tier="full"), self.player(change, seed), baseline)
+                after = _dense(self.player(change, 400), scene, edges_db)
+                (margin,), truth = outcome.margins, _between_curves(before, after, scene)
+                yield (
+                    f"{change.name}, {scene}: {margin.change_db} {margin.change_interval} in "
+                    f"{margin.trials} trials, {outcome.status}; swept {truth.value:+.1f} ({truth.low:+.1f} "
+                    f"to {truth.high:+.1f}), {'inside' if _covers(margin, truth.value) else 'OUTSIDE'}"
+                )
 
     def spotter(self) -> Iterator[str]:
         """Both hear the same trials. The spotter listens only for the phrase of the call that is played."""
