@@ -25,7 +25,11 @@ class OnDevice(Record):
         """It quotes nobody."""
         if self.text is None:
             return "failed"
-        words = {True: "phrase kept", False: "phrase lost", None: "gave words" if self.text else "gave no words"}
+        words = {
+            True: "phrase kept",
+            False: "phrase lost",
+            None: "gave words" if self.text else "gave no words",
+        }
         events = [] if self.events is None else [f"raised {', '.join(self.events) or 'no event'}"]
         return ", ".join([words[self.help_heard], *events])
 

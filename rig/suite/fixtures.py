@@ -318,7 +318,7 @@ def _with_words(root: Path, fixture: Fixture) -> Fixture:
         try:
             whole = validated(Fixture, **fixture.model_dump() | words)
         except RigError as error:
-            raise RigError(f"{file}: {error}") from None
+            raise RigError(f"{file}:1: {error}", lines=[1]) from None
     whole._restricted_audio = audio_path(root, fixture)
     return whole
 

@@ -1,4 +1,4 @@
-"""From an empty suite to a caught regression, with the default multilingual model on real voices."""
+"""From an empty suite to a caught regression, on real voices. whisper-base stands in for the slower default."""
 
 import json
 from pathlib import Path
@@ -7,10 +7,10 @@ import pytest
 from support.needs import need_data
 from support.running import edit, rig
 
-from rig.asr.settings import MULTILINGUAL_MODEL
 from rig.asr.whisper import Whisper
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("multilingual")]  # one model in memory at a time
+pytestmark = pytest.mark.slow
+MODEL = "openai/whisper-base"
 
 
 @pytest.mark.parametrize(
@@ -29,12 +29,15 @@ def test_a_suite_in_another_language_catches_a_regression(
     monkeypatch.chdir(tmp_path / "suite")
     edit(gates := Path("gates.yaml"), "language: en", f"language: {language}")
     # Few trials, and no margin, to keep the test short.
-    gates.write_text(gates.read_text().split("quorum:")[0] + "quorum: {runs: 1, need: 1, help_runs: 1}\n")
+    gates.write_text(
+        gates.read_text().split("quorum:")[0]
+        + f"recogniser: {{model: {MODEL}}}\nquorum: {{runs: 1, need: 1, help_runs: 1}}\n"
+    )
     who, words = ("--speaker", "s", "--consent", "c"), ("--text", text, "--help-phrase", phrase)
     rig("fixtures", "add", need_data() / f"voices/{clip}.flac", "--id", "call", *words, *who, code=0)
     rig("baseline", "update", "--reason", "first", recogniser=Whisper, code=0)
     rig("run", "--out", "same", recogniser=Whisper, code=0)
     report = json.loads(Path("same/report.json").read_text("utf-8"))
-    assert report["recogniser"]["model"] == MULTILINGUAL_MODEL
+    assert report["recogniser"]["model"] == MODEL
     assert report["trials"][0]["help_hearing"] > 0.05
     assert "call for help was missed" in rig("run", "--fault", "gated:-5", recogniser=Whisper, code=1).text
