@@ -17,7 +17,7 @@ MODEL = "openai/whisper-base"
     ("language", "clip", "text", "phrase"),
     [
         ("de", "emodb-11a07Ta", "In sieben Stunden wird es soweit sein.", "in 7 Stunden"),
-        ("ja", "cv-ja-19710846", "なぜですか。", "なぜ"),
+        ("ja", "cv-ja-21765982", "朝起きたときには「おはようございます」と言います。", "おはよう"),
     ],
     ids=["de", "ja"],
 )
@@ -35,7 +35,7 @@ def test_a_suite_in_another_language_catches_a_regression(
     )
     who, words = ("--speaker", "s", "--consent", "c"), ("--text", text, "--help-phrase", phrase)
     rig("fixtures", "add", need_data() / f"voices/{clip}.flac", "--id", "call", *words, *who, code=0)
-    rig("baseline", "update", "--reason", "first", recogniser=Whisper, code=0)
+    rig("baseline", "update", "--reason", "first", "--accept-hard", recogniser=Whisper, code=0)
     rig("run", "--out", "same", recogniser=Whisper, code=0)
     report = json.loads(Path("same/report.json").read_text("utf-8"))
     assert report["recogniser"]["model"] == MODEL
