@@ -1,4 +1,4 @@
-"""From an empty suite to a caught regression, on real voices. whisper-base stands in for the slower default."""
+"""From an empty suite to a caught regression, on real voices. whisper-base is quicker than the default."""
 
 import json
 from pathlib import Path
