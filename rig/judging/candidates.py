@@ -31,7 +31,7 @@ class Heard:
 @dataclass(frozen=True)
 class Lead:
     heard: Heard
-    phrase: str | None  # that it holds, or comes close to
+    phrase: str | None  # that it holds
     why: str
     weight: float
 
@@ -51,10 +51,8 @@ def _lead(heard: Heard, phrases: Sequence[str], language: str) -> Lead:
     why, weight = [], 0.0
     if phrase := next((each for each in phrases if has_phrase(heard.text, each, language)), None):
         why, weight = ["a help phrase"], _FOR_THE_PHRASE
-    elif phrases:
-        likeness, nearest = max((_likeness(heard.text, each, language), each) for each in phrases)
-        if likeness >= _CLOSE:
-            phrase, why, weight = nearest, ["close to a help phrase"], likeness
+    elif (likeness := max((_likeness(heard.text, each, language) for each in phrases), default=0)) >= _CLOSE:
+        why, weight = ["close to a help phrase"], likeness
     if apart := max(_share(heard.under_db, 0, _PLAINLY_UNDER_DB), heard.alone):
         why.append(
             "speech in a quiet room" if heard.alone else f"{heard.under_db:.0f} dB under the sound around it"

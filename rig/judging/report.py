@@ -17,6 +17,7 @@ from rig.gates.verdict import EXIT_CODES, GateResult, Verdict
 from rig.options import Options
 from rig.records import System
 from rig.schema import Record
+from rig.scoring.language import ENGLISH
 from rig.scoring.statistics import Estimate
 from rig.signal.figures import SignalFigures
 from rig.signal.findings import Finding
@@ -61,7 +62,7 @@ class ClipResult(Record):
     slice: str
     text: str
     help_phrase: str | None
-    language: str = "en"
+    language: str = ENGLISH
     is_cry: bool = False  # a call with no words
     synthetic: bool
     restricted: bool

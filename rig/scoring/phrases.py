@@ -1,6 +1,7 @@
 """Finding the help phrase and entities in a transcript."""
 
 import re
+from functools import lru_cache
 
 from rig.scoring.align import joins
 from rig.scoring.language import CHARACTER, ENGLISH
@@ -30,6 +31,7 @@ def _holds(words: Words, wanted: Words, language: str) -> bool:
     )
 
 
+@lru_cache(maxsize=16_384)  # every trial asks about each of the suite's phrases
 def has_phrase(text: str, phrase: str, language: str = ENGLISH) -> bool:
     """Whether `phrase`, or one of its alternatives, is there as whole words, in order, with nothing between.
 

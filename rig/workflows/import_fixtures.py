@@ -78,6 +78,14 @@ def _take_span(cells: dict[str, str]) -> tuple[float, float | None]:
     return start_s or 0, by_duration if end_s is None else end_s
 
 
+def _take_track(cells: dict[str, str]) -> int | None:
+    if not (given := cells.pop("track", "")):
+        return None
+    if not (digits := given.removesuffix(".0")).isdecimal():
+        raise RigError(f'track is "{given}". Write its number, counting from 1.')
+    return int(digits)
+
+
 def _add_row(batch: Batch, cells: dict[str, str], folder: Path, decided: dict[str, object]) -> None:
     if "audio" not in cells:
         raise RigError('"audio" is missing.')
@@ -86,12 +94,10 @@ def _add_row(batch: Batch, cells: dict[str, str], folder: Path, decided: dict[st
     text, entities = cells.pop("reference", ""), split_cell(cells.pop("entities", ""))
     events = split_cell(cells.pop("expected_event", ""))
     tags = [{name: cells.pop(name, "") for name in _TAG_COLUMNS}, *cells.pop("tags", "").split(",")]
-    if not (track := cells.pop("track", "")).removesuffix(".0").isdecimal() and track:
-        raise RigError(f'track is "{track}". Write its number, counting from 1.')
+    track = _take_track(cells)
     cells.setdefault("language", batch.language)
     expected = validated(
         Expectation, **cells | decided, text=text, entities=entities, expected_event=events, tags=tags
     )
-    number = int(float(track)) if track else None
-    recording = read_recording(audio, start_s=start_s, end_s=end_s, track=number, max_s=MAX_FIXTURE_S)
+    recording = read_recording(audio, start_s=start_s, end_s=end_s, track=track, max_s=MAX_FIXTURE_S)
     batch.add(expected, recording, source)

@@ -27,10 +27,10 @@ from rig.reports.search import Candidate, OnDevice, Search, render_search
 from rig.runs.job import Job
 from rig.runs.under_test import NothingUnderTest, built
 from rig.scoring.language import ENGLISH
-from rig.scoring.phrases import alternatives, has_phrase
+from rig.scoring.phrases import alternatives
 from rig.store import directory
 from rig.store.folders import note_run_folder
-from rig.suite.fixtures import load_fixtures, suite_language
+from rig.suite.fixtures import load_fixtures
 from rig.text import count
 from rig.trial import Trial
 from rig.workflows.add import Part
@@ -52,7 +52,6 @@ class _Found:
     lead: Lead
     part: Part
     recording: Recording
-    said: str | None  # the help phrase, if it was heard
 
 
 def _phrases(suite: GatedSuite, given: str | None, language: str) -> list[str]:
@@ -93,9 +92,7 @@ def scan(
         job.progress.finish()
 
 
-def _cut_out(
-    job: Job, wanted: Wanted, leads: Sequence[Lead], language: str, notes: list[str]
-) -> Iterator[_Found]:
+def _cut_out(job: Job, wanted: Wanted, leads: Sequence[Lead], notes: list[str]) -> Iterator[_Found]:
     """Just as `rig fixtures add` would. What may no longer be played is left out."""
     for lead in leads:
         start_s, end_s = (wanted.part.start_s + each for each in (lead.heard.start_s, lead.heard.end_s))
@@ -106,14 +103,16 @@ def _cut_out(
         except RigError as error:
             notes.append(f"A candidate was left out: {error}")
             continue
-        is_said = lead.phrase and has_phrase(lead.heard.text, lead.phrase, language)
-        yield _Found(lead, part, recording, lead.phrase if is_said else None)
+        yield _Found(lead, part, recording)
 
 
 def _on_device(job: Job, found: Sequence[_Found], language: str, folder: Path) -> list[Trial]:
     """One trial of each. Raises NothingUnderTest if none of the team's code would take part."""
     expected = [
-        (each.recording, {"text": each.lead.heard.text, "help_phrase": each.said, "language": language})
+        (
+            each.recording,
+            {"text": each.lead.heard.text, "help_phrase": each.lead.phrase, "language": language},
+        )
         for each in found
     ]
     suite = probing.suite_of_recordings(job.root, {f"candidate-{n}": e for n, e in enumerate(expected, 1)})
@@ -129,8 +128,8 @@ def _on_device(job: Job, found: Sequence[_Found], language: str, folder: Path) -
 
 
 def _candidate(found: _Found, trial: Trial | None, wanted: Wanted) -> Candidate:
-    heard, part = found.lead.heard, found.part
-    words = ["--text", heard.text, *(["--help-phrase", found.said] if found.said else [])]
+    heard, phrase, part = found.lead.heard, found.lead.phrase, found.part
+    words = ["--text", heard.text, *(["--help-phrase", phrase] if phrase else [])]
     words += ["--language", wanted.language] if wanted.language else []
     named = ["--id", f"call-{round(part.start_s)}", "--speaker", "CODE", "--consent", "FORM"]
     device = trial and OnDevice(
@@ -168,7 +167,7 @@ def _sounds(found: _Found, trial: Trial | None, folder: Path) -> list[Sound]:
 
 def search(job: Job, wanted: Wanted) -> tuple[Search, Path]:
     suite, notes = probing.suite_of_recordings(job.root, {}), list[str]()
-    language = wanted.language or suite_language(job.root)
+    language = wanted.language or suite.config.language
     opening = replace(wanted.part, end=str(wanted.part.start_s + 1)).read(wanted.file)
     require_consent(job.root, wanted.file, opening, is_part=wanted.part.is_cut)
     git.exclude(job.root, [wanted.file])  # or `git add -A` would take it
@@ -177,7 +176,7 @@ def search(job: Job, wanted: Wanted) -> tuple[Search, Path]:
         note_run_folder(job.root, folder)  # for a withdrawal to find
         directory.remove_search(folder)
         heard, searched_s = scan(job, suite, wanted, language, notes)
-        found = list(_cut_out(job, wanted, best_first(heard, phrases, language), language, notes))
+        found = list(_cut_out(job, wanted, best_first(heard, phrases, language), notes))
         trials: Sequence[Trial | None] = [None] * len(found)
         try:
             trials = _on_device(job, found, language, folder / directory.SEARCH_RUN) if found else trials
