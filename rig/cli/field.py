@@ -49,7 +49,7 @@ def locate(
         language = meaning["language"] and language_for(job.root, meaning["language"])
         found, page = search(job, Wanted(Path(what), given.part(), meaning["help_phrase"] or text, language))
         show_search(found, from_here(page), hide_words=not terminal_is_private(job.show_restricted))
-        return
+        raise typer.Exit(found.exit_code)
     location, file = locate(job, suite)
     hidden = suite.fixtures[location.fixture].restricted and not terminal_is_private(job.show_restricted)
     show_location(location, from_here(file), hide_words=hidden)

@@ -10,6 +10,7 @@ from pydantic import Field
 from rig.errors import did_you_mean
 from rig.gates.gate import Evidence, Gate, Outcome, Traits
 from rig.schema import Section, Text
+from rig.scoring.phrases import alternatives
 from rig.scoring.required import Required
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
@@ -41,7 +42,7 @@ class MustPassGate(Gate):
 
     def _required(self, fixture_id: str) -> list[Required]:
         return [
-            Required(p, "phrase")
+            Required(" ".join(alternatives(p)), "phrase")  # only a help phrase has any
             for named in self.clips
             if named.fixture == fixture_id
             for p in named.phrases
@@ -60,7 +61,7 @@ class MustPassGate(Gate):
             elif not self.selects(fixture):
                 yield f"{start}, which is outside the gate's slices."
             else:
-                absent = (phrase for phrase in named.phrases if not fixture.says(phrase))
+                absent = (p for p in named.phrases if not fixture.says(" ".join(alternatives(p))))
                 yield from (f'{start}, whose text does not hold "{phrase}".' for phrase in absent)
 
     def judge(self, evidence: Evidence) -> Outcome:

@@ -49,6 +49,7 @@ class Search(Record):
     searched_s: float
     candidates: tuple[Candidate, ...]  # the best first
     notes: tuple[str, ...]
+    exit_code: int  # 1 if the device crashed or hung, and 2 if one was named and could not be tried
 
     @property
     def headline(self) -> str:

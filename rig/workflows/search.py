@@ -14,7 +14,7 @@ from rig.asr.machine import cores
 from rig.asr.speech_in import Speech, speech_in
 from rig.audio.decode import Recording
 from rig.audio.samples import Samples
-from rig.errors import RigError
+from rig.errors import FirmwareCrash, RigError
 from rig.files import write_atomically
 from rig.gates.suite import GatedSuite
 from rig.invocation import as_typed
@@ -180,8 +180,12 @@ def search(job: Job, wanted: Wanted) -> tuple[Search, Path]:
         trials: Sequence[Trial | None] = [None] * len(found)
         try:
             trials = _on_device(job, found, language, folder / directory.SEARCH_RUN) if found else trials
-        except RigError as error:  # the search took minutes, and stands without this
+            exit_code = int(any(trial and trial.fault for trial in trials))
+        except RigError as error:  # the search took minutes, so its candidates are still shown
             notes.append(f"The device was not tried. {error}")
+            exit_code = (
+                1 if isinstance(error, FirmwareCrash) else 0 if isinstance(error, NothingUnderTest) else 2
+            )
         if any(trials) and not any(trial and trial.events for trial in trials):
             notes.append("The device's own events need an `event` gate, and a native build or a board.")
         if not phrases:
@@ -189,7 +193,11 @@ def search(job: Job, wanted: Wanted) -> tuple[Search, Path]:
         notes.append("It finds speech. A cry with no words, or a call under a louder voice, may be missed.")
         candidates = tuple(_candidate(*each, wanted) for each in zip(found, trials, strict=True))
         result = Search(
-            file=wanted.file.name, searched_s=round(searched_s, 1), candidates=candidates, notes=notes
+            file=wanted.file.name,
+            searched_s=round(searched_s, 1),
+            candidates=candidates,
+            notes=notes,
+            exit_code=exit_code,
         )
         sounds = [_sounds(*each, folder / directory.SEARCH_RUN) for each in zip(found, trials, strict=True)]
         # The page goes first, since a withdrawal knows a search by it.

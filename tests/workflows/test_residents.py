@@ -206,3 +206,19 @@ def test_a_withdrawal_erases_every_search_wherever_it_is(night, tmp_path):
     left = {file.name for folder in (elsewhere, Path("found")) for file in folder.rglob("*")}
     assert left <= {".gitignore", ".lock", "KEEP"}
     assert "withdrawn" in rig("locate", "night.wav", recogniser=night, code=2).text
+
+
+@pytest.mark.parametrize(
+    ("device", "code"), [(("--fault", "crash"), 1), (("--device", "./no-such-program"), 2)]
+)
+def test_a_search_lists_its_candidates_and_is_no_pass_if_the_device_fails(night, device, code):
+    rig("locate", "night.wav", "--start", 120, *device, "--out", "found", recogniser=night, code=code)
+    assert json.loads(Path("found/locate.json").read_text())["candidates"]
+
+
+def test_a_must_pass_phrase_has_no_alternatives(plain_suite):
+    clips = "[{fixture: light, phrases: ['light|nurse']}]"
+    Path("gates.yaml").write_text(
+        f"gates: [{{name: urgent, kind: must_pass, clips: {clips}, why: It matters.}}]"
+    )
+    assert 'does not hold "light|nurse"' in rig("fixtures", "verify", code=2).text
