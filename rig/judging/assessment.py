@@ -64,9 +64,14 @@ def depends_on(baseline: Baseline | RigError | None, suite: GatedSuite, header: 
 
 
 def assess(
-    suite: GatedSuite, run: Run, baseline: Baseline | RigError | None, trials: Sequence[Trial] | None = None
+    suite: GatedSuite,
+    run: Run,
+    baseline: Baseline | RigError | None,
+    trials: Sequence[Trial] | None = None,
+    *,
+    early: bool = False,
 ) -> Assessment:
-    """`baseline` may be the error that kept it from being read."""
+    """`baseline` may be the error that kept it from being read. `early`: as if the run were cut short."""
     trials = score_every_trial(run, suite) if trials is None else trials
     changed, needed = list(_suite_problems(suite, run)), depends_on(baseline, suite, run.header)
     out_of_date, doubts = _misfits(suite, run, baseline)
@@ -74,7 +79,7 @@ def assess(
     fitting = None if out_of_date or doubts else stored
     listeners = Evidence.each_listener(suite, run, trials, stored, fits=fitting is not None)
     needed = needed and not asks_only_if_heard(run.header.options, listeners[0])
-    gates = apply_gates(suite, listeners, run.header.options, early=run.is_cut_short)
+    gates = apply_gates(suite, listeners, run.header.options, early=early or run.is_cut_short)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     doubts += filter(None, [why_no_dsp(run.header.system, suite, stored)])
     doubts += unchecked_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))

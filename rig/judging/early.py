@@ -1,7 +1,5 @@
 """Judging a run before its end."""
 
-from dataclasses import replace
-
 from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite
@@ -20,8 +18,8 @@ class EarlyJudge:
 
     def certain_failure(self, run: Run) -> str | None:
         """What `rig judge` would fail if the run stopped now. It quotes nobody's words."""
-        trials = self._scorer.every_trial(run)
-        found = assess(self._suite, replace(run, stopped_early=True), self._baseline, trials)
+        # Between two parts of its plan a run looks whole, but it will have grown by the time that it stops.
+        found = assess(self._suite, run, self._baseline, self._scorer.every_trial(run), early=True)
         if found.verdict != "fail":
             return None
         failed = [gate for gate in found.gates if gate.status == "fail"]

@@ -9,7 +9,11 @@ from support.running import append, edit, files_holding, journal, rig, run
 from support.stand_in import CLIPS, STARTER, hearing
 
 from rig.audio.samples import read_wav
+from rig.gates.suite import load_suite
+from rig.judging.early import EarlyJudge
 from rig.reports.proof import Proof
+from rig.store.journal import read_journal
+from rig.workflows.judge import stored_baseline
 
 pytestmark = pytest.mark.slow
 DIRECT = ("--path", "direct", "--no-cache")
@@ -163,6 +167,10 @@ def test_shards_a_resume_failing_fast_and_judging_give_one_verdict(plain_suite, 
 
     lines = [json.dumps(line) + "\n" for line in journal("whole")]
     grown = next(at for at, line in enumerate(lines) if '"addition"' in line)
+    Path("whole/journal.jsonl").write_text("".join(lines[:grown]))
+    suite, between_parts = load_suite(Path()), read_journal(Path("whole"))
+    watch = EarlyJudge(suite, stored_baseline(suite, between_parts.header))
+    assert (between_parts.is_whole, watch.certain_failure(between_parts)) == (True, None)
     for end in (grown, grown + 3):  # killed between two parts of the plan, and within one
         play("--tier", "full", code=code, out="cut", **more)
         Path("cut/journal.jsonl").write_text("".join(lines[:end]))
