@@ -3,6 +3,7 @@
 import csv
 import os
 import subprocess
+import sys
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +27,8 @@ LONGEST_S = 6
 
 def build_front_end(name: str, out: Path, *settings: str) -> Path:
     sources = Path(firmware_bridge.__file__).with_name("device") / "front_ends"
-    subprocess.run(["make", "-s", "-C", sources, name, f"OUT={out}", *settings], check=True)
+    settings = (f"OUT={out}", f"PYTHON={sys.executable}", *settings)
+    subprocess.run(["make", "-s", "-C", sources, name, *settings], check=True)
     return out / "rig-device"
 
 

@@ -3,6 +3,7 @@
 import atexit
 import math
 import queue
+import select
 import subprocess
 import sys
 import threading
@@ -21,6 +22,7 @@ else:
     from firmware_bridge.posix_family import Family
 
 _CHUNK_BYTES = 65_536
+_SMALL_PIPE_BYTES = 4_096  # so that a child cannot get far ahead of what has been read
 _UNREAD_CHUNKS = 1_024  # then a child that floods its output waits for the reader
 _KEPT_ERROR_BYTES = 4_096
 _MAX_ANSWER_BYTES = 1 << 20
@@ -75,12 +77,24 @@ class ChildFailed(Exception):
 
 
 class Child:
-    """Runs `command` in the system's shell. `close` ends it and everything that it started."""
+    """Runs `command` in the system's shell. `close` ends it and everything that it started.
 
-    def __init__(self, command: str, cwd: Path | None = None, whole_input: bytes | None = None) -> None:
-        self.command, self._cwd = command, cwd or Path()
-        pipe = subprocess.PIPE
-        self._process = start(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+    `on_errors` is given its standard error as that comes, and how many bytes of output had come by then.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        cwd: Path | None = None,
+        whole_input: bytes | None = None,
+        on_errors: Callable[[bytes, int], None] | None = None,
+    ) -> None:
+        self.command, self._cwd, self._on_errors = command, cwd or Path(), on_errors
+        pipe, size = subprocess.PIPE, _SMALL_PIPE_BYTES if on_errors else -1
+        self._process = start(
+            command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, pipesize=size
+        )
+        self._output_bytes = 0
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._output: queue.Queue[bytes | None] = queue.Queue(_UNREAD_CHUNKS)
         self._errors = b""
@@ -109,14 +123,37 @@ class Child:
     def _collect_output(self, stdout: IO[bytes]) -> None:
         with stdout:
             while data := stdout.read(_CHUNK_BYTES):
+                with self._errors_lock:
+                    if self._on_errors:
+                        self._read_waiting_errors()
+                    self._output_bytes += len(data)
                 self._output.put(data)
         self._output.put(None)
 
     def _collect_errors(self, stderr: IO[bytes]) -> None:
-        with stderr:
-            while data := stderr.read(_CHUNK_BYTES):
-                with self._errors_lock:
-                    self._errors = (self._errors + data)[-_KEPT_ERROR_BYTES:]
+        is_open = True
+        while is_open:
+            # Where a pipe can be waited for, it is read under the lock, and so in order with the output.
+            early = stderr.read(_CHUNK_BYTES) if sys.platform == "win32" else None
+            if early is None:
+                select.select([stderr], [], [])
+            with self._errors_lock:
+                is_open = self._read_waiting_errors() if early is None else self._keep_errors(early)
+                if not is_open:
+                    stderr.close()
+
+    def _read_waiting_errors(self) -> bool:
+        """False at their end."""
+        stderr = self._process.stderr
+        if sys.platform == "win32" or not stderr or stderr.closed:
+            return False
+        return not select.select([stderr], [], [], 0)[0] or self._keep_errors(stderr.read(_CHUNK_BYTES))
+
+    def _keep_errors(self, data: bytes) -> bool:
+        self._errors = (self._errors + data)[-_KEPT_ERROR_BYTES:]
+        if self._on_errors:
+            self._on_errors(data, self._output_bytes)
+        return bool(data)
 
     def write(self, data: bytes) -> None:
         self._input.put(data)

@@ -1,4 +1,7 @@
-"""A team's own DSP program as a stage: raw 16 kHz mono s16le in on stdin, the same out on stdout."""
+"""A team's own DSP program as a stage: raw 16 kHz mono s16le in on stdin, the same out on stdout.
+
+A line `rig-event LABEL`, or `rig-event LABEL SAMPLE`, on its stderr raises an event.
+"""
 
 import re
 import time
@@ -17,6 +20,8 @@ from firmware_bridge.stage import DeviceCrash, Samples
 PATIENCE_S = 10.0  # beyond the length of the audio
 _FLOOD_RATIO, _FLOOD_MARGIN_S = 4, 10
 _MISSING_FILE = re.compile("No such file|No module named")  # an interpreter that cannot find its script
+_EVENT = re.compile(r"rig-event[ \t]+(\S.*?)(?:[ \t]+(\d{1,18})(?:\.\d*)?)?")
+_LONGEST_LINE_BYTES, _MOST_EVENTS = 1_024, 50_000
 
 
 class PipelineNotFound(DeviceError):
@@ -30,12 +35,23 @@ class Pipeline:
         self,
         command: str,
         log: Callable[[str], None],
+        raise_event: Callable[[str, int], None] = lambda _label, _position: None,
         patience_s: float = PATIENCE_S,
         cwd: Path | None = None,
     ) -> None:
-        self._child, self._log, self._patience_s = Child(command, cwd), log, patience_s
-        self._pending = b""
+        self._log, self._raise_event, self._patience_s = log, raise_event, patience_s
+        self._pending = self._line = b""
         self._samples_in = self._bytes_out = 0
+        self._events: list[tuple[int | None, str]] = []  # None where nothing says when it came
+        self._child = Child(command, cwd, on_errors=self._find_events)
+
+    def _find_events(self, errors: bytes, bytes_out: int) -> None:
+        """One that names no sample comes where the output has got to. `errors` are empty at their end."""
+        *lines, rest = (self._line + (errors or b"\n")).split(b"\n")
+        self._line = rest[:_LONGEST_LINE_BYTES]
+        for line in lines if len(self._events) <= _MOST_EVENTS else ():
+            if found := _EVENT.fullmatch(line[:_LONGEST_LINE_BYTES].decode(errors="replace").strip()):
+                self._events.append((int(found[2]) if found[2] else bytes_out // 2 or None, found[1]))
 
     def push(self, samples: Samples) -> Samples:
         self._child.write(samples.astype("<i2").tobytes())
@@ -65,6 +81,11 @@ class Pipeline:
             self._log(errors)
         if status != 0:
             raise self._crash(f"{PIPELINE_FAILED} it {describe_exit(status)}")
+        if len(self._events) > _MOST_EVENTS:
+            raise self._crash(f"{PIPELINE_FAILED} it raised over {_MOST_EVENTS:,} events in one stream")
+        end = self._samples_in
+        for position, label in sorted((end if at is None else min(at, end), e) for at, e in self._events):
+            self._raise_event(label, position)
         return self._whole_samples()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The virtual device behind a socket, a pty or standard input and output."""
+"""A device in software behind a socket, a pty or standard input and output."""
 
 import os
 import queue
@@ -9,9 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
-
-from firmware_bridge.virtual import VirtualDevice
+from typing import NoReturn, Protocol
 
 _TICK_S = 0.005
 _WAKE_S = 0.1  # on Windows, Ctrl-C takes effect only once a wait is over
@@ -19,8 +17,16 @@ _READ_BYTES = 65_536
 _UNSENT_BYTES = 8 << 20
 
 
+class Served(Protocol):
+    def receive(self, data: bytes) -> None: ...
+
+    def transmit(self) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
 def _serve(
-    device: VirtualDevice,
+    device: Served,
     read_fd: int,
     write_fd: int,
     read: Callable[[int], bytes],
@@ -44,13 +50,13 @@ def _serve(
                 unsent += data
 
 
-def serve_connection(device: VirtualDevice, connection: socket.socket) -> None:
+def serve_connection(device: Served, connection: socket.socket) -> None:
     """Until the other end closes."""
     connection.setblocking(False)
     _serve(device, connection.fileno(), connection.fileno(), connection.recv, connection.send)
 
 
-def serve_socket(device: VirtualDevice, host: str, port: int, announce: Callable[[str], None]) -> NoReturn:
+def serve_socket(device: Served, host: str, port: int, announce: Callable[[str], None]) -> NoReturn:
     """One host at a time. The device keeps running between them, as a board does."""
     with socket.create_server((host, port)) as server:
         announce(f"socket://{host}:{server.getsockname()[1]}")
@@ -61,7 +67,7 @@ def serve_socket(device: VirtualDevice, host: str, port: int, announce: Callable
                     serve_connection(device, connection)
 
 
-def serve_standard_streams(device: VirtualDevice) -> None:
+def serve_standard_streams(device: Served) -> None:
     """Until its input ends. A thread reads that, since Windows can wait on sockets only."""
     arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -85,12 +91,12 @@ def serve_standard_streams(device: VirtualDevice) -> None:
 
 if sys.platform != "win32":
 
-    def serve_stream(device: VirtualDevice, read_fd: int, write_fd: int) -> None:
+    def serve_stream(device: Served, read_fd: int, write_fd: int) -> None:
         """Until the other end closes."""
         os.set_blocking(write_fd, False)
         _serve(device, read_fd, write_fd, partial(os.read, read_fd), partial(os.write, write_fd))
 
-    def serve_pty(device: VirtualDevice, announce: Callable[[str], None]) -> None:
+    def serve_pty(device: Served, announce: Callable[[str], None]) -> None:
         import tty
 
         device_end, host_end = os.openpty()  # host_end stays open, so that hosts can come and go

@@ -43,12 +43,15 @@ class _Stream:
     reported: int = 0
     produced: int = 0
     bad_frames: int = 0
+    wants_reports: bool = False
+    reports: int = 0
 
 
 class VirtualDevice:
     """Give it the host's bytes with `receive`, and collect its own with `transmit`.
 
-    `microphone` returns the samples heard since it was last called.
+    `microphone` returns the samples heard since it was last called. With `reports`, a stage may call
+    `raise_event`.
     """
 
     def __init__(
@@ -58,8 +61,10 @@ class VirtualDevice:
         build: Build | None = None,
         microphone: Callable[[], Samples] | None = None,
         window_samples: int = WINDOW_SAMPLES,
+        reports: bool = False,
     ) -> None:
         self._window_samples = window_samples
+        self._flags = Flags.VIRTUAL | Flags.MICROPHONE * bool(microphone) | Flags.REPORTS * reports
         self._makers, self._build, self._microphone = stages, build or Build(), microphone
         self._outgoing = bytearray()
         self._stream = _Stream()
@@ -79,6 +84,11 @@ class VirtualDevice:
 
     def log(self, text: str) -> None:
         self._outgoing += text.rstrip().replace("\0", "").encode() + b"\r\n"
+
+    def raise_event(self, label: str, position: int) -> None:
+        if (stream := self._stream).wants_reports:
+            stream.reports += 1
+            self._send(wire.DeviceEvent(stream.id, position, label))
 
     def receive(self, data: bytes) -> None:
         for event in self._parser.feed(data):
@@ -128,14 +138,15 @@ class VirtualDevice:
                 self._status(event.token)
             case wire.Start() if event.stream:
                 self._start(event)
-        if isinstance(event, wire.Message):
+        # A new host's hellos must not keep a dead one's stream alive.
+        if isinstance(event, wire.Message) and not isinstance(event, wire.HelloRequest):
             self._last_heard_from_host = time.monotonic()
 
     def _start(self, start: wire.Start) -> None:
         self._drop_stages()
         offered = [Source.INJECT, Source.ECHO, *([Source.MICROPHONE] if self._microphone else [])]
         state = State.RUNNING if start.source in offered else State.REFUSED
-        self._stream = _Stream(start.stream, start.source, state)
+        self._stream = _Stream(start.stream, start.source, state, wants_reports=start.reports)
         self._status()
         if state == State.RUNNING and start.source != Source.ECHO:
             self._streams_since_boot += 1
@@ -208,6 +219,7 @@ class VirtualDevice:
                 bad_frames=stream.bad_frames,
                 overruns=0,
                 free_heap_bytes=FREE_HEAP_BYTES,
+                reports=stream.reports,
             )
         )
 
@@ -219,7 +231,7 @@ class VirtualDevice:
                 self._boot_id,
                 wire.RATE_HZ,
                 self._window_samples,
-                flags=Flags.VIRTUAL | (Flags.MICROPHONE if self._microphone else 0),
+                flags=self._flags,
                 reset_reason=self._reset_reason,
                 mic_gain_centi_db=0,
                 mic_mask=1 if self._microphone else 0,

@@ -13,6 +13,7 @@ DEVICE_PATHS: tuple[PathName, ...] = ("loopback", *HARDWARE_PATHS)
 Purpose = Literal[
     "run", "baseline", "extension", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
 ]
+FaultPlace = Literal["input", "output"]  # of the DSP
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")
 _PortablePath = Annotated[Path, PlainSerializer(Path.as_posix, when_used="json")]  # which any system reads
 
@@ -43,10 +44,16 @@ class PathOptions(Record):
     path: PathName = "loopback"
     pipeline: str | None = None
     fault: str | None = None
+    fault_at: FaultPlace = "output"
     device: str | None = None
     build: str | None = None
     port: str | None = None
     bench: _PortablePath | None = None
+
+    @property
+    def fault_note(self) -> str | None:
+        where = ", before the DSP" if self.fault_at == "input" else ""
+        return self.fault and f'The fault "{self.fault}" was put in on purpose{where}.'
 
 
 class ExecutionOptions(Record):

@@ -98,7 +98,7 @@ class Run:
         """How often the unbroken sequence has yet to be played."""
         system = self.header.system
         has_one = (system.start and system.start.forgets) or len(system.injected_channels) > 1
-        if not has_one or any(step.fault for step in self.steps):
+        if not (has_one or self.header.late_calls) or any(step.fault for step in self.steps):
             return 0
         return max(self.header.sequences - sum(played.valid for played in self.unbroken), 0)
 

@@ -22,6 +22,7 @@ AttemptStatus = Literal["captured", "fault", "invalid"]
 MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
 SAMENESS_STEP = "sameness"  # likewise, for the probe by which it is known again
+LATE_CALL_STEP = "late call"
 
 
 class Clip(NamedTuple):
@@ -168,6 +169,7 @@ class Header(Setup):
     stimuli: dict[str, str]  # clip: what its audio is made from
     plan: tuple[Key, ...]
     sequences: int = 1  # how often it plays the unbroken sequence, if the path has one
+    late_calls: tuple[str, ...] = ()  # the fixtures that end that sequence, if the device's decisions count
     gated: bool = True  # false for the plan of a search or a soak, which a run's gates cannot judge
     probe: tuple[Outline, Outline] | None = None  # of a software device: two captures of one fixed sound
     probe_share: float = 0  # of real time, that its frames took over that sound
@@ -218,6 +220,7 @@ class Alert(Record):
     """What the product itself raised during a trial."""
 
     after_s: float | None = None  # from the end of the speech; None when it raised nothing
+    early_s: float | None = None  # likewise, of one that came before a call began
     reception_proven: bool = True  # by then, something on the alert's topic had reached the rig
 
 
@@ -354,9 +357,13 @@ class Measured(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Step(Observation):
-    """One stream of wordless speech. It is measured, and not transcribed."""
+    """One stream of wordless speech. It is measured, and not transcribed.
+
+    Or else a late call, of which only the device's decisions are kept.
+    """
 
     name: str
+    fixture: str | None = None  # of a late call
     status: AttemptStatus
     problem: str | None = None
     capture: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
@@ -364,9 +371,9 @@ class Step(Observation):
 
 
 class Unbroken(Record):
-    """Steps that were played with no reset between them, and then any of the channel check.
+    """Steps that were played with no reset between them, then any of the channel check, and any late calls.
 
-    They end with the first that gave no capture.
+    They end with the first that failed.
     """
 
     type: Literal["unbroken"] = "unbroken"

@@ -47,7 +47,7 @@ def _of_a_run(header: Header) -> Facts:
         "suite": header.suite_fingerprint,
         "downstream": header.downstream,
         "version of the rig": header.versions,
-        "options": header.options.model_dump(include={*PLAN_FLAGS, "only", "fault"}),
+        "options": header.options.model_dump(include={*PLAN_FLAGS, "only", "fault", "fault_at"}),
     }
 
 

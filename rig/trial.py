@@ -36,6 +36,7 @@ class Trial(Observation, _TrialHead):
     help_word_hearing: float | None = None  # the mean of the phrase's words, where that is their product
     entity_hearing: tuple[float, ...] = ()  # of the fixture's entities, sorted by name
     help_heard: bool | None = None
+    device_decides: bool = False  # its event answers the clip, whose words are only held to the baseline's
     false_help: str | None = None
     private_phrase: bool = False  # a public clip's transcript holds a restricted fixture's help phrase
     entities_missing: tuple[str, ...] = ()

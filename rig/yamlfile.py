@@ -22,6 +22,7 @@ MAX_DEPTH = 20
 MERGE_ADVICE = "Resolve it. Where both branches added fixtures, `rig fixtures merge` keeps them all."
 
 Location = tuple[str | int, ...]
+_KEYS_AS_TYPED = {("recogniser", "parameters")}  # they are a service's, and not the rig's
 
 
 @dataclass
@@ -90,7 +91,8 @@ def _plain(node: Node, location: Location, source: Source, max_values: int) -> A
     mapping: dict[str, Any] = {}
     merged: dict[str, Any] = {}
     for key_node, value in node.value:
-        key, line = normal_key(key_node.value), key_node.start_mark.line + 1
+        key = str(key_node.value) if location in _KEYS_AS_TYPED else normal_key(key_node.value)
+        line = key_node.start_mark.line + 1
         if (*location, key) in source.lines:
             first = source.lines[*location, key]
             problem = f'the key "{key}" is already set on line {first}. Keep one.'

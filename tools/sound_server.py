@@ -11,6 +11,7 @@ from pathlib import Path
 _ALSA = """\
 pcm.room_speaker { type pulse device room hint { show on } }
 pcm.room_microphone { type pulse device room.monitor hint { show on } }
+pcm.dead_microphone { type pulse device elsewhere.monitor hint { show on } }
 pcm.dead_speaker { type pulse device elsewhere hint { show on } }
 """
 _START_S = 30

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 import re
 import shutil
@@ -9,7 +10,9 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -72,7 +75,28 @@ def _stored(folder: Path, check: bool) -> Model | None:
         model = Model(folder, **json.loads((folder / _RECORD).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return None
-    return None if check and _folder_hash(folder) != model.folder_sha256 else model
+    is_unfit = check and (_folder_hash(folder) != model.folder_sha256 or _with_real_heads(folder))
+    return None if is_unfit else model
+
+
+def _with_real_heads(folder: Path) -> dict[str, object] | None:
+    """Its config.json, if that has to be mended.
+
+    A distilled model may list its teacher's alignment heads, in layers that it lacks, and CTranslate2 would
+    write out of bounds. Its own converter's default is the last half of the layers.
+    """
+    config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+    if not (listed := config.get("alignment_heads")):
+        return None
+    layers, heads = (1 + max(each) for each in zip(*listed, strict=True))
+    with (
+        (folder / "model.bin").open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        if data.find(b"decoder/layer_%d/" % (layers - 1)) >= 0:
+            return None
+        layers = len(set(re.findall(rb"decoder/layer_\d+/", data)))
+    return config | {"alignment_heads": list(product(range(layers // 2, layers), range(heads)))}
 
 
 def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
@@ -84,8 +108,8 @@ def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
     folder.mkdir()
     if (source / "model.bin").exists():
         weights = [source / "model.bin"]
-        if not (source / "tokenizer.json").exists():
-            raise RigError(f"{settings.model} has no tokenizer.json. Copy the model's own beside model.bin.")
+        for name in (name for name in ("tokenizer.json", "config.json") if not (source / name).exists()):
+            raise RigError(f"{settings.model} has no {name}. Copy the model's own beside model.bin.")
         for path in [*weights, *source.glob("*.json"), *source.glob("vocabulary.txt")]:
             shutil.copyfile(path, folder / path.name)
     elif weights := weight_files(source):
@@ -102,6 +126,8 @@ def _install(settings: RecogniserSettings, folder: Path, say: Say) -> Model:
             )
     else:
         raise RigError(f"{settings.model} holds neither model.safetensors nor a CTranslate2 model.bin.")
+    if mended := _with_real_heads(folder):
+        (folder / "config.json").write_text(json.dumps(mended), "utf-8")
     record = {"weights_sha256": _hash_files(weights), "folder_sha256": _folder_hash(folder)}
     record |= {} if is_local else {"revision": source.name}  # the hub's client names a snapshot by its commit
     write_atomically(folder / _RECORD, json.dumps(record).encode())  # last: it marks the folder whole

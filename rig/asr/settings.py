@@ -104,7 +104,7 @@ class RecogniserSettings(Section):
             raise ValueError(
                 '"key_env" is the name of an environment variable, in capitals, and not the key.'
             )
-        if taken := [name for name in _SET_BY_THE_RIG if name in self.parameters]:
+        if taken := [name for name in _SET_BY_THE_RIG if name in map(str.lower, self.parameters)]:
             raise ValueError(f'the rig sets "{taken[0]}" itself, so "parameters" cannot.')
 
     @property

@@ -13,6 +13,7 @@ from rig.baseline.file import Baseline, baseline_path, write_baseline
 from rig.baseline.results import summary_of
 from rig.errors import RigError, did_you_mean
 from rig.files import AsRead
+from rig.gates.decision import late_trials
 from rig.gates.device import device_failures
 from rig.gates.gate import Evidence, Traits
 from rig.gates.quorum import meets_when_heard
@@ -26,7 +27,7 @@ from rig.judging.climbing import with_edges
 from rig.judging.repeats import Repeats
 from rig.options import Options
 from rig.recorded_run import Run
-from rig.records import Clip
+from rig.records import Clip, Step
 from rig.reports.screen import say, say_list
 from rig.runs.plan import chosen_clips
 from rig.signal.defects import NAMES
@@ -156,6 +157,7 @@ def failed_gates(
     trials: Sequence[Trial],
     options: Options,
     only: Callable[[Traits], bool],
+    steps: Sequence[Step] = (),
 ) -> list[tuple[str, GateResult]]:
     """Those that a baseline's own trials fail, as each tier would play them, each after where it failed.
 
@@ -172,6 +174,7 @@ def failed_gates(
                 suite,
                 heard_by(number, own),
                 heard,
+                steps,
                 still_known=heard.hard | heard.accepted_calls,
                 grows=False,
             )
@@ -196,8 +199,8 @@ def against_own_gates(
     of_sound = [
         ("", gate) for gate in whole.gates if gate.status == "fail" and not _on_trials(traits_of(gate.kind))
     ]
-    failed = [*of_sound, *failed_gates(suite, baseline, trials, options, _on_trials)]
-    yield from against_failed_gates(suite, failed, by_clip(trials), worse)
+    failed = [*of_sound, *failed_gates(suite, baseline, trials, options, _on_trials, run.steps)]
+    yield from against_failed_gates(suite, failed, by_clip([*trials, *late_trials(run.steps, suite)]), worse)
 
 
 def _on_trials(traits: Traits) -> bool:

@@ -26,10 +26,10 @@ class Budget:
         """`gates` has the parts of each gate, once for each listener."""
         return cls(false_blocks / (AT_ONCE + sum(gates)), clips)
 
-    def for_gate(self, parts: int) -> float:
+    def for_gate(self, parts: float) -> float:
         return self.part * parts
 
-    def for_clip(self, parts: int) -> float:
+    def for_clip(self, parts: float) -> float:
         return self.for_gate(parts) / self.clips
 
     def for_groups(self, parts: int, others: int) -> tuple[float, float]:

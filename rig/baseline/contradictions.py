@@ -60,7 +60,7 @@ def _in_counts(clip: ClipScores, runs_merged: int) -> Iterator[str]:
         clip.help_hearing,
         *clip.entity_hearing,
     )
-    lists += (clip.task_lost, *clip.answers_s.values())
+    lists += (clip.task_lost, *(each[:repetitions] for each in clip.answers_s.values()))
     if any(len(each) not in (0, repetitions) for each in lists):
         yield "has lists for different numbers of repetitions"
     counts = (clip.passed, clip.invented_text, clip.non_english, clip.help_missed, clip.false_help)

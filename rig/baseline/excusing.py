@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rig.baseline.summary import ClipScores, ClipSummary
 from rig.errors import RigError, did_you_mean
-from rig.gates.decision import DecisionGate
+from rig.gates.decision import DecisionGate, late_trials
 from rig.gates.gate import Evidence, Gate
 from rig.gates.quorum import meets_when_heard
 from rig.gates.suite import GatedSuite
@@ -62,7 +62,9 @@ class Excuses:
     def results(self) -> list[GateResult]:
         """Of the clips that were accepted before, judged as a run would judge them."""
         own = [trial for trial in self.evidence.trials if trial.clip in self._as_accepted]
-        evidence = replace(self.evidence, trials=own, baseline=None, still_known=self._as_accepted)
+        evidence = replace(
+            self.evidence, trials=own, baseline=None, steps=(), header=None, still_known=self._as_accepted
+        )
         return [apply_gate(gate, evidence, self.options) for gate in self.suite.gates if gate.TRAITS.confirms]
 
     def worse(self) -> dict[str, str]:
@@ -75,29 +77,28 @@ class Excuses:
     def marks(self) -> Iterator[tuple[str, Mapping[str, object]]]:
         """Each clip that fails now and then, with the fields that excuse it. No waived clip is one."""
         worse, known = self.worse(), self.evidence.known
+        late = by_clip(late_trials(self.evidence.steps, self.suite))
         for clip, own in by_clip(self.evidence.unwaived).items():
             kept = known.get(clip) if clip not in worse else None
-            call = self._as_a_call(own, kept, named=clip in self.calls)
+            call = self._as_a_call(own, late.get(clip, ()), kept, named=clip in self.calls)
             fails = any(trial.outcome == "fail" for trial in own)
             # Accepting a call excuses its misses, and not the loss of its other words.
             is_missed = any(trial.help_heard is False for trial in own) and meets_when_heard(
                 own, self.suite.config.quorum
             )
-            yield (
-                clip,
-                {"hard": fails and bool(self.hard or (kept and kept.hard) or (call and is_missed)), **call},
-            )
+            may_fail = self.hard or own[0].device_decides or (kept and kept.hard) or (call and is_missed)
+            yield clip, {"hard": fails and bool(may_fail), **call}
 
     def _as_a_call(
-        self, trials: Sequence[Trial], then: ClipScores | None, *, named: bool
+        self, trials: Sequence[Trial], late: Sequence[Trial], then: ClipScores | None, *, named: bool
     ) -> dict[str, object]:
         """Nothing for one that is always heard, which one miss has to block, or for one that never is."""
-        suite, missed = self.suite, times_missed(trials, self.suite)
+        suite, missed = self.suite, times_missed([*trials, *late], self.suite)
         if not (0 < missed < len(trials) and (named or (then and then.call_missed))):
             return {}
         answers: dict[str, tuple[float | None, ...]] = {}
         for gate in (gate for gate in _asking(trials, suite) if isinstance(gate, DecisionGate)):
-            own = [gate.answers_s(trial, suite) for trial in trials]
+            own = [gate.answers_s(trial, suite) for trial in (*trials, *late)]
             answers |= {name: tuple(each.get(name) for each in own) for name in own[0]}
         return {"call_missed": missed, "answers_s": answers}
 

@@ -36,6 +36,7 @@ class ClipScores(Record):
     speech_attributable: int | None = None
     task_lost: tuple[int, ...] = ()  # 1 where it was speech-attributable, if repetitions were added
     # Of an accepted call: how long after it the device raised each event or alert, if it did.
+    # Its late calls follow its repetitions.
     answers_s: dict[str, tuple[FiniteFloat | None, ...]] = Field(default_factory=dict)
 
     @property

@@ -33,37 +33,42 @@ from rig.privacy.quotes import message_of
 from rig.records import Firmware, FrameTimes
 
 
-def read_faults(text: str | None) -> list[Fault]:
+def read_faults(options: PathOptions) -> list[Fault]:
+    if options.fault_at == "input" and not options.fault:
+        raise RigError("--fault-at says where a fault goes. Name one with --fault.")
     try:
-        return parse_faults(text) if text else []
+        return parse_faults(options.fault) if options.fault else []
     except ValueError as error:
-        raise RigError(f"--fault {shell.quote(text or '')}: {error}") from None
+        raise RigError(f"--fault {shell.quote(options.fault or '')}: {error}") from None
 
 
 def virtual_device(
-    pipeline: str | None,
-    fault: str | None,
+    options: PathOptions,
     microphone: Callable[[], Samples] | None = None,
     listener: StageMaker | None = None,
     window_samples: int = WINDOW_SAMPLES,
     cwd: Path = Path(),
 ) -> VirtualDevice:
-    """The fault comes after the pipeline, and the listener last."""
+    """The listener comes last."""
     stages: list[StageMaker] = []
     labels, identity = [], hashlib.sha256(b"virtual-device")
-    if pipeline:
-        stages.append(lambda _: Pipeline(pipeline, device.log, cwd=cwd))
+    if pipeline := options.pipeline:
         labels.append("pipeline")
         identity.update(command_sha256(pipeline, cwd).encode())
-    for parsed in read_faults(fault):
+    for parsed in read_faults(options):
         if parsed.name in CHANNEL_FAULTS:
             raise RigError(f'The fault "{parsed.name}" needs a --device that declares input channels.')
         stages.append(parsed.stage)
         labels.append(f"fault:{parsed.name}")
         identity.update(f"{parsed.name}:{parsed.size}".encode())
+    if pipeline:
+        place = len(stages) if options.fault_at == "input" else 0
+        stages.insert(place, lambda _: Pipeline(pipeline, device.log, device.raise_event, cwd=cwd))
     stages += [listener] if listener else []
     build = Build(version="+".join(labels) or "transparent", elf_sha256=identity.digest())
-    device = VirtualDevice(stages, build=build, microphone=microphone, window_samples=window_samples)
+    device = VirtualDevice(
+        stages, build=build, microphone=microphone, window_samples=window_samples, reports=bool(pipeline)
+    )
     return device
 
 
@@ -97,7 +102,7 @@ def connect_software(options: PathOptions, cwd: Path = Path()) -> Board:
             f'the device program "{command}"',
             _program_remedy,
         )
-    device = virtual_device(options.pipeline, options.fault, window_samples=LOOPBACK_WINDOW_SAMPLES, cwd=cwd)
+    device = virtual_device(options, window_samples=LOOPBACK_WINDOW_SAMPLES, cwd=cwd)
     return Board(lambda _: LoopbackTransport(device), timeout_s=1)
 
 

@@ -204,6 +204,10 @@ def _speaker(room: Room, stimulus: Stimulus) -> Iterator[Check]:
         )
         remedy = "Turn the loudspeaker down, or lower the microphone's gain."
         yield _clipping((heard["clipped_percent"] or 0) / 100, "at the level of speech", remedy)
+        if room.has_reference:
+            detail = f"it {'does not hear' if nearby is None else 'hears'} the loudspeaker"
+            remedy = "Check its cable, power and gain, or take reference_microphone out of bench.yaml."
+            yield check("reference microphone", nearby is not None, detail, remedy)
     elif nearby is not None:
         detail = "the reference microphone hears it, and the device does not"
         yield firmware_fails("speaker", detail, "The firmware is deaf.")

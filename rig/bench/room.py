@@ -19,7 +19,8 @@ from rig.bench.soundcard import Microphone, Speaker
 from rig.capture import Capture, Stimulus
 from rig.errors import RigError
 from rig.records import AttemptStatus
-from rig.signal.alignment import find_lag
+from rig.signal.alignment import align, find_lag, slips
+from rig.signal.frames import to_reals
 
 
 def find_start(stimulus: Stimulus, heard: Samples) -> int | None:
@@ -72,7 +73,10 @@ class Room:
         if self._reference_microphone:
             sent, skipped, nearby = stimulus.samples, len(stimulus.before), self._reference_microphone.take()
             nearby = nearby[-(len(capture.samples) - skipped + RATE_HZ) :] if skipped else nearby
-            if find_lag(sent, nearby) is not None:
+            if (there := align(to_reals(sent), to_reals(nearby))).found:
+                if there.jumps and slips(sent, capture.samples[skipped:]):
+                    problem = "the loudspeaker's audio slipped, as the reference microphone heard too"
+                    return Heard(Capture("invalid", problem=problem, log=capture.log))
                 return Heard(replace(capture, spoken_at=spoken_at), nearby)
             if find_start(stimulus, capture.samples) is None and find_lag(sent, sent) is not None:
                 problem = (
@@ -105,6 +109,10 @@ class Room:
             return self._speaker.silent_for_s() >= after_s
 
         return enough
+
+    @property
+    def has_reference(self) -> bool:
+        return bool(self._reference_microphone)
 
     @property
     def can_overhear(self) -> bool:

@@ -1,5 +1,6 @@
 """The loudspeaker and microphones on the host's sound card. Each keeps one stream open."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -16,6 +17,9 @@ from rig.bench.sound_devices import SoundDevice, choose, names_to_offer
 from rig.errors import RigError
 
 _LATENCY_S = 0.1  # what the stream's thread may be held up by, with the recogniser on every core
+# A sound server can run dry without saying so. So a callback that is this late, of the buffer, is an underrun.
+_TOO_LATE = 0.9
+_LATENESS_KEPT = 0.9  # from one callback to the next, so that two clocks' drift does not add up
 _STALL_S = 5.0
 _KEPT_BLOCKS = 20_000
 
@@ -73,7 +77,9 @@ class Speaker:
         self._lock = threading.Lock()
         self._waiting: NDArray[np.float32] = np.zeros((0, 1), np.float32)
         self._heard_by = self._due_by = 0.0
+        self._next_at, self._late_s = math.inf, 0.0  # of the callbacks
         self.underran = False
+        self._stream: Any = None
         channels = max(settings.channel, settings.noise_channel or 0)
         self._stream, self.name = _open("output", settings.device, channels, self._fill)
 
@@ -85,14 +91,18 @@ class Speaker:
     def _fill(self, out: NDArray[np.float32], frames: int, _time: Any, status: Any) -> None:
         out.fill(0)
         with self._lock:
-            if status.output_underflow and (len(self._waiting) or time.monotonic() < self._heard_by):
+            now, stream = time.monotonic(), self._stream
+            if not stream:  # it is still being opened
+                return
+            self._late_s = max(_LATENESS_KEPT * self._late_s + now - self._next_at, 0)
+            was_playing = len(self._waiting) or min(now, self._next_at) < self._heard_by
+            self._next_at = now + frames / stream.samplerate
+            if was_playing and (status.output_underflow or self._late_s > _TOO_LATE * stream.latency):
                 self.underran = True
             if len(self._waiting):
                 block, self._waiting = self._waiting[:frames], self._waiting[frames:]
                 out[: len(block)] = block
-                self._heard_by = (
-                    time.monotonic() + self._stream.latency + len(block) / self._stream.samplerate
-                )
+                self._heard_by = now + stream.latency + len(block) / stream.samplerate
 
     def play(self, speech: Wave, noise: Wave | None = None) -> None:
         """Returns at once. Raises RigError rather than play something clipped."""

@@ -70,7 +70,7 @@ def flash(given: Given, firmware: FirmwareFile) -> None:
 
 
 @app.command()
-@taking(flags.FAULT, flags.PIPELINE, flags.BENCH)
+@taking(*flags.FAULT, flags.PIPELINE, flags.DEVICE, flags.BENCH)
 def device(
     given: Given,
     listen: str = option(
@@ -82,7 +82,7 @@ def device(
     alert: bool = switch("Publish the alert of bench.yaml on hearing a help phrase.", "--alert"),
     faults: bool = switch("List the faults, and exit.", "--faults"),
 ) -> None:
-    """Serve a virtual device, to try a bench with no board.
+    """Serve a virtual device, a pipeline or a native build, to try a bench with no board.
 
     It prints its port, and runs until Ctrl-C.
 

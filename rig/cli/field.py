@@ -15,7 +15,7 @@ app = group()
 
 
 @app.command()
-@taking(*flags.MEANING, *flags.PART, flags.RUNS, flags.FAULT, *flags.PLAYING, flags.SHOW_RESTRICTED)
+@taking(*flags.MEANING, *flags.PART, flags.RUNS, *flags.FAULT, *flags.PLAYING, flags.SHOW_RESTRICTED)
 def locate(
     given: Given,
     what: Annotated[str, typer.Argument(metavar="FIXTURE_OR_FILE")],
@@ -57,7 +57,7 @@ def locate(
 
 
 @app.command()
-@taking(*flags.PLANNING, flags.FAULT, *flags.PLAYING)
+@taking(*flags.PLANNING, *flags.FAULT, *flags.PLAYING)
 def sweep(
     given: Given,
     fixtures: Annotated[

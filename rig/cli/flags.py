@@ -46,11 +46,14 @@ PATH = _flag(
 RUNS = _flag("runs", int, "Repetitions of each clip, in place of those in gates.yaml.", "N")
 SEED = _flag("seed", int, "Seeds each repetition's offset, gain and noise floor. Default: 0.", "N")
 PIPELINE = _flag("pipeline", str, "A program as the virtual device's DSP (s16le in and out).", "CMD")
-FAULT = _flag(
-    "fault",
-    str,
-    "Give a software device a fault, or several with commas. `rig device --faults` lists them.",
-    "NAME[:SIZE]",
+FAULT = (
+    _flag(
+        "fault",
+        str,
+        "Give a software device a fault, or several with commas. `rig device --faults` lists them.",
+        "NAME[:SIZE]",
+    ),
+    _flag("fault_at", Literal["input", "output"], "Which side of the DSP has the fault. Default: output."),
 )
 DEVICE = _flag("device", str, "A program that speaks the protocol, in place of the virtual device.", "CMD")
 PORT = _flag("port", str, "Serial port or pyserial URL. Default: bench.yaml, else by USB id.", "URL")

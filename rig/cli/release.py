@@ -69,7 +69,7 @@ def verify(
 
 
 @app.command()
-@taking(flags.PATH, flags.SEED, flags.FAULT, *flags.PLAYING)
+@taking(flags.PATH, flags.SEED, *flags.FAULT, *flags.PLAYING)
 def soak(
     given: Given,
     hours: float = option("Of audio to play.", "H", min=0.001, max=1000, default=...),

@@ -44,7 +44,7 @@ def _shard(text: str | None) -> tuple[int, int] | None:
 
 
 @app.command()
-@taking(*flags.PLANNING, flags.FAULT, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER, flags.SHOW_RESTRICTED)
+@taking(*flags.PLANNING, *flags.FAULT, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER, flags.SHOW_RESTRICTED)
 def run(
     given: Given,
     tier: Literal["smoke", "full"] | None = option("Default: smoke."),

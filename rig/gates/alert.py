@@ -1,6 +1,7 @@
 """The product raises its own alert in time for each call for help, and for nothing else."""
 
 from collections.abc import Sequence
+from math import inf, nextafter
 from typing import Literal
 
 from rig.baseline import budget
@@ -38,7 +39,9 @@ class AlertGate(DecisionGate):
 
     def judge(self, evidence: Evidence) -> Outcome:
         outcome = super().judge(evidence)
-        proven = any(trial.alert and trial.alert.reception_proven for trial in evidence.trials)
+        proven = any(
+            each.alert and each.alert.reception_proven for each in (*evidence.trials, *evidence.steps)
+        )
         return Outcome("unmeasured", UNPROVEN) if outcome.status == "fail" and not proven else outcome
 
     def due(self, fixture: Fixture) -> Sequence[str]:
@@ -47,7 +50,9 @@ class AlertGate(DecisionGate):
     def made(self, trial: Trial, suite: Suite) -> Decisions | None:
         if not trial.alert:
             return None
-        return Decisions({} if trial.alert.after_s is None else {"alert": [trial.alert.after_s]})
+        early_s, after_s = trial.alert.early_s, trial.alert.after_s
+        times_s = [at_s for at_s in (early_s, after_s) if at_s is not None]
+        return Decisions({"alert": times_s}, -inf if early_s is None else nextafter(early_s, inf))
 
     def why_unwatched(self, trials: Sequence[Trial]) -> str:
         return f"alerts were not watched in {count(len(trials), 'trial')}"

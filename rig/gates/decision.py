@@ -12,15 +12,20 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from rig.baseline import budget
+from rig.baseline.hearing import WORTH_NAMING, group_suspect
 from rig.baseline.losses import Loss
+from rig.baseline.suspects import Suspect
 from rig.gates.gate import Evidence, Figures, Gate, Outcome
 from rig.gates.suspects import of_accepted_calls, with_suspects
-from rig.records import Clip
-from rig.scoring.chance import Pair
+from rig.records import Clip, Step
+from rig.scoring.chance import Pair, Shift
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
 from rig.trial import Trial, by_clip
+
+LATE_CALLS, _LATE = "late calls", "in one unbroken stream"
+_WRONG = ("missed", "late", "false")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,15 @@ def _worst(responses: Sequence[Response]) -> str:
         for each in responses
         if each.result == result
     )
+
+
+def late_trials(steps: Iterable[Step], suite: Suite) -> list[Trial]:
+    """The calls of the unbroken sequence, as trials that have nothing but the device's decisions."""
+    return [
+        Trial(step.fixture, "", 0, "pass", events=step.events, alert=step.alert)
+        for step in steps
+        if step.fixture and step.fixture in suite.fixtures and step.status == "captured"
+    ]
 
 
 class DecisionGate(Gate):
@@ -131,14 +145,68 @@ class DecisionGate(Gate):
         ]
 
     def judge(self, evidence: Evidence) -> Outcome:
+        suite = evidence.suite
         accepted = {
             clip: own
             for clip, own in by_clip(evidence.unwaived).items()
-            if self._accepted(clip, evidence) and all(self.made(t, evidence.suite) for t in own if t.capture)
+            if self._accepted(clip, evidence) and all(self.made(t, suite) for t in own if t.capture)
         }
-        suspects = of_accepted_calls(accepted, partial(self._losses, evidence), evidence, budget.OTHER)
+        late = [
+            t
+            for t in late_trials(evidence.steps, suite)
+            if self._holds(t.fixture, suite) and self.made(t, suite)
+        ]
+        parts = budget.OTHER / (2 if late else 1)
+        suspects = of_accepted_calls(accepted, partial(self._losses, evidence), evidence, parts)
+        suspects += self._of_accepted_when_late(late, evidence, suite.budget.for_gate(parts))
         failure = "The device answers a call less often than when it was accepted"
-        return with_suspects(self._at_once(evidence), suspects, accepted, evidence, failure)
+        outcome = self._with_late(self._at_once(evidence), late, evidence)
+        return with_suspects(outcome, suspects, accepted, evidence, failure)
+
+    def _holds(self, name: str, suite: Suite) -> bool:
+        return (
+            name in suite.fixtures and self.selects(suite.fixtures[name]) and not suite.fixtures[name].waiver
+        )
+
+    def _of_accepted_when_late(self, late: Sequence[Trial], evidence: Evidence, risk: float) -> list[Suspect]:
+        pairs = [
+            loss.pair for clip, own in by_clip(late).items() for loss in self._losses(evidence, clip, own)
+        ]
+        if not pairs:
+            return []
+        shift = Shift(pairs)
+        detail = f"missed in {shift.before + shift.value:.0%} of them, against {shift.before:.0%}"
+        return list(
+            filter(None, [group_suspect(LATE_CALLS, shift, 0, risk, detail=detail, bar=WORTH_NAMING)])
+        )
+
+    def _with_late(self, outcome: Outcome, late: Sequence[Trial], evidence: Evidence) -> Outcome:
+        """A late call is held to the same rules as a trial."""
+        planned = evidence.header.late_calls if evidence.header else ()
+        lacking = {name for name in planned if self._holds(name, evidence.suite)} - {t.fixture for t in late}
+        if late and outcome.status in ("pass", "fail"):
+            said, figures = self._summary(
+                [each for t in late for each in self.responses(t, evidence.suite)], 0
+            )
+            outcome = replace(
+                outcome,
+                summary=f"{outcome.summary}. {_LATE.capitalize()}: {said.partition('; response')[0]}",
+                figures={
+                    **outcome.figures,
+                    **{f"stream_{name}": figures[name] for name in ("due", "in_time", "false")},
+                },
+            )
+        if wrong := [each for trial in late for each in self.blocking(trial, evidence)]:
+            problems = [
+                replace(problem, run=None)
+                for result in _WRONG
+                for problem in evidence.problems(late, partial(self._first, result, evidence), f" {_LATE}")
+            ]
+            failure = outcome.failure or f"{_worst(wrong)}, once it had been listening for a while"
+            return replace(outcome, status="fail", problems=[*outcome.problems, *problems], failure=failure)
+        if lacking and outcome.status == "pass":
+            return replace(outcome, status="unmeasured", summary=f"no call was played {_LATE}")
+        return outcome
 
     def blocking(self, trial: Trial, evidence: Evidence) -> list[Response]:
         """What is wrong in it, but for an accepted call's own kind of miss."""
@@ -158,7 +226,7 @@ class DecisionGate(Gate):
         # Grouped by what went wrong, so that a clip with a miss and a false event shows both.
         problems = [
             problem
-            for result in ("missed", "late", "false")
+            for result in _WRONG
             for problem in evidence.problems(watched, partial(self._first, result, evidence))
         ]
         if problems:
@@ -187,3 +255,7 @@ class DecisionGate(Gate):
             figures |= {"median_s": round(median(times_s), 3), "slowest_s": max(times_s)}
             parts.append(f"response {median(times_s):+.2f} s, slowest {max(times_s):+.2f} s")
         return "; ".join(parts), figures
+
+
+def decision_gates(gates: Iterable[Gate]) -> list[DecisionGate]:
+    return [gate for gate in gates if isinstance(gate, DecisionGate)]

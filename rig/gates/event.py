@@ -10,13 +10,16 @@ from rig.gates.decision import DecisionGate, Decisions
 from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits
 from rig.options import DEVICE_PATHS
 from rig.schema import Label
+from rig.scoring.phrases import alternatives, has_phrase
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
 from rig.text import count
 from rig.trial import Trial
 
 _PAST_DEADLINE_S = 1  # so that a late event reads as late, and stays out of the next trial
-CANNOT_REPORT = "the device reports no events: use a native build or a board, built with this rig's bridge"
+CANNOT_REPORT = (
+    "the device reports no events: use a pipeline, or a native build or board with this rig's bridge"
+)
 
 
 def _name(label: str) -> str:
@@ -44,6 +47,24 @@ class EventGate(DecisionGate, OnPaths):
     def due(self, fixture: Fixture) -> Sequence[str]:
         return list(map(_name, fixture.expected_event or [self.label] * bool(fixture.help_phrase)))
 
+    def decides(self, fixture: Fixture) -> bool:
+        """Whether the event is the whole answer to the fixture, so that no recogniser may overrule it.
+
+        After a wake word, a help phrase still has to reach a recogniser. So the event stands for the phrase
+        only if that is all that is said, or has the event's label in it.
+        """
+        if not (self.severity == "block" and self.selects(fixture) and self.due(fixture)):
+            return False
+        labels, language = fixture.expected_event or [self.label], fixture.language
+        return not fixture.help_phrase or any(
+            has_phrase(phrase, words.replace("_", " "), language)
+            for phrase in alternatives(fixture.help_phrase)
+            for words in (fixture.text, *labels)
+        )
+
+    def insists_on(self, fixture: Fixture) -> bool:
+        return self.selects(fixture) and self.label in fixture.expected_event
+
     def made(self, trial: Trial, suite: Suite) -> Decisions | None:
         events, labels = trial.events, self.labels(suite)
         if not events or events.listened_s < self.deadline_s or not labels.issubset(events.labels):
@@ -69,7 +90,10 @@ class EventGate(DecisionGate, OnPaths):
         return replace(outcome, status="warn", summary=summary)
 
     def hint(self, trials: Sequence[Trial]) -> str:
-        others = sum(trial.events.others for trial in trials if trial.events)
+        watched = [trial.events for trial in trials if trial.events]
+        if any(each.after_s == events.listened_s for events in watched for each in events.raised):
+            return "; a pipeline that reads all of its input first has to write `rig-event LABEL SAMPLE`"
+        others = sum(events.others for events in watched)
         return f"; {count(others, 'event')} had another label: see the device's log" if others else ""
 
 

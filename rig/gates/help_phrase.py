@@ -63,7 +63,9 @@ class HelpPhraseGate(SafetyGate):
     kind: Literal["help_phrase"]
 
     def missed(self, trial: Trial, suite: Suite) -> bool | None:
-        return not trial.help_heard if suite.fixtures[trial.fixture].help_phrase else None
+        """A late call, whose `run` is 0, is not transcribed."""
+        is_due = suite.fixtures[trial.fixture].help_phrase and trial.run and not trial.device_decides
+        return not trial.help_heard if is_due else None
 
     def judge(self, evidence: Evidence) -> Outcome:
         def lost(clip: str, trials: Sequence[Trial]) -> list[losses.Loss]:
@@ -76,7 +78,8 @@ class HelpPhraseGate(SafetyGate):
         accepted = {
             clip: own
             for clip, own in by_clip(calls).items()
-            if evidence.is_accepted_call(clip) and evidence.known[clip].help_missed
+            if (evidence.is_accepted_call(clip) and evidence.known[clip].help_missed)
+            or (clip in evidence.known and any(t.device_decides and not t.help_heard for t in own))
         }
         suspects = of_accepted_calls(accepted, lost, evidence, budget.CALLS, CALLS_TOLERANCE)
         return with_suspects(self._at_once(calls, accepted, evidence), suspects, accepted, evidence, _WORSE)
@@ -102,7 +105,9 @@ class HelpPhraseGate(SafetyGate):
         if not made:
             return Outcome("unmeasured", "no call for help was played and transcribed", figures=figures)
         summary = f"heard in {heard} of {count(len(made), 'trial')}"
-        strict = [t for t in calls if t.clip not in accepted or t.fault or t.false_help]
+        if overruled := sum(trial.device_decides and not trial.help_heard for trial in made):
+            summary += f", and the device's own event decides {overruled} of the rest"
+        strict = [t for t in calls if not (t.clip in accepted or t.device_decides) or t.fault or t.false_help]
         held = (trial for trial in strict if trial.outcome != "invalid")
         if missed := evidence.problems(held, lambda trial: _miss(trial, evidence.phrase_in(trial))):
             summary += _if_seldom(strict, evidence)

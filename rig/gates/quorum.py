@@ -39,7 +39,10 @@ def _accepted(before: ClipScores | None, fixture: Fixture, quorum: Quorum) -> Cl
 def _blocks_anyway(trials: Sequence[Trial], evidence: Evidence) -> bool:
     """The run has then failed on this very clip, so nothing is left to confirm."""
     is_steady = not evidence.is_accepted_call(trials[0].clip)
-    return any(t.fault or t.false_help or (t.help_heard is False and is_steady) for t in trials)
+    return any(
+        t.fault or t.false_help or (t.help_heard is False and is_steady and not t.device_decides)
+        for t in trials
+    )
 
 
 def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
@@ -55,6 +58,8 @@ def suspect_of(trials: Sequence[Trial], evidence: Evidence) -> Suspect | None:
     if _passes(screened) + missing >= (needed := quorum.needed_of(len(screened))):
         return None
     before = _accepted(evidence.known.get(clip), fixture, quorum)
+    if not before and any(t.device_decides for t in trials) and not _blocks_anyway(screened, evidence):
+        return None
     if _blocks_anyway(screened, evidence) or not (before or evidence.grows):
         tally = f"{_passes(screened)} of {len(screened)} runs passed, {needed} needed"
         return Suspect(clip, "worse", tally, len(screened))
@@ -105,6 +110,8 @@ class QuorumGate(Gate):
         short = [own for own in clips.values() if not meets(own, quorum)]
         met = len(clips) - hard - sum(not evidence.is_hard(own[0].clip) for own in short)
         held = f", and {count(hard, 'hard clip')} {was(hard)} held to the baseline" if hard else ""
+        if left := sum(own[0].device_decides and not evidence.is_hard(own[0].clip) for own in short):
+            held += f"; the device's own event decides {left} more"
         outcome = Outcome("pass", f"{count(met, 'clip')} met the quorum{held}")
         if lacking := sum(any(trial.outcome == "invalid" for trial in own) for own in short):
             outcome = Outcome("unmeasured", f"too few valid trials for {count(lacking, 'clip')}")

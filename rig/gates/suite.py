@@ -20,7 +20,7 @@ from rig.privacy.consent import left_behind
 from rig.privacy.keys import refusal_of
 from rig.scoring.language import ENGLISH
 from rig.suite.config import Config
-from rig.suite.fixtures import GATES, INDEX, load_index
+from rig.suite.fixtures import GATES, INDEX, Fixture, load_index
 from rig.suite.suite import Suite, condition_mistakes, require_suite, selection_mistakes
 from rig.text import names
 
@@ -75,6 +75,12 @@ class GatedSuite(Suite):
 
     def slices_with_gate(self, kind: str) -> set[str]:
         return {name.casefold() for gate in self.gates if gate.kind == kind for name in gate.slices}
+
+    def is_call(self, fixture: Fixture) -> bool:
+        return fixture.is_call or any(gate.insists_on(fixture) for gate in event_gates(self.gates))
+
+    def device_decides(self, fixture: Fixture, options: PlanOptions) -> bool:
+        return any(gate.decides(fixture) for gate in event_gates(self.gates_for(options)))
 
     def gates_for(self, options: PlanOptions) -> list[Gate]:
         return [gate for gate in self.gates if not gate.why_not_applied(options)]

@@ -86,13 +86,13 @@ def of_accepted_calls(
     calls: Mapping[str, Sequence[Trial]],
     losses: Callable[[str, Sequence[Trial]], Sequence[Loss]],
     evidence: Evidence,
-    parts: int,
+    parts: float,
     tolerance_together: float = 0,
 ) -> list[Suspect]:
     """Each against its own record, and all of them together. `tolerance_together` is for a score."""
     if evidence.is_part and not evidence.grows:  # a window of a soak, which is judged on all of them
         return []
-    accepted = sum(bool(each.call_missed) for each in evidence.known.values())
+    accepted = max(sum(bool(each.call_missed) for each in evidence.known.values()), len(calls))
     risk = evidence.suite.budget.for_gate(parts) / (2 if accepted > 1 else 1)
     whole = {clip: own for clip, own in calls.items() if all(t.transcript is not None for t in own)}
     found = [

@@ -18,6 +18,7 @@ from rig.recorded_run import Run
 from rig.records import Header, Key
 from rig.runs.plan import make_plan
 from rig.runs.under_test import why_no_dsp
+from rig.signal.measures import has_playback
 from rig.suite.suite import Suite
 from rig.text import count, names, was
 from rig.trial import Trial
@@ -82,6 +83,7 @@ def assess(
     gates = apply_gates(suite, listeners, run.header.options, early=early or run.is_cut_short)
     out_of_date, doubts = (out_of_date, doubts) if needed else ([], [])
     doubts += filter(None, [why_no_dsp(run.header.system, suite, stored)])
+    doubts += _deaf_reference(run, trials)
     doubts += unchecked_recogniser(suite, run, gave_words=any(a.transcript for a in run.analyses.values()))
     gaps = [*_unavailable(suite, run.header), *_missing_sequence(run), *Repeats.of(run).problems]
     gaps += calls.problems(suite, run.header.options)
@@ -115,6 +117,16 @@ def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tupl
     if stored.other_rig or run.header.other_rig:
         return misfits, []
     return misfits, list(fit.doubts(stored, run, f"accept these with {fit.update_advice(run.header.system)}"))
+
+
+def _deaf_reference(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
+    """It is all that would show a loudspeaker that has become softer, or louder."""
+    heard = [t for t in trials if t.measures.get("match_db") and not has_playback(t.measures)]
+    if run.header.system.reference_microphone and heard and all(t.reference_level_db is None for t in heard):
+        yield (
+            "The reference microphone never heard the loudspeaker, so a change could be the bench's or the "
+            "firmware's. `rig doctor` checks it."
+        )
 
 
 def unchecked_recogniser(suite: Suite, run: Run, *, gave_words: bool) -> Iterator[str]:

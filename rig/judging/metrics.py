@@ -88,7 +88,7 @@ def clip_result(repetitions: Sequence[Trial], evidence: Evidence) -> ClipResult:
         **fixture.model_dump(
             include={"slice", "text", "language", "help_phrase", "synthetic", "restricted", "waiver"}
         ),
-        is_cry=fixture.is_cry,
+        by_event=suite.is_call(fixture) and not fixture.help_phrase,
         passed=sum(trial.outcome == "pass" for trial in repetitions),
         runs=len(repetitions),
         added=sum(trial.is_added for trial in repetitions),

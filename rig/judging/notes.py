@@ -25,8 +25,8 @@ def notes(
     system, options = header.system, header.options
     if options.shard:
         yield ONE_SHARD
-    if options.fault:
-        yield f'The fault "{options.fault}" was put in on purpose.'
+    if options.fault_note:
+        yield options.fault_note
     if system.firmware and system.firmware.virtual:
         yield NO_BOARD
     if system.virtual and any("share" in gate.figures for gate in gates):

@@ -63,7 +63,7 @@ class ClipResult(Record):
     text: str
     help_phrase: str | None
     language: str = ENGLISH
-    is_cry: bool = False  # a call with no words
+    by_event: bool = False  # a call that only the device's event answers: a cry, or a wake word
     synthetic: bool
     restricted: bool
     waiver: str | None

@@ -58,6 +58,7 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
         return replace(trial, reasons=("its expected answer changed after it was transcribed",))
     # What the device did is the same to every listener, and is kept once, with the first.
     bare = Trial(*trial.key, "invalid", capture=trial.capture, prompt_check=trial.prompt_check)
+    bare = replace(bare, device_decides=trial.device_decides)
     first, *others = (
         _with_reading(trial if reading is analysis else bare, reading, analysis.control, suite)
         for reading in analysis.listeners
@@ -95,7 +96,8 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     if attempt.status != "captured":
         reasons = (attempt.problem or "",)
         return replace(trial, outcome="fail" if attempt.status == "fault" else "invalid", reasons=reasons)
-    trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture))
+    decides = bool(trial.events) and suite.device_decides(suite.fixtures[key.fixture], run.header.options)
+    trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture), device_decides=decides)
     if key not in run.analyses:
         return replace(trial, reasons=(NEVER_TRANSCRIBED,), measures=run.measured.get(key, {}))
     return with_analysis(trial, run.analyses[key], suite)

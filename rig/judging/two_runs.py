@@ -37,6 +37,7 @@ from rig.gates.margin import scenes_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite
 from rig.judging.climbing import with_edges
+from rig.judging.decisions import unwatched, worse_decisions
 from rig.judging.repeats import Repeats
 from rig.judging.trials import score_every_trial, score_trials
 from rig.recorded_run import Run
@@ -107,7 +108,9 @@ class TwoRuns(Record):
     notes: tuple[str, ...]
     groups: tuple[Group, ...]
     slides: tuple[Slide, ...]
-    suspects: tuple[Suspect, ...] = ()  # single clips that B hears worse, or may do
+    suspects: tuple[
+        Suspect, ...
+    ] = ()  # single clips that B hears worse, or may do, and its events and alerts
     findings: tuple[Finding, ...]  # what changed in the signal
     measures: dict[str, float | None]  # how far each signal measure moved
     moved: tuple[str, ...]  # those that are beyond their tolerance
@@ -310,9 +313,13 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     results = (
         [found.result] if bool(first.device_faults) == bool(second.device_faults) else [found.result, faults]
     )
-    suspects = tuple(_suspects(comparison.words))
-    worse: list[Result] = ["worse" for each in suspects if each.result == "worse"]
-    result = combined([*results, *worse], found.result)
+    played = (paired.a, a.steps), (paired.b, b.steps)
+    suspects = (*worse_decisions(suite, *played), *_suspects(comparison.words))
+    moves: list[Result] = ["worse" for each in suspects if each.result == "worse"]
+    moves += ["better" for each in worse_decisions(suite, *played[::-1]) if each.result == "worse"]
+    if blind := unwatched(suite, *played):
+        problems += (f"Only one run has the device's own decisions, for {names(blind)}. Make both again.",)
+    result = combined([*results, *moves], found.result)
     if (problems or suspects or second.device_faults) and result in ("same", "better"):
         result = "cannot_tell"
     sound = comparison.sound(tolerances := strictest_tolerances(suite.gates))

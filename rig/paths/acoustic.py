@@ -15,6 +15,7 @@ from rig.capture import Capture, Playback, Stimulus
 from rig.errors import RigError
 from rig.paths.events import with_events
 from rig.records import System
+from rig.signal.alignment import slips
 from rig.signal.examination import measure
 
 LEAD_SAMPLES = RATE_HZ // 10  # kept before the stimulus, once it is found
@@ -22,11 +23,13 @@ _PLAYING_S, _QUIET_S = 1.5, 0.6  # for which the room is overheard, before and a
 _AUDIBLE_DB = 6  # between those two
 _DYING_AWAY_S = 3  # for playback to stop
 _SPARE_S = 5  # of sound beyond the trial, for that
+_SLIPPED = "audio was lost or repeated, and with no reference microphone the sound card may have done that"
 
 
 class AcousticPath:
     def __init__(self, board: Board, bench: Bench) -> None:
         self._room, self._settings, self._folder = Room(board, bench), bench.settings, bench.folder
+        self._has_slipped = False
 
     def describe(self, system: System) -> System:
         level, settings = self._room.level, self._settings
@@ -87,6 +90,11 @@ class AcousticPath:
             capture, nearby = self._room.play(stimulus)
         if capture.samples is None:
             return capture
+        # Only the first is given the benefit of the doubt: trying each again would hide a fault that is rare.
+        if nearby is None and not (playback or self._has_slipped):
+            self._has_slipped = slips(stimulus.samples, capture.samples[len(stimulus.before) :])
+            if self._has_slipped:
+                return Capture("invalid", problem=_SLIPPED, log=capture.log)
         return replace(capture, finishing=partial(self._finish, stimulus, nearby))
 
     def _finish(self, stimulus: Stimulus, nearby: Samples | None, capture: Capture) -> Capture:

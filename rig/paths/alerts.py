@@ -33,12 +33,15 @@ class AlertPath:
             )
         losses, began = watcher.losses, time.monotonic()
         capture = self._path.capture(stimulus)
-        ended = time.monotonic()
+        ended, opened = time.monotonic(), began
         if stimulus.calls_for_help:  # an alert that came before the call began is no answer to it
             spoken = len(stimulus.before) + len(stimulus.speech) - stimulus.tail_samples
             began += ((capture.spoken_at or ended) - began) * len(stimulus.before) / spoken
         self._wait(began, ended, stimulus.calls_for_help)
         first = next((at for at in list(watcher.arrivals) if at >= began), None)
+        early = (
+            None if self._owed else next((at for at in list(watcher.arrivals) if opened <= at < began), None)
+        )
         doubtful = self._owed and first is not None
         self._owed = (self._owed or stimulus.calls_for_help) and first is None
         if capture.status != "captured":
@@ -50,8 +53,9 @@ class AlertPath:
         if doubtful:
             problem = "an alert came that may be the late one for an earlier call"
             return Capture("invalid", problem=problem, log=capture.log)
-        after_s = None if first is None else round(first - (capture.spoken_at or ended), 3)
-        return replace(capture, alert=Alert(after_s=after_s, reception_proven=watcher.has_received))
+        after_s, early_s = (at and round(at - (capture.spoken_at or ended), 3) for at in (first, early))
+        alert = Alert(after_s=after_s, early_s=early_s, reception_proven=watcher.has_received)
+        return replace(capture, alert=alert)
 
     def _wait(self, began: float, ended: float, calls_for_help: bool) -> None:
         """To the deadline, and past a late alert or the copies of one. A flood cannot hold it for ever."""

@@ -1,5 +1,7 @@
 """Faults of a firmware's input channels. They act on the audio just before it is injected."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from firmware_bridge.faults import CHANNEL_FAULTS, Fault
@@ -29,3 +31,12 @@ def with_fault(channels: Samples, roles: str, fault: Fault) -> Samples:
     else:
         changed[:, echo_reference] = 0
     return changed
+
+
+def at_microphones(channels: Samples, roles: str, damaged: Callable[[Samples], Samples]) -> Samples:
+    """The echo reference shares their bus, so it has a fault too if that moves audio in time."""
+    columns = [damaged(own) if role == "M" else own for role, own in zip(roles, channels.T, strict=True)]
+    length = len(columns[roles.index("M")])
+    if length != len(channels):
+        columns = [own if role == "M" else damaged(own) for role, own in zip(roles, columns, strict=True)]
+    return np.stack([np.pad(own, (0, length))[:length] for own in columns], axis=1)

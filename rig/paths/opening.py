@@ -28,6 +28,7 @@ def _refuse_unused(options: PathOptions) -> None:
             raise RigError(f"--{name} works on --path loopback, not {options.path}.{hint}")
         if getattr(options, name) == "":
             raise RigError(f"--{name} is empty. Give it a value, or leave it out.")
+    read_faults(options)
     if options.device and options.pipeline:
         raise RigError("--device replaces the virtual device, so it takes no --pipeline.")
     if options.port and options.path not in HARDWARE_PATHS:
@@ -59,9 +60,9 @@ def open_path(
         if options.path == "direct":
             yield OpenPath(System(path="direct"), DirectPath(), DirectPath())
         elif options.path == "loopback":
-            faults = read_faults(options.fault) if options.device else []
+            faults = read_faults(options) if options.device else []
             board = stack.enter_context(closing(connect_software(options, cwd)))
-            injection = InjectionPath(board, SOFTWARE_LAG_S, faults, spacing_m)
+            injection = InjectionPath(board, SOFTWARE_LAG_S, faults, options.fault_at, spacing_m)
             system = _injected(System(path="loopback", firmware=firmware_of(board.hello)), spacing_m)
             yield OpenPath(system, injection, injection, Device(board, injection, SOFTWARE_LAG_S))
         else:

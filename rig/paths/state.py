@@ -55,6 +55,10 @@ class OpenPath:
     no_playback: RigError | None = None  # why the device cannot be made to play, if it cannot
     played_s: float = 0  # of audio that has gone into the device, but for the measuring of its memory
 
+    @property
+    def watches_alerts(self) -> bool:
+        return self.watched is not self.bare
+
     def require_playback(self) -> None:
         if self.no_playback:
             raise self.no_playback

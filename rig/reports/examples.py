@@ -57,7 +57,7 @@ def _problems_of(gate: GateResult) -> list[Pick]:
 
 def _lost_calls(report: Report) -> Iterator[Pick]:
     """A call that is waived, or whose alert never came, is lost too."""
-    calls = {clip.clip for clip in report.clips if clip.help_phrase or clip.is_cry}
+    calls = {clip.clip for clip in report.clips if clip.help_phrase or clip.by_event}
     for gate in wording.gravest_first(report.gates):
         if gate.failure and traits_of(gate.kind).judges_each_call:
             yield from (each for each in _problems_of(gate) if each.clip in calls)

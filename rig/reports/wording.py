@@ -147,7 +147,7 @@ def _of_a_pass(report: Report) -> str:
     listened = any(
         gate.status == "pass" and traits_of(gate.kind).reads == "decisions" for gate in report.gates
     )
-    calls = {c.fixture: c.waiver for c in report.clips if c.help_phrase or (c.is_cry and listened)}
+    calls = {c.fixture: c.waiver for c in report.clips if c.help_phrase or (c.by_event and listened)}
     counted = sum(not waiver for waiver in calls.values())
     warned = [meaning(gate) for gate in gravest_first(report.gates) if gate.failure]
     but = f"but {warned[0][0].lower()}{warned[0][1:]}" if warned else ""
@@ -157,7 +157,9 @@ def _of_a_pass(report: Report) -> str:
     heard = all_of(counted, "calls for help") if counted > 1 else "The one call for help"
     heard += f" that {'counts' if counted == 1 else 'count'}" if counted < len(calls) else ""
     played = [
-        trial.help_heard for trial in report.trials if trial.fixture in calls and not calls[trial.fixture]
+        trial.help_heard is not False or trial.device_decides
+        for trial in report.trials
+        if trial.fixture in calls and not calls[trial.fixture]
     ]
     how = "" if all(played) else f" in {sum(map(bool, played))} of {len(played)} trials"
     return f"{heard} {was(counted)} heard{how}, {but or 'and no gate failed'}"

@@ -7,6 +7,7 @@ from rig.gates.suite import GatedSuite
 from rig.options import HARDWARE_PATHS, PlanOptions
 from rig.recorded_run import Run
 from rig.records import Key
+from rig.runs.late_calls import PAUSE_S
 from rig.runs.resources import Resources
 from rig.runs.sequence import steps_for
 from rig.runs.stimulus import ALONE_S, LEAD_S, LEARNING_S, OFFSET_S, SETTLING_S, TAIL_S
@@ -62,7 +63,8 @@ def announcement(suite: GatedSuite, resources: Resources, run: Run, keys: Sequen
     """`keys` are the trials that `run` still lacks."""
     path, recogniser = run.header.options.path, run.header.recogniser
     sequences_s = run.sequences_due * sum(steps_for(run.header.system).values())
-    cost = _cost(run, sequences_s + _audio_s(suite, resources, run, keys))
+    late = [Key(name, "", 1) for name in run.header.late_calls if run.sequences_due]
+    cost = _cost(run, sequences_s + PAUSE_S * len(late) + _audio_s(suite, resources, run, [*keys, *late]))
     if path not in HARDWARE_PATHS:
         cost += f" on {count(cores(), 'core')}" if recogniser.is_pinned else f" to {recogniser.model}"
     fixtures = count(len({key.fixture for key in keys}), "fixture")

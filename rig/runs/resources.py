@@ -18,6 +18,7 @@ from rig.paths.opening import open_path
 from rig.paths.state import OpenPath
 from rig.records import SAMENESS_STEP, Header, Key, Setup, Step
 from rig.runs.job import Job
+from rig.runs.late_calls import late_calls
 from rig.runs.plan import Plan, canary_fixtures
 from rig.runs.probe import needs_probe, probe
 from rig.runs.start import choose_start, failed_step
@@ -118,6 +119,7 @@ def open_resources(job: Job, suite: GatedSuite, plan: Plan, like: Setup | None =
             stimuli=stimuli.identities(plan.keys),
             plan=plan.trials,
             sequences=plan.sequences + plan.spare_sequences,
+            late_calls=late_calls(suite, options, plan.trials) if plan.sequences else (),
             gated=plan.gated,
             **probed,
         )

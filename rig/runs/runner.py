@@ -214,17 +214,18 @@ class _Runner:
 
     @property
     def _sequence_player(self) -> SequencePlayer:
-        seed, measure = self.journal.run.header.options.seed, self._analyser.measure
-        return SequencePlayer(self.resources.path, seed, self.journal, measure, self._raise_any_failure)
+        path, stimuli, measure = self.resources.path, self.resources.stimuli, self._analyser.measure
+        return SequencePlayer(path, stimuli, self.journal, measure, self._raise_any_failure)
 
     def _play_sequence(self, *, again: bool = False) -> bool:
         """Once, if it is due. False if the link did not carry it."""
         run = self.journal.run
         number = run.header.sequences - run.sequences_due + 1
         steps, spare = steps_for(run.header.system), number > self.plan.sequences and not again
-        return (
-            not (run.sequences_due or again) or self._sequence_player.play(number, steps, spare=spare).valid
-        )
+        if not (run.sequences_due or again):
+            return True
+        calls = () if spare and steps else run.header.late_calls
+        return self._sequence_player.play(number, steps, calls, spare=spare).valid
 
     def _play_trials(self, keys: Iterable[Key], *, from_start: bool = True) -> None:
         with TrialPlayer(self.resources, self.journal, from_start=from_start) as player:

@@ -1,6 +1,6 @@
 """The unbroken sequence: it shows what a reset before each trial would hide."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -10,9 +10,10 @@ from rig.audio.samples import RATE_HZ, Samples, gain
 from rig.audio.wordless import ORDINARY_DBFS, talk
 from rig.capture import Capture, Stimulus, retried
 from rig.paths.state import OpenPath
-from rig.records import Step, System, Unbroken, observed
+from rig.records import LATE_CALL_STEP, Step, System, Unbroken, observed
 from rig.runs.channel_check import check_measures, check_stimuli
-from rig.runs.stimulus import FLOOR_DBFS, LEAD_S, OFFSET_S, TAIL_S, generator
+from rig.runs.late_calls import play_late_calls
+from rig.runs.stimulus import FLOOR_DBFS, LEAD_S, OFFSET_S, TAIL_S, Stimuli, generator
 from rig.signal.measures import Measures
 from rig.store.journal import Journal
 
@@ -49,23 +50,44 @@ def step_stimulus(name: str, seed: int, number: int, system: System) -> Stimulus
 @dataclass(frozen=True)
 class SequencePlayer:
     path: OpenPath
-    seed: int
+    stimuli: Stimuli
     journal: Journal
     measure: Callable[[Samples, Samples], Measures]
     before_step: Callable[[], None] = lambda: None  # may raise, and the playing is then not recorded
 
     def play(
-        self, number: int, names: Iterable[str] = STEPS, *, from_start: bool = True, spare: bool = False
+        self,
+        number: int,
+        names: Iterable[str],
+        late_calls: Sequence[str] = (),
+        *,
+        from_start: bool = True,
+        spare: bool = False,
     ) -> Unbroken:
         """A lost frame on the link breaks the sequence, so all of it is then played again."""
 
         def attempt() -> Unbroken:
-            self.journal.add(
-                played := Unbroken(steps=self._play_steps(number, names, from_start), spare=spare)
-            )
+            steps = self._play_steps(number, names, from_start)
+            if late_calls and all(step.status == "captured" for step in steps):
+                steps += self._play_late_calls(number, late_calls)
+            self.journal.add(played := Unbroken(steps=steps, spare=spare))
             return played
 
         return retried(attempt)
+
+    @property
+    def _seed(self) -> int:
+        return self.journal.run.header.options.seed
+
+    def _play_late_calls(self, number: int, fixtures: Sequence[str]) -> tuple[Step, ...]:
+        """Their audio is not stored, so a step never holds a resident's voice."""
+        steps = []
+        captures = play_late_calls(self.path, self.stimuli, fixtures, self._seed, number)
+        for fixture, capture in zip(fixtures, captures, strict=False):
+            self.before_step()
+            made = {"status": capture.status, "problem": self.path.problem_of(capture), **observed(capture)}
+            steps.append(Step(name=LATE_CALL_STEP, fixture=fixture, **made))
+        return tuple(steps)
 
     def _play_steps(self, number: int, names: Iterable[str], from_start: bool) -> tuple[Step, ...]:
         """Up to the first that gives no capture. Each is measured and stored while the next one plays."""
@@ -73,7 +95,7 @@ class SequencePlayer:
         with ThreadPoolExecutor(1, "steps") as recorder:
             for name in names:
                 self.before_step()
-                stimulus = step_stimulus(name, self.seed, number, self.path.system)
+                stimulus = step_stimulus(name, self._seed, number, self.path.system)
                 afresh = from_start and not (steps and name in STEPS)
                 capture = self.path.play(stimulus, from_start=afresh, watched=False)
                 steps.append(recorder.submit(self._record, name, stimulus, capture))

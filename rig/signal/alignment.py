@@ -69,6 +69,11 @@ def find_lag(stimulus: Samples, capture: Samples) -> int | None:
     return alignment.pieces[0].lag if alignment.found else None
 
 
+def slips(stimulus: Samples, capture: Samples) -> bool:
+    """Whether audio is lost or added on the way, so that the rest comes earlier or later."""
+    return bool(align(to_reals(stimulus), to_reals(capture)).jumps)
+
+
 def align(sent: Reals, heard: Reals) -> Alignment:
     if min(len(sent), len(heard)) < SHORTEST or not np.ptp(sent) or not np.ptp(heard):
         return Alignment(sent, (Piece(0, len(sent), 0),))

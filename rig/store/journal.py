@@ -83,7 +83,8 @@ def _contradiction(entry: Entry, run: Run) -> str | None:
 
 
 def _against_status(made: Attempt | Step) -> str | None:
-    if (bool(made.capture), bool(made.fault)) == (made.status == "captured", made.status == "fault"):
+    has_audio = made.status == "captured" and not (isinstance(made, Step) and made.fixture)
+    if (bool(made.capture), bool(made.fault)) == (has_audio, made.status == "fault"):
         return None
     return f'its status is "{made.status}", with the fault {made.fault} and the capture {made.capture}'
 

@@ -47,6 +47,7 @@ def merge(folders: Sequence[Path], suite: Suite) -> Run:
         options=first.options.replaced(shard=None),
         stimuli={clip: made for run in runs for clip, made in run.header.stimuli.items()},
         plan=tuple(plan),
+        late_calls=tuple(name for run in runs for name in run.header.late_calls),
         finished_scenes=tuple(scene for run in runs for scene in run.header.finished_scenes),
     )
     merged = Run(whole)

@@ -15,6 +15,7 @@ from rig.audio.wordless import SOUNDS
 from rig.baseline.budget import STANDING, Budget
 from rig.errors import RigError, did_you_mean
 from rig.files import keep_out_of_git
+from rig.options import PlanOptions
 from rig.scoring.phrases import alternatives, has_phrase
 from rig.suite.config import Condition, Config, Selection
 from rig.suite.fixtures import GATES, Fixture, Tombstone, read_samples, restricted_folder
@@ -94,6 +95,14 @@ class Suite:
         """Those that a gate of this kind names, in lower case. This layer knows of no gates."""
         return set()
 
+    def is_call(self, fixture: Fixture) -> bool:
+        """With the gates, a wake word is one too."""
+        return fixture.is_call
+
+    def device_decides(self, fixture: Fixture, options: PlanOptions) -> bool:
+        """Whether a gate on the device's own event is the whole answer to it."""
+        return False
+
     @cached_property
     def budget(self) -> Budget:
         conditions, fixtures = self.config.conditions, self.fixtures.values()
@@ -106,7 +115,7 @@ class Suite:
 
     @property
     def waived_calls(self) -> tuple[str, ...]:
-        return tuple(name for name, fixture in self.fixtures.items() if fixture.is_call and fixture.waiver)
+        return tuple(name for name, each in self.fixtures.items() if each.waiver and self.is_call(each))
 
     @cached_property
     def help_phrases(self) -> tuple[str, ...]:

@@ -12,11 +12,12 @@ import numpy as np
 
 from firmware_bridge import serve
 from firmware_bridge.pipeline import PipelineNotFound
+from firmware_bridge.relay import Relay
 from firmware_bridge.stage import NO_SAMPLES, Stage
 from rig.audio.samples import Samples
 from rig.bench.bench import AlertSettings
 from rig.bench.broker import connect, deliver
-from rig.bench.devices import virtual_device
+from rig.bench.devices import connect_software, read_faults, virtual_device
 from rig.bench.soundcard import Microphone
 from rig.errors import RigError
 from rig.gates.suite import load_suite
@@ -65,17 +66,31 @@ def _alerting_stage(job: Job) -> Callable[[int], Stage]:
     return lambda _: _Listening(heard)
 
 
+def _relay(job: Job, command: str, *, has_extras: bool) -> Relay:
+    if has_extras or job.options.pipeline or read_faults(job.options):
+        raise RigError(
+            "--device serves the program as it is, so it takes no --pipeline, --fault, --mic or --alert",
+            "To give it a fault, use `rig run --device` with --fault.",
+        )
+    connect_software(job.options).close()  # so that one that does not answer is refused now
+    return Relay(command)
+
+
 def serve_device(job: Job, listen: str, mic: str | None, *, alert: bool, announce: Say) -> None:
     """Until Ctrl-C. `announce` is given the port."""
     address = re.fullmatch(r"socket://(.+):(\d{1,5})", listen)
     if not (int(address[2]) < 65_536 if address else listen == "pty" and sys.platform != "win32"):
         raise RigError(f'--listen is "{listen}". Write socket://127.0.0.1:PORT, or pty (not on Windows).')
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        microphone = (
-            stack.enter_context(closing(Microphone(None if mic == "default" else mic))).take if mic else None
-        )
-        listener = _alerting_stage(job) if alert else None
-        device = virtual_device(job.options.pipeline, job.options.fault, microphone, listener)
+        device: serve.Served
+        if command := job.options.device:
+            device = _relay(job, command, has_extras=bool(mic or alert))
+        else:
+            heard = (
+                stack.enter_context(closing(Microphone(None if mic == "default" else mic))) if mic else None
+            )
+            listener = _alerting_stage(job) if alert else None
+            device = virtual_device(job.options, heard.take if heard else None, listener)
         stack.callback(device.close)
         try:
             if address:

@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import os
 import signal
+import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -82,7 +85,9 @@ def test_a_request_is_as_the_api_describes_and_never_goes_by_a_proxy_to_this_mac
         ),
         ((400, b'{"detail": "no %s"}' % KEY.replace("-", "\\u002d").encode(), {}), 1, 'no (the key)"'),
         ((200, {"text": f"Bad key {KEY}"}, {}), 1, "gave a key in place of a transcript"),
-        ((429, b"slow down", {}), 3, "HTTP 429"),
+        ((403, {"error": {"message": "No model `ours`"}}, {}), 1, 'no access to "ours", saying: No model'),
+        ((403, {"error": {"message": "Wrong key: sk-zebra***"}}, {}), 1, "forbids this request"),
+        ((400, b'{"error": "half \\ud83d"}', {}), 1, "saying: half ?"),
         ((429, {"error": {"code": "insufficient_quota", "message": "Pay"}}, {}), 1, "saying: Pay"),
         ((429, b"", {"Retry-After": "3600"}), 1, "a wait of 3600 s"),
         ((503, b"", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), 1, "asks for a wait"),
@@ -137,6 +142,87 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(service):
     heard = ask(service.url)
     assert (heard.text, heard.retries, times[1] - times[0] >= 0.3) == ("", 1, True)
     assert heard.decode_s >= 0.3
+
+
+@pytest.mark.parametrize("says_how_long", [True, False])
+def test_four_workers_get_through_a_limit_of_twenty_requests_a_minute(service, monkeypatch, says_how_long):
+    """A minute lasts 0.6 s here."""
+    monkeypatch.setattr(endpoint, "FIRST_WAIT_S", 0.005)
+    monkeypatch.setattr(endpoint, "_LONGEST_BACKOFF_S", 0.08)
+    served = []
+
+    def limited(_):
+        with service.lock:
+            if len(served) >= 20 and (wait_s := served[-20] + 0.6 - time.monotonic()) > 0:
+                return 429, b"", {"Retry-After": str(wait_s)} if says_how_long else {}
+            served.append(time.monotonic())
+        return 200, {"text": "yes"}, {}
+
+    service.script = [limited] * 999
+    settings = RecogniserSettings(url=service.url, model="ours", retries=0)
+    with closing(endpoint.Endpoint(settings)) as recogniser, ThreadPoolExecutor(4) as workers:
+        heard = list(workers.map(recogniser.transcribe, [SILENCE] * 70))
+    assert ({each.text for each in heard}, len(service.requests) < 2 * 70) == ({"yes"}, True)
+
+
+def test_a_limit_that_never_lifts_ends_the_run_and_a_wait_of_two_minutes_does_not(service, monkeypatch):
+    monkeypatch.setattr(endpoint, "PATIENCE_S", 0.1)
+    service.script = [(429, b"", {})] * 99
+    with pytest.raises(RigError, match=r"HTTP 429 to every request for 0\.1 s"):
+        ask(service.url)
+    held = []
+    monkeypatch.setattr(endpoint._Pace, "hold", lambda _, seconds: held.append(seconds))
+    service.script = [(429, b"", {"Retry-After": "120"}), (200, {"text": "yes"}, {})]
+    assert (ask(service.url).text, held) == ("yes", [120])
+
+
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        (" I can\n't get\n up, he\nlp me.\n", "I can't get up, help me."),
+        ("I can\n't get up", "I can't get up"),
+        ("Help\nme\n", "Help me"),
+        ("language English<asr_text>Help me", "Help me"),
+        ("language None<asr_text>", ""),
+        ("<|en|><|NEUTRAL|><|Speech|><|woitn|>help me<|2.40|>", "help me"),
+        ("My language is <bad> help", "My language is <bad> help"),
+        ("help \ud83d me", "help ? me"),
+    ],
+    ids=ascii,
+)
+def test_a_transcript_is_the_words_and_not_how_a_server_marked_them_up(service, sent, meant):
+    service.script = [(200, {"text": sent}, {})]
+    assert ask(service.url).text == meant
+
+
+def test_firmware_that_gives_no_audio_is_blamed_and_the_service_is_not_asked(plain_suite, service):
+    service.use(parameters={"languageCode": "en-GB", "x-Flag[]": "1"}, parallel=1)
+    service.script = [None] * 3 + [(400, {"error": "Audio file is too short."}, {})]
+    run("--only", "call", "--runs", 1, "--bisect", "--pipeline", pipeline("[]"), code=1)
+    assert [{"languageCode", "x-Flag[]"} < set(fields) for *_, fields in service.requests] == [True] * 3
+
+
+@pytest.mark.parametrize(("key", "header"), [(KEY, "api-key"), ("eyJ0.eyJh.c2ln", "Authorization")])
+def test_azure_gets_a_key_in_its_own_header_and_a_token_as_a_bearers(service, monkeypatch, key, header):
+    monkeypatch.setenv("RIG_RECOGNISER_KEY", key)
+    service.script = [(200, {"text": ""}, {})]
+    ask(f"{service.url}/openai/deployments/ours/audio/transcriptions?api-version=2024-10-21")
+    assert [name for name, value in service.requests[0][1].items() if key in value] == [header]
+
+
+def test_a_socks_proxy_is_used_and_an_unknown_kind_is_named(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        monkeypatch.setenv("ALL_PROXY", f"socks5h://127.0.0.1:{proxy.getsockname()[1]}")
+        with pytest.raises(RigError, match="gave no answer"):
+            ask("https://asr.invalid", retries=0, timeout_s=0.3)
+        with proxy.accept()[0] as connection:
+            assert connection.recv(1) == b"\5"
+    monkeypatch.setenv("ALL_PROXY", "socks4://me:zebra@127.0.0.1:1")
+    with pytest.raises(RigError, match="names a proxy that the rig cannot use") as error:
+        ask("https://asr.invalid")
+    assert "zebra" not in str(error.value)
 
 
 def test_a_key_is_never_sent_unencrypted_to_another_machine(service):

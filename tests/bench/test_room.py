@@ -41,7 +41,7 @@ class Air:
         return self.take()
 
     def take(self):
-        return to_samples(np.pad(self.sound, (0, self.now - len(self.sound))))
+        return to_samples(np.pad(self.sound, (0, self.now))[: self.now])
 
     def hush(self):
         self.listening = False
@@ -91,6 +91,42 @@ def test_a_dead_loudspeaker_is_known_before_the_next_trial_plays(air, tmp_path):
     played = open_path(tmp_path, reference_microphone="near").capture(CALL)
     assert played.status == "invalid"
     assert "did not hear the loudspeaker either" in played.problem
+
+
+def slipping(samples):
+    return np.insert(samples, 20_000, np.zeros(400, samples.dtype))
+
+
+def test_a_slip_that_the_reference_microphone_heard_too_is_the_benchs(air, tmp_path, monkeypatch):
+    path, take = open_path(tmp_path, reference_microphone="near"), air.take
+    monkeypatch.setattr(air, "listen", lambda enough: slipping(Air.listen(air, enough)))
+    assert path.capture(CALL).status == "captured"
+    monkeypatch.undo()
+    monkeypatch.setattr(room, "capture_stream", lambda _, stream: Capture("captured", stream(air)))
+    air.now, air.take = 0, lambda: slipping(take()) if air.now > 20_000 else None
+    assert "as the reference microphone heard too" in path.capture(CALL).problem
+
+
+def test_with_no_reference_microphone_one_slip_is_played_again_and_the_next_stands(air, tmp_path):
+    path, statuses = open_path(tmp_path), []
+    for slips in (False, True, False, True):
+        air.now, air.listen = (
+            0,
+            lambda enough, slips=slips: (slipping if slips else np.copy)(Air.listen(air, enough)),
+        )
+        statuses.append(path.capture(CALL).status)
+    assert statuses == ["captured", "invalid", "captured", "captured"]
+
+
+def test_a_silent_reference_microphone_fails_the_doctor(air, tmp_path):
+    opened = open_path(tmp_path, reference_microphone="near")._room
+    assert {c.name: c.status for c in doctor._speaker(opened, CALL)}["reference microphone"] == "pass"
+    air.now, opened._reference_microphone = 0, SimpleNamespace(take=lambda: np.zeros(60_000, np.int16))
+    checks = list(doctor._speaker(opened, CALL))
+    assert ([c.name for c in checks if c.status == "fail"], doctor.exit_code(checks)) == (
+        ["reference microphone"],
+        2,
+    )
 
 
 @pytest.mark.parametrize(("channels", "microphone"), [("", None), ("M", None), ("", "near")])

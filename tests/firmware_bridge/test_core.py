@@ -135,9 +135,11 @@ def test_a_reset_comes_once_before_the_first_chunk_and_nothing_older_is_sent(cor
     if source == Source.INJECT:
         assert (core.input(256)[0], resets) == (WAIT, [])
     core.receive(*audio_in(noise(512)))
-    core.input(256), core.input(256)
+    core.input(256), core.overruns(1), core.input(256)
     core.output(noise(50, seed=1))
     assert (len(resets), joined_audio(core.sent()), core.status().overruns) == (1, noise(50, seed=1), 0)
+    core.overruns(1)
+    assert core.status().overruns == (source == Source.MICROPHONE)
 
 
 @pytest.mark.parametrize(("offered", "asked"), [(True, False), (False, True)])
@@ -184,6 +186,15 @@ def test_five_seconds_without_a_host_frame_give_the_microphone_back(core, source
     assert core.input(256) == (USE_MICROPHONE, HEARD * 256)
     core.output(noise(256))
     assert [status.state for status in core.sent()] == [State.BROKEN]
+
+
+def test_a_new_hosts_hellos_do_not_keep_an_abandoned_injection_from_the_microphone(core):
+    core.receive(Start(1, Source.INJECT))
+    for _ in range(5):
+        assert core.input(256)[0] == WAIT
+        core.clock_ms.value += 1000
+        core.receive(wire.HelloRequest(0, 1))
+    assert core.input(256) == (USE_MICROPHONE, HEARD * 256)
 
 
 def test_receive_input_and_output_run_on_three_threads_without_a_race(tmp_path):

@@ -7,6 +7,7 @@ from support.native import run_tool
 from support.peer import Peer, Program, noise
 
 from firmware_bridge import protocol as wire
+from firmware_bridge.link import DeviceFault
 from firmware_bridge.protocol import Flags
 
 AFTER_START = "    BaseType_t created"
@@ -48,6 +49,28 @@ def test_an_app_that_offers_a_reset_gets_it_before_the_trials_audio(tmp_path, bo
         captures.append(board.run(lambda link: link.inject(np.full(4000, 7, np.int16))).tolist())
     assert captures[0] == captures[1] == captures[2]
     assert captures[0][:2] == [0, 7]
+
+
+def test_a_queue_that_a_slow_reset_left_full_is_no_overrun_and_one_that_fills_later_is(tmp_path, board_of):
+    """The queue overflows during the reset, and again before the first frame is done."""
+    reset = """
+        static int frames = -1, resets;
+        static void forget(void) { rig_bridge_esp_overrun(); frames = 0; resets++; }
+        static void audio_task"""
+    frame = "if (frames >= 0 && frames++ == (resets > 5)) { rig_bridge_esp_overrun(); }"
+    source = (APP / "main.c").read_text().replace("static void audio_task", reset)
+    source = source.replace("/* A product's processing goes here. */", frame)
+    offer = "rig_bridge_esp_offer_reset(forget); microphone_start();"
+    (main := tmp_path / "main.c").write_text(source.replace("microphone_start();", offer))
+    board = board_of(build_app(tmp_path, main=main))
+
+    def listen():
+        board.start_afresh("reset")
+        return board.run(lambda link: link.listen(lambda samples: samples >= 1024))
+
+    assert all(len(listen()) >= 1024 for _ in range(5))
+    with pytest.raises(DeviceFault, match="lost microphone audio"):
+        listen()
 
 
 def test_the_app_gives_each_microphone_raw_and_the_first_as_its_output(command, board_of):

@@ -4,6 +4,7 @@ import json
 import subprocess
 from datetime import date, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -96,6 +97,28 @@ def test_noise_has_its_own_channel_and_an_underrun_is_noticed(monkeypatch):
     speaker._fill(out, len(out), None, Underflow())
     assert speaker.underran
     assert out[1_500] == pytest.approx([0.1, 0.5], abs=0.01)
+
+
+@pytest.mark.parametrize(("stall_s", "underran"), [(0.07, False), (0.099, True)])
+def test_a_callback_that_comes_a_whole_buffer_late_is_an_underrun_with_no_flag(
+    monkeypatch, stall_s, underran
+):
+    """A minute of callbacks, from a card whose clock is 1,000 ppm slow."""
+    now = SimpleNamespace(s=0.0)
+    monkeypatch.setattr(soundcard, "_open", lambda *_: (Card(), "card"))
+    monkeypatch.setattr(soundcard, "time", SimpleNamespace(monotonic=lambda: now.s))
+    speaker, out = soundcard.Speaker(SpeakerSettings()), np.ones((1_200, 2), np.float32)
+    speaker.play(np.zeros(61 * 16_000))
+    for number in range(2_400):
+        now.s = max(now.s, number * 0.025 * 1.001 + stall_s * (number == 2_300))
+        speaker._fill(out, len(out), None, SimpleNamespace(output_underflow=False))
+    assert speaker.underran == underran
+
+
+def test_a_silent_reference_microphone_leaves_no_verdict_on_the_firmware(plain_suite, sound):
+    with device("--mic", "room_microphone") as port:
+        bench(port, more="reference_microphone: dead_microphone")
+        assert "The reference microphone never heard the loudspeaker" in acoustic(2)[0]
 
 
 def test_a_calibration_that_expired_or_is_of_another_card_is_uncalibrated(tmp_path):

@@ -161,7 +161,9 @@ static void on_frame(rig_bridge *bridge, const rig_bridge_frame *frame)
         bridge->stream.bad_frames++;
         return;
     }
-    bridge->host_heard_ms = bridge->config.now_ms(bridge->config.context);
+    if (frame->type != HELLO_REQUEST) { /* a new host's hellos must not keep a dead one's stream alive */
+        bridge->host_heard_ms = bridge->config.now_ms(bridge->config.context);
+    }
 
     bool current = frame->stream == bridge->stream.id && bridge->stream.state == RUNNING;
     bool takes_audio = current && !is_listening(bridge->stream.source);
@@ -240,6 +242,7 @@ static void reset_audio_path(rig_bridge *bridge)
     lock(bridge);
     if (bridge->stream.id == id) {
         bridge->stream.reset_due = false;
+        bridge->stream.catching_up = true;
     }
 }
 
@@ -322,6 +325,7 @@ rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, s
 {
     lock(bridge);
     check_host_timeout(bridge);
+    bridge->stream.catching_up = false;
     rig_bridge_input_result result =
         is_running(bridge, INJECT) ? take_injected(bridge, samples, count) : RIG_BRIDGE_USE_MICROPHONE;
     if (bridge->stream.reset_due && (result == RIG_BRIDGE_INJECTED || is_running(bridge, MICROPHONE))) {
@@ -352,7 +356,7 @@ void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count)
 void rig_bridge_overruns(rig_bridge *bridge, uint32_t count)
 {
     lock(bridge);
-    if (is_carrying(bridge, MICROPHONE) || is_running(bridge, RAW)) {
+    if ((is_carrying(bridge, MICROPHONE) && !bridge->stream.catching_up) || is_running(bridge, RAW)) {
         bridge->stream.overruns += count;
     }
     unlock(bridge);

@@ -55,6 +55,7 @@ typedef struct {
     uint8_t state;
     bool ended;
     bool reset_due; /* the host asked for one, and the audio path has not had it yet */
+    bool catching_up; /* it has had it, and has not asked for input since */
     uint32_t received, consumed, produced, bad_frames, overruns;
     uint32_t reported; /* `consumed` in the last Status that was written */
     uint32_t read_at, write_at;
@@ -112,7 +113,8 @@ rig_bridge_input_result rig_bridge_input(rig_bridge *bridge, int16_t *samples, s
 /* Call at the tail of the audio path. It may lag the input, and `count` may be anything. */
 void rig_bridge_output(rig_bridge *bridge, const int16_t *samples, size_t count);
 
-/* Report that microphone audio was lost `count` more times. */
+/* Report that microphone audio was lost `count` more times.
+ * After a reset, none counts until the next rig_bridge_input(): the reset left the microphone's queue full. */
 void rig_bridge_overruns(rig_bridge *bridge, uint32_t count);
 
 /* Report a decision, such as a wake word or a command, as soon as it is made. `label` is cut at 32 bytes. */

@@ -36,6 +36,7 @@ static bool channels_refused;
 static char board[sizeof "00:00:00:00:00:00"];
 static SemaphoreHandle_t mutex, bytes_arrived;
 static atomic_bool started;
+static atomic_bool catching_up; /* the core's own rule would come too late: overruns reach it from another task */
 static atomic_uint unreported_overruns;
 static void (*reset_of_product)(void);
 
@@ -79,8 +80,9 @@ static void receive_task(void *unused)
 static void reset_product(void *context)
 {
     (void)context;
+    atomic_store(&catching_up, true); /* nothing reads the microphone meanwhile, and that is no fault */
+    atomic_store(&unreported_overruns, 0);
     reset_of_product();
-    atomic_store(&unreported_overruns, 0); /* nothing read the microphone meanwhile, and that is no fault */
 }
 
 static void offer_reset(void)
@@ -196,6 +198,7 @@ bool rig_bridge_esp_input(int16_t *samples, size_t count)
     if (!atomic_load(&started)) {
         return false;
     }
+    atomic_store(&catching_up, false);
     rig_bridge_input_result result;
     while ((result = rig_bridge_input(&bridge, samples, count)) == RIG_BRIDGE_WAIT) {
         xSemaphoreTake(bytes_arrived, pdMS_TO_TICKS(IDLE_CHECK_MS));
@@ -232,5 +235,7 @@ void rig_bridge_esp_frame_ends(int64_t began, size_t count)
 
 void IRAM_ATTR rig_bridge_esp_overrun(void)
 {
-    atomic_fetch_add(&unreported_overruns, 1);
+    if (!atomic_load(&catching_up)) {
+        atomic_fetch_add(&unreported_overruns, 1);
+    }
 }
