@@ -1,6 +1,6 @@
 """The signal gate on real speech, behind a real front end. Prints the figures of docs/figures.md.
 
-RIG_TEST_DATA=DIR python -m benchmarks.front_ends speex|webrtc [--parts PART...] [--seed N] [--tuning]
+RIG_TEST_DATA=DIR python -m benchmarks.front_ends speex|webrtc|rnnoise [--parts PART...] [--seed N] [--tuning]
 
 Every run goes through the rig's own pipeline and gates, and no recogniser listens. Each miss, wrong
 name and false block is listed on stderr.
@@ -11,9 +11,11 @@ import os
 import re
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from benchmarks.real_suite import as_a_board, build_front_end, real_clips, with_faults
@@ -32,13 +34,18 @@ from rig.judging.assessment import Assessment, assess
 from rig.judging.sensitivity import sensitivity
 from rig.judging.trials import score_trials
 from rig.options import Options
+from rig.paths.opening import open_path
 from rig.probing import loose_fixture
 from rig.recorded_run import Run
+from rig.records import Key
 from rig.runs.job import Job
 from rig.runs.plan import baseline_plan, make_plan
 from rig.runs.runner import perform
+from rig.runs.stimulus import Stimuli
 from rig.scoring.language import ENGLISH
 from rig.scoring.normalise import Words
+from rig.signal.findings import UNNAMED
+from rig.signal.traces import left_db
 from rig.text import Say
 from rig.trial import Trial
 from rig.workflows.soak import soak as run_soak
@@ -73,9 +80,10 @@ class Bench:
     def job(self, **changes: object) -> Job:
         return Job(self.suite.root, self.options.replaced(**changes), make_recogniser=Deaf)
 
-    def _perform(self, job: Job, like: Baseline | None = None) -> Run:
+    def _perform(self, job: Job, like: Baseline | None = None, sequences: int = 1) -> Run:
         with tempfile.TemporaryDirectory() as folder:
             plan = (make_plan if like else baseline_plan)(self.suite, job.options)
+            plan = replace(plan, sequences=plan.sequences * sequences)
             return perform(job, self.suite, plan, Path(folder), like=like)
 
     @cached_property
@@ -83,9 +91,9 @@ class Bench:
         run = self._perform(for_a_baseline(self.job(runs=5), self.suite))
         return make_baseline(self.suite, run, score_trials(run, self.suite), Approval("benchmark"))
 
-    def judge(self, step: int = 1, **changes: object) -> Assessment:
+    def judge(self, step: int = 1, sequences: int = 1, **changes: object) -> Assessment:
         job = self.job(seed=self.options.seed + step, **changes)
-        found = assess(self.suite, self._perform(job, self.baseline), self.baseline)
+        found = assess(self.suite, self._perform(job, self.baseline, sequences), self.baseline)
         assert found.verdict != "could_not_measure", found.problems
         return found
 
@@ -124,10 +132,45 @@ def catalogue(bench: Bench) -> Iterator[str]:
     for gain in ("", "level:-6,", "level:6,"):
         found = {name: names(gain + name, bench.judge(fault=gain + name), name) for name in FAULTS}
         first, at_all = sum(f[:1] == [n] for n, f in found.items()), sum(n in f for n, f in found.items())
-        blocked = sum(map(bool, found.values()))
-        yield f"{gain or 'alone,'} of {len(found)}: {blocked} block, {first} named first, {at_all} named"
+        blocked, unnamed = sum(map(bool, found.values())), sum(f[:1] == [UNNAMED] for f in found.values())
+        tally = f"{blocked} block, {first} named first, {at_all} named, {unnamed} with no cause first"
+        yield f"{gain or 'alone,'} of {len(found)}: {tally}"
     blocked = sum(bool(names(name, bench.judge(fault=name), None)) for name in HARMLESS)
     yield f"harmless: {blocked} of {len(HARMLESS)} block"
+
+
+def _left_db(bench: Bench, fault: str) -> float:
+    stimuli, captures = Stimuli(bench.suite, bench.options.seed), []
+    for changes in ({}, {"fault": fault, "fault_at": "input"}):
+        with open_path(bench.suite.root, bench.options.replaced(**changes), "", print, None) as path:
+            path.system = bench.baseline.system
+            made = (path.capture(stimuli.make(Key(name, "", 1))) for name in bench.suite.fixtures)
+            captures.append([each.samples for each in made if each.samples is not None])
+    return left_db(zip(*captures, strict=True))
+
+
+def from_the_input(bench: Bench, seeds: int) -> Iterator[str]:
+    """The unbroken sequence is played only where the trials pass. It would come second in any finding."""
+    tally, passed = Counter[str](), Counter[str]()
+    for step, name in product(range(1, seeds + 1), [*FAULTS, *HARMLESS]):
+        if name in HARMLESS and step > 1:
+            continue
+        for sequences in (0, 1):
+            found = bench.judge(step, sequences, fault=name, fault_at="input")
+            if found.verdict == "fail":
+                break
+        first = next(iter(names(f"{name} {step}", found, None if name in HARMLESS else name)), None)
+        if name in HARMLESS:
+            tally["harmless blocked"] += bool(first)
+        elif first:
+            tally[
+                "rightly named" if first == name else "unnamed" if first == UNNAMED else "wrongly named"
+            ] += 1
+        else:
+            passed[name] += 1
+    yield f"of {seeds * len(FAULTS)}: {dict(tally)}"
+    for name, times in passed.items():
+        yield f"{name} passed on {times} seeds, and {_left_db(bench, name)} dB of it gets through"
 
 
 def stated_sensitivity(bench: Bench, repeats: int) -> str:
@@ -154,7 +197,7 @@ def arguments(
 ) -> tuple[argparse.Namespace, Options]:
     """`fewer` says which parts take fewer than `repeats` A/A runs."""
     parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("front_end", choices=HALF_THE_GAIN)
+    parser.add_argument("front_end", choices=[*HALF_THE_GAIN, "rnnoise"])
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=repeats, help=f"A/A runs. {fewer}")
     parser.add_argument("--clips", type=int, default=clips)
@@ -172,7 +215,7 @@ def arguments(
 
 
 def main() -> None:
-    parts = ("regressions", "catalogue", "sensitivity", "soak", "opus", "restart", "board")
+    parts = ("regressions", "catalogue", "input", "sensitivity", "soak", "opus", "restart", "board")
     given, options = arguments(
         __doc__, parts, clips=24, repeats=200, fewer="A board gets half, and Opus a fifth"
     )
@@ -191,8 +234,9 @@ def main() -> None:
             print(f"{given.front_end}, {label}: {result}", flush=True)
 
         bench = Bench(suite, options.replaced(device=str(sound := build("RESET=0"))))
+        halved = HALF_THE_GAIN.get(given.front_end)  # RNNoise has no AGC
         regressions = {
-            "half the highest gain": build("RESET=0", HALF_THE_GAIN[given.front_end]),
+            **({"half the highest gain": build("RESET=0", halved)} if halved else {}),
             "an int16 overflow": build("RESET=0", *with_faults("PERCENT=400")),
             "less gain, and a frame lost every 20 s": build(
                 "RESET=0", *with_faults("PERCENT=50", "LOSE_EVERY_S=20")
@@ -206,6 +250,9 @@ def main() -> None:
         if "catalogue" in given.parts:
             for line in catalogue(bench):
                 show("catalogue", line)
+        if "input" in given.parts:
+            for line in from_the_input(bench, 5):
+                show("faults at the input", line)
         if "sensitivity" in given.parts:
             show("sensitivity", stated_sensitivity(bench, 20))
         if "soak" in given.parts:

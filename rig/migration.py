@@ -13,13 +13,19 @@ from rig.schema import Record
 from rig.scoring import hearing, normalise
 from rig.signal import measures
 
-# Version 3 only forgives more than 2. So a baseline of 2 is counted again, and then stands for either.
-_AS_COUNTED = {3: 2}
-_VERSIONS = {
-    "normaliser_version": _AS_COUNTED[normalise.VERSION],
+# Versions that can be compared with an earlier one. The normaliser's 3 only forgives more than 2, so a
+# baseline of 2 is counted again. The signal's 3 only adds measures, which a baseline of 2 goes without.
+_STANDS_FOR = {("normaliser_version", 3): 2, ("signal_version", 3): 2}
+_TODAY = {
+    "normaliser_version": normalise.VERSION,
     "signal_version": measures.VERSION,
     "hearing_version": hearing.VERSION,
 }
+
+
+def comparable(name: str, version: int) -> int:
+    """Two versions give the same if their figures mean the same."""
+    return _STANDS_FOR.get((name, version), version)
 
 
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
@@ -46,12 +52,12 @@ class Versioned(Record):
     @property
     def versions(self) -> dict[str, int]:
         """Records with the same can be compared."""
-        return {name: getattr(self, name) for name in _VERSIONS if hasattr(self, name)}
+        return {name: comparable(name, getattr(self, name)) for name in _TODAY if hasattr(self, name)}
 
     @property
     def other_rig(self) -> Literal["an older rig", "a newer rig"] | None:
         """Set if its numbers do not mean what today's do, so that the two cannot be compared."""
-        ahead = [version - _VERSIONS[name] for name, version in self.versions.items()]
+        ahead = [version - comparable(name, _TODAY[name]) for name, version in self.versions.items()]
         return "a newer rig" if max(ahead) > 0 else "an older rig" if any(ahead) else None
 
 
@@ -61,13 +67,8 @@ class VersionedCounts(Versioned):
     normaliser_version: int = normalise.VERSION
 
     @property
-    def versions(self) -> dict[str, int]:
-        own = self.normaliser_version
-        return super().versions | {"normaliser_version": _AS_COUNTED.get(own, own)}
-
-    @property
     def needs_recount(self) -> bool:
-        return self.normaliser_version == _AS_COUNTED[normalise.VERSION]
+        return self.normaliser_version == comparable("normaliser_version", normalise.VERSION)
 
 
 def rules() -> str:

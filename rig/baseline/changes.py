@@ -17,6 +17,7 @@ from rig.records import Clip
 from rig.reports.margins import sentence
 from rig.reports.wording import HEARS
 from rig.scoring.chance import Pair, Shift
+from rig.signal.defects import flaws
 from rig.text import count
 
 
@@ -102,6 +103,8 @@ def changes(
     for other in map(new.heard_by, range(1, len(new.listeners))):
         figures = f"WER {_wer(other)}, hearing score {_hearing(other)}, {count(len(other.hard), 'hard clip')}"
         yield f"Reference recogniser, {other.recogniser.model}: {figures}"
+    if new.system.firmware:
+        yield from (f"Already wrong with the audio: {each}" for each in flaws(new.signals))
     if start := new.system.start:
         yield f"Each trial starts from {start}" + ("" if start.settles else ". The path remembers for longer")
     if run.header.options.purpose == "run":

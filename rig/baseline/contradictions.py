@@ -9,6 +9,7 @@ from rig.signal.measures import (
     BANDS_HZ,
     DEFAULT_TOLERANCES,
     PLAYBACK_TOLERANCES,
+    SINCE_0_2,
     Measures,
     has_playback,
 )
@@ -74,7 +75,9 @@ def _in_counts(clip: ClipScores, runs_merged: int) -> Iterator[str]:
 def _in_measures(measures: Measures) -> Iterator[str]:
     if any(name in measures for name in PLAYBACK_TOLERANCES):
         yield from (f"has no {name}" for name in PLAYBACK_TOLERANCES if measures.get(name) is None)
-    if lacking := [name for name in ("stimulus_dbfs", *DEFAULT_TOLERANCES) if name not in measures]:
+    if lacking := [
+        name for name in ("stimulus_dbfs", *DEFAULT_TOLERANCES) if name not in (*measures, *SINCE_0_2)
+    ]:
         yield f"has no {lacking[0]}"
     elif measures["stimulus_dbfs"] is None:
         yield "has no level for its stimulus"

@@ -17,7 +17,8 @@ from rig.bench.sound_devices import SoundDevice, choose, names_to_offer
 from rig.errors import RigError
 
 _LATENCY_S = 0.1  # what the stream's thread may be held up by, with the recogniser on every core
-# A sound server can run dry without saying so. So a callback that is this late, of the buffer, is an underrun.
+# A sound server can run dry without saying so. So a callback that is late by this much of the
+# buffer counts as an underrun.
 _TOO_LATE = 0.9
 _LATENESS_KEPT = 0.9  # from one callback to the next, so that two clocks' drift does not add up
 _STALL_S = 5.0

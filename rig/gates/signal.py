@@ -14,7 +14,7 @@ from rig.records import Clip
 from rig.signal import endurance
 from rig.signal.defects import BROKEN
 from rig.signal.findings import Finding, with_time
-from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES
+from rig.signal.measures import COMPARED, DEFAULT_TOLERANCES, DEFECTS, PLAYBACK_TOLERANCES, SINCE_0_2
 from rig.suite.suite import Suite
 from rig.text import count
 from rig.trial import Trial, by_clip
@@ -88,10 +88,17 @@ class SignalGate(Gate):
             )
         if not sound.trials.trials.clips:
             return Outcome("pass", f"no defect in {count(len(clips), 'clip')}")
-        unmeasured = [measure for measure, change in changes.items() if change is None]
-        if len(unmeasured) == len(changes):
+        unmeasured = [
+            measure for measure, change in changes.items() if change is None and measure not in SINCE_0_2
+        ]
+        if all(change is None for change in changes.values()):
             return Outcome("unmeasured", "no measure could be taken on these clips", figures=changes)
-        compared = count(len(changes) - len(unmeasured), "measure")
+        if lessened := sound.trials.lessened(self.tolerances):
+            advice = "Update the baseline, or a build that brings it back will pass"
+            return Outcome(
+                "warn", f"cleaner than the baseline: {'; '.join(lessened)}. {advice}", figures=changes
+            )
+        compared = count(sum(change is not None for change in changes.values()), "measure")
         summary = f"{compared} within tolerance on {count(len(clips), 'clip')}"
         summary += f"; unmeasured: {', '.join(unmeasured)}" if unmeasured else ""
         return Outcome("pass", summary, figures=changes)

@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from rig.options import FaultPlace
 from rig.reports.screen import say, say_each, status, table, text
 from rig.schema import Record
 from rig.scoring.statistics import lower_bound
 from rig.text import count, names
+
+REMOVED_DB = -20.0  # under 1% of a capture's power
 
 
 class Noise(Record):
@@ -27,15 +30,24 @@ class WordLoss(Record):
 
 class FaultResult(Record):
     fault: str
+    at: FaultPlace = "output"
     harmless: bool
     verdict: str
     finding: str | None
     named: bool
+    needs_name: bool = True  # behind a DSP, the evidence may be too thin for one
+    left_db: float | None = None  # of a fault at the input that passed: how much of it the DSP let through
     word_gates: tuple[str, ...]  # those that blocked
 
     @property
+    def is_removed(self) -> bool:
+        return self.left_db is not None and self.left_db < REMOVED_DB
+
+    @property
     def right(self) -> bool:
-        return self.verdict == "pass" if self.harmless else self.verdict == "fail" and self.named
+        if self.harmless or self.is_removed:
+            return self.verdict == "pass"
+        return self.verdict == "fail" and (self.named or not self.needs_name)
 
 
 class Needed(Record):
@@ -122,10 +134,11 @@ def show_proof(proof: Proof) -> None:
             (
                 text("right", "green") if each.right else text("WRONG", "bold red"),
                 each.fault,
+                each.at,
                 status(each.verdict),
                 "block" if each.word_gates else "pass",
-                each.finding or "",
+                each.finding or f"the DSP removes it, to {each.left_db} dB" * each.is_removed,
             )
             for each in proof.faults
         )
-        table(("", "change", "verdict", "words alone", "finding"), results)
+        table(("", "change", "at", "verdict", "words alone", "finding"), results)

@@ -6,19 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.audio.samples import RATE_HZ
-from rig.signal.columns import TrialColumns
+from rig.signal.columns import TrialColumns, Values
 from rig.signal.frames import Flags
 from rig.signal.measures import BANDS_HZ, DEFAULT_TOLERANCES, MIDDLE_BANDS, frequencies
 from rig.signal.shifts import Shift, middle
 
 TONE = tuple(BANDS_HZ)
 FLOORS = ("noise_dbfs", "hum_dbfs", "whine_dbfs")
+IMPURE = ("distortion_db", "disturbance_db")  # nearly every fault moves these
 _CURVE = ("level_db", "soft_db", "fade_db")
 _CUTS = ("cut_start_ms", "cut_end_ms")
 _QUIETENED = ("gated_percent", "silenced_percent")
 _SLIPS = ("lost_ms", "repeated_ms")
 _SOUND = (*_CURVE, *TONE, *FLOORS, "gated_percent")  # nearly any damage upsets these in some clips
 _FROZEN_MS = 500  # of replayed audio in one piece
+_NEARLY_ALL = 0.95  # of the trials
+_WRECKED, _WRECKED_FLOOR_DB = 9, 18  # measures that have each moved in most trials; and the noise's rise
 _DECAY_DB = 12  # more than an AGC that is still settling gives
 
 
@@ -49,6 +52,17 @@ class Case:
         taken = np.sort(values[~np.isnan(values)])
         return float(taken[len(taken) // 2]) if len(taken) > 0.4 * len(values) else np.nan
 
+    @property
+    def is_wrecked(self) -> bool:
+        """Whether nearly everything has moved, the pauses too. An overflow leaves those alone."""
+        moved = sum(self.share(name) > 0.5 for name in self.shifts if name not in IMPURE)
+        return moved >= _WRECKED and bool(self.up("noise_dbfs", _WRECKED_FLOOR_DB).mean() > 0.5)
+
+    def share(self, name: str) -> float:
+        """Of the trials that have the measure: those in which it moved."""
+        shift = self.shifts[name]
+        return np.count_nonzero(shift.beyond) / max(int(np.count_nonzero(~np.isnan(shift.changes))), 1)
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -59,6 +73,8 @@ class Cause:
     only_where: Callable[[Case], Flags | bool] = lambda _: True
     # The symptoms that are a second defect, unless they are under half its size.
     if_smaller: tuple[str, ...] = ()
+    # A DSP can make its measures move for many reasons. Behind one, it is named only if this holds too.
+    is_plain: Callable[[Case, Flags], bool] = lambda _case, _which: True
 
 
 def _ms(value: float) -> str:
@@ -157,8 +173,43 @@ def _has_beat(case: Case) -> bool:
     return not np.isnan(case.usual("click_every_ms", case.moved("click_count")))
 
 
+def _has_tone(case: Case) -> bool:
+    """In a pause that a suppressor has silenced, a steady tone repeats bit for bit."""
+    return max(case.share("hum_dbfs"), case.share("whine_dbfs")) >= _NEARLY_ALL
+
+
 def _is_frozen(case: Case) -> bool:
-    return case.usual("replayed_each_ms", case.moved("replayed_ms")) > _FROZEN_MS
+    """Behind a DSP it comes in many short pieces, and in place of the stimulus."""
+    name = (
+        "replayed_ms" if case.share("distortion_db") > case.share("repeated_ms") + 0.5 else "replayed_each_ms"
+    )
+    return case.usual(name, case.moved("replayed_ms")) > _FROZEN_MS and not _has_tone(case)
+
+
+def _throughout(*names: str, share: float = _NEARLY_ALL) -> Callable[[Case, Flags], bool]:
+    """For a fault that is there whatever is said."""
+    return lambda case, _: max(map(case.share, names)) >= share
+
+
+def _middle_half(values: Values) -> float:
+    return float(np.ptp(np.quantile(values, (0.25, 0.75)))) if len(values) else 0
+
+
+def _has_one_floor(case: Case, which: Flags) -> bool:
+    """Or else a suppressor may be doing less, an AGC more, or the microphone may have lost its low bits."""
+    return case.share("noise_dbfs") >= _NEARLY_ALL and _middle_half(case.trials.now("noise_dbfs")[which]) < 1
+
+
+def _leaves_tone(case: Case, which: Flags) -> bool:
+    return bool(np.count_nonzero(case.moved(*TONE) & which) <= which.sum() / 2)
+
+
+def _has_one_gain(case: Case, which: Flags) -> bool:
+    """For most speech of one loudness."""
+    changes, groups = case.shifts["level_db"].changes, case.trials.by_loudness.values()
+    is_even = all(_middle_half(changes[which & group]) < 6 for group in groups)
+    is_usual = case.trials.steps or any(which[group].mean() >= 0.5 for group in groups)
+    return is_even and is_usual and _leaves_tone(case, which)
 
 
 def _is_hum(case: Case) -> Flags:
@@ -189,7 +240,7 @@ def _is_filter(case: Case) -> Flags:
 
 def _is_only_distortion(case: Case) -> bool:
     """Nearly every fault distorts, so that is a cause only where little else has moved."""
-    others = case.moved(*(name for name in case.shifts if name not in ("distortion_db", "level_db")))
+    others = case.moved(*(name for name in case.shifts if name not in (*IMPURE, "level_db")))
     return bool(np.count_nonzero(others) < np.count_nonzero(case.moved("distortion_db")) / 3)
 
 
@@ -256,14 +307,15 @@ def _tone(case: Case, which: Flags) -> str:
     return " and ".join(_bands(case, which))
 
 
-_ROUGH = (*_SOUND, "click_count")  # an edge in the waveform is a click too
-_JAGGED = (*_ROUGH, "wrap_count")
-_SHIFTED = (*_ROUGH, *_SLIPS, *_CUTS, "rate_ppm", "delay_ms")
-_HELD = (*_ROUGH, "dc_percent", "clipped_percent")
+_ROUGH = (*_SOUND, "click_count", "faint_percent")  # an edge in the waveform is a click too
+_JAGGED = (*_ROUGH, "wrap_count", "flattened_percent")
+_SHIFTED = (*_ROUGH, "flattened_percent", *_SLIPS, *_CUTS, "rate_ppm", "delay_ms")
+_HELD = (*_ROUGH, "flattened_percent", "dc_percent", "clipped_percent")
+_TONAL = (*_SOUND, "replayed_ms", "faint_percent")
 _FLATS = ("silenced_percent", "dropout_ms", "stuck_ms")
-_FILTERED = (*_CURVE, *TONE, *_QUIETENED)
+_FILTERED = (*_CURVE, *TONE, *_QUIETENED, "faint_percent")
 
-LEVEL = Cause("level", ("level_db",), (*_CURVE, *TONE, "gated_percent"), _level)
+LEVEL = Cause("level", ("level_db",), (*_CURVE, *TONE, "gated_percent"), _level, is_plain=_has_one_gain)
 
 # Of two that account for as much, the earlier is named.
 CAUSES = (
@@ -284,7 +336,13 @@ CAUSES = (
         _is_frozen,
     ),
     Cause("sample_rate", ("rate_ppm",), _SHIFTED, _sample_rate, _is_clock),
-    Cause("repeated", ("replayed_ms",), _SHIFTED, _events("replayed", "repeated")),
+    Cause(
+        "repeated",
+        ("replayed_ms",),
+        _SHIFTED,
+        _events("replayed", "repeated"),
+        lambda case: not _has_tone(case),
+    ),
     Cause("gated", ("silenced_percent", "dropout_ms", *_CUTS), _ROUGH, _gated, _is_gate),
     Cause(
         "stuck",
@@ -301,24 +359,61 @@ CAUSES = (
     ),
     Cause("lost", ("lost_ms",), _SHIFTED, _events("lost", "lost"), if_smaller=("repeated_ms",)),
     Cause("repeated", ("repeated_ms",), _SHIFTED, _events("repeated", "repeated")),
-    Cause("overflow", ("wrap_count",), _HELD, _overflow),
+    Cause("overflow", ("wrap_count",), _HELD, _overflow, is_plain=lambda case, _: not case.is_wrecked),
     Cause("pop", ("pop_count",), (*_ROUGH, "dc_percent"), _saying("a thump as the capture starts")),
     Cause("clipping", ("clipped_percent",), (*_HELD, "unused_bits"), _clipping),
     Cause("static", ("click_count",), (*TONE, *FLOORS, "soft_db"), _static, _has_beat),
-    Cause("clicks", ("click_count",), (*TONE, *FLOORS, "soft_db"), _clicks),
-    Cause("cut_start", ("cut_start_ms",), (*_SOUND, "delay_ms", "dc_percent"), _cut("first", "cut_start_ms")),
-    Cause("cut_end", ("cut_end_ms",), (*_SOUND, "dc_percent"), _cut("last", "cut_end_ms")),
-    Cause("delay", ("delay_ms",), (), _delay),
+    Cause(
+        "clicks",
+        ("click_count",),
+        (*TONE, *FLOORS, "soft_db"),
+        _clicks,
+        is_plain=_throughout("click_count", share=0.5),
+    ),
+    Cause(
+        "cut_start",
+        ("cut_start_ms",),
+        (*_SOUND, "delay_ms", "dc_percent"),
+        _cut("first", "cut_start_ms"),
+        lambda case: ~case.up("delay_ms"),
+        is_plain=_throughout("cut_start_ms"),
+    ),
+    Cause(
+        "cut_end",
+        ("cut_end_ms",),
+        (*_SOUND, "dc_percent"),
+        _cut("last", "cut_end_ms"),
+        is_plain=_throughout("cut_end_ms"),
+    ),
+    Cause("delay", ("delay_ms",), ("cut_start_ms",), _delay, is_plain=_throughout("delay_ms")),
     Cause("dc", ("dc_percent",), (), _dc),
     Cause(
-        "decay", ("fade_db",), (*_SOUND, *_QUIETENED), _decay, lambda case: case.down("fade_db", _DECAY_DB)
+        "decay",
+        ("fade_db",),
+        (*_SOUND, *_QUIETENED),
+        _decay,
+        lambda case: case.down("fade_db", _DECAY_DB),
+        is_plain=_leaves_tone,
     ),
-    Cause("whine", ("whine_dbfs",), _SOUND, _whine),
-    Cause("hum", ("hum_dbfs",), _SOUND, _hum, _is_hum),
-    Cause("noise", ("noise_dbfs",), _SOUND, _noise, _is_noise),
-    Cause("notch", MIDDLE_BANDS, _FILTERED, _tone, _is_notch),
-    Cause("bandwidth", TONE, _FILTERED, _tone, _is_filter),
-    Cause("gated", ("gated_percent",), (*_CURVE, *_CUTS), _gated),
+    Cause("whine", ("whine_dbfs",), _TONAL, _whine, is_plain=_throughout("whine_dbfs")),
+    Cause("hum", ("hum_dbfs",), _TONAL, _hum, _is_hum, is_plain=_throughout("hum_dbfs")),
+    Cause("noise", ("noise_dbfs",), _SOUND, _noise, _is_noise, is_plain=_has_one_floor),
+    Cause("notch", MIDDLE_BANDS, _FILTERED, _tone, _is_notch, is_plain=_throughout(*MIDDLE_BANDS)),
+    Cause("bandwidth", TONE, _FILTERED, _tone, _is_filter, is_plain=_throughout(*TONE)),
+    Cause(
+        "gated",
+        ("gated_percent",),
+        (*_CURVE, *_CUTS, "faint_percent"),
+        _gated,
+        is_plain=_throughout("gated_percent", share=0.5),
+    ),
     LEVEL,
-    Cause("distortion", ("distortion_db",), (), _distortion, _is_only_distortion),
+    Cause(
+        "distortion",
+        ("distortion_db",),
+        (),
+        _distortion,
+        _is_only_distortion,
+        is_plain=_throughout("distortion_db", share=0.5),
+    ),
 )

@@ -49,6 +49,15 @@ class SignalChanges:
             what_moved(name, shift, shift.beyond) for name, shift in self.all_shifts.items() if shift.exceeded
         ]
 
+    def lessened(self, tolerances: Mapping[str, float]) -> list[str]:
+        """Each measure that only a rise can fail, and that has fallen as far, in plain words."""
+        found, limits = [], {**DEFAULT_TOLERANCES, **tolerances}
+        for name, shift in self.shifts.items():
+            if not (GATED[name].either_way or GATED[name].defect):
+                fall = find_shift(self.trials, GATED[name], limits[name], -shift.changes)
+                found += [what_moved(name, shift, fall.beyond)] if fall.exceeded else []
+        return found
+
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """There is at least one if it blocks, and none if not."""

@@ -1,19 +1,36 @@
 """Defects that a path has, whatever else it does to the sound, and that nobody has accepted."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from statistics import median
 
 from rig.signal import wiring
 from rig.signal.comparison import compare
-from rig.signal.findings import Finding
-from rig.signal.measures import DEFECTS, Measures
+from rig.signal.findings import UNNAMED, Finding
+from rig.signal.measures import DEFAULT_TOLERANCES, DEFECTS, GATED, TRACES, Measures
 from rig.signal.naming import name_causes
 from rig.signal.summary import most_key, share_key, spread_key
+from rig.signal.unusable import SCRAMBLED
 
-NAMES = sorted({*DEFECTS.values(), "static", "frozen", *wiring.FAULTS})
+NAMES = sorted({*DEFECTS.values(), "static", "frozen", SCRAMBLED, *wiring.FAULTS})
 # Every finding that is more than a change.
 BROKEN = frozenset(
     {*NAMES, "cut_start", "cut_end", "sample_rate", "constant", "mute", "decay", "once_per_boot"}
+)
+_OF_A_CLEAN_PATH = {"hum_dbfs": -70, "whine_dbfs": -70} | dict.fromkeys(
+    (
+        "silenced_percent",
+        "gated_percent",
+        "clipped_percent",
+        *TRACES,
+        "dc_percent",
+        "unused_bits",
+        "rate_ppm",
+        "cut_start_ms",
+        "cut_end_ms",
+    ),
+    0,
 )
 
 
@@ -41,10 +58,24 @@ def new_defects(
         for clip, trials in candidate.items()
     }
     found = compare(before, now, tolerances, room=room)
-    named = {each.fault: each for each in found.findings if each.fault == DEFECTS["swapped_percent"]}
+    named = {
+        each.fault: each for each in found.findings if each.fault in (DEFECTS["swapped_percent"], SCRAMBLED)
+    }
     # Each is named alone, so that accepting one never lets another in as its side effect.
     for name in (name for name in DEFECTS if found.shifts[name].exceeded):
         alone = {n: replace(shift, beyond=shift.beyond & (n == name)) for n, shift in found.shifts.items()}
         for each in name_causes(found.trials, alone):
-            named.setdefault(each.fault, each)
+            fault = DEFECTS[name] if each.fault == UNNAMED else each.fault  # a person accepts it by its name
+            named.setdefault(fault, replace(each, fault=fault))
     return list(named.values())
+
+
+def flaws(signals: Mapping[str, Measures]) -> Iterator[str]:
+    """What is wrong with a baseline's audio, short of a defect. No later run will be blocked for it."""
+    for name, clean in _OF_A_CLEAN_PATH.items():
+        values = (each.get(name) for each in signals.values())
+        measure, limit = GATED[name], DEFAULT_TOLERANCES[name]
+        if beyond := [value for value in values if value is not None and abs(value - clean) > limit]:
+            size = f"{median(beyond):.3g}{'' if measure.unit.startswith('%') else ' '}{measure.unit}"
+            meaning = re.split("[;.] ", measure.meaning)[0]
+            yield f"{name} is {size} in {len(beyond)} of {len(signals)} clips ({meaning})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain
-from rig.signal import impulses, waveform
+from rig.signal import impulses, traces, waveform
 from rig.signal.alignment import SHORTEST, Alignment, align
 from rig.signal.frames import HOP, Flags, Reals, Span, decibels, milliseconds, runs, to_reals
 from rig.signal.measures import DEFAULT_TOLERANCES, MEASURES, Measures, time_of
@@ -150,6 +150,8 @@ def _examine_sound(
     if found:
         values["distortion_db"] = sound.distortion_db
         values["gated_percent"] = 100 * sound.gated_share
+        values["faint_percent"] = 100 * traces.holes(expected, heard)
+        values.update(traces.in_phase(expected, heard))
         result.mark("gated", flats.gated or ([] if flats.stuck or flats.dropouts else sound.gated))
 
     # Without the stimulus in step with the capture, any sharp sound of its own would pass for one of these.

@@ -40,6 +40,7 @@ def with_time(found: Finding) -> Finding:
 def what_moved(name: str, shift: Shift, which: Flags) -> str:
     change, unit = middle(shift.changes[which]) or 0, COMPARED[name].unit.removesuffix("FS")
     size = f"{abs(change):.3g}{'' if unit.startswith('%') else ' '}{unit}"
-    return (
+    said = (
         f"{name} {'up' if change > 0 else 'down'} {size} in {np.count_nonzero(which)} of {len(which)} trials"
     )
+    return f"{like} ({said})" if (like := COMPARED[name].like) and change > 0 else said

@@ -6,7 +6,7 @@ Baselines hold measures by name, so a measure never changes its meaning. A bette
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-VERSION = 2  # raise it when a measure is added: baselines, journals and caches hold it
+VERSION = 3  # raise it when a measure is added: baselines, journals and caches hold it
 
 Measures = dict[str, float | None]  # by name; None where it could not be taken
 
@@ -24,6 +24,7 @@ class Measure:
     all_or_none: bool = False  # it jumps from its floor to a sound's whole level, however little that rose
     optional: bool = False  # a clip may have it in one trial and not in the next, so its absence is no fault
     from_rounding: bool = False  # a very faint pause raises it, in the trials where that rounds to silence
+    like: str = ""  # what can make it rise, where nothing tells those causes apart
 
     @property
     def adapts(self) -> bool:
@@ -122,6 +123,33 @@ MEASURES = (
         "Silence, dithered or not, only where audio is quiet",
         from_rounding=True,
     ),
+    Measure(
+        "disturbance_db",
+        "dB",
+        3.0,
+        "How far added sound has scattered the phase. It outlasts a suppressor, and reads -25 at the least",
+        needs_match=True,
+        ambient=True,
+        optional=True,
+    ),
+    Measure(
+        "faint_percent",
+        "% of the sound",
+        0.25,
+        "Loud sound in which the gain drops by 13 dB for a few milliseconds",
+        needs_match=True,
+        optional=True,
+        like="short holes, as when samples are zeroed or stuck before the DSP",
+    ),
+    Measure(
+        "flattened_percent",
+        "% of the peaks",
+        15.0,
+        "Peaks that were cut off, told by phase. 100 is a ceiling at half their height",
+        needs_match=True,
+        optional=True,
+        like="peaks cut off, as by saturation or an overflow before the DSP",
+    ),
     *_events("stuck", "Live audio interrupted by one value, for 1.5 ms or more"),
     *_events("dropout", "Live audio interrupted by zeros, for 1.5 ms or more"),
     *_events("lost", "Audio missing, so that the rest comes earlier", needs_match=True),
@@ -129,8 +157,8 @@ MEASURES = (
     *_events("replayed", "Audio that is bit for bit what came in the second before", "repeated"),
     Measure("rate_ppm", "ppm", 500.0, "Sample-rate error", either_way=True, needs_match=True),
     Measure("delay_ms", "ms", 40.0, "How late the audio comes back", either_way=True, needs_match=True),
-    Measure("cut_start_ms", "ms", 40.0, "Audio missing at the start", needs_match=True),
-    Measure("cut_end_ms", "ms", 40.0, "Audio missing at the end", needs_match=True),
+    Measure("cut_start_ms", "ms", 40.0, "Audio missing at the start", needs_match=True, from_rounding=True),
+    Measure("cut_end_ms", "ms", 40.0, "Audio missing at the end", needs_match=True, from_rounding=True),
     *_share("swapped", "Audio that is far smoother with its bytes exchanged", "swapped_bytes"),
     *_share("reordered", "Audio that is far smoother with each two samples exchanged", "swapped_samples"),
     *_share("doubled", "Audio in which every sample comes twice", "doubled_samples"),
@@ -187,4 +215,6 @@ def has_playback(measures: Measures) -> bool:
 DEFAULT_TOLERANCES = {each.name: each.tolerance for each in MEASURES if each.tolerance is not None}
 GATED = {each.name: each for each in MEASURES if each.name in DEFAULT_TOLERANCES}
 COMPARED = GATED | {each.name: each for each in PLAYBACK_MEASURES}
+TRACES = tuple(each.name for each in MEASURES if each.like)
+SINCE_0_2 = (*TRACES, "disturbance_db")  # an older baseline has none of these
 DEFECTS = {each.name: each.defect for each in MEASURES if each.defect}  # by measure

@@ -1,7 +1,8 @@
 """From what moved to what moved it. Nothing here can change whether the gate blocks.
 
 What moved is a table of measures against trials. A cause accounts for its own measures and their usual
-symptoms, but only in the trials in which it shows, so a stray one cannot explain away the others.
+symptoms, but only in the trials in which it shows, so a stray one cannot explain away the others. A wrong
+cause is worse than none, so where the evidence is thin, the finding only says what moved.
 """
 
 from collections.abc import Mapping
@@ -9,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rig.signal.causes import CAUSES, FLOORS, LEVEL, Case, Cause
+from rig.signal.causes import CAUSES, FLOORS, IMPURE, LEVEL, Case, Cause
 from rig.signal.columns import TrialColumns
 from rig.signal.findings import UNNAMED, Finding, finding, what_moved
 from rig.signal.frames import Flags
-from rig.signal.measures import DEFECTS, time_of
+from rig.signal.measures import DEFECTS, TRACES, time_of
 from rig.signal.shifts import Shift
 
 Cells = dict[str, Flags]  # by measure: trials
@@ -48,7 +49,7 @@ def _size(cells: Cells) -> int:
 def _claim(case: Case, cause: Cause, unexplained: Cells) -> _Claim:
     which = np.logical_or.reduce([unexplained[name] for name in cause.shown_by])
     which = which & cause.only_where(case) if which.any() else which
-    cells = {name: unexplained[name] & which for name in (*cause.shown_by, *cause.symptoms, "distortion_db")}
+    cells = {name: unexplained[name] & which for name in (*cause.shown_by, *cause.symptoms, *IMPURE)}
     for name in cause.if_smaller:
         own, other = (case.shifts[each].changes for each in (cause.shown_by[0], name))
         cells[name] = cells[name] & (other < own / 2)
@@ -75,10 +76,10 @@ def _gain_first(case: Case, unexplained: Cells) -> _Claim | None:
         return None
     if np.ptp(np.quantile(case.shifts["level_db"].changes[level.which], (0.25, 0.75))) > _ALIKE_DB:
         return None
-    own = {
-        name: cells for name, cells in level.cells.items() if name == "level_db" or name not in LEVEL.symptoms
-    }
-    del own["distortion_db"]
+    if case.is_wrecked:
+        return None
+    shared = {*LEVEL.symptoms, *IMPURE} - {"level_db"}
+    own = {name: cells for name, cells in level.cells.items() if name not in shared}
     return _Claim(LEVEL, level.which, own)
 
 
@@ -87,12 +88,27 @@ def _take(unexplained: Cells, claim: _Claim) -> None:
         unexplained[name] = unexplained[name] & ~which
 
 
+def _is_thin(case: Case, claim: _Claim, unexplained: Cells) -> bool:
+    """A trace of something before the DSP is better evidence than what else it may have upset."""
+    traces = (unexplained[name] & ~claim.cells.get(name, np.False_) for name in TRACES)
+    if not claim.is_defect and 2 * max(map(np.count_nonzero, traces)) >= claim.trials:
+        return True
+    return (case.trials.adaptive or case.trials.steps) and not claim.cause.is_plain(case, claim.which)
+
+
 def _next(case: Case, unexplained: Cells, widest: int) -> _Claim | None:
-    """The cause that accounts for most of what is left, or else any defect."""
+    """The cause that accounts for most of what is left, or else any defect.
+
+    If the evidence for that cause is thin, a lesser one would be only its side effect.
+    """
     claims = [claim for cause in CAUSES if (claim := _claim(case, cause, unexplained)).trials]
-    left = _size(unexplained)
+    left, only_defects = _size(unexplained), False
     for claim in sorted(claims, key=lambda claim: -_size(claim.cells)):
-        if claim.is_defect or (_size(claim.cells) > left / 2 and claim.trials > widest * _STRAY):
+        if _is_thin(case, claim, unexplained):
+            only_defects = True
+        elif claim.is_defect or (
+            not only_defects and _size(claim.cells) > left / 2 and claim.trials > widest * _STRAY
+        ):
             return claim
     return None
 
@@ -107,7 +123,10 @@ def _finding(case: Case, claim: _Claim) -> Finding:
 
 
 def _plainly(case: Case, unexplained: Cells) -> Finding:
-    names = sorted((n for n in unexplained if unexplained[n].any()), key=lambda n: -unexplained[n].sum())
+    names = sorted(
+        (n for n in unexplained if unexplained[n].any()),
+        key=lambda n: (n not in TRACES, -unexplained[n].sum()),
+    )
     parts = [what_moved(name, case.shifts[name], unexplained[name]) for name in names[:_MOST_LISTED]]
     parts += [f"also {', '.join(names[_MOST_LISTED:])}"] if names[_MOST_LISTED:] else []
     return Finding(
@@ -116,7 +135,10 @@ def _plainly(case: Case, unexplained: Cells) -> Finding:
 
 
 def name_causes(trials: TrialColumns, shifts: Mapping[str, Shift]) -> list[Finding]:
-    """The main cause first, a change of gain after any other, and last what none accounts for."""
+    """The main cause first, a change of gain after any other, and last what none accounts for.
+
+    That comes first if it is in far more trials than any cause.
+    """
     case, named = Case(trials, shifts), list[_Claim]()
     unexplained = {name: shift.beyond & (name != "swapped_percent") for name, shift in shifts.items()}
     if gain := _gain_first(case, unexplained):
@@ -127,7 +149,7 @@ def name_causes(trials: TrialColumns, shifts: Mapping[str, Shift]) -> list[Findi
     if gain:
         _take(
             unexplained,
-            _Claim(LEVEL, gain.which, dict.fromkeys([*LEVEL.symptoms, "distortion_db"], gain.which)),
+            _Claim(LEVEL, gain.which, dict.fromkeys([*LEVEL.symptoms, *IMPURE], gain.which)),
         )
         clips = any(each.cause.name == "clipping" and each.trials >= gain.trials / 2 for each in named)
         # That finding gives a rise itself, and a ceiling alone lowers the level of the loud clips.
@@ -138,4 +160,11 @@ def name_causes(trials: TrialColumns, shifts: Mapping[str, Shift]) -> list[Findi
         first = by_name.setdefault(claim.cause.name, claim)
         by_name[claim.cause.name] = replace(first, which=first.which | claim.which)
     findings = [_finding(case, claim) for claim in by_name.values()]
-    return findings + ([_plainly(case, unexplained)] if _size(unexplained) else [])
+    if not any(
+        each.any() for name, each in unexplained.items() if not (findings and name == "disturbance_db")
+    ):
+        return findings
+    has_trace = any(unexplained[name].any() for name in TRACES)  # which says more than a change of gain
+    widest = max((c.trials for c in by_name.values() if not (has_trace and c.cause is LEVEL)), default=0)
+    is_wider = any(each.sum() > 2 * widest for name, each in unexplained.items() if name not in IMPURE)
+    return [_plainly(case, unexplained), *findings] if is_wider else [*findings, _plainly(case, unexplained)]

@@ -10,10 +10,13 @@ from rig.signal.frames import Flags
 from rig.signal.measures import GATED
 
 _SILENT, _GARBLED = "the capture is silent", "the stimulus cannot be found in the capture"
+SCRAMBLED = "scrambled"
+_WHOLLY_SWAPPED_PERCENT = 50  # a logical shift looks like swapped bytes, but only where samples change sign
 _MOSTLY_GARBLED = 0.85  # of the trials; beyond that, what the measures say is not about the stimulus
 _MUTED_DB = 20  # a capture this far below the baseline's, with no stimulus in it, is only hiss
+_DEAD_DB = 70
 # Faults that can leave nothing to recognise in a quiet clip.
-_CAN_SILENCE = ("gated", "level", "bit_depth")
+_CAN_SILENCE = ("level", "bit_depth")
 
 # The stimulus is found from 17 dB. A clip that only just gets there, such as a dial tone in a noisy
 # room, will miss it by chance on another day. The rate needs more margin: music offers rival answers.
@@ -29,8 +32,8 @@ class Unusable:
     unmeasured: dict[str, Flags]  # nothing that the baseline could measure may pass unmeasured
 
     def any(self) -> bool:
-        """A silent or garbled trial is among the unmeasured."""
-        return bool(self.swapped.any() or self.unmeasured)
+        """A garbled trial is among the unmeasured."""
+        return bool(self.swapped.any() or self.silent.any() or self.unmeasured)
 
 
 def find_unusable(trials: TrialColumns, swapped_tolerance: float) -> Unusable:
@@ -39,28 +42,35 @@ def find_unusable(trials: TrialColumns, swapped_tolerance: float) -> Unusable:
     level = trials.now("capture_dbfs")
     faint = np.isnan(level) | (level < trials.before("capture_dbfs") - _MUTED_DB)
     unmeasured = {name: which for name in GATED if (which := _gone(trials, name)).any()}
-    return Unusable(swapped, gone & faint, gone & ~faint, unmeasured)
+    dead = trials.changes("level_db") < -_DEAD_DB  # as when a high-pass filter is given one value
+    return Unusable(swapped, (gone & faint) | dead, gone & ~faint & ~dead, unmeasured)
 
 
 def explain_unusable(trials: TrialColumns, unusable: Unusable, causes: list[Finding]) -> list[Finding]:
     """Findings for these trials, and then `causes`. A cause that explains such trials takes them in."""
     findings, causes = [], list(causes)
     if unusable.swapped.any():
-        detail = "the bytes of each sample are swapped"
+        fault, detail = "swapped_bytes", "the bytes of each sample are swapped"
+        if np.median(trials.now("swapped_percent")[unusable.swapped]) < _WHOLLY_SWAPPED_PERCENT:
+            fault, detail = (
+                SCRAMBLED,
+                "some samples are wildly out, as from a wrong shift, sign or byte order",
+            )
         at_s = float(trials.now("swapped_at_s")[unusable.swapped][0])
-        findings.append(
-            finding(trials, "swapped_bytes", detail, unusable.swapped, None if np.isnan(at_s) else at_s)
-        )
+        findings.append(finding(trials, fault, detail, unusable.swapped, None if np.isnan(at_s) else at_s))
     if unusable.garbled.any():
         first = causes[0].fault if causes else UNNAMED
-        if first == "frozen" or (first != UNNAMED and unusable.garbled.mean() <= _MOSTLY_GARBLED):
+        if first == "frozen" or (causes and unusable.garbled.mean() <= _MOSTLY_GARBLED):
             causes[0] = _taking_in(causes[0], trials, _GARBLED, unusable.garbled)
         else:
             findings.append(finding(trials, "garbled", _GARBLED, unusable.garbled))
             causes = [cause for cause in causes if not set(cause.clips) <= set(findings[-1].clips)]
     if unusable.silent.any():
-        if causes and causes[0].fault in _CAN_SILENCE and _only_quiet_clips(trials, unusable.silent):
+        first = causes[0].fault if causes else UNNAMED
+        if first == "gated" or (first in _CAN_SILENCE and _only_quiet_clips(trials, unusable.silent)):
             causes[0] = _taking_in(causes[0], trials, _SILENT, unusable.silent)
+        elif causes and len(causes[0].clips) > 2 * len(trials.clips_of(unusable.silent)):
+            causes.insert(1, _silence(trials, unusable.silent))
         else:
             findings.append(_silence(trials, unusable.silent))
     return findings + causes

@@ -3,7 +3,7 @@
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from firmware_bridge.faults import CHANNEL_FAULTS, FAULTS, HARMLESS, parse_fault
 from rig import sameness
+from rig.audio.samples import read_wav
 from rig.baseline import fit
 from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.file import Baseline
@@ -27,11 +28,12 @@ from rig.judging.confirming import confirming
 from rig.judging.deepening import Depths, deepening
 from rig.judging.trials import score_trials
 from rig.judging.word_loss import Simulation, dropping_words, stored_trials
-from rig.options import PlanOptions
+from rig.options import FaultPlace, PlanOptions
 from rig.paths.channel_faults import why_not
 from rig.privacy.stored import load_guarded
 from rig.recogniser_noise import measure_noise
 from rig.recorded_run import Run
+from rig.records import Key
 from rig.reports.proof import FaultResult, Noise, Proof, RecogniserNoise, WordLoss
 from rig.runs.job import Job
 from rig.runs.plan import baseline_plan, chosen_clips, make_plan, trials_of
@@ -39,6 +41,7 @@ from rig.runs.resources import open_resources
 from rig.runs.runner import perform
 from rig.runs.under_test import built
 from rig.signal.measures import DEFAULT_TOLERANCES
+from rig.signal.traces import left_db
 from rig.signal.wiring import used_microphones
 from rig.store import directory
 from rig.text import names
@@ -55,6 +58,7 @@ class _Prover:
     job: Job
     suite: GatedSuite
     folder: Path
+    _unchanged: dict[Key, Path] = field(default_factory=dict)
 
     def run(self, name: str, job: Job, like: Baseline | None = None) -> Run:
         """Against `like`, or else to make a baseline."""
@@ -100,17 +104,21 @@ class _Prover:
         approval = Approval("proof", hard=bool(stored and stored.hard), calls=calls)
         return make_baseline(self.suite, run, trials, approval), "recorded for this proof alone"
 
-    def compare(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
-        run = self.run(name, self.job.with_options(**changes), baseline)
-        found = assess(self.suite, run, baseline)
+    def judged(self, name: str, baseline: Baseline, **changes: object) -> Assessment:
+        found = assess(self.suite, self.run(name, self.job.with_options(**changes), baseline), baseline)
         self.job.progress.say(f"{name}: {found.verdict}")
         if found.verdict == "could_not_measure":
             raise RigError("\n".join([f"The proof stopped at {name}.", *found.problems]))
-        if (
-            found.verdict == "pass" or changes.get("fault") in FAULTS | CHANNEL_FAULTS
-        ):  # a false block is worth hearing
-            shutil.rmtree(self.folder / name / "captures", ignore_errors=True)
         return found
+
+    def discard_captures(self, name: str) -> None:
+        shutil.rmtree(self.folder / name / "captures", ignore_errors=True)
+
+    def alike(self, step: int, baseline: Baseline) -> Sequence[GateResult]:
+        found = self.judged(name := f"seed-{step}", baseline, seed=baseline.seed + step)
+        if found.verdict == "pass":  # a false block is worth hearing
+            self.discard_captures(name)
+        return found.gates
 
     def recogniser_noise(self, baseline: Baseline, alike: Sequence[Sequence[GateResult]]) -> RecogniserNoise:
         _, trials = self.whole_run("recogniser", self.job.with_options(seed=baseline.seed), baseline)
@@ -118,17 +126,35 @@ class _Prover:
             self.job, self.suite, [t for t in trials if not t.is_added], self.folder / "recogniser", alike
         )
 
-    def try_fault(self, name: str, baseline: Baseline) -> FaultResult:
-        found = self.compare(f"fault-{name}", baseline, fault=name, seed=baseline.seed + 1)
-        finding = next(iter(findings_of(found.gates)), None)
+    def try_fault(self, fault: str, place: FaultPlace, baseline: Baseline) -> FaultResult:
+        name = f"fault-{fault}" + "-at-input" * (place == "input")
+        found = self.judged(name, baseline, fault=fault, fault_at=place, seed=baseline.seed + 1)
+        finding, left_db = next(iter(findings_of(found.gates)), None), None
+        if place == "input" and found.verdict == "pass" and fault in FAULTS:
+            left_db = self._left_db(name, found.trials, baseline)
+        if found.verdict == "pass" or fault not in HARMLESS:
+            self.discard_captures(name)
         failed = (gate for gate in found.gates if gate.status == "fail")
         return FaultResult(
-            fault=name,
-            harmless=name in HARMLESS,
+            fault=fault,
+            at=place,
+            harmless=fault in HARMLESS,
             verdict=found.verdict,
             finding=finding and f"{finding.fault}: {finding.detail}",
-            named=finding is not None and finding.fault == name,
+            named=finding is not None and finding.fault == fault,
+            needs_name=not baseline.system.has_dsp or fault in CHANNEL_FAULTS,
+            left_db=left_db,
             word_gates=tuple(g.name for g in failed if traits_of(g.kind).reads in (*_ON_WORDS, "tasks")),
+        )
+
+    def _left_db(self, name: str, trials: Sequence[Trial], baseline: Baseline) -> float:
+        """Of a fault that passed, against the same trials without it."""
+        if not self._unchanged:
+            _, own = self.whole_run("unchanged", self.job.with_options(seed=baseline.seed + 1), baseline)
+            self._unchanged = {trial.key: self.folder / "unchanged" / str(trial.capture) for trial in own}
+        both = (t for t in trials if t.capture and t.key in self._unchanged)
+        return left_db(
+            (read_wav(self._unchanged[t.key]), read_wav(self.folder / name / str(t.capture))) for t in both
         )
 
 
@@ -197,23 +223,27 @@ def _channel_faults(baseline: Baseline) -> list[str]:
     return [name for name in possible if name != "dead_microphone" or (len(used) > 1 and 2 in used)]
 
 
+def _catalogue(baseline: Baseline) -> Iterator[tuple[str, FaultPlace]]:
+    """With no DSP, its two sides are one place. A DSP can make much of a change that is harmless after it."""
+    yield from ((name, "output") for name in (*FAULTS, *HARMLESS))
+    if baseline.system.has_dsp:
+        yield from ((name, "input") for name in FAULTS)
+    if baseline.system.injected_channels:
+        yield from ((name, "input") for name in _channel_faults(baseline))
+
+
 def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
     suite = load_suite(job.root)
     job = built(job, suite)
     options = job.options
     folder, notes = job.folder("proof"), []
-    catalogue = [*FAULTS, *HARMLESS] if faults else []
-    if faults and (options.path != "loopback" or options.device):
-        catalogue = []
-        notes.append("The fault catalogue was not tried: it needs the virtual device, over loopback.")
+    if faults and options.path != "loopback":
+        faults = False
+        notes.append("The fault catalogue was not tried: it needs a software device, over loopback.")
     with directory.holding(folder):
         prover = _Prover(job, suite, folder)
         baseline, origin = prover.baseline()
-        if faults and options.device:
-            catalogue = _channel_faults(baseline)
-            notes += ["The faults of input channels were tried."] * bool(catalogue)
-        seeds = range(1, repeats + 1)
-        alike = [prover.compare(f"seed-{step}", baseline, seed=baseline.seed + step).gates for step in seeds]
+        alike = [prover.alike(step, baseline) for step in range(1, repeats + 1)]
         proof = Proof(
             command=options.command(),
             baseline=origin,
@@ -226,7 +256,7 @@ def prove(job: Job, *, repeats: int, faults: bool) -> tuple[Proof, Path]:
             if baseline.recogniser.is_pinned
             else prover.recogniser_noise(baseline, alike),
             word_losses=tuple(_word_losses(suite, baseline)),
-            faults=tuple(prover.try_fault(name, baseline) for name in catalogue),
+            faults=tuple(prover.try_fault(*each, baseline) for each in _catalogue(baseline) if faults),
         )
         write_atomically(folder / "proof.json", proof.model_dump_json(indent=1).encode())
     return proof, folder / "proof.json"

@@ -22,7 +22,7 @@ CALL = Stimulus(np.pad(talk(2), TAIL) + np.random.default_rng(0).normal(0, 3e-4,
 class Air:
     """The loudspeaker, the device's link and the reference microphone, with one clock."""
 
-    card, underran = None, False
+    card, underran = SimpleNamespace(rate_hz=48_000), False
 
     def __init__(self):
         self.now, self.listening, self.sound, self.volume, self.events = 0, False, np.zeros(0), 1, []

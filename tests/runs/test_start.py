@@ -213,10 +213,10 @@ def test_on_real_speech_other_seeds_pass_and_each_regression_is_named(scratch, b
 def test_a_baseline_is_not_written_without_all_five_of_its_sequences(suite, monkeypatch):
     before, play = BASELINE.read_text(), SequencePlayer.play
 
-    def interrupted(player, number, names, spare):
+    def interrupted(player, number, names, calls, spare):
         if number == 2:
             raise KeyboardInterrupt
-        return play(player, number, names, spare=spare)
+        return play(player, number, names, calls, spare=spare)
 
     monkeypatch.setattr(SequencePlayer, "play", interrupted)
     assert "Interrupted" in accept(code=2)
