@@ -103,7 +103,7 @@ def main() -> None:
             name: loose_fixture(name, samples, text=CALL, slice="other" if number % 3 else "every third")
             for number, (name, samples) in enumerate(clips.items())
         }
-        config = GatesFile(gates=(GATE,), conditions=CONDITIONS)
+        config = GatesFile(gates=(GATE,), conditions=CONDITIONS, calls_for_help="none")
         suite = GatedSuite(root, config, fixtures, Source(root), clips)
 
         def build(defines: str = "") -> Path:

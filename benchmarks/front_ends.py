@@ -225,7 +225,9 @@ def main() -> None:
         os.environ["RIG_LOCK_DIR"], root = folder, Path(folder)
         (root / "gates.yaml").touch()
         fixtures = {name: loose_fixture(name, samples, text=CALL) for name, samples in clips.items()}
-        suite = GatedSuite(root, GatesFile(gates=(GATE,)), fixtures, Source(root), clips)
+        suite = GatedSuite(
+            root, GatesFile(gates=(GATE,), calls_for_help="none"), fixtures, Source(root), clips
+        )
 
         def build(*settings: str) -> Path:
             return build_front_end(given.front_end, Path(tempfile.mkdtemp(dir=root)), *settings)

@@ -20,12 +20,9 @@ import numpy as np
 from benchmarks.dealt_margins import Play, baseline_of, run_against
 from benchmarks.real_suite import CALLS, build_front_end, real_calls
 from rig.audio.levels import STEP_DB
-from rig.baseline.margins import Margin, Scene, frozen
-from rig.baseline.summary import Ladder
-from rig.gates.event import EventGate
+from rig.baseline.margins import Margin
 from rig.gates.gate import Outcome
 from rig.gates.margin import MarginGate
-from rig.gates.scenes import Setting
 from rig.gates.suite import GatedSuite, GatesFile
 from rig.judging.trials import score_every_trial
 from rig.options import Options
@@ -40,7 +37,7 @@ from rig.yamlfile import Source
 
 WHY = "It is what is measured here."
 SWEPT_DB = {"quiet": range(9, 58, 3), "television": range(33, 73, 3), "day_room": range(39, 73, 3)}
-DENSE, SPOTTED = 12, 2  # trials on each rung
+DENSE = 12  # trials on each rung
 DEALT_SHIFTS, DEALT_SMOKES, DEALT_UNCHANGED = 60, 100, 1_000
 OTHER_CLIPS = 36  # of the smoke tier, so that it is as large as the starter suite's
 SEED = 7_000
@@ -57,7 +54,7 @@ class Change:
     front_end: str = "speex"
 
 
-CHANGES = (  # a fault acts after the spotter, so only the first two are tried on that
+CHANGES = (
     Change("no noise suppressor", "quiet", ("SUPPRESS=0",)),
     Change("Opus at 12 kbit/s", "quiet", ("OPUS_BPS=12000",)),
     Change("a noise gate at -52 dBFS", "quiet", fault="gated:-52"),
@@ -140,18 +137,14 @@ class Bench:
             gates=(MarginGate(name="margin", kind="margin", why=WHY, scenes=scenes),)
         )
 
-    def device(self, change: Change, *more: str) -> str:
+    def device(self, change: Change) -> str:
         return str(
-            build_front_end(
-                change.front_end, Path(tempfile.mkdtemp(dir=self.folder)), *change.settings, *more
-            )
+            build_front_end(change.front_end, Path(tempfile.mkdtemp(dir=self.folder)), *change.settings)
         )
 
-    def player(self, change: Change, seed: int, device: str = "", suite: GatedSuite | None = None) -> Play:
-        options = Options(
-            tier="full", seed=self.seed + seed, device=device or self.device(change), fault=change.fault
-        )
-        own = suite or self.suite
+    def player(self, change: Change, seed: int) -> Play:
+        options = Options(tier="full", seed=self.seed + seed, device=self.device(change), fault=change.fault)
+        own = self.suite
 
         def play(keys: list[Key]) -> list[Trial]:
             plan = Plan(tuple(keys), sequences=0, gated=False)
@@ -252,25 +245,6 @@ class Bench:
                     f"to {truth.high:+.1f}), {'inside' if _covers(margin, truth.value) else 'OUTSIDE'}"
                 )
 
-    def spotter(self) -> Iterator[str]:
-        """Both hear the same trials. The spotter listens only for the phrase of the call that is played."""
-        gate = EventGate(name="wake", kind="event", label="help", deadline_s=1, why=WHY)
-        suite, keywords = self.suite.with_config(gates=(gate,)), self.folder / "keywords.txt"
-        first: dict[str, dict[str, Ladder]] = {}
-        for seed, change in zip((0, 400, 401), (UNCHANGED, *CHANGES), strict=False):
-            play = self.player(change, seed, self.device(change, f"KEYWORDS={keywords}"), suite)
-            trials = []
-            for call in self.calls:
-                keywords.write_text(f"{str(suite.fixtures[call].help_phrase).lower()} /1e-20/\n")
-                trials += play(_swept([call], "quiet", SPOTTED))
-            for gates in ([], [gate]):
-                setting = Setting(suite.config.all_scenes["quiet"], self.calls, gates)
-                ladders = frozen(setting.ladders(trials, suite, {}))
-                scene = Scene(first.setdefault(setting.listener, ladders), ladders)
-                alone, edges = Scene({}, ladders).edges.threshold(), [ladders[c].edge_db for c in self.calls]
-                yield f"{change.name}, {setting.listener}: threshold {alone}, change {scene.change}"
-                yield f"  {edges}"
-
 
 def _verdicts(outcomes: Sequence[Outcome]) -> str:
     blocked, warned = (sum(each.status == status for each in outcomes) for status in ("fail", "warn"))
@@ -291,7 +265,7 @@ def _tally(margins: Sequence[Margin], by_db: int) -> str:
 
 
 def main() -> None:
-    parts = ("shifts", "smoke", "changes", "spotter")
+    parts = ("shifts", "smoke", "changes")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument(

@@ -112,6 +112,17 @@ def plain_suite(suite):
     return suite
 
 
+@pytest.fixture
+def late_calls(monkeypatch):
+    """Call it with how many a run is to play, here and in the processes that the test starts."""
+
+    def play(calls):
+        monkeypatch.setattr("rig.runs.late_calls.CALLS", calls)
+        monkeypatch.setenv("STAND_IN_LATE_CALLS", str(calls))
+
+    return play
+
+
 @pytest.fixture(scope="session")
 def native_device(made_once):
     """The program of the native device, with its example pipeline."""

@@ -180,10 +180,12 @@ def _has_tone(case: Case) -> bool:
 
 def _is_frozen(case: Case) -> bool:
     """Behind a DSP it comes in many short pieces, and in place of the stimulus."""
-    name = (
-        "replayed_ms" if case.share("distortion_db") > case.share("repeated_ms") + 0.5 else "replayed_each_ms"
+    each, total, added = (
+        case.usual(name, case.moved("replayed_ms"))
+        for name in ("replayed_each_ms", "replayed_ms", "repeated_ms")
     )
-    return case.usual(name, case.moved("replayed_ms")) > _FROZEN_MS and not _has_tone(case)
+    in_pieces = total > 2 * _FROZEN_MS and not added > total / 2
+    return (each > _FROZEN_MS or in_pieces) and not _has_tone(case)
 
 
 def _throughout(*names: str, share: float = _NEARLY_ALL) -> Callable[[Case, Flags], bool]:

@@ -116,8 +116,10 @@ if __name__ == "__main__":
     sys.path.append(str(Path(__file__).parents[1]))
     from rig.cli import main
     from rig.process import tune_process
+    from rig.runs import late_calls
     from support.measures import share_measures
 
+    late_calls.CALLS = int(os.environ.get("STAND_IN_LATE_CALLS", late_calls.CALLS))
     tune_process()
     share_measures()
     main(StandIn)

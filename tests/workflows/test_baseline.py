@@ -173,3 +173,21 @@ def test_an_unreadable_baseline_is_named_even_when_the_suite_has_changed_too(sui
     out = rig("judge", "out", code=2).out
     assert "not a readable baseline" in out
     assert "The suite has changed" in out
+
+
+@pytest.mark.slow
+def test_a_proof_tries_both_sides_of_a_dsp_and_knows_a_fault_that_it_removes(
+    plain_suite, native_device, monkeypatch
+):
+    """The example pipeline is a DC blocker."""
+    monkeypatch.setattr("rig.workflows.prove.FAULTS", dict.fromkeys(["dc", "clipping"]))
+    monkeypatch.setattr("rig.workflows.prove.HARMLESS", {})
+    for name in ("susan", "light", "hum"):
+        forget(name)
+    append("gates.yaml", "quorum: {runs: 2, need: 2, help_runs: 2}\n")
+    done = rig("prove", "--repeats", 0, "--runs", 2, "--device", native_device, "--out", "proof", code=0)
+    found = json.loads(Path("proof/proof.json").read_text())["faults"]
+    assert [(each["fault"], each["at"], each["verdict"]) for each in found] == [
+        ("dc", "output", "fail"), ("clipping", "output", "fail"), ("dc", "input", "pass"), ("clipping", "input", "fail"),
+    ]  # fmt: skip
+    assert "the DSP removes it" in done.out

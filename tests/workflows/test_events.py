@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -22,9 +23,13 @@ HEAP = "gates:\n  - {name: leak, kind: heap, why: It stays on for months.}\n"
 CALL_ENDS_S = 4.3  # into its stream, give or take the 0.1 s by which repetitions differ
 
 
-@pytest.fixture(scope="module")
-def scripted(tmp_path_factory):
-    program = build_native(tmp_path_factory.mktemp("scripted"), pipeline=C_DIR / "scripted_pipeline.c")
+@pytest.fixture
+def scripted(made_once, late_calls):
+    """Its events are timed from its boot, so it could answer no late call."""
+    late_calls(0)
+    program = (
+        made_once("scripted", partial(build_native, pipeline=C_DIR / "scripted_pipeline.c")) / "rig-device"
+    )
     return lambda **script: (
         "--device",
         shlex.join(["env", *(f"{k}={v}" for k, v in script.items()), str(program)]),
@@ -231,8 +236,11 @@ def test_locate_names_the_event_when_the_words_come_through(plain_suite, scripte
 
 
 @pytest.mark.xdist_group("sound")
-def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, sound, tmp_path, monkeypatch):
+def test_an_event_is_placed_in_audio_that_came_through_the_air(
+    plain_suite, sound, tmp_path, monkeypatch, late_calls
+):
     """The CoreS3 app, with a decision one second after the last loud frame from the room."""
+    late_calls(2)
     decision = """
         static int quiet = 1000;
         for (size_t i = 0; i < MICROPHONE_CHUNK_SAMPLES; i++) {
@@ -257,6 +265,7 @@ def test_an_event_is_placed_in_audio_that_came_through_the_air(plain_suite, soun
     # The call's last word ends 0.4 s before its recording does.
     assert [event["after_s"] for event in trial["events"]["raised"]] == pytest.approx([0.6], abs=0.1)
     assert trial["frame_times"]["audio_s"] > 6
+    assert "In one unbroken stream: 2 of 2 raised" in done.stdout
 
 
 @pytest.mark.xdist_group("sound")

@@ -232,7 +232,9 @@ def test_each_fault_of_the_channels_blocks_and_is_named(accepted, front_end, nam
 
 
 @pytest.mark.slow
-def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(accepted, front_end):
+def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(accepted, front_end, monkeypatch):
+    for catalogue in ("FAULTS", "HARMLESS"):  # another test has those
+        monkeypatch.setattr(f"rig.workflows.prove.{catalogue}", {})
     accepted("speex")
     sound = front_end("speex")
     short = "--runs", 1, "--help-runs", 1, *sound

@@ -103,7 +103,7 @@ def test_a_cry_is_a_call_that_only_an_event_can_verify(cry):
     done = rig(
         "run", "--path", "direct", "--runs", 1, recogniser=hearing(lambda text, _: text or "Aah"), code=2
     )
-    assert "scream (a cry, which no event gate decides here)" in done.text
+    assert "scream (only an event answers it, and no gate blocks on that here)" in done.text
 
 
 def test_a_cry_does_not_survive_a_mute_device(cry):

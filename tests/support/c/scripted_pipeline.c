@@ -1,6 +1,7 @@
 /* A transparent pipeline of 10 ms frames that does what its environment says:
  *   EVENTS="1500 help 1510 help"   milliseconds since boot, and labels
  *   SLEEP_US, SPIN_US              in each frame from SLOW_FROM_MS to SLOW_TO_MS
+ *   CRASH_MS                       since boot
  *   LEAK_BYTES                     in each frame */
 #define _POSIX_C_SOURCE 200809L
 #include <stdio.h>
@@ -39,6 +40,9 @@ void rig_pipeline_process(int16_t *samples, size_t count)
         if (setting("SLEEP_US")) {
             nanosleep(&(struct timespec){.tv_nsec = 1000 * setting("SLEEP_US")}, NULL);
         }
+    }
+    if (now_ms == setting("CRASH_MS")) {
+        abort();
     }
     if (setting("LEAK_BYTES")) {
         leaked = malloc((size_t)setting("LEAK_BYTES"));
