@@ -38,6 +38,16 @@ def with_faults(*defines: str) -> tuple[str, str]:
     return f"UPLINK={source}", f"CPPFLAGS={' '.join(f'-D{each}' for each in defines)}"
 
 
+def as_pipeline() -> tuple[str, ...]:
+    """Settings for `build_front_end`: a program that filters raw samples."""
+    source = Path(__file__).with_name("as_pipeline.c").resolve()
+    return (
+        f"UPLINK=../front_ends/uplink.c {source}",
+        "LDFLAGS=-Wl,--wrap=main,--wrap=rig_pipeline_emit",
+        "RESET=0",
+    )
+
+
 def with_channels(*defines: str) -> tuple[str, ...]:
     """Settings for `build_front_end`: two microphones and a reference. faulty_input.c lists the defines."""
     source = Path(__file__).with_name("faulty_input.c").resolve()

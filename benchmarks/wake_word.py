@@ -20,7 +20,7 @@ import soundfile
 import firmware_bridge
 from benchmarks.dealt_margins import Play, baseline_of, run_against
 from benchmarks.front_ends import Deaf
-from benchmarks.real_suite import build_front_end, half_of, read_wave
+from benchmarks.real_suite import as_pipeline, build_front_end, half_of, read_wave
 from firmware_bridge import shell
 from rig.audio.effects import active_level_dbfs
 from rig.audio.noise import noise_at_snr
@@ -69,9 +69,7 @@ class Bench:
         return GatedSuite(self.root, GatesFile(gates=(GATE, *more)), fixtures, Source(self.root), audio)
 
     def pipeline(self, *settings: str) -> str:
-        wrapped = f"UPLINK=../front_ends/uplink.c {Path(__file__).with_name('as_pipeline.c').resolve()}"
-        flags = "LDFLAGS=-Wl,--wrap=main,--wrap=rig_pipeline_emit", "RESET=0"
-        program = build_front_end("speex", Path(tempfile.mkdtemp(dir=self.root)), wrapped, *flags, *settings)
+        program = build_front_end("speex", Path(tempfile.mkdtemp(dir=self.root)), *as_pipeline(), *settings)
         return f"{program} | {shell.join([sys.executable, str(EXAMPLE), WORD])}"
 
     def play(self, suite: GatedSuite, plan: Plan, pipeline: str, seed: int, *, words: bool = False) -> Run:

@@ -145,7 +145,7 @@ def _is_notch(case: Case) -> Flags:
     )
     ends = np.fmin(*(case.shifts[name].changes for name in ("bass_db", "top_db")))
     notched: Flags = (deepest < 0) & (deepest < 2 * ends)
-    return notched
+    return notched & _is_filter(case)
 
 
 def _level(case: Case, which: Flags) -> str:
@@ -215,9 +215,10 @@ def _has_one_gain(case: Case, which: Flags) -> bool:
 
 
 def _is_hum(case: Case) -> Flags:
-    """Broadband noise has some power at the mains frequency too."""
+    """Broadband noise has some power at the mains frequency too, and so has a voice in place of a pause."""
     stands_out: Flags = case.trials.now("hum_dbfs") > case.trials.now("noise_dbfs") - 12
-    return stands_out | ~case.up("noise_dbfs")
+    has_gaps: Flags = case.trials.now("pause_dbfs") < case.trials.now("hum_dbfs") - 6
+    return (stands_out | ~case.up("noise_dbfs")) & ~has_gaps
 
 
 def _is_noise(case: Case) -> Flags:

@@ -8,7 +8,7 @@ import numpy as np
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain
 from rig.signal import impulses, traces, waveform
 from rig.signal.alignment import SHORTEST, Alignment, align
-from rig.signal.frames import HOP, Flags, Reals, Span, decibels, milliseconds, runs, to_reals
+from rig.signal.frames import FRAME, HOP, Flags, Reals, Span, decibels, milliseconds, runs, to_reals
 from rig.signal.measures import DEFAULT_TOLERANCES, MEASURES, Measures, time_of
 from rig.signal.response import hum, response
 
@@ -136,6 +136,8 @@ def _examine_sound(
     values["whine_dbfs"], values["whine_hz"] = sound.whine
     expected = expected * np.float32(gain(values["level_db"]))
     values["hum_dbfs"], values["hum_hz"] = hum(expected, heard)
+    blocks = heard[: len(heard) // FRAME * FRAME].reshape(-1, FRAME)
+    values["pause_dbfs"] = decibels(float(np.quantile(blocks.var(axis=1), 0.1)))
     values["dc_percent"] = 100 * max(abs(float(heard.mean())) - abs(float(expected.mean())), 0.0)
 
     at_rail = waveform.clipped(capture)

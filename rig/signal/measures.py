@@ -175,6 +175,7 @@ MEASURES = (
         "constant_percent", "% of full scale", None, "The value of a capture that has only one, if not 0"
     ),
     Measure("capture_dbfs", "dBFS", None, "RMS level of the capture"),
+    Measure("pause_dbfs", "dBFS", None, "RMS level that a tenth of the capture is under"),
     Measure("peak_dbfs", "dBFS", None, "The capture's largest sample"),
     Measure("match_db", "dB", None, "How far above chance the stimulus is found", needs_match=True),
     Measure("rate_match_db", "dB", None, "How far above chance the sample rate is found", needs_match=True),

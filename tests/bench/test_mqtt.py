@@ -151,7 +151,8 @@ def test_retained_duplicate_and_other_devices_messages_are_never_credited(broker
 def test_an_alert_during_what_came_before_a_call_is_no_answer_to_it(broker):
     after_television = replace(CALL, before=np.zeros(9 * len(CALL.speech)))
     with broker.client() as (client, _), watch(lambda: (alert(client, 1)(), time.sleep(0.5))) as path:
-        assert path.capture(after_television).alert.after_s is None
+        found = path.capture(after_television).alert
+    assert (found.after_s, found.early_s < 0) == (None, True)
 
 
 def test_an_alert_that_may_be_a_late_one_is_not_credited_to_the_next_call(broker):
@@ -210,14 +211,15 @@ def test_a_payload_matches_whole_or_by_its_fields(payload, match, found):
 
 
 @pytest.mark.slow
-def test_the_gate_passes_a_device_that_raises_alerts_and_fails_one_that_only_hears(broker):
+def test_the_gate_passes_a_device_that_raises_alerts_and_fails_one_that_only_hears(broker, late_calls):
+    late_calls(2)
     append(
         "gates.yaml",
         "gates: [{name: raised, kind: alert, deadline_s: 1, why: Staff are called by the alert.}]\n",
     )
     arguments = ("--path", "inject", "--only", "call", "--only", "toilet", "--runs", 1, "--port")
     with device("--alert") as port:
-        assert run(*arguments, port, code=0).gate("raised")["status"] == "pass"
+        assert run(*arguments, port, code=0).gate("raised")["figures"]["stream_in_time"] == 2
     with device() as port:
         done = run(*arguments, port, code=1)
         assert (done.gate("help_phrase")["status"], done.gate("raised")["status"]) == ("pass", "fail")

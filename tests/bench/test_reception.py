@@ -41,11 +41,12 @@ def port():
 
 
 @pytest.fixture
-def ruled(plain_suite, tmp_path, monkeypatch):
+def ruled(plain_suite, tmp_path, monkeypatch, late_calls):
     """ruled(ACCESS) is a broker that gives the rig that access to the alert's topic, and others all."""
     monkeypatch.setenv("RIG_MQTT_USERNAME", "rig")
     monkeypatch.setattr(alerts, "PROBE_WAIT_S", 1)
     append("gates.yaml", GATE)
+    late_calls(1)
 
     def write_rules(access):
         own = f"topic {access} {TOPIC}\n" if access else ""

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.running import append, edit, pipeline, rig, run
+from support.running import append, edit, forget, pipeline, rig, run
 from support.stand_in import STARTER
 
 BASELINE = Path("baseline/loopback.json")
@@ -180,7 +180,7 @@ def test_a_proof_tries_both_sides_of_a_dsp_and_knows_a_fault_that_it_removes(
     plain_suite, native_device, monkeypatch
 ):
     """The example pipeline is a DC blocker."""
-    monkeypatch.setattr("rig.workflows.prove.FAULTS", dict.fromkeys(["dc", "clipping"]))
+    monkeypatch.setattr("rig.workflows.prove.FAULTS", dict.fromkeys(["dc:0.6", "clipping"]))
     monkeypatch.setattr("rig.workflows.prove.HARMLESS", {})
     for name in ("susan", "light", "hum"):
         forget(name)
@@ -188,6 +188,9 @@ def test_a_proof_tries_both_sides_of_a_dsp_and_knows_a_fault_that_it_removes(
     done = rig("prove", "--repeats", 0, "--runs", 2, "--device", native_device, "--out", "proof", code=0)
     found = json.loads(Path("proof/proof.json").read_text())["faults"]
     assert [(each["fault"], each["at"], each["verdict"]) for each in found] == [
-        ("dc", "output", "fail"), ("clipping", "output", "fail"), ("dc", "input", "pass"), ("clipping", "input", "fail"),
-    ]  # fmt: skip
+        ("dc:0.6", "output", "fail"),
+        ("clipping", "output", "fail"),
+        ("dc:0.6", "input", "pass"),
+        ("clipping", "input", "fail"),
+    ]
     assert "the DSP removes it" in done.out

@@ -148,7 +148,8 @@ def test_a_fault_of_channels_needs_a_device_that_has_them(plain_suite):
 
 
 @pytest.mark.slow
-def test_an_event_that_the_prompt_raises_is_a_false_one(plain_suite, tmp_path):
+def test_an_event_that_the_prompt_raises_is_a_false_one(plain_suite, tmp_path, late_calls):
+    late_calls(0)
     own_prompt(", playback_dbfs: -70")
     append("gates.yaml", "gates: [{name: wake, kind: event, label: help, deadline_s: 9, why: It calls.}]\n")
     program = build_native(tmp_path / "scripted", pipeline=C_DIR / "scripted_pipeline.c")

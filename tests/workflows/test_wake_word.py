@@ -63,3 +63,13 @@ def test_a_wake_word_that_wears_out_fails_a_smoke_run_whose_trials_all_pass(prod
 def test_a_help_phrase_is_left_to_the_device_only_if_its_event_stands_for_it(product, phrase, code):
     edit("fixtures/fixtures.yaml", "id: wake\n", f"id: wake\n    help_phrase: {phrase}\n")
     run("--pipeline", SPOTTER, "--only", "wake", "--runs", 1, code=code)
+
+
+def test_a_spotter_that_wears_out_is_refused_a_baseline_and_a_sound_one_is_not(product, monkeypatch):
+    monkeypatch.setattr("rig.judging.deepening.Depths.next_trials", lambda *_: [])  # a call's 60 more trials
+    monkeypatch.setattr("rig.runs.sequence.STEPS", {"first": (2, -26, 0)})
+    append("gates.yaml", "quorum: {help_runs: 5}\n")
+    forget("light")
+    update = "baseline", "update", "--reason", "r", "--runs", 5, "--no-cache"
+    assert 'its own gate "wake"' in rig(*update, *worn("once"), "--accept-call", "wake", code=2).text
+    assert "held to no worse than this (1): wake" in rig(*update, *worn("no"), code=0, recogniser=ARMY).out
