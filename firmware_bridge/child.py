@@ -158,6 +158,10 @@ class Child:
     def write(self, data: bytes) -> None:
         self._input.put(data)
 
+    @property
+    def writes_waiting(self) -> int:
+        return self._input.qsize()
+
     def end_input(self) -> None:
         self._input.put(None)
 

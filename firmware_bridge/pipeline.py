@@ -19,6 +19,7 @@ from firmware_bridge.stage import DeviceCrash, Samples
 
 PATIENCE_S = 10.0  # beyond the length of the audio
 _FLOOD_RATIO, _FLOOD_MARGIN_S = 4, 10
+_WRITES_AHEAD = 32
 _MISSING_FILE = re.compile("No such file|No module named")  # an interpreter that cannot find its script
 _EVENT = re.compile(r"rig-event[ \t]+(\S.*?)(?:[ \t]+(\d{1,18})(?:\.\d*)?)?")
 _LONGEST_LINE_BYTES, _MOST_EVENTS = 1_024, 50_000
@@ -56,6 +57,12 @@ class Pipeline:
     def push(self, samples: Samples) -> Samples:
         self._child.write(samples.astype("<i2").tobytes())
         self._samples_in += len(samples)
+        # Or a slow program would do most of a long stream in `finish`, where the device answers nobody.
+        deadline = time.monotonic() + len(samples) / RATE_HZ
+        while self._child.writes_waiting > _WRITES_AHEAD and time.monotonic() < deadline:
+            if (data := self._child.read(0.002)) is None:
+                break
+            self._accept(data)
         while data := self._child.read(0):
             self._accept(data)
         return self._whole_samples()

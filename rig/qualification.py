@@ -154,7 +154,9 @@ def _gaps(record: Qualification, suite: Suite, results: ByPath) -> Iterator[str]
         shown = next((g.figures["reliability"] for g in found.gates if "reliability" in g.figures), None)
         needed = suite.config.qualification.reliability
         if found.verdict == "pass" and not (isinstance(shown, float) and shown >= needed):
-            missed = sum(trial.help_heard is False for trial in found.trials)
+            missed = sum(
+                suite.call_heard(trial) is False for trial in found.trials if trial.help_heard is not None
+            )
             why = f"with {count(missed, 'missed call')}, there are too few" if missed else "too few"
             yield f"{path}: {why} distinct captures to show {needed:.1%} reliability."
 

@@ -77,7 +77,7 @@ def since(then: Header, now: Header, canaries: Sequence[Canaries]) -> list[str]:
         "device's frame times": then.probe
         and now.probe_share > _FAR_SLOWER * then.probe_share + _SHORT_SHARE,
         "plan": then.plan[: len(now.plan)] != now.plan  # it may have grown, but not by another fixture
-        or then.fixtures != now.fixtures
+        or (then.fixtures, then.late_calls) != (now.fixtures, now.late_calls)
         or differing(then.stimuli, now.stimuli),
     }
     return between_parts(then, now, canaries) or [name for name, changed in of_one_journal.items() if changed]

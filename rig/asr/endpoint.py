@@ -26,7 +26,10 @@ _POLL_S = 0.05
 FIRST_WAIT_S, _LONGEST_BACKOFF_S, _LONGEST_ASKED_WAIT_S = 0.5, 8, 120
 PATIENCE_S = 150  # with a rate limit that lets nothing through. Services count requests by the minute
 _RECOVERY = 0.9  # of the gap between requests, after each that succeeds
-_AZURE = re.compile(r".*\.(azure\.(com|us|cn)|azure-api\.net|api\.cognitive\.microsoft\.com)")
+_AZURE = re.compile(
+    r".*\.((openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)"
+    r"|azure-api\.net|api\.cognitive\.microsoft\.com)"
+)
 _PASSING = (408, 409, 429)  # and every error of the server's
 
 
@@ -132,6 +135,8 @@ def _key_header(url: str, key: str) -> dict[str, str]:
 
     >>> _key_header("https://a.openai.azure.com/openai/v1", "k"), _key_header("https://host/v1", "k")
     ({'api-key': 'k'}, {'Authorization': 'Bearer k'})
+    >>> _key_header("https://own-server.uksouth.cloudapp.azure.com/v1", "k")
+    {'Authorization': 'Bearer k'}
     """
     parts = urlsplit(url)
     is_azure = _AZURE.fullmatch(parts.hostname or "") or "/openai/deployments/" in parts.path

@@ -18,7 +18,7 @@ _QUOTED_CHARACTERS = 200
 _SHORTEST_SAMPLES = RATE_HZ // 10  # no word fits in less, and OpenAI refuses it
 # A model's control tokens, which some servers leave in: "language English<asr_text>", "<|en|>", "<en-US>".
 _CONTROL = re.compile(
-    r"(?:language [\w ,]{1,40})?</?asr_text>|<\|[^<>|]{1,40}\|>|<[a-z]{2,3}-[A-Z]{2}>|<EO[UB]>"
+    r"(?:language [\w ,]{1,40})?<asr_text>|</asr_text>|<\|[^<>|]{1,40}\|>|<[a-z]{2,3}-[A-Z]{2}>|<EO[UB]>"
 )
 
 

@@ -63,7 +63,13 @@ class Excuses:
         """Of the clips that were accepted before, judged as a run would judge them."""
         own = [trial for trial in self.evidence.trials if trial.clip in self._as_accepted]
         evidence = replace(
-            self.evidence, trials=own, baseline=None, steps=(), header=None, still_known=self._as_accepted
+            self.evidence,
+            trials=own,
+            baseline=None,
+            steps=(),
+            spare_steps=(),
+            header=None,
+            still_known=self._as_accepted,
         )
         return [apply_gate(gate, evidence, self.options) for gate in self.suite.gates if gate.TRAITS.confirms]
 
@@ -77,7 +83,7 @@ class Excuses:
     def marks(self) -> Iterator[tuple[str, Mapping[str, object]]]:
         """Each clip that fails now and then, with the fields that excuse it. No waived clip is one."""
         worse, known = self.worse(), self.evidence.known
-        late = by_clip(late_trials(self.evidence.steps, self.suite))
+        late = by_clip(late_trials([*self.evidence.steps, *self.evidence.spare_steps], self.suite))
         for clip, own in by_clip(self.evidence.unwaived).items():
             kept = known.get(clip) if clip not in worse else None
             call = self._as_a_call(own, late.get(clip, ()), kept, named=clip in self.calls)

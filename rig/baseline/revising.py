@@ -72,6 +72,8 @@ def _scored(
     transcripts: Sequence[Transcript],
     suite: GatedSuite,
     downstream: Downstream | None,
+    *,
+    device_decides: bool,
 ) -> list[Trial]:
     fixture, trials = suite.fixtures[clip.fixture], []
     for place, transcript in enumerate(transcripts, 1):
@@ -83,7 +85,9 @@ def _scored(
                 for t in (fixture.text, transcript.text)
             )
             analysis = analysis.replaced(control=control, audio=audio)
-        trials.append(with_analysis(Trial(*clip, number, "invalid"), analysis, suite))
+        trials.append(
+            with_analysis(Trial(*clip, number, "invalid", device_decides=device_decides), analysis, suite)
+        )
     return trials
 
 
@@ -118,7 +122,8 @@ def revise(
                 if enough
                 else rehearer.hear(then, fixture)
             )
-            if own := _scored(clip, then.repetitions - then.added, heard, suite, downstream):
+            planned, decides = then.repetitions - then.added, suite.device_decides(fixture, job.options)
+            if own := _scored(clip, planned, heard, suite, downstream, device_decides=decides):
                 trials += own
                 scores = dict(scores_to_keep(own, suite))
                 if enough:  # nothing was heard again, so the hearing scores stand

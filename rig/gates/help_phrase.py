@@ -92,7 +92,7 @@ class HelpPhraseGate(SafetyGate):
             return Outcome("skipped", why)
         made = [trial for trial in calls if trial.outcome != "invalid"]
         # Identical audio decoded twice is one trial. A call that met a device fault is a miss of its own.
-        distinct = {trial.capture or trial.key: bool(trial.help_heard) for trial in made}
+        distinct = {trial.capture or trial.key: bool(evidence.suite.call_heard(trial)) for trial in made}
         bound = lower_bound(sum(distinct.values()), len(distinct))
         heard = sum(bool(trial.help_heard) for trial in made)
         counts = {"heard": heard, "trials": len(made), "distinct_captures": len(distinct)}

@@ -23,6 +23,7 @@ from rig.suite.config import Config
 from rig.suite.fixtures import GATES, INDEX, Fixture, load_index
 from rig.suite.suite import Suite, condition_mistakes, require_suite, selection_mistakes
 from rig.text import names
+from rig.trial import Trial
 
 
 def _lower_kind(gate: Any) -> Any:
@@ -81,6 +82,12 @@ class GatedSuite(Suite):
 
     def device_decides(self, fixture: Fixture, options: PlanOptions) -> bool:
         return any(gate.decides(fixture) for gate in event_gates(self.gates_for(options)))
+
+    def call_heard(self, trial: Trial) -> bool | None:
+        fixture = self.fixtures[trial.fixture]
+        gates = (gate for gate in event_gates(self.gates) if trial.device_decides and gate.decides(fixture))
+        missed = {gate.missed(trial, self) for gate in gates} - {None}
+        return not any(missed) if missed else trial.help_heard
 
     def gates_for(self, options: PlanOptions) -> list[Gate]:
         return [gate for gate in self.gates if not gate.why_not_applied(options)]

@@ -48,9 +48,9 @@ def worse_decisions(suite: GatedSuite, before: Played, after: Played) -> Iterato
 
 
 def unwatched(suite: GatedSuite, one: Played, other: Played) -> list[str]:
-    """The gates whose decisions only one of the two has."""
-    return [
-        gate.name
-        for gate in decision_gates(suite.gates)
-        if bool(_wrong(gate, suite, one, "false")) != bool(_wrong(gate, suite, other, "false"))
-    ]
+    """The gates whose decisions, or whose late calls, only one of the two has."""
+
+    def places(gate: DecisionGate, played: Played) -> set[int]:
+        return {place for _, place in _wrong(gate, suite, played, "false")}
+
+    return [gate.name for gate in decision_gates(suite.gates) if places(gate, one) != places(gate, other)]

@@ -318,7 +318,9 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
     moves: list[Result] = ["worse" for each in suspects if each.result == "worse"]
     moves += ["better" for each in worse_decisions(suite, *played[::-1]) if each.result == "worse"]
     if blind := unwatched(suite, *played):
-        problems += (f"Only one run has the device's own decisions, for {names(blind)}. Make both again.",)
+        problems += (
+            f"Only one run has all of the device's own decisions, for {names(blind)}. Make both again.",
+        )
     result = combined([*results, *moves], found.result)
     if (problems or suspects or second.device_faults) and result in ("same", "better"):
         result = "cannot_tell"

@@ -131,12 +131,19 @@ class SoakWindows:
 
     @cached_property
     def accepted(self) -> dict[str, ClipSummary]:
-        """The calls that the baseline sometimes misses. Each is held to that rate over the whole soak."""
+        """The calls that the baseline sometimes misses, or whose phrase is left to the device.
+
+        Each is held to its rate over the whole soak.
+        """
         if not (self.stored and self.has_baseline):
             return {}
+        calls = (self.suite.fixtures[name] for name in self.header.fixtures if name in self.suite.fixtures)
+        left = {f.id for f in calls if f.help_phrase and self.suite.device_decides(f, self.header.options)}
         clips = unchanged_clips(self.stored, self.header.stimuli, self.suite)
         return {
-            name: clip for name, clip in clips.items() if clip.call_missed and name in self.header.fixtures
+            name: clip
+            for name, clip in clips.items()
+            if (clip.call_missed or name in left) and name in self.header.fixtures
         }
 
     def _gates(self, *during: str) -> list[Gate]:
@@ -191,7 +198,7 @@ class SoakWindows:
             self._keep_if_worst(result)
         of_accepted = [trial for trial in evidence.trials if trial.clip in self.accepted]
         self._of_accepted += (replace(trial, measures={}, log="") for trial in of_accepted)
-        wrong |= {(trial.key, "missed") for trial in of_accepted if trial.help_heard is False}
+        wrong |= {(trial.key, "missed") for trial in of_accepted if evidence.suite.call_heard(trial) is False}
         self.wrong.update(how for _, how in wrong)
         self._heap += (
             Trial(*t.key, "pass", began_s=t.began_s, free_heap_bytes=t.free_heap_bytes)

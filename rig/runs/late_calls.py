@@ -1,5 +1,6 @@
 """Calls late in one unbroken stream. A restart before each trial would hide a listener that wears out."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,12 +23,20 @@ PAUSE_S = 5.0
 
 
 def late_calls(suite: GatedSuite, options: PlanOptions, planned: Sequence[Key]) -> tuple[str, ...]:
-    """The fixtures of the stream, in order: the shortest calls of the run, again and again."""
-    gates, names = decision_gates(suite.gates_for(options)), {k.fixture for k in planned if not k.condition}
-    fixtures = (each for name, each in suite.fixtures.items() if name in names and not each.waiver)
-    due = [each for each in fixtures if any(gate.selects(each) and gate.due(each) for gate in gates)]
-    due.sort(key=lambda each: (not suite.is_call(each), each.duration_s, each.id))
-    return tuple(islice(cycle(each.id for each in due), CALLS))
+    """The fixtures of the stream, in order. Each gate and label takes turns, with its shortest calls."""
+    names = {key.fixture for key in planned if not key.condition}
+    fixtures = sorted(
+        (each for name, each in suite.fixtures.items() if name in names and not each.waiver),
+        key=lambda each: (not suite.is_call(each), each.duration_s, each.id),
+    )
+    needs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for gate in decision_gates(suite.gates_for(options)):
+        for each in filter(gate.selects, fixtures):
+            for name in gate.due(each):
+                needs[gate.name, name].append(each.id)
+    turns = [cycle(own) for own in dict.fromkeys(map(tuple, needs.values()))]
+    # Twice each at least, or a listener that fires once per boot would pass.
+    return tuple(map(next, islice(cycle(turns), max(CALLS, 2 * len(turns)))))
 
 
 def play_late_calls(
@@ -41,7 +50,7 @@ def play_late_calls(
 
     calls = [
         # No trial has a repetition under 1, so each call varies in a way of its own.
-        replace(stimuli.make(Key(name, "", -number * CALLS - at)), before=quiet(PAUSE_S))
+        replace(stimuli.make(Key(name, "", -number * len(fixtures) - at)), before=quiet(PAUSE_S))
         for at, name in enumerate(fixtures)
     ]
     if path.watches_alerts:  # they come by the clock, so each call waits for its own, with no reset

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rig.signal.causes import CAUSES, FLOORS, IMPURE, LEVEL, Case, Cause
+from rig.signal.causes import CAUSES, FLOORS, IMPURE, LEVEL, TONE, Case, Cause
 from rig.signal.columns import TrialColumns
 from rig.signal.findings import UNNAMED, Finding, finding, what_moved
 from rig.signal.frames import Flags
@@ -93,7 +93,10 @@ def _is_thin(case: Case, claim: _Claim, unexplained: Cells) -> bool:
     traces = (unexplained[name] & ~claim.cells.get(name, np.False_) for name in TRACES)
     if not claim.is_defect and 2 * max(map(np.count_nonzero, traces)) >= claim.trials:
         return True
-    return (case.trials.adaptive or case.trials.steps) and not claim.cause.is_plain(case, claim.which)
+    # A capture that no filter explains can seem to have any tone, as an adaptive path's can.
+    is_bent = claim.cause.shown_by[0] in TONE and bool(case.up("distortion_db").all())
+    may_mislead = case.trials.adaptive or case.trials.steps or is_bent
+    return may_mislead and not claim.cause.is_plain(case, claim.which)
 
 
 def _next(case: Case, unexplained: Cells, widest: int) -> _Claim | None:

@@ -26,6 +26,7 @@ _SEVERAL = 4
 _OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES = 12.0, 5
 # Pauses that a suppressor leaves this faint are a step or two high. In some trials they round to silence.
 _NEAR_ROUNDING_DBFS = -80.0
+_LONGEST_PADDING_MS = 500.0  # of a stimulus. An end that has lost more has lost some of the recording
 ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
 _MORE_OFTEN_SIGMAS = 4
 
@@ -114,7 +115,7 @@ def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | 
         # In clean, unbroken speech a choice matters only where it is quiet, and not to its level.
         chooses = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
     rounds = measure.from_rounding and trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS
-    return np.where(rounds, np.inf, other_choice * chooses)
+    return np.where(rounds, _LONGEST_PADDING_MS if measure.unit == "ms" else np.inf, other_choice * chooses)
 
 
 def _in_its_clip(trials: TrialColumns, measure: Measure, excess: Values) -> Flags:

@@ -20,6 +20,7 @@ from rig.scoring.phrases import alternatives, has_phrase
 from rig.suite.config import Condition, Config, Selection
 from rig.suite.fixtures import GATES, Fixture, Tombstone, read_samples, restricted_folder
 from rig.text import count, names, was
+from rig.trial import Trial
 
 STATE = ".rig"
 STAGING, LAST_RECORDING = "tmp", "last-recording.wav"  # in it: the start of a folder's name, and a file
@@ -98,6 +99,10 @@ class Suite:
     def is_call(self, fixture: Fixture) -> bool:
         """With the gates, a wake word is one too."""
         return fixture.is_call
+
+    def call_heard(self, trial: Trial) -> bool | None:
+        """By whichever listener decides it."""
+        return trial.help_heard
 
     def device_decides(self, fixture: Fixture, options: PlanOptions) -> bool:
         """Whether a gate on the device's own event is the whole answer to it."""

@@ -176,7 +176,9 @@ def extend(job: Job, approval: Approval) -> Accepted:
     for name, own in by_clip(trials).items():
         fixture, then = suite.fixtures[own[0].fixture], old.clips[name]
         fails = any(trial.outcome == "fail" for trial in own) and not fixture.waiver
-        entries[name] = entries[name].replaced(hard=fails and (then.hard or approval.hard))
+        entries[name] = entries[name].replaced(
+            hard=fails and (then.hard or approval.hard or own[0].device_decides)
+        )
     again, defects = [clip for clip in revised if clip not in entries], set[str]()
     if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed, *edgeless)]:
         played, own, defects = _play_new(job, suite, old, to_play, approval)

@@ -12,6 +12,7 @@ from firmware_bridge.flash import FirmwareImage
 from rig import migration
 from rig.baseline import fit
 from rig.baseline.file import Baseline, load_baseline
+from rig.baseline.summary import ClipSummary
 from rig.bench import doctor
 from rig.bench.bench import Bench
 from rig.bench.calibration import calibration_path
@@ -24,7 +25,7 @@ from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.redaction import redacted
 from rig.qualification import RECORD, Conclusion, Qualification, Shipped, conclude, run_files, suite_files
 from rig.recorded_run import Run
-from rig.records import System
+from rig.records import Clip, System
 from rig.reports.files import render_reports, write_reports
 from rig.runs.job import Job
 from rig.runs.plan import chosen_clips
@@ -70,8 +71,16 @@ def help_runs_needed(miss_rates: Sequence[float], reliability: float) -> int | N
 def _help_runs(suite: GatedSuite, options: Options, baseline: Baseline | None) -> int:
     calls = [clip for clip in chosen_clips(suite, options) if suite.fixtures[clip.fixture].help_phrase]
     accepted = baseline.accepted_calls if baseline else {}
+
+    def missed_in(clip: Clip, own: ClipSummary) -> int:
+        return (
+            own.call_missed
+            if suite.device_decides(suite.fixtures[clip.fixture], options)
+            else own.help_missed
+        )
+
     rates = {
-        clip.name: own.help_missed / own.repetitions if (own := accepted.get(clip.name)) else 0
+        clip.name: missed_in(clip, own) / own.repetitions if (own := accepted.get(clip.name)) else 0
         for clip in calls
         if accepted or not clip.condition
     }

@@ -184,6 +184,7 @@ def test_a_limit_that_never_lifts_ends_the_run_and_a_wait_of_two_minutes_does_no
         ("Help\nme\n", "Help me"),
         ("language English<asr_text>Help me", "Help me"),
         ("language None<asr_text>", ""),
+        ("<asr_text>Mind your language and help me</asr_text>", "Mind your language and help me"),
         ("<|en|><|NEUTRAL|><|Speech|><|woitn|>help me<|2.40|>", "help me"),
         ("My language is <bad> help", "My language is <bad> help"),
         ("help \ud83d me", "help ? me"),

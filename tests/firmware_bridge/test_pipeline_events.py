@@ -60,3 +60,10 @@ def test_rig_device_serves_a_native_build_and_starts_it_again_after_a_crash(plai
         "takes no --pipeline, --fault" in rig("device", "--device", program, "--fault", "mute", code=2).text
     )
     assert "Could not reach" in rig("device", "--device", "no-such-program", code=2).text
+
+
+def test_a_slow_pipeline_keeps_up_with_a_long_stream_and_does_not_leave_it_all_to_the_end():
+    script = "import os, time\nwhile data := os.read(0, 4096): time.sleep(0.002); os.write(1, data)"
+    with closing(Pipeline(shell.join([sys.executable, "-S", "-c", script]), lambda _: None)) as pipeline:
+        early = sum(len(pipeline.push(np.ones(1_000, np.int16))) for _ in range(400))
+        assert (early > 200_000, early + len(pipeline.finish())) == (True, 400_000)

@@ -9,8 +9,10 @@ from rig.baseline.excusing import Excuses, excused
 from rig.gates.event import EventGate
 from rig.gates.gate import Evidence
 from rig.gates.verdict import apply_gates
+from rig.judging.decisions import unwatched
 from rig.options import Options
-from rig.records import LATE_CALL_STEP, Alert, Step
+from rig.records import LATE_CALL_STEP, Alert, Event, Events, Key, Step
+from rig.runs.late_calls import late_calls
 
 ALERTS, INJECT = suite_of([CALL], {"kind": "alert", "deadline_s": 2}), Options(path="inject")
 RAISED, MISSED = Alert(after_s=1), Alert()
@@ -90,3 +92,32 @@ def test_whisper_vetoes_nothing_that_the_device_decides_and_is_still_held_to_its
 
     assert (failed(10, None), failed(0, baseline)) == (set(), set())
     assert "help_phrase" in failed(6, baseline)
+
+
+def test_a_late_call_counts_in_a_spare_playing_too():
+    evidence = Evidence(ALERTS, trials(10), None, late(*[RAISED] * 8), late(MISSED))
+    assert apply_gates(ALERTS, [evidence], INJECT)[-1].status == "fail"
+
+
+def test_a_comparison_notices_that_only_one_run_has_late_calls():
+    whole = trials(5), late(RAISED)
+    assert (unwatched(ALERTS, whole, (trials(5), [])), unwatched(ALERTS, whole, whole)) == (["it"], [])
+
+
+def test_many_short_wake_words_leave_room_in_the_stream_for_a_long_call():
+    wakes = [fixture(f"wake{n}", "Hey Ami", expected_event="wake") for n in range(9)]
+    long = fixture("long", "I need help", expected_event="help", duration_s=9)
+    suite = suite_of([*wakes, long], {"kind": "event", "label": "wake", "deadline_s": 1})
+    assert late_calls(suite, INJECT, [Key(name, "", 1) for name in suite.fixtures]).count("long") == 4
+
+
+@pytest.mark.parametrize(("raised", "words", "reliable"), [(60, 50, True), (50, 60, False)])
+def test_the_reliability_of_a_call_that_the_device_decides_is_that_of_its_event(raised, words, reliable):
+    suite = suite_of([CALL], {"kind": "event", "label": "help", "deadline_s": 1})
+    answer = Events(labels=("help",), raised=(Event(label="help", after_s=0),), speech_s=1, listened_s=2)
+    own = [
+        replace(trial, events=answer if at < raised else answer.replaced(raised=()))
+        for at, trial in enumerate(decided(suite, 60 - words, 60))
+    ]
+    gates = {gate.name: gate for gate in apply_gates(suite, [Evidence(suite, own, None)], INJECT)}
+    assert (gates["help_phrase"].figures["reliability"] > 0.95) == reliable

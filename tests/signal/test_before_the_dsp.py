@@ -102,3 +102,20 @@ def test_acceptance_says_what_is_already_wrong_and_a_run_says_when_it_has_gone(p
         "--runs", 1, "--pipeline", pipeline("[s if abs(s) > 60 else round(s / 9) for s in x]"), code=0
     ).gate("signal")
     assert (signal["status"], "silenced_percent down" in signal["summary"]) == ("warn", True)
+
+
+def test_faint_pauses_do_not_excuse_a_start_that_is_cut_into_the_speech(make_bench, starter):
+    def faint(samples, _):
+        loud = np.convolve(np.abs(samples.astype(float)), np.ones(400) / 400, "same") > 40
+        return np.where(loud, samples, np.round(samples / 8)).astype(np.int16)
+
+    bench = make_bench(starter.clips, faint)
+    assert bench.baseline["everyday-01"]["noise_dbfs"] < -80
+
+    def blocks(cut_ms):
+        (trial,) = bench.run(100)["everyday-01"]
+        return compare(
+            bench.baseline, bench.run(100) | {"everyday-01": [trial | {"cut_start_ms": cut_ms}]}
+        ).blocks
+
+    assert (blocks(400), blocks(900)) == (False, True)
