@@ -1,5 +1,6 @@
 """Calls late in one unbroken stream. A restart before each trial would hide a listener that wears out."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from rig.records import Event, Key
 from rig.runs.stimulus import FLOOR_DBFS, Stimuli, generator
 
 CALLS = 8
+_MOST_SHARING = 4  # gates and labels to those calls: with one each, a listener that fires once would pass
 # Of a quiet room before each. With talk there, an AGC would make the call harder than it is in a trial.
 PAUSE_S = 5.0
 
@@ -35,8 +37,7 @@ def late_calls(suite: GatedSuite, options: PlanOptions, planned: Sequence[Key]) 
             for name in gate.due(each):
                 needs[gate.name, name].append(each.id)
     turns = [cycle(own) for own in dict.fromkeys(map(tuple, needs.values()))]
-    # Twice each at least, or a listener that fires once per boot would pass.
-    return tuple(map(next, islice(cycle(turns), max(CALLS, 2 * len(turns)))))
+    return tuple(map(next, islice(cycle(turns), CALLS * math.ceil(len(turns) / _MOST_SHARING))))
 
 
 def play_late_calls(

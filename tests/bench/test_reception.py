@@ -46,7 +46,7 @@ def ruled(plain_suite, tmp_path, monkeypatch, late_calls):
     monkeypatch.setenv("RIG_MQTT_USERNAME", "rig")
     monkeypatch.setattr(alerts, "PROBE_WAIT_S", 1)
     append("gates.yaml", GATE)
-    late_calls(1)
+    late_calls(0)
 
     def write_rules(access):
         own = f"topic {access} {TOPIC}\n" if access else ""

@@ -160,7 +160,7 @@ def test_a_rebuilt_program_has_another_identity():
 def test_a_recogniser_in_python_is_given_its_file_and_may_print_any_letter():
     command = script("hear.py", "import os, sys; print('Zażółć café', os.path.getsize(sys.argv[1]))")
     recogniser = Command(RecogniserSettings(command=f"{command} {{audio}}"), Path(), Path("100% scratch"))
-    assert recogniser.transcribe(np.zeros(100, np.int16)).text == "Zażółć café 244"
+    assert recogniser.transcribe(np.zeros(2_000, np.int16)).text == "Zażółć café 4044"
     assert list(Path("100% scratch").iterdir()) == []
 
 

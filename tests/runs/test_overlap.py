@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from support.running import append, journal, run
@@ -133,8 +134,8 @@ def test_a_step_of_the_sequence_is_finished_while_the_next_plays(tmp_path):
         return Capture("captured", stimulus.samples, finishing=finish)
 
     bare = SimpleNamespace(capture=capture)
-    stored = SimpleNamespace(store=sample_hash, add=lambda _: None)
-    player = SequencePlayer(OpenPath(System(path="direct"), bare, bare), 0, stored, lambda *_: {})
+    stored = SimpleNamespace(store=sample_hash, add=lambda _: None, run=Mock(**{"header.options.seed": 0}))
+    player = SequencePlayer(OpenPath(System(path="direct"), bare, bare), None, stored, lambda *_: {})
     logs = [(step.name, step.log) for step in player.play(1, ["first", "last"]).steps]
     assert logs == [("first", "overlapped: True"), ("last", "overlapped: True")]
 
