@@ -15,6 +15,7 @@ from rig.scoring.edges import Results
 from rig.scoring.statistics import CONFIDENCE, Estimate
 
 UNBOUNDED_DB = 99.0  # the end of an interval that the trials leave open. JSON has no infinity
+_TIE = 1e-12  # an offset at which both sides agree exactly, as in never hearing, still fits
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,10 @@ class Offset:
 
     def interval(self, risk: float = (1 - CONFIDENCE) / 2) -> Estimate:
         """`risk` is for each side."""
-        low, below = self._crossing(lambda shift: shift.interval(risk).low, self.value)
-        high, above = self._crossing(lambda shift: shift.interval(risk).high, self.value)
+        low, below = self._crossing(lambda shift: shift.interval(risk).low - _TIE, self.value)
+        high, above = self._crossing(lambda shift: shift.interval(risk).high + _TIE, self.value)
         return Estimate(
             self.value,
-            min(low, self.value) if below >= 0 else -UNBOUNDED_DB,
-            max(high, self.value) if above <= 0 else UNBOUNDED_DB,
+            min(round(low, 6), self.value) if below >= 0 else -UNBOUNDED_DB,
+            max(round(high, 6), self.value) if above <= 0 else UNBOUNDED_DB,
         )

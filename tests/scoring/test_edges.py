@@ -72,3 +72,11 @@ def test_a_loss_past_all_earlier_trials_is_open_ended_and_still_a_loss():
 def test_too_few_trials_leave_the_offset_open_both_ways():
     found = Offset({"a": {39: [0], 42: [1]}}, {"a": {39: [0], 42: [0]}}).interval()
     assert (found.low, found.high) == (-UNBOUNDED_DB, UNBOUNDED_DB)
+
+
+def test_a_call_that_was_seldom_heard_has_not_lost_for_certain_by_not_being_heard():
+    never = {level: [0] * 4 for level in (60, 63, 66, 69)}
+    before = {27: [0]} | {level: [0] * 5 for level in (57, 60, 66)}
+    seldom, usually = ({**before, **dict.fromkeys((54, 63, 69), own)} for own in ([0, 0, 0, 1, 0], [1] * 5))
+    assert Offset({"a": seldom}, {"a": never}).interval(0.01).high > 0
+    assert Offset({"a": usually}, {"a": never}).interval(0.01).high < 0
