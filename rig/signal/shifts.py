@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rig.signal.columns import TrialColumns, Values
 from rig.signal.frames import Flags
-from rig.signal.measures import Measure
+from rig.signal.measures import DEFAULT_TOLERANCES, Measure
 from rig.signal.summary import most_key, share_key, spread_key
 
 # Standard deviations of the baseline's own scatter that are allowed on top of the tolerance. Household
@@ -26,7 +26,7 @@ _SEVERAL = 4
 _OTHER_CHOICE, _OTHER_CHOICE_TOLERANCES = 12.0, 5
 # Pauses that a suppressor leaves this faint are a step or two high. In some trials they round to silence.
 _NEAR_ROUNDING_DBFS = -80.0
-_LONGEST_PADDING_MS = 500.0  # of a stimulus. An end that has lost more has lost some of the recording
+_LONGEST_PAUSE_MS = 1_000.0  # at an end: a stimulus's padding, and the recording's own
 ACCEPTED_TIMES = 2  # an accepted defect may be this many times the largest that the baseline saw
 _MORE_OFTEN_SIGMAS = 4
 
@@ -115,7 +115,10 @@ def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | 
         # In clean, unbroken speech a choice matters only where it is quiet, and not to its level.
         chooses = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
     rounds = measure.from_rounding and trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS
-    return np.where(rounds, _LONGEST_PADDING_MS if measure.unit == "ms" else np.inf, other_choice * chooses)
+    if measure.unit == "ms":  # an end may lose its pause, and no speech
+        gated = trials.now("gated_percent") - trials.before("gated_percent")
+        rounds = rounds & ~(gated > DEFAULT_TOLERANCES["gated_percent"])
+    return np.where(rounds, _LONGEST_PAUSE_MS if measure.unit == "ms" else np.inf, other_choice * chooses)
 
 
 def _in_its_clip(trials: TrialColumns, measure: Measure, excess: Values) -> Flags:

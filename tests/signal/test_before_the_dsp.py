@@ -112,10 +112,9 @@ def test_faint_pauses_do_not_excuse_a_start_that_is_cut_into_the_speech(make_ben
     bench = make_bench(starter.clips, faint)
     assert bench.baseline["everyday-01"]["noise_dbfs"] < -80
 
-    def blocks(cut_ms):
-        (trial,) = bench.run(100)["everyday-01"]
-        return compare(
-            bench.baseline, bench.run(100) | {"everyday-01": [trial | {"cut_start_ms": cut_ms}]}
-        ).blocks
+    def moved(cut_ms, more_gated=0):
+        (trial,) = (run := bench.run(100))["everyday-01"]
+        trial.update(cut_start_ms=cut_ms, gated_percent=trial["gated_percent"] + more_gated)
+        return compare(bench.baseline, run).all_shifts["cut_start_ms"].exceeded
 
-    assert (blocks(400), blocks(900)) == (False, True)
+    assert (moved(600), moved(600, 10), moved(1_200)) == (False, True, True)
