@@ -4,12 +4,12 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support.judging import CALL, SOUND, baseline_of, heard, speakers, suite_of
+from support.judging import CALL, SOUND, TEN, baseline_of, heard, speakers, suite_of
 
 from rig.gates.gate import Evidence
 from rig.judging.windows import SoakWindows
 from rig.options import Options
-from rig.records import Alert, System
+from rig.records import Alert, Event, Events, System
 
 
 def soak_of(suite, path):
@@ -48,3 +48,24 @@ def test_a_passing_sound_in_the_room_does_not_fail_a_soak(path, noisy, outcome):
     windows = soak_of(suite, path)
     windows.judge(Evidence(suite, trials, baseline_of(quiet), room=path == "acoustic", followed_on=True), 40)
     assert (status(windows), bool(windows.damage)) == (outcome, outcome == "fail")
+
+
+@pytest.mark.parametrize(("misheard", "outcome"), [(1, "pass"), (20, "fail")])
+def test_the_words_of_a_call_that_the_device_decides_are_held_to_the_baseline(monkeypatch, misheard, outcome):
+    suite = suite_of([CALL], {"kind": "event", "label": "help", "deadline_s": 1})
+    answer = Events(labels=("help",), raised=(Event(label="help", after_s=0),), speech_s=1, listened_s=2)
+
+    def calls(lost, of):
+        made = heard(suite, call=[TEN] * lost + [CALL.text] * (of - lost))
+        return [replace(trial, events=answer, device_decides=True) for trial in made]
+
+    stored = baseline_of(calls(1, 60))
+    monkeypatch.setattr("rig.judging.windows.unchanged_clips", lambda *_: stored.clips)
+    header = SimpleNamespace(options=Options(), system=stored.system, fixtures=("call",), stimuli={})
+    windows = SoakWindows(suite, header, stored)
+    evidence = Evidence(
+        suite, calls(misheard, 30), None, still_known=windows.accepted, grows=False, is_part=True
+    )
+    windows.judge(evidence, 300)
+    found = {gate.name: gate.status for gate in windows.results()}
+    assert (found["help_phrase"], windows.wrong["missed"]) == (outcome, 0)
