@@ -115,7 +115,7 @@ def _rare(trials: TrialColumns, measure: Measure, tolerance: float) -> Values | 
         # In clean, unbroken speech a choice matters only where it is quiet, and not to its level.
         chooses = trials.by_loudness.get("quiet", False) & (measure.name != "level_db")
     rounds = measure.from_rounding and trials.before("noise_dbfs") < _NEAR_ROUNDING_DBFS
-    if measure.unit == "ms":  # an end may lose its pause, and no speech
+    if measure.name == "cut_start_ms":  # a suppressor may fade the last word out, but the first has to come
         gated = trials.now("gated_percent") - trials.before("gated_percent")
         rounds = rounds & ~(gated > DEFAULT_TOLERANCES["gated_percent"])
     return np.where(rounds, _LONGEST_PAUSE_MS if measure.unit == "ms" else np.inf, other_choice * chooses)
