@@ -78,6 +78,10 @@ class Comparison:
     header: Header | None = None  # if the trials are those of a whole run
     on_rungs: Sequence[Trial] = ()  # those that measure a margin. They are not among `trials`
 
+    @property
+    def every_step(self) -> list[Step]:
+        return [*self.steps, *self.spare_steps]
+
     @classmethod
     def each_listener(
         cls, suite: Suite, run: Run, trials: Sequence[Trial], before: Summary | None, *, fits: bool = True
@@ -158,7 +162,7 @@ class Comparison:
         unknown = replace(
             self,
             trials=[trial for trial in self.trials if trial.clip not in before.clips],
-            steps=[step for step in (*self.steps, *self.spare_steps) if step.name not in before.unbroken],
+            steps=[step for step in self.every_step if step.name not in before.unbroken],
             spare_steps=(),
             channel_check=None,
         )
@@ -180,7 +184,7 @@ class Comparison:
             found += wiring.defects_of(self.channel_check or {})
         if measured := _measures_by_clip(self.trials):
             found += new_defects(known, measured, limits, room=self.room)
-        steps = measures_by_step([*self.steps, *self.spare_steps])
+        steps = measures_by_step(self.every_step)
         known_steps = (old.unbroken or known) if old else {}
         for each in new_defects(known_steps, steps, limits, room=self.room) if steps else ():
             if each.fault not in {earlier.fault for earlier in found}:

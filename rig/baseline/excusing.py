@@ -83,7 +83,7 @@ class Excuses:
     def marks(self) -> Iterator[tuple[str, Mapping[str, object]]]:
         """Each clip that fails now and then, with the fields that excuse it. No waived clip is one."""
         worse, known = self.worse(), self.evidence.known
-        late = by_clip(late_trials([*self.evidence.steps, *self.evidence.spare_steps], self.suite))
+        late = by_clip(late_trials(self.evidence.every_step, self.suite))
         for clip, own in by_clip(self.evidence.unwaived).items():
             kept = known.get(clip) if clip not in worse else None
             call = self._as_a_call(own, late.get(clip, ()), kept, named=clip in self.calls)

@@ -153,7 +153,7 @@ class DecisionGate(Gate):
         }
         late = [
             t
-            for t in late_trials([*evidence.steps, *evidence.spare_steps], suite)
+            for t in late_trials(evidence.every_step, suite)
             if self._holds(t.fixture, suite) and self.made(t, suite)
         ]
         parts = budget.OTHER / (2 if late else 1)

@@ -35,7 +35,7 @@ class DeviceGate(SafetyGate):
         faulty = [trial for trial in made if trial.fault]
         findings = [
             *_of_trials(faulty, len(made)),
-            *_of_steps([*evidence.steps, *evidence.spare_steps], known={t.fault for t in faulty}),
+            *_of_steps(evidence.every_step, known={t.fault for t in faulty}),
         ]
         problems = [evidence.problem(own[0], own[0].reasons[0]) for own in by_clip(faulty).values()]
         if findings:
