@@ -15,7 +15,7 @@ _IMAGE_MAGIC = b"\xe9"
 _HEADER = struct.Struct("<xB10xH9x?")  # segment count, chip id, whether a SHA-256 is appended
 _SEGMENT_HEADER_BYTES = 8
 _CHECKSUM_SEED = 0xEF
-_ESP32_S3 = 9
+ESP32_S3 = 9
 _OTHER_CHIPS = {0: "ESP32", 2: "ESP32-S2", 5: "ESP32-C3", 12: "ESP32-C2", 13: "ESP32-C6", 16: "ESP32-H2"}
 
 _DESCRIPTION_AT = _HEADER.size + _SEGMENT_HEADER_BYTES
@@ -59,7 +59,7 @@ def check_image(data: bytes) -> None:
             "or a merged .bin that starts at address 0."
         )
     segments, chip, has_digest = _HEADER.unpack_from(data)
-    if chip != _ESP32_S3:
+    if chip != ESP32_S3:
         raise ImageError(
             f"was built for {_OTHER_CHIPS.get(chip, f'chip id {chip}')}, but the CoreS3 has an ESP32-S3. "
             "Run `idf.py set-target esp32s3` and build again."

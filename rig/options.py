@@ -11,7 +11,7 @@ from rig.schema import PathName, Record, Repetitions, Tier
 HARDWARE_PATHS: tuple[PathName, ...] = ("inject", "acoustic")
 DEVICE_PATHS: tuple[PathName, ...] = ("loopback", *HARDWARE_PATHS)
 Purpose = Literal[
-    "run", "baseline", "extension", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
+    "run", "baseline", "extension", "check", "qualification", "rehearsal", "proof", "locate", "sweep", "soak"
 ]
 FaultPlace = Literal["input", "output"]  # of the DSP
 PLAN_FLAGS = ("tier", "path", "runs", "help_runs", "seed")

@@ -23,6 +23,7 @@ MIN_REPETITIONS = 5  # in a baseline, for its scatter
 MEMORY_STEP = "memory"  # stands for the measuring of a path's memory, if the device fails during that
 SAMENESS_STEP = "sameness"  # likewise, for the probe by which it is known again
 LATE_CALL_STEP = "late call"
+UNCALIBRATED = "uncalibrated"  # how the description of such a loudspeaker's level begins
 
 
 class Clip(NamedTuple):
@@ -137,6 +138,11 @@ class System(Record):
         """Whether any of the team's own code had the audio. The virtual device alone has none."""
         firmware = self.firmware
         return firmware is not None and (firmware.project != Build.project or "pipeline" in firmware.version)
+
+    @property
+    def is_uncalibrated(self) -> bool:
+        """Whether nobody knows how loud it was. A calibration that has expired still gives a gain."""
+        return self.room and (self.calibration or UNCALIBRATED).startswith(UNCALIBRATED)
 
     @property
     def room(self) -> bool:

@@ -1,10 +1,12 @@
 """What results have to meet, and what a person has to agree to, before they enter a baseline."""
 
+import getpass
 import os
+import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from firmware_bridge.shell import quote
@@ -28,7 +30,6 @@ from rig.judging.repeats import Repeats
 from rig.options import Options
 from rig.recorded_run import Run
 from rig.records import Clip, Step
-from rig.reports.screen import say, say_list
 from rig.runs.plan import chosen_clips
 from rig.signal.defects import NAMES
 from rig.signal.findings import Finding, with_time
@@ -38,17 +39,13 @@ from rig.text import count, names
 from rig.trial import Trial, by_clip, heard_by
 
 
-@dataclass(frozen=True)
-class Accepted:
-    path: Path
-    changes: tuple[str, ...]  # none if the file was left as it is
-
-    def show(self) -> None:
-        if not self.changes:
-            say(f"{self.path} already fits the suite.")
-            return
-        say_list("Accepted:", self.changes)
-        say(f"Wrote {self.path}. Review its diff, and commit it.")
+def _user() -> str:
+    """As their commits will name them."""
+    with suppress(OSError):  # no git
+        asked = subprocess.run(["git", "config", "user.name"], capture_output=True, check=False)
+        if name := asked.stdout.decode(errors="replace").strip():
+            return name
+    return getpass.getuser()
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,12 @@ class Approval:
     defects: frozenset[str] = frozenset()
     hard: bool = False
     calls: frozenset[str] = frozenset()
+    by: str = ""
 
     @classmethod
-    def given(cls, reason: str, defects: Sequence[str], calls: Sequence[str], *, hard: bool) -> "Approval":
+    def given(
+        cls, reason: str, by: str, defects: Sequence[str], calls: Sequence[str], *, hard: bool
+    ) -> "Approval":
         if os.environ.get("CI"):
             raise RigError(
                 "CI is set, and a baseline is accepted by a person. Run this on a workstation or the bench."
@@ -71,7 +71,8 @@ class Approval:
         typed = {name.strip().lower().replace("-", "_") for each in defects for name in each.split(",")}
         for name in sorted(typed - set(NAMES)):
             raise RigError(f'--accept-defect "{name}" is not a defect. {did_you_mean(name, NAMES)}')
-        return cls(reason.strip(), frozenset(typed), hard, frozenset(name.strip() for name in calls))
+        named = frozenset(name.strip() for name in calls)
+        return cls(reason.strip(), frozenset(typed), hard, named, by.strip() or _user())
 
     def in_suite(self, suite: GatedSuite, options: Options) -> "Approval":
         return replace(self, calls=named_calls(self.calls, suite, options))
@@ -137,6 +138,8 @@ def make_baseline(
         **dict(summary.replaced(clips=clips)),
         reason=approval.reason,
         accepted=date.today(),
+        accepted_at=datetime.now(UTC),
+        accepted_by=approval.by,
         accepted_defects=tuple(sorted({each.fault for each in defects})),
         suite_fingerprint=suite.fingerprint,
         runs_merged=min(clip.repetitions - clip.added for clip in summary.clips.values()),

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ _LEFT_OUT_WHEN_EMPTY = (
 class _Approval(Record):
     reason: str
     accepted: date
+    accepted_at: datetime | None = None  # which orders the builds of one day
+    accepted_by: str = ""
     accepted_defects: tuple[str, ...] = ()
     suite_fingerprint: str
     runs_merged: int

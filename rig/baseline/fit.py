@@ -9,6 +9,7 @@ from rig.asr.settings import RecogniserIdentity
 from rig.baseline.file import Baseline, baseline_path
 from rig.baseline.results import speaker_level_db
 from rig.baseline.summary import ClipSummary, Summary
+from rig.options import PathOptions
 from rig.recorded_run import Run
 from rig.records import Clip, Header, Rung, System
 from rig.scoring.align import align
@@ -19,22 +20,24 @@ SPEAKER_DRIFT_DB = 2.0
 REVISED = "expected answer changed"
 
 
-def update_advice(system: System, command: str = "update", *flags: str) -> str:
+def update_advice(system: System, *flags: str) -> str:
     path = [] if system.path == "loopback" else ["--path", system.path]
-    return f"`{shell.join(['rig', 'baseline', command, *path, *flags, '--reason', 'TEXT'])}`"
+    return f"`{shell.join(['rig', 'baseline', 'update', *path, *flags, '--reason', 'TEXT'])}`"
 
 
-def _advice_for(header: Header, suite: Suite, command: str = "update") -> str:
-    """With the run's own DSP, unless gates.yaml names it."""
-    given = {name: getattr(header.options, name) for name in ("pipeline", "device")}
+def advice_for(options: PathOptions, suite: Suite, *flags: str) -> str:
+    """With the options by which the run reached its device, unless gates.yaml names that."""
+    given = {name: getattr(options, name) for name in ("pipeline", "device", "port", "bench")}
     own = {name: v for name, v in given.items() if v and v != getattr(suite.config.under_test, name, None)}
-    return update_advice(header.system, command, *(word for name in own for word in (f"--{name}", own[name])))
+    words = (word for name in own for word in (f"--{name}", str(own[name])))
+    locked = ("--decision", "TEXT") * suite.config.audit.locked
+    return update_advice(System(path=options.path), *flags, *words, *locked)
 
 
-def missing(system: System) -> str:
+def missing(system: System, options: PathOptions, suite: Suite) -> str:
     return (
         f"There is no baseline at {baseline_path(Path(), system).as_posix()}. "
-        f"Record one on a system known to be good: {update_advice(system)}."
+        f"Record one on a system known to be good: {advice_for(options, suite)}."
     )
 
 
@@ -77,7 +80,7 @@ def other_canary_words(baseline: Summary, run: Run) -> list[str]:
 
 def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
     """What can be told before the first trial. Another model or firmware fits: it is the candidate."""
-    if outdated := from_other_rig(baseline, _advice_for(header, suite)):
+    if outdated := from_other_rig(baseline, advice_for(header.options, suite)):
         return outdated
     if header.other_rig:
         return f"This run is from {header.other_rig}, whose figures mean something else. Run again."
@@ -92,7 +95,7 @@ def misfit(baseline: Baseline, header: Header, suite: Suite) -> str | None:
     changes = suite_changes(baseline, header.stimuli, suite)
     if not (found := [*(f"{what}: {names(clips)}" for what, clips in changes.items() if clips), *others]):
         return None
-    advice = _advice_for(header, suite, "update" if others else "extend")
+    advice = advice_for(header.options, suite, *["--all"] * bool(others and any(changes.values())))
     return (
         f"{baseline_path(Path(), header.system).as_posix()} does not fit this run: {'; '.join(found)}. "
         f"If the change is meant, accept it with {advice}."

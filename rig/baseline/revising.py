@@ -112,7 +112,7 @@ def revise(
                     [
                         f"Its downstream was {baseline.downstream}, and is now {downstream.identity}. "
                         f"Scoring {clip.name} again would accept that change unseen. "
-                        f"Extend with the older downstream, or use {fit.update_advice(baseline.system)}."
+                        f"Go back to the older one, or use {fit.advice_for(job.options, suite, '--all')}."
                     ]
                 )
             same_score = then.hearing_hash == fixture.hearing_hash or not baseline.recogniser.is_pinned

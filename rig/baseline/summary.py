@@ -77,9 +77,10 @@ class Ladder(Record):
 
 
 class Extension(Record):
-    """On a clip that `rig baseline extend` added or scored again."""
+    """On a clip that was added or scored again since the baseline was recorded."""
 
     accepted: date
+    by: str = ""
     reason: str
     of: str  # the `identity` of the baseline then. A merge in git can bring the clip into another one
 

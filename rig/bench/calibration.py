@@ -18,6 +18,7 @@ from rig.bench.cards import Card
 from rig.bench.soundcard import Speaker
 from rig.errors import RigError
 from rig.files import refuse_git_leftovers, write_atomically
+from rig.records import UNCALIBRATED
 from rig.schema import Record
 from rig.text import Say
 
@@ -62,7 +63,7 @@ def playback_level(bench: Bench, card: Card, today: date) -> PlaybackLevel:
     try:
         stored = Calibration.model_validate_json(calibration_path(bench).read_bytes())
     except FileNotFoundError:
-        return PlaybackLevel(None, "uncalibrated")
+        return PlaybackLevel(None, UNCALIBRATED)
     except ValidationError:
         refuse_git_leftovers(calibration_path(bench), calibration_path(bench).read_bytes())
         raise RigError(
@@ -71,10 +72,10 @@ def playback_level(bench: Bench, card: Card, today: date) -> PlaybackLevel:
     speaker = bench.settings.speaker
     if stored.channel != speaker.channel or not card.is_the_one(stored.device, stored.hardware):
         other = ", ".join(filter(None, (f'"{stored.device}"', stored.hardware, f"channel {stored.channel}")))
-        return PlaybackLevel(None, f"uncalibrated (the calibration is of {other})")
+        return PlaybackLevel(None, f"{UNCALIBRATED} (the calibration is of {other})")
     gain_db = speaker.speech_db_spl - stored.db_spl
     if today > stored.expires:  # the gain stays, so that the level still matches the baseline's
-        return PlaybackLevel(gain_db, f"uncalibrated (the calibration expired on {stored.expires})")
+        return PlaybackLevel(gain_db, f"{UNCALIBRATED} (the calibration expired on {stored.expires})")
     level = f"{speaker.speech_db_spl:g} dB({stored.weighting}) SPL at {stored.distance_m:g} m"
     return PlaybackLevel(
         gain_db, f"{level}, calibrated on {stored.measured}", True, doubt=_doubt(stored, card)

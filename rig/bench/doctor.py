@@ -1,12 +1,14 @@
 """The bench's self-test, from the port to the loudspeaker. Each check that fails gives its remedy."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from typing import NamedTuple
 
 import numpy as np
 
 from firmware_bridge.board import Board
+from firmware_bridge.link import Link
 from firmware_bridge.protocol import Flags, Source
 from firmware_bridge.transport import PortLost
 from rig.audio.samples import FULL_SCALE, RATE_HZ, Samples, gain, level_dbfs, to_samples, to_wave
@@ -17,9 +19,10 @@ from rig.bench.calibration import calibration_noise
 from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmware_fails
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.microphones import describe_layout, examine_channels
-from rig.bench.room import Room, find_start
-from rig.capture import Stimulus, retried
+from rig.bench.room import Heard, Room, find_start
+from rig.capture import Capture, Stimulus, retried
 from rig.errors import FirmwareCrash, RigError
+from rig.records import AttemptStatus
 from rig.signal.examination import measure
 from rig.text import Say
 
@@ -102,11 +105,29 @@ def _alerts(bench: Bench, unusable: CheckStatus) -> Check:
     return check("alerts", False, f"nothing shows that {topic} reaches the rig: {why}", remedy, "warn")
 
 
+class _Timed(NamedTuple):
+    capture: Capture
+    took_s: float
+
+    @property
+    def status(self) -> AttemptStatus:
+        return self.capture.status
+
+
+def _stream(board: Board, stream: Callable[[Link], Samples]) -> _Timed:
+    """With the attempts that a trial gets."""
+
+    def attempt() -> _Timed:
+        began = time.perf_counter()  # on Windows, the monotonic clock may not tick in so short a time
+        return _Timed(capture_stream(board, stream), time.perf_counter() - began)
+
+    return retried(attempt)
+
+
 def _link(board: Board) -> Iterator[Check]:
     sent = np.random.default_rng(0).integers(-FULL_SCALE, FULL_SCALE, ECHO_S * RATE_HZ, np.int16)
-    began = time.perf_counter()  # on Windows, the monotonic clock may not tick in so short a time
-    capture = capture_stream(board, lambda link: link.inject(sent, Source.ECHO))
-    speed = ECHO_S / (time.perf_counter() - began)
+    capture, took_s = _stream(board, lambda link: link.inject(sent, Source.ECHO))
+    speed = ECHO_S / took_s
     if capture.samples is None:
         yield broken("echo", capture)
         return
@@ -126,9 +147,8 @@ def _link(board: Board) -> Iterator[Check]:
 def _interleaved(board: Board, channels: int) -> Check:
     """Through the DSP, as a run injects. The device waits for it, so a slow link loses nothing."""
     noise = np.random.default_rng(0).normal(0, gain(INJECTED_DBFS), (INJECTED_S * RATE_HZ, channels))
-    began = time.perf_counter()
-    capture = capture_stream(board, lambda link: link.inject(to_samples(noise)))
-    speed = INJECTED_S / (time.perf_counter() - began)
+    capture, took_s = _stream(board, lambda link: link.inject(to_samples(noise)))
+    speed = INJECTED_S / took_s
     if capture.samples is None:
         return broken("throughput", capture)
     kb_per_s = speed * channels * RATE_HZ * 2 / 1000
@@ -149,7 +169,11 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
         counts.append((time.monotonic(), received))
         return counts[-1][0] - counts[0][0] > LISTEN_S
 
-    quiet = capture_stream(board, lambda link: link.listen(enough))
+    def listen(link: Link) -> Samples:
+        counts.clear()
+        return link.listen(enough)
+
+    quiet = _stream(board, listen).capture
     if quiet.samples is None:
         yield broken("microphone", quiet)
         return
@@ -162,17 +186,20 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
     with ExitStack() as stack:
         try:
             room: Room | None = stack.enter_context(closing(opened := Room(board, bench)))
-            speaker = list(_speaker(opened, sound))
+            heard = retried(lambda: opened.play(sound))
+            speaker, was_lost = list(_speaker(opened, sound, heard)), heard.status == "invalid"
         except RigError as error:
             room, speaker = None, [check("speaker", False, error.cause, error.remedy, absent)]
+            was_lost = absent == "fail"
         audible = speaker[0].status == "pass"
-        yield from _microphone(quiet.samples, hears_speaker=audible)
+        yield from _microphone(quiet.samples, hears_speaker=None if was_lost else audible)
         yield from speaker
         if len(board.hello.channels) > 1:
             yield from examine_channels(board, room, sound, audible=audible)
 
 
-def _microphone(quiet: Samples, *, hears_speaker: bool) -> Iterator[Check]:
+def _microphone(quiet: Samples, *, hears_speaker: bool | None) -> Iterator[Check]:
+    """`hears_speaker` is None where the bench failed to play."""
     wave = to_wave(quiet)
     if len(wave) and np.ptp(wave):
         floor_dbfs, clipped = level_dbfs(wave - wave.mean()), float(np.mean(np.abs(wave) > 0.999))
@@ -184,6 +211,9 @@ def _microphone(quiet: Samples, *, hears_speaker: bool) -> Iterator[Check]:
     elif hears_speaker:
         detail = "digital silence in quiet, yet it hears the loudspeaker"
         yield check("microphone", False, detail, "Expected only of a noise gate or a virtual device.", "warn")
+    elif hears_speaker is None and not wave.any():
+        detail = "digital silence in quiet, as from a noise gate, and the loudspeaker did not play"
+        yield check("microphone", False, detail, "Mend the loudspeaker first.", "not checked")
     else:
         detail = f"stuck at {quiet[0]}" if wave.any() else "silent: every sample is zero"
         yield check("microphone", False, detail, "Check the ES7210's power rail, its gain and the I2S pins.")
@@ -193,8 +223,8 @@ def _clipping(share: float, when: str, remedy: str) -> Check:
     return check("clipping", share <= CLIPPED_SHARE, f"{share:.1%} of samples, {when}", remedy)
 
 
-def _speaker(room: Room, stimulus: Stimulus) -> Iterator[Check]:
-    capture, nearby = retried(lambda: room.play(stimulus))
+def _speaker(room: Room, stimulus: Stimulus, played: Heard) -> Iterator[Check]:
+    capture, nearby = played
     if capture.samples is None:
         yield broken("speaker", capture, "The bench is at fault, not the firmware.")
     elif find_start(stimulus, capture.samples) is not None:

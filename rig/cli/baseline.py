@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rig.cli import flags
-from rig.cli.flags import Given, group, option, taking
+from rig.cli.flags import Given, group, option, switch, taking
 
 app = group(
     "Accept the results that later runs are compared with.\n\n"
@@ -18,10 +18,12 @@ def update(
     source: Path | None = option(
         "Accept this stored run of the full tier, and play nothing.", "RUN_DIR", "--from"
     ),
+    every_clip: bool = switch("Accept this build for every clip, even if the suite has changed.", "--all"),
 ) -> None:
-    """Play the full tier as often as each clip needs, and accept it if it meets its own gates.
+    """Accept a change to the suite or the build, and play only what that needs.
 
-    If it is interrupted, the same command goes on from there.
+    If the suite has changed, it plays the clips that are new, on any build that passes against the baseline.
+    Otherwise it accepts this build for every clip. If it is interrupted, the same command goes on from there.
 
     \b
     Examples:
@@ -30,15 +32,13 @@ def update(
     """
     from rig.workflows.update import update
 
-    update(given.job(), given.approval(), source).show()
+    update(given.job(), given.approval(), source, every_clip=every_clip).show()
 
 
 @app.command()
 @taking(*flags.ACCEPTING, flags.PATH, *flags.PLAYING, flags.NO_CACHE, flags.SCHEDULER)
 def extend(given: Given) -> None:
-    """Play only the clips that are new, drop removed ones, and score revised answers again.
-
-    It needs the baseline's own firmware.
+    """Like update, but only ever for a change to the suite. It never replaces the baseline.
 
     \b
     Example:

@@ -84,7 +84,7 @@ def device(
 ) -> None:
     """Serve a virtual device, a pipeline or a native build, to try a bench with no board.
 
-    It prints its port, and runs until Ctrl-C.
+    It prints its port, and runs until Ctrl-C. It can be flashed, and then takes the image's name.
 
     \b
     Example:

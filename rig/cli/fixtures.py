@@ -142,8 +142,8 @@ def merge() -> None:
 
     require_suite(HERE)
     mended = False
-    for path in merge_conflicts(HERE):
-        say(f"Kept both sides of {path}.")
+    for said in merge_conflicts(HERE):
+        say(said)
         mended = True
     say("Now `git add` them, and commit." if mended else "No file of the suite has a conflict.")
 

@@ -68,6 +68,7 @@ PLANNING = (PATH, RUNS, SEED)
 
 ACCEPTING = (
     _flag("reason", str, "Why these results are accepted.", "TEXT", default=...),
+    _flag("by", str, "Who accepts them. Default: git's user.name, or else the login.", "NAME"),
     _switch("accept_hard", "Accept clips that do not always pass, and hold each to no worse than this."),
     _flag(
         "accept_call",
@@ -160,8 +161,8 @@ class Given:
     def approval(self) -> "Approval":
         from rig.baseline.acceptance import Approval
 
-        reason, hard, calls, defects = self.pick(ACCEPTING).values()
-        return Approval.given(reason, defects or (), calls or (), hard=hard)
+        reason, by, hard, calls, defects = self.pick(ACCEPTING).values()
+        return Approval.given(reason, by or "", defects or (), calls or (), hard=hard)
 
     def job(self, *, with_options: bool = True, **more: object) -> "Job":
         """Only the options that were typed are set, so that `--resume` can tell them from defaults."""

@@ -6,42 +6,56 @@ from typing import Annotated
 import typer
 
 from rig.cli import flags
-from rig.cli.flags import FirmwareFile, Given, group, option, switch, taking
+from rig.cli.flags import Given, group, option, switch, taking
 from rig.invocation import from_here
 
 app = group()
 
 
 @app.command()
-@taking(
-    flags.SEED, flags.PORT, flags.BENCH, flags.SCHEDULER, flags.DECISION, flags.OUT, flags.SHOW_RESTRICTED
-)
+@taking(flags.SEED, *flags.PLAYING, flags.SCHEDULER, flags.SHOW_RESTRICTED)
 def qualify(
     given: Given,
-    firmware: FirmwareFile,
+    firmware: Annotated[
+        Path | None, typer.Argument(metavar="[BUILD]", help="The bench's build directory, or its image.")
+    ] = None,
     ships: Path | None = option("The same release, built for residents with the bridge off.", "FIRMWARE"),
-    rehearsal: bool = switch("Allow a virtual device, and no --ships. It qualifies nothing.", "--rehearsal"),
+    soak: list[Path] | None = option("A finished soak of this image. May be repeated.", "RUN_DIR"),
+    tester: str = option("Who runs it, for the record.", "CODE", default=""),
+    rehearsal: bool = switch("Practise: over loopback with no BUILD, or on a virtual device.", "--rehearsal"),
+    resume: bool = switch("Carry on with one that could not measure.", "--resume"),
 ) -> None:
     """Test a release on the bench, and seal the evidence.
 
     It flashes the bench build, runs the doctor, and runs the full tier over both hardware paths.
 
     \b
-    Example:
-      rig qualify build/bench --ships build/residents --decision 'release 2.4'
+    Examples:
+      rig qualify --rehearsal
+      rig qualify build/bench --ships build/residents --decision 'release 2.4' --tester QA-7
     """
+    from rig.invocation import advice
+    from rig.qualification.progress import Request
     from rig.reports.files import add_to_step_summary
     from rig.reports.screen import say, say_each
     from rig.reports.terminal import show_conclusion, show_report
+    from rig.store.directory import QUALIFICATION_PAGE
     from rig.workflows.qualify import qualify
 
-    sealed = qualify(job := given.job(), firmware, ships, rehearsal=rehearsal)
+    request = Request(firmware=firmware, ships=ships, soaks=soak or (), tester=tester, rehearsal=rehearsal)
+    sealed = qualify(job := given.job(), request, resume=resume)
     add_to_step_summary(sealed.bundle.parent)
     for done in sealed.results:
         show_report(done.report, done.folder, show_restricted=job.show_restricted)
-    say(f"\nSealed {from_here(sealed.bundle)}")
-    say_each([*sealed.record.images(), *sealed.record.margins])
+    say("")
+    say_each(sealed.summary)
+    say(f"Sealed {from_here(sealed.bundle)}. Read {from_here(sealed.bundle.with_name(QUALIFICATION_PAGE))}.")
+    say_each(
+        f"Commit {from_here(file)}, so that later releases are compared with this." for file in sealed.kept
+    )
     found = sealed.conclusion
+    if found.verdict == "could_not_measure":
+        say(advice("Once the bench is mended, `rig qualify --resume` carries on."))
     raise typer.Exit(show_conclusion(found.reasons, found.verdict, str(found), digest=sealed.digest))
 
 

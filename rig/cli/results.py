@@ -68,32 +68,30 @@ def score(
 
 @app.command()
 def trend(
-    fixture: str | None = option("Show the pass counts of these fixtures alone.", "GLOB", "--only"),
+    since: str | None = option("Give the drift since this label or firmware version.", "RELEASE"),
+    fixture: str | None = option("These fixtures alone.", "GLOB", "--only"),
+    every_run: bool = switch("List every run in the history too.", "--all"),
     as_json: bool = switch("Print JSON.", "--json"),
 ) -> None:
-    """Show pass rates across releases, and what is getting worse.
+    """Show accepted builds and labelled releases, and how far the last has drifted.
 
     \b
     Example:
-      rig trend --only quiet_help-04
+      rig trend --since 'release 2.3'
     """
     from pydantic_core import to_json
 
-    from rig.gates.suite import load_suite
-    from rig.judging.trend import narrowed, needed_for_trends, trends
     from rig.reports.screen import say
-    from rig.reports.terminal import show_trends
-    from rig.store.history import history_path, read_history
+    from rig.reports.trend import show_trends
+    from rig.workflows.trend import read_trends
 
-    suite = load_suite(HERE)
-    history = narrowed(read_history(suite), fixture) if fixture else read_history(suite, needed_for_trends)
-    found = trends(history)
+    found, warnings = read_trends(HERE, since, fixture, every_run=every_run)
     if as_json:
-        print(to_json({"format": 1, "trends": found, "warnings": history.warnings}, indent=1).decode())
+        print(to_json({"format": 1, "trends": found, "warnings": warnings}, indent=1).decode())
         return
-    show_trends(found, history.warnings)
+    show_trends(found, warnings)
     if not found:
-        say(f"No run{f' of {fixture}' if fixture else ''} is in {history_path(suite)} yet.")
+        say(f"No accepted build or labelled release{f' has {fixture}' if fixture else ' is on record'} yet.")
 
 
 @app.command()

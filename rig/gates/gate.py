@@ -138,6 +138,7 @@ class Gate(Selection):
     kind: str
     severity: Literal["block", "warn"] = "block"
     why: Text
+    requirement: Text | None = None  # the team's own name for what it proves, such as SRS-12
 
     @abstractmethod
     def judge(self, evidence: Evidence) -> Outcome:
@@ -179,7 +180,7 @@ class Gate(Selection):
 
 
 class SafetyGate(Gate):
-    """Listing one in gates.yaml only gives it a name and a why."""
+    """Listing one in gates.yaml only gives it a name, a why and a requirement."""
 
     @model_validator(mode="after")
     def _always_blocks(self) -> Self:

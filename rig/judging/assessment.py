@@ -112,11 +112,12 @@ def evidence_of(
 def _misfits(suite: Suite, run: Run, stored: Baseline | RigError | None) -> tuple[list[str], list[str]]:
     """Why the baseline cannot be used, and why this run's own listening is in doubt."""
     if not isinstance(stored, Baseline):
-        return [str(stored or fit.missing(run.header.system))], []
+        return [str(stored or fit.missing(run.header.system, run.header.options, suite))], []
     misfits = list(filter(None, [fit.misfit(stored, run.header, suite)]))
     if stored.other_rig or run.header.other_rig:
         return misfits, []
-    return misfits, list(fit.doubts(stored, run, f"accept these with {fit.update_advice(run.header.system)}"))
+    remedy = f"accept these with {fit.advice_for(run.header.options, suite)}"
+    return misfits, list(fit.doubts(stored, run, remedy))
 
 
 def _deaf_reference(run: Run, trials: Sequence[Trial]) -> Iterator[str]:

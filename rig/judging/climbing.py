@@ -21,6 +21,7 @@ from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.records import Header, Key, Rung
 from rig.runs.plan import More, Plan
+from rig.runs.stimulus import Stimuli
 
 BaselineOf = Callable[[Header], Baseline | RigError | None]
 
@@ -31,6 +32,16 @@ def settings_of(suite: GatedSuite, options: PlanOptions) -> list[Setting]:
     index, shards = options.shard or (1, 1)
     own = sorted({each.scene.name for each in settings})[index - 1 :: shards]
     return [each for each in settings if each.scene.name in own]
+
+
+def calls_without_edges(suite: GatedSuite, options: PlanOptions, baseline: Baseline) -> set[str]:
+    """In some scene that these options play."""
+    found = set[str]()
+    for setting in settings_of(suite, options):
+        keys = (Key(*setting.clip(call), 1) for call in setting.calls)
+        stimuli = Stimuli(suite, baseline.seed).identities(keys)
+        found |= set(setting.calls) - setting.stored(baseline.clips, stimuli).keys()
+    return found
 
 
 def _next_trials(suite: GatedSuite, run: Run, evidence: Evidence, width: int) -> list[Key]:

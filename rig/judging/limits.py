@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from rig.baseline.fit import update_advice
+from rig.baseline.fit import advice_for
 from rig.gates.registry import traits_of
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment
@@ -42,11 +42,11 @@ def _hard(found: Assessment) -> Iterator[str]:
         yield f"{count(len(hard), 'hard clip')} only had to be heard as well as in the baseline."
 
 
-def _unchecked(header: Header, found: Assessment) -> Iterator[str]:
+def _unchecked(suite: GatedSuite, header: Header, found: Assessment) -> Iterator[str]:
     if not found.baseline:
         yield (
             "There is no baseline, so only a defect or a lost word would show, and not a change in the "
-            f"sound. Record one with {update_advice(header.system)}."
+            f"sound. Record one with {advice_for(header.options, suite)}."
         )
     for_margins = [gate for gate in found.gates if traits_of(gate.kind).reads == "margin"]
     if not found.margins:
@@ -72,4 +72,4 @@ def not_covered(
     yield from _hardware(header)
     yield from filter(None, [audit["distribution"].details.get("upper_bound")])
     yield from _hard(found)
-    yield from _unchecked(header, found)
+    yield from _unchecked(suite, header, found)

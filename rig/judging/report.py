@@ -1,14 +1,14 @@
 """The one value that every report renders. report.json is this, field for field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from rig.asr.settings import RecogniserIdentity
-from rig.baseline.hearing import Hearing
+from rig.baseline.hearing import Change, Hearing
 from rig.baseline.margins import Margin
 from rig.baseline.summary import ClipScores
 from rig.errors import FirmwareCrash, describe
@@ -109,29 +109,43 @@ class Audit(Record):
     details: dict[str, Any] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Release:
-    """Runs in a row of one firmware over the same clips."""
+class Release(Record):
+    """One row of a trend."""
 
     firmware: str
     date: datetime
-    runs: int
+    runs: int = 1
     clips: int
     passed: int
     trials: int
+    passed_share: float = 0  # each clip counts once, however often it was played
     level_db: float | None
-    verdict: str
+    verdict: str  # or "accepted"
     decision: str | None
+    by: str = ""
     hearing: float | None = None
     help_hearing: float | None = None  # of its weakest help phrase
-    margins: dict[str, float] = field(default_factory=dict)  # in dB, by scene
+    margins: dict[str, float] = Field(default_factory=dict)  # in dB, by scene
 
 
-@dataclass(frozen=True)
-class Trend:
+class Drift(Record):
+    """The total change since an earlier build, on the clips that both have."""
+
+    since: str
+    date: datetime
+    clips: int
+    hearing: Change | None
+    wer: Change | None
+    margins: dict[str, Estimate]  # in dB, by scene. Negative for a loss
+    signal: dict[str, float]  # the measures that have moved past their tolerances
+    losses: tuple[str, ...]  # those that are beyond chance
+
+
+class Trend(Record):
     title: str
     releases: tuple[Release, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    drift: Drift | None = None
 
 
 @dataclass(frozen=True)

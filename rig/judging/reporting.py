@@ -22,7 +22,7 @@ from rig.judging.repeats import Repeats
 from rig.judging.report import Report
 from rig.judging.route import route
 from rig.judging.sensitivity import sensitivity
-from rig.judging.trend import entry_of, trend_up_to
+from rig.judging.trend import trend_of
 from rig.options import PlanOptions
 from rig.recorded_run import Run
 from rig.signal.figures import SignalFigures, figures_of
@@ -53,8 +53,10 @@ def _signals(suite: GatedSuite, found: Assessment) -> Iterator[tuple[str, Signal
 def make_report(
     suite: GatedSuite, run: Run, found: Assessment, history: History, material: Material
 ) -> Report:
+    """The entries of `history` are those of its trend, with its own last if it is a release."""
     header, options, trials = run.header, run.header.options, found.trials
-    trend = trend_up_to(history, entry_of(run, trials, found.verdict, suite, found.margins))
+    is_release = any(entry.id == header.id for entry in history.entries)
+    trend = trend_of(history.entries, suite, compared=is_release) if history.entries else None
     audit = audit_run(suite, run, trials, history, material)
     early = run.is_cut_short  # what it left out has not failed, and what it made is no fair sample
     scored = [trial for trial in trials if trial.outcome != "invalid" or not early]

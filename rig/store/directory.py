@@ -19,8 +19,9 @@ OWN_NAME = re.compile(r"(?P<began>\d{8}-\d{6})-(?P<label>[a-z]+(?:-[a-z]+)?)(?:-
 BEGAN = "%Y%m%d-%H%M%S"
 CAPTURES = f"captures/{HEX_NAME}.wav"
 PRIVATE_REPORT, PRIVATE_COMPARISON = "report-private.html", "compare-private.html"
+QUALIFICATION_PAGE, PROGRESS = "qualification.html", "qualification-progress.json"
 # The private pages go first, since a withdrawal finds them by the JSON.
-REPORT_FILES = (PRIVATE_REPORT, "report.html", "report.md", "junit.xml", "report.json")
+REPORT_FILES = (PRIVATE_REPORT, QUALIFICATION_PAGE, "report.html", "report.md", "junit.xml", "report.json")
 COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 COMPARISON_FILES = (PRIVATE_COMPARISON, COMPARISON_PAGE, COMPARISON)
 SEARCH_PAGE, SEARCH_RUN = "locate-private.html", "locate-candidates"  # of a long recording
@@ -29,7 +30,7 @@ _OTHER_VERDICTS = ("soak.json", "proof.json")
 SUMMARIES = (*_OTHER_VERDICTS, "locate.json", "sweep.json")
 _ALL_NAMES = (
     "captures", "previous", JOURNAL, *REPORT_FILES, *COMPARISON_FILES, *SUMMARIES, "sweep.png",
-    "evidence.zip", "rehearsal.zip", SEARCH_PAGE, SEARCH_RUN, LOCK, ".*.partial",
+    "evidence.zip", "rehearsal.zip", PROGRESS, SEARCH_PAGE, SEARCH_RUN, LOCK, ".*.partial",
 )  # fmt: skip
 
 

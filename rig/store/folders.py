@@ -12,7 +12,7 @@ from pathlib import Path
 from rig.errors import RigError
 from rig.files import cache_dir
 from rig.recorded_run import Run
-from rig.store.directory import BEGAN, JOURNAL, create
+from rig.store.directory import BEGAN, JOURNAL, PROGRESS, create
 from rig.store.journal import read_journal
 from rig.suite.suite import STATE, require_suite, state_dir
 
@@ -96,6 +96,8 @@ def _last_false_start(root: Path) -> Path | None:
 
 def last_unfinished(root: Path, is_done: Callable[[Run], bool] = lambda run: run.is_whole) -> Path:
     """Only if it is the last run of all. An older one may be of another build, and pass where this failed."""
+    if any((last.parent / PROGRESS).exists() for last in stored_runs(root)[:1]):
+        raise RigError("The last run is part of a qualification, which `rig qualify --resume` carries on.")
     if not (found := next(ordinary_runs(root), None)):
         raise RigError("There is no unfinished run to resume. Start one with `rig run`.")
     (folder, run), later = found, _last_false_start(root)

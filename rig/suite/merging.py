@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -56,35 +57,50 @@ def _merged_index(path: Path, sides: tuple[str, str]) -> Any:
     return ours
 
 
-def _merged_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[str]) -> Baseline:
-    remedy = "Take one side whole, with `git checkout --ours` or `--theirs`, and run `rig baseline extend`."
+def _recorded_last(path: Path) -> Baseline:
+    """Of git's two whole versions. The file in the work tree has parts of both outside its conflicts."""
+    words = (["git", "show", f":{stage}:./{path.name}"] for stage in (2, 3))
+    sides = (subprocess.run(each, cwd=path.parent, capture_output=True, check=False).stdout for each in words)
+    return max(
+        map(Baseline.model_validate_json, sides),
+        key=lambda each: (each.accepted, str(each.accepted_at or "")),
+    )
+
+
+def _merged_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[str]) -> tuple[Baseline, str]:
+    remedy = "Take one side whole, with `git checkout --ours` or `--theirs`, and update the baseline."
+    said = f"Kept both sides of {path}."
     try:
         ours, theirs = (Baseline.model_validate(json.loads(side)) for side in sides)
-    except ValueError:
+        if ours.identity != theirs.identity:  # results of two recordings do not belong together
+            ours = theirs = _recorded_last(path)
+            said = (
+                f'Kept the later recording of {path}, "{ours.reason}". Once the merge is committed, '
+                "`rig run` says whether the merged build and suite still fit it."
+            )
+    except (ValueError, OSError):
         raise RigError(f"{path}: the two sides of its conflict are not both baselines. {remedy}") from None
-    if ours.identity != theirs.identity:
-        raise RigError(f"{path}: a branch recorded it again, so the two cannot be joined. {remedy}")
     _require_agreement(path, ours.clips, theirs.clips, remedy)
     clips = {
         n: clip for n, clip in (ours.clips | theirs.clips).items() if Clip.named(n).fixture not in withdrawn
     }
     defects = tuple(sorted({*ours.accepted_defects, *theirs.accepted_defects}))
-    return ours.replaced(clips=clips, accepted_defects=defects)
+    return ours.replaced(clips=clips, accepted_defects=defects), said
 
 
-def merge_conflicts(root: Path) -> Iterator[Path]:
-    """Keeps what each side of a git conflict added. Yields each file once it is mended."""
+def merge_conflicts(root: Path) -> Iterator[str]:
+    """Keeps what each side of a git conflict added. Says what it did to each file, once that is mended."""
     with suite_lock(root):
         as_read = AsRead([index := root / INDEX, *baseline_files(root)])
         if sides := _sides(index, yamlfile.MAX_BYTES):
             document = _merged_index(index, sides)
             as_read.require_unchanged(index)
             yamlfile.save(index, document)
-            yield index
+            yield f"Kept both sides of {index}."
         withdrawn = {each.id for each in load_index(root).withdrawn}
         for path in baseline_files(root):
             if sides := _sides(path, _MAX_BASELINE_BYTES):
-                baseline = _merged_baseline(path, sides, withdrawn)
+                baseline, said = _merged_baseline(path, sides, withdrawn)
                 as_read.require_unchanged(path)
                 write_baseline(path, baseline)
-                yield path
+                yield said

@@ -13,6 +13,7 @@ import numpy as np
 from firmware_bridge import serve
 from firmware_bridge.pipeline import PipelineNotFound
 from firmware_bridge.relay import Relay
+from firmware_bridge.rom_loader import Flashable
 from firmware_bridge.stage import NO_SAMPLES, Stage
 from rig.audio.samples import Samples
 from rig.bench.bench import AlertSettings
@@ -91,7 +92,7 @@ def serve_device(job: Job, listen: str, mic: str | None, *, alert: bool, announc
             )
             listener = _alerting_stage(job) if alert else None
             device = virtual_device(job.options, heard.take if heard else None, listener)
-        stack.callback(device.close)
+        stack.callback((device := Flashable(device)).close)
         try:
             if address:
                 serve.serve_socket(device, address[1], int(address[2]), announce)

@@ -1,13 +1,14 @@
-"""`rig baseline extend`: bringing a baseline up to date with its suite, by playing only what is new."""
+"""Bringing a baseline up to date with its suite, by playing only what is new."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
 
 from rig import sameness
 from rig.baseline import acceptance, fit
-from rig.baseline.acceptance import Accepted, Approval
+from rig.baseline.acceptance import Approval
+from rig.baseline.account import Accepted, with_account
 from rig.baseline.changes import imperfect, listed, never_missed
 from rig.baseline.excusing import excused
 from rig.baseline.file import Baseline, baseline_files, baseline_path, load_baseline
@@ -22,54 +23,97 @@ from rig.gates.gate import Evidence
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.gates.verdict import GateResult
-from rig.judging.climbing import settings_of, with_edges
+from rig.invocation import from_here
+from rig.judging.climbing import calls_without_edges, settings_of, with_edges
 from rig.judging.trials import score_every_trial, score_trials
 from rig.options import HARDWARE_PATHS, Options
 from rig.privacy.stored import guarded_baseline
 from rig.records import Clip, Header, Key, System
 from rig.runs.job import Job
 from rig.runs.plan import Plan, baseline_clips, trials_of
+from rig.runs.resources import open_resources
 from rig.runs.stimulus import Stimuli
+from rig.runs.under_test import built
 from rig.suite.editing import place_for
 from rig.text import count
 from rig.trial import Trial, by_clip
+from rig.workflows.check import check
 from rig.workflows.judge import count_use
 
 
-def _stored(job: Job) -> Baseline:
+class NeedsEveryClip(RigError):
+    """New results and the baseline's would not belong together."""
+
+
+def _needs_every_clip(job: Job, suite: GatedSuite, why: str) -> NeedsEveryClip:
+    advice = fit.advice_for(job.options, suite, "--all")
+    return NeedsEveryClip(
+        f"The baseline was not changed.\n{why} To accept this system for every clip: {advice}."
+    )
+
+
+def _failing(job: Job, suite: GatedSuite, *why: str) -> RigError:
+    advice = fit.advice_for(job.options, suite, "--all")
+    return acceptance.refusal([*why, f"Mend the build, or accept it for every clip: {advice}."])
+
+
+def _stored(job: Job, suite: GatedSuite) -> Baseline:
     bench = job.load_bench().settings.name if job.options.path in HARDWARE_PATHS else None
-    if not (baseline := load_baseline(job.root, system := System(path=job.options.path, bench=bench))):
-        raise RigError(fit.missing(system))
-    if outdated := fit.from_other_rig(baseline, fit.update_advice(system)):
-        raise RigError(outdated)
-    return baseline
+    system = System(path=job.options.path, bench=bench)
+    try:
+        baseline = load_baseline(job.root, system)
+    except RigError as error:
+        raise NeedsEveryClip(error.message) from None
+    if not baseline:
+        raise NeedsEveryClip(fit.missing(system, job.options, suite))
+    if outdated := fit.from_other_rig(baseline, fit.advice_for(job.options, suite)):
+        raise NeedsEveryClip(outdated)
+    return guarded_baseline(recounted(baseline, suite), suite)
 
 
-def _of_another_system(old: Baseline, why: str) -> RigError:
-    remedy = f"Go back to that system, or accept this one for every clip: {fit.update_advice(old.system)}."
-    return acceptance.refusal([why, remedy])
-
-
-def _require_same_system(old: Baseline, header: Header) -> None:
-    """Before anything is played."""
-    if changed := sameness.differing(sameness.fingerprint(old), sameness.fingerprint(header)):
-        then = (
-            f"{old.system.firmware or 'no device'}, heard by {' and '.join(e.model for e in old.listeners)}"
+def _fit_to_extend(job: Job, suite: GatedSuite, old: Baseline, plan: Plan, stale: Collection[str]) -> Header:
+    """What is connected now. Another build than the baseline's has to pass against it first."""
+    with open_resources(job, suite, plan, old) as resources:
+        header = resources.header
+    changed = sameness.differing(sameness.fingerprint(old), sameness.fingerprint(header))
+    has_rest = any(name not in stale and Clip.named(name).fixture in suite.fixtures for name in old.clips)
+    if changed == ["firmware"] and old.system.has_dsp == header.system.has_dsp and has_rest:
+        job.progress.say(
+            f"The baseline is of {old.system.firmware}. Checking that this build passes against it."
         )
-        raise _of_another_system(
-            old, f"It is of another system: {then}. This differs in {', '.join(changed)}."
-        )
+        done = check(job, suite, old, stale)
+        report, judged = done.report, done.judged
+        if failed := [f"{gate.name}: {gate.summary}." for gate in report.gates if gate.status == "fail"]:
+            where = f"{from_here(done.folder / 'report.html')} has the details." if done.folder else ""
+            raise _failing(job, suite, "This build does not pass against it.", *failed, where)
+        if not (judged and judged.run.is_whole and judged.assessment.baseline):
+            raise acceptance.refusal(["This build could not be checked against it.", *report.problems])
+        return judged.run.header
+    if changed:
+        heard_by = " and ".join(each.model for each in old.listeners)
+        then = f"{old.system.firmware or 'no device'}, heard by {heard_by}"
+        raise _needs_every_clip(job, suite, f"It is of {then}. This differs in {', '.join(changed)}.")
+    return header
 
 
 def _play_new(
-    job: Job, suite: GatedSuite, old: Baseline, clips: Sequence[Clip], approval: Approval
-) -> tuple[dict[str, ClipSummary], list[Trial], set[str]]:
-    """Gives their entries, their trials and the defects that they have."""
-    job, plan = (
-        job.with_options(purpose="extension"),
-        Plan(trials_of(suite, job.options, clips), shuffled=True),
-    )
-    run, folder = record(job, suite, plan, approval.calls, old, partial(_require_same_system, old))
+    job: Job,
+    suite: GatedSuite,
+    old: Baseline,
+    clips: Sequence[Clip],
+    stale: Collection[str],
+    approval: Approval,
+) -> tuple[dict[str, ClipSummary], list[Trial], set[str], System]:
+    """Gives their entries, their trials, the defects that they have, and what they were played through."""
+    job = built(job.with_options(purpose="extension"), suite).with_options(build=None)
+    plan = Plan(trials_of(suite, job.options, clips), shuffled=True)
+    checked = sameness.fingerprint(_fit_to_extend(job, suite, old, plan, stale))
+
+    def require_same(header: Header) -> None:
+        if changed := sameness.differing(checked, sameness.fingerprint(header)):
+            raise acceptance.refusal([f"The {' and '.join(changed)} changed on the way. Run it again."])
+
+    run, folder = record(job, suite, plan, approval.calls, old, require_same)
     count_use(suite, run.header)
     if run.header.downstream != old.downstream:  # a new fixture often comes with a new rule
         job.progress.say(
@@ -77,15 +121,13 @@ def _play_new(
         )
     trials, tolerances = score_trials(run, suite), strictest_tolerances(suite.gates)
     acceptance.require_whole(run, score_every_trial(run, suite), folder, resumes=True)
-    if doubts := list(fit.doubts(old, run, f"accept these with {fit.update_advice(old.system)}")):
-        raise acceptance.refusal(doubts)
+    if doubt := next(fit.doubts(old, run, "accept these"), None):
+        raise _needs_every_clip(job, suite, doubt)
     listeners = Evidence.each_listener(suite, run, trials, old)
     # A name can stay while what is behind it changes, so the unbroken sequence has to sound as it did.
     if findings := replace(listeners[0], trials=()).sound(tolerances).findings:
         details = "; ".join(each.detail for each in findings)
-        raise _of_another_system(
-            old, f"The device has the baseline's name, but does not sound like it: {details}."
-        )
+        raise _failing(job, suite, f"This build does not sound like the baseline's: {details}.")
     defects = listeners[0].defects(tolerances)
     if objections := list(acceptance.against_defects(defects, approval)):
         raise acceptance.refusal(objections)
@@ -94,7 +136,7 @@ def _play_new(
         if any(each.name not in summaries[call].edges for call in each.calls if call in summaries):
             raise acceptance.refusal([f"No edge could be found in {each.name}. `rig run` says why."])
     entries = excused(summaries, approval.excuses(suite, listeners, job.options))
-    return entries, trials, {each.fault for each in defects}
+    return entries, trials, {each.fault for each in defects}, run.header.system
 
 
 def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
@@ -134,19 +176,11 @@ def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> 
     return dict(clips)
 
 
-def _without_edges(suite: GatedSuite, options: Options, old: Baseline, revised: Sequence[str]) -> set[str]:
-    """The calls that lack one in some scene. An edge is that of the words which were expected then."""
-    found = {clip for clip in revised if old.clips[clip].edges}
-    for setting in settings_of(suite, options):
-        stimuli = Stimuli(suite, old.seed).identities(Key(*setting.clip(call), 1) for call in setting.calls)
-        found |= set(setting.calls) - setting.stored(old.clips, stimuli).keys()
-    return found
-
-
-def extend(job: Job, approval: Approval) -> Accepted:
+def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accepted:
+    """Without `replays_calls`, a call that `approval` names is no reason by itself to play anything."""
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
-    old = guarded_baseline(recounted(_stored(job), suite), suite)
+    old = _stored(job, suite)
     repetitions = max(old.runs_merged, usual_repetitions(suite))
     job = for_a_baseline(job.with_options(runs=repetitions, seed=old.seed), suite)
     approval = approval.in_suite(suite, job.options)
@@ -161,16 +195,19 @@ def extend(job: Job, approval: Approval) -> Accepted:
     # A call that was accepted, or is to be, is played again: its rate is not in its transcripts alone.
     calls = approval.calls | {clip for clip in found[fit.REVISED] if clip in old.accepted_calls}
     replayed = sorted(calls & wanted.keys() - new)
-    edgeless = sorted(_without_edges(suite, job.options, old, found[fit.REVISED]) - {*new, *replayed})
+    # An edge is that of the words which were expected then.
+    edges_due = calls_without_edges(suite, job.options, old) | {
+        c for c in found[fit.REVISED] if old.clips[c].edges
+    }
+    edgeless = sorted(edges_due - {*new, *replayed})
     revised = [c for c in found[fit.REVISED] if c in wanted and c not in (*new, *replayed, *edgeless)]
     path, dropped = baseline_path(suite.root, old.system), [clip for clip in old.clips if clip not in kept]
-    if not (new or revised or replayed or edgeless or dropped):
-        return Accepted(path, ())
+    stale = new | set(found[fit.REVISED])
+    if not (stale & wanted.keys() or edges_due or dropped or (replayed and replays_calls)):
+        return Accepted(path)
     canaries = old.canaries.only(kept.keys() - new)
     if not canaries.clips:
-        raise acceptance.refusal(
-            [f"All of its canary clips are gone. Record it again: {fit.update_advice(old.system)}."]
-        )
+        raise _needs_every_clip(job, suite, "All of its canary clips are gone.")
 
     entries, trials = revise(job, suite, old, revised)
     for name, own in by_clip(trials).items():
@@ -180,11 +217,12 @@ def extend(job: Job, approval: Approval) -> Accepted:
             hard=fails and (then.hard or approval.hard or own[0].device_decides)
         )
     again, defects = [clip for clip in revised if clip not in entries], set[str]()
+    through = old.system
     if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed, *edgeless)]:
-        played, own, defects = _play_new(job, suite, old, to_play, approval)
+        played, own, defects, through = _play_new(job, suite, old, to_play, stale, approval)
         entries, trials = entries | played, [*trials, *own]
 
-    mark = Extension(accepted=date.today(), reason=approval.reason, of=old.identity)
+    mark = Extension(accepted=date.today(), by=approval.by, reason=approval.reason, of=old.identity)
     baseline = old.replaced(
         clips=_joined(kept, {name: clip.replaced(extension=mark) for name, clip in entries.items()}),
         canaries=canaries,
@@ -206,11 +244,16 @@ def extend(job: Job, approval: Approval) -> Accepted:
         "Dropped": dropped,
         **imperfect(suite, entries),
     }
-    return Accepted(
+    other = f"They were played on {through.firmware}, which passes against the baseline"
+    rest = f"The other clips keep their results, of {old.system.firmware or 'no device'}"
+    return with_account(
+        suite.root,
         path,
-        (
-            f"{count(len(baseline.clips), 'clip')}, after playing {count(played_trials, 'trial')}",
-            *listed(lists),
-            *never_missed(approval.calls, baseline.clips),
-        ),
+        approval,
+        "the suite has changed",
+        f"{count(len(baseline.clips), 'clip')}, after playing {count(played_trials, 'trial')}",
+        *listed(lists),
+        *never_missed(approval.calls, baseline.clips),
+        *[other] * (through.firmware != old.system.firmware),
+        f"{rest}. Only --all accepts another build for them",
     )

@@ -1,7 +1,7 @@
 """The reading and writing around judging. Whatever happens, it ends in a report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,9 +10,10 @@ from rig.errors import RigError, describe
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.assessment import Assessment, assess
 from rig.judging.audits import read_material
+from rig.judging.history_entries import entry_of, entry_of_baseline, entry_of_use
 from rig.judging.report import Report
 from rig.judging.reporting import make_report
-from rig.judging.trend import entry_of, history_entry, needed_up_to
+from rig.judging.trend import before, series_of
 from rig.privacy.git import require_untracked
 from rig.privacy.stored import load_guarded
 from rig.recorded_run import Run
@@ -22,6 +23,7 @@ from rig.reports.files import write_reports
 from rig.runs.job import Job
 from rig.store import directory, folders, shards
 from rig.store.history import add_to_history, read_history
+from rig.store.history_entry import HistoryEntry
 from rig.store.journal import read_journal
 
 
@@ -31,6 +33,7 @@ class Judged:
     run: Run
     assessment: Assessment
     report: Report
+    trend: Sequence[HistoryEntry] = ()  # with its own entry last, if it is a release
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,22 @@ def stored_baseline(suite: GatedSuite, header: Header) -> Baseline | RigError | 
 def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
     """A new run is added to the history. A shard is not: the run that its shards make up will be."""
     header = run.header
-    found = assess(suite, run, stored_baseline(suite, header))
-    entry = entry_of(run, found.trials, found.verdict, suite, found.margins)
+    found = assess(suite, run, baseline := stored_baseline(suite, header))
+    entry = entry_of(run, found, suite)
     if is_new and not header.options.shard:
-        history = add_to_history(suite, entry, partial(needed_up_to, entry))
+        history = add_to_history(suite, entry, partial(before, entry))
     else:
-        history = read_history(suite, partial(needed_up_to, entry))
-    return Judged(suite, run, found, make_report(suite, run, found, history, read_material(suite)))
+        history = read_history(suite, partial(before, entry))
+    accepted = [entry_of_baseline(baseline, suite)] if isinstance(baseline, Baseline) else []
+    known = {each.id: each for each in (*history.entries, *accepted) if each.clips}
+    own = [entry] if entry.is_release and entry.clips and series_of(entry) else []
+    history = replace(history, entries=[*before(entry, known.values()), *own])
+    report = make_report(suite, run, found, history, read_material(suite))
+    return Judged(suite, run, found, report, history.entries)
 
 
 def count_use(suite: GatedSuite, header: Header) -> None:
-    """For a proof, a search or a soak: it spends the set's budget, and has no pass counts to compare."""
-    add_to_history(suite, history_entry(header, [], "none", suite))
+    add_to_history(suite, entry_of_use(header, suite))
 
 
 def judge_again(job: Job, sources: Sequence[Path]) -> Finished:

@@ -1,45 +1,38 @@
 """Release qualification: flash, self-test, run both hardware paths, self-test again, and seal."""
 
-import hashlib
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean
 
 from firmware_bridge.flash import FirmwareImage
-from rig import migration
-from rig.baseline import fit
-from rig.baseline.file import Baseline, load_baseline
-from rig.baseline.summary import ClipSummary
+from rig import sameness
 from rig.bench import doctor
 from rig.bench.bench import Bench
-from rig.bench.calibration import calibration_path
-from rig.bench.flashing import flash_and_confirm, read_image, require_pair
+from rig.bench.calibration import Calibration, calibration_path
+from rig.bench.flashing import flash_and_confirm
 from rig.errors import FirmwareCrash, RigError, describe, revealing
+from rig.files import move, write_atomically
 from rig.gates.suite import GatedSuite, load_suite
-from rig.judging.assessment import Assessment
 from rig.judging.report import Report
-from rig.options import HARDWARE_PATHS, Options
+from rig.options import Options
 from rig.privacy.redaction import redacted
-from rig.qualification import RECORD, Conclusion, Qualification, Shipped, conclude, run_files, suite_files
-from rig.recorded_run import Run
-from rig.records import Clip, System
+from rig.qualification import page
+from rig.qualification.files import RECORD, Files, run_files, suite_files
+from rig.qualification.planning import opening_record, planned
+from rig.qualification.progress import Progress, Request, unfinished
+from rig.qualification.record import Conclusion, Qualification, conclude
+from rig.records import UNCALIBRATED
 from rig.reports.files import render_reports, write_reports
 from rig.runs.job import Job
-from rig.runs.plan import chosen_clips
-from rig.runs.resources import check_fit_to_run
-from rig.schema import MAX_REPETITIONS
-from rig.scoring.statistics import lower_bound
-from rig.store import bundle, directory
-from rig.suite.fixtures import GATES
-from rig.text import names
+from rig.store import bundle, directory, folders, history
+from rig.store.history_entry import HistoryEntry
 from rig.workflows.doctor import self_test
-from rig.workflows.judge import Finished
+from rig.workflows.judge import Finished, Judged
 from rig.workflows.run import execute
 
-_MOST_RUNS = 0.99
+_MAY_CHANGE_ON_RESUME = {"port", "bench", "scheduler"}
 
 
 @dataclass(frozen=True)
@@ -49,71 +42,8 @@ class Sealed:
     results: list[Finished]
     bundle: Path
     digest: str
-
-
-def help_runs_needed(miss_rates: Sequence[float], reliability: float) -> int | None:
-    """Of each call, to show that reliability in 99 runs of 100 if each is missed at its own rate.
-
-    >>> help_runs_needed([0], 0.95), help_runs_needed([0.02, 0, 0, 0], 0.95), help_runs_needed([0.1], 0.95)
-    (59, 39, None)
-    """
-    from scipy.special import pdtr
-
-    misses = 0
-    for runs in range(1, MAX_REPETITIONS + 1):
-        while pdtr(misses, runs * sum(miss_rates)) < _MOST_RUNS:
-            misses += 1
-        if lower_bound(max((trials := runs * len(miss_rates)) - misses, 0), trials) >= reliability:
-            return runs
-    return None
-
-
-def _help_runs(suite: GatedSuite, options: Options, baseline: Baseline | None) -> int:
-    calls = [clip for clip in chosen_clips(suite, options) if suite.fixtures[clip.fixture].help_phrase]
-    accepted = baseline.accepted_calls if baseline else {}
-
-    def missed_in(clip: Clip, own: ClipSummary) -> int:
-        return (
-            own.call_missed
-            if suite.device_decides(suite.fixtures[clip.fixture], options)
-            else own.help_missed
-        )
-
-    rates = {
-        clip.name: missed_in(clip, own) / own.repetitions if (own := accepted.get(clip.name)) else 0
-        for clip in calls
-        if accepted or not clip.condition
-    }
-    if runs := help_runs_needed(list(rates.values()), needed := suite.config.qualification.reliability):
-        return runs
-    if missed := [name for name, rate in rates.items() if rate]:
-        raise RigError(
-            f"Over {options.path}, the accepted build hears {1 - fmean(rates.values()):.1%} of its calls, "
-            f"which cannot show {needed:.1%} reliability. "
-            f"Mend {names(missed)}, or change qualification.reliability in {GATES}."
-        )
-    raise RigError(
-        f"That reliability takes over {MAX_REPETITIONS:,} runs of each call for help. "
-        "Add more calls to the suite."
-    )
-
-
-def _planned(suite: GatedSuite, bench: Bench, options: Options, *, rehearsal: bool) -> Options:
-    """Refuses, before anything is flashed, a suite that could never qualify."""
-    check_fit_to_run(suite, options)
-    if away := [f"{name} ({why})" for name, why in suite.unavailable.items()]:
-        raise RigError(f"A qualification runs every fixture, and these cannot run: {names(away)}.")
-    if not any(fixture.help_phrase for fixture in suite.fixtures.values()):
-        raise RigError("The suite has no call for help, so it cannot show any reliability. Add one.")
-    options, help_runs = options.replaced(tier="full", cache=False), suite.config.quorum.help_runs
-    systems = [System(path=path, bench=bench.settings.name) for path in HARDWARE_PATHS]
-    baselines = [None if suite.waived_calls else load_baseline(suite.root, system) for system in systems]
-    for system, baseline in zip(systems, baselines, strict=True):
-        help_runs = max(help_runs, _help_runs(suite, options.replaced(path=system.path), baseline))
-    listed = any(gate.TRAITS.needs_baseline for gate in suite.config.gates)
-    if not suite.waived_calls and (listed or not rehearsal) and None in baselines:
-        raise RigError(fit.missing(systems[baselines.index(None)]))
-    return options.replaced(help_runs=help_runs)
+    summary: Sequence[str]
+    kept: Sequence[Path]  # its entries in the history that git keeps
 
 
 @dataclass
@@ -123,43 +53,58 @@ class _Procedure:
     bench: Bench
     folder: Path
     record: Qualification
+    progress: Progress
+    may_quote_device: bool
     results: list[Finished] = field(default_factory=list)
-    runs: dict[str, tuple[Run, Assessment]] = field(default_factory=dict)
-    files: dict[str, bytes | Path] = field(default_factory=dict)
+    runs: dict[str, Judged] = field(default_factory=dict)
+    files: Files = field(default_factory=dict)
 
     def note(self, **facts: object) -> None:
         self.record = self.record.replaced(**facts)
 
-    @property
-    def may_quote_device(self) -> bool:
-        """In the bundle. A device that has heard a restricted fixture may print its words."""
-        return self.job.show_restricted or not any(each.restricted for each in self.suite.fixtures.values())
+    def save(self, **facts: object) -> None:
+        self.progress = self.progress.replaced(**facts)
+        self.progress.save(self.folder)
 
-    def follow(self, image: FirmwareImage) -> None:
+    def follow(self, image: FirmwareImage | None) -> None:
+        if not image:
+            if (system := self.run("loopback").system) and (own := system.firmware):
+                self.note(firmware=own, image=f"{own.project} {own.version}", image_elf_sha256=own.elf_sha256)
+            return
         firmware = flash_and_confirm(image, self.bench, self.job.options.port, self.job.progress.say)
         self.note(firmware=firmware)
         if firmware.virtual and not self.record.rehearsal:
             raise RigError(
                 "The device is virtual, and that never qualifies firmware. Use a board, or --rehearsal."
             )
-        if self.self_test():
-            for path in HARDWARE_PATHS:
-                if self.run(path).verdict == "could_not_measure":
-                    return
-            self.self_test()
+        if firmware.virtual and not firmware.mic_mask:
+            self.note(paths=("inject",))
+        if not self.self_test():
+            return
+        for path in self.record.paths:
+            if (last := self.run(path)).verdict == "could_not_measure":
+                return
+        if not self.self_test() and self.record.bench_broke and last.verdict != "pass":
+            self.save(broke_under="acoustic")
 
     def self_test(self) -> bool:
-        made = self_test(self.job, self.bench, "acoustic")
-        checks = tuple(check.as_shown(allowed=self.may_quote_device) for check in made)
-        self.note(self_tests=(*self.record.self_tests, checks))
+        checks = []
+        for check in self_test(self.job, self.bench, self.record.paths[-1]):
+            # Without a known level, nothing says how loud a call was, or how far away.
+            lacks_level = check.name == "calibration" and str(check.detail).startswith(UNCALIBRATED)
+            status = "fail" if lacks_level and not self.record.rehearsal else check.status
+            checks.append(check.as_shown(allowed=self.may_quote_device).replaced(status=status))
+        self.note(self_tests=(*self.record.self_tests, tuple(checks)))
         self.job.progress.say("Self-test: " + ", ".join(f"{check.name} {check.status}" for check in checks))
         return not doctor.exit_code(checks)
 
     def run(self, path: str) -> Report:
         suite, folder, shown = self.suite, self.folder / path, self.job.show_restricted
-        self.results.append(
-            done := execute(replace(self.job.with_options(path=path), out=folder), resume_with="")
-        )
+        if path == self.progress.broke_under:
+            directory.set_aside(folder)
+            self.save(broke_under="")
+        job = replace(self.job.with_options(path=path), out=folder)
+        self.results.append(done := execute(job, resume=bool(self.progress.stops), resume_with=""))
         report, judged = done.report, done.judged
         if not judged or not report.trials:
             raise (FirmwareCrash if report.verdict == "fail" else RigError)(f"{path}: {report.problems[0]}")
@@ -167,92 +112,137 @@ class _Procedure:
             raise RigError(
                 f"{path}: the suite changed, so this run is not of the suite in the bundle. Qualify again."
             )
-        self.runs[path] = judged.run, judged.assessment
+        self.runs[path] = judged
         self.note(model_sha256=judged.run.header.recogniser.weights_sha256)
-        files = run_files(suite, *self.runs[path], folder, show_restricted=shown)
+        files = run_files(suite, judged.run, judged.assessment, folder, show_restricted=shown)
         files |= render_reports(report if shown else redacted(report), done.examples, show_restricted=shown)
         if not shown:
             files.pop(directory.PRIVATE_REPORT, None)
         self.files |= {f"{path}/{name}": content for name, content in files.items()}
         return report
 
+    def _add_to_history(self) -> list[HistoryEntry]:
+        """Each path's entry, now with the verdict of the whole. Gives those of a release that qualified."""
+        own = [e for run in self.runs.values() for e in run.trend if e.id == run.run.header.id]
+        entries = [entry.replaced(verdict=self.record.verdict, by=self.record.tester) for entry in own]
+        for entry in entries:
+            history.add_to_history(self.suite, entry)
+        return entries if self.record.verdict == "pass" and not self.record.rehearsal else []
 
-def _hashes(image: FirmwareImage) -> dict[str, str]:
-    return {f"{at:#x} {file.name}": hashlib.sha256(file.read_bytes()).hexdigest() for at, file in image.files}
-
-
-def _shipped(tested: FirmwareImage, path: Path | None, rehearsal: bool) -> Shipped | None:
-    if path is None:
-        if rehearsal:
-            return None
-        raise RigError(
-            "The image that is tested has the bridge on, and must not ship",
-            "Build the release with the bridge off too, and give that with --ships.",
+    def seal(self) -> Sealed:
+        suite, runs = self.suite, {path: (each.run, each.assessment) for path, each in self.runs.items()}
+        conclusion, calibration = conclude(self.record, suite, runs), None
+        self.note(verdict=conclusion.verdict, reasons=conclusion.reasons, margins=conclusion.margins)
+        self.save(verdict=conclusion.verdict)
+        if "acoustic" in runs and (file := calibration_path(self.bench)).exists():
+            self.files["calibration.json"], calibration = (
+                file,
+                Calibration.model_validate_json(file.read_bytes()),
+            )
+        paths = {
+            name: page.Path(redacted(each.report), each.assessment.baseline, each.trend, suite)
+            for name, each in self.runs.items()
+        }
+        shown, released = (
+            page.Page(self.record, conclusion, suite, paths, calibration),
+            self._add_to_history(),
         )
-    require_pair(tested, image := read_image(path))
-    return Shipped(name=f"{image.project} {image.version}", elf_sha256=image.elf_sha256, files=_hashes(image))
+        self.files |= {f"history/{history.name_of(entry)}": history.line_of(entry) for entry in released}
+        self.files[RECORD] = self.record.model_dump_json(indent=1).encode()
+        self.files[directory.QUALIFICATION_PAGE] = content = shown.render()
+        digest = bundle.seal(target := self.folder / self.record.bundle_name, self.files)
+        summary = [
+            *self.record.images(),
+            *shown.shown(),
+            *(f"Not tested: {said}" for said in shown.not_tested()),
+        ]
+        sealed = f"{conclusion}. Bundle {target.name}, digest {digest}. Read {directory.QUALIFICATION_PAGE}."
+        why = "Firmware is released only when it hears over both paths, on a sound bench."
+        overall = Report.of_procedure(
+            self.job.options, why, conclusion.verdict, conclusion.reasons, [sealed, *summary]
+        )
+        write_reports(self.folder, overall.replaced(path=" and ".join(self.record.paths)))
+        write_atomically(self.folder / directory.QUALIFICATION_PAGE, content)
+        kept = []
+        with suppress(OSError):  # a suite may be read-only, and the bundle has them too
+            kept = [history.keep(suite.root, entry) for entry in released]
+        return Sealed(self.record, conclusion, self.results, target, digest, summary, kept)
 
 
-def _record(suite: GatedSuite, bench: Bench, image: FirmwareImage, rehearsal: bool) -> Qualification:
-    return Qualification(
-        rehearsal=rehearsal,
-        started=datetime.now(UTC),
-        rig_version=version("cores3-rig"),
-        rules=migration.rules(),
-        bench=bench.settings.name,
-        image=f"{image.project} {image.version}",
-        image_elf_sha256=image.elf_sha256,
-        image_files=_hashes(image),
-        gates_sha256=hashlib.sha256((suite.root / GATES).read_bytes()).hexdigest(),
-        references={name: fixture.answer_hash for name, fixture in suite.fixtures.items()},
-        waivers={name: fixture.waiver for name, fixture in suite.fixtures.items() if fixture.waiver},
-        waived_calls=suite.waived_calls,
-    )
+def _resumed(job: Job, request: Request) -> tuple[Job, Path, Progress]:
+    """Whatever is given again has to be the same, but for how the bench is reached."""
+    folder, earlier = unfinished(job.root, job.out)
+    typed = {name: getattr(job.options, name) for name in job.options.model_fields_set}
+    given = dict(request) | {
+        name: value for name, value in typed.items() if name not in _MAY_CHANGE_ON_RESUME
+    }
+    if other := sameness.differing(
+        {k: v for k, v in given.items() if v}, dict(earlier.request) | dict(earlier.options)
+    ):
+        raise RigError(f"Cannot resume {folder} with another {' or '.join(other)}. Leave that out.")
+    options = Options(**earlier.options.model_dump(exclude_defaults=True) | typed)
+    stop = f"It could not measure, and was resumed on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC."
+    if earlier.broke_under:
+        stop += " The bench had broken, so an acoustic run that had failed was set aside and made again."
+    progress = earlier.replaced(stops=(*earlier.stops, stop), options=options)
+    return replace(job, options=progress.options), folder, progress
 
 
-def qualify(job: Job, firmware: Path, ships: Path | None, *, rehearsal: bool) -> Sealed:
+def qualify(job: Job, request: Request, *, resume: bool = False) -> Sealed:
     """Once the flashing has begun, there is a bundle, whatever the verdict."""
-    options = job.with_options(purpose="rehearsal" if rehearsal else "qualification").options
-    folder = job.folder(options.purpose)
-    target = folder / ("rehearsal.zip" if rehearsal else "evidence.zip")
-    if target.exists():
-        raise RigError(f"{target} is already sealed. Give another --out.")
+    earlier = None
+    if resume:
+        job, folder, earlier = _resumed(job, request)
+        request = earlier.request
+    else:
+        job = job.with_options(purpose="rehearsal" if request.rehearsal else "qualification")
+        folder = job.folder(job.options.purpose)
     with directory.holding(folder):
+        sealed = [file for file in (folder / "evidence.zip", folder / "rehearsal.zip") if file.exists()]
+        if sealed and not resume:
+            raise RigError(
+                f"{sealed[0]} is already sealed. Give another --out, or --resume if it is unfinished."
+            )
         try:
-            suite, bench, image = load_suite(job.root), job.load_bench(), read_image(firmware)
-            shipped = _shipped(image, ships, rehearsal)
-            options = _planned(suite, bench, options, rehearsal=rehearsal)
+            suite, bench = load_suite(job.root), job.load_bench()
+            # A device that has heard a restricted fixture may print its words.
+            may_quote = job.show_restricted or not any(each.restricted for each in suite.fixtures.values())
+            record, image = opening_record(suite, bench, request, job.options, may_quote_device=may_quote)
+            made_from = {
+                "image": record.image_files,
+                "image for residents": record.ships and record.ships.files,
+                "gates": record.gates_sha256,
+                "bench": record.bench,
+            }
+            if earlier and (changed := sameness.differing(earlier.made_from, made_from)):
+                raise RigError(
+                    f"Cannot resume {folder}: the {' and the '.join(changed)} changed. Start again."
+                )
+            job = replace(job, options=planned(suite, bench, job.options, record))
         except RigError as error:
-            write_reports(folder, Report.unmeasured(options, str(error)))
+            write_reports(folder, Report.unmeasured(job.options, str(error)))
             raise
-        record = _record(suite, bench, image, rehearsal).replaced(ships=shipped)
-        steps = _Procedure(replace(job, options=options), suite, bench, folder, record)
+        progress = earlier or Progress(request=request, options=job.options, made_from=made_from)
+        for file in sealed:
+            (folder / "previous").mkdir(exist_ok=True)
+            move(file, folder / "previous" / f"{len(progress.stops)}-{file.name}")
+        steps = _Procedure(
+            job, suite, bench, folder, record.replaced(resumed=progress.stops), progress, may_quote
+        )
+        folders.note_run_folder(job.root, folder)
+        steps.save()
         steps.files |= suite_files(suite, show_restricted=job.show_restricted)
         try:
-            if not record.waived_calls:  # or else no result could qualify it, and the bench is spared
-                with (
-                    bench.lock(f"rig qualify {firmware}", job.progress.say),
-                    revealing(when=steps.may_quote_device),
-                ):
+            if not any(record.failures()):  # or else no result could qualify it, and the bench is spared
+                held = (
+                    bench.lock(f"rig qualify {request.firmware}", job.progress.say)
+                    if image
+                    else nullcontext()
+                )
+                with held, revealing(when=may_quote):
                     steps.follow(image)
         except FirmwareCrash as crash:
             steps.note(crashed=str(crash))
         except (RigError, KeyboardInterrupt) as error:
             steps.note(stopped=describe(error))
-        conclusion = conclude(steps.record, suite, steps.runs)
-        steps.note(verdict=conclusion.verdict, reasons=conclusion.reasons, margins=conclusion.margins)
-        steps.files[RECORD] = steps.record.model_dump_json(indent=1).encode()
-        if calibration_path(bench).exists():
-            steps.files["calibration.json"] = calibration_path(bench)
-        digest = bundle.seal(target, steps.files)
-        summary = f"{conclusion}. Bundle {target.name}, digest {digest}."
-        why = "Firmware is released only when it hears over both paths, on a sound bench."
-        overall = Report.of_procedure(
-            options,
-            why,
-            conclusion.verdict,
-            conclusion.reasons,
-            [summary, *conclusion.margins, *record.images()],
-        )
-        write_reports(folder, overall.replaced(path=" and ".join(HARDWARE_PATHS)))
-    return Sealed(steps.record, conclusion, steps.results, target, digest)
+        return steps.seal()

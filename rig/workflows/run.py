@@ -119,7 +119,7 @@ def _forewarn(suite: GatedSuite, progress: Progress, header: Header) -> None:
     problem = (
         fit.misfit(stored, header, suite)
         if isinstance(stored, Baseline)
-        else stored or fit.missing(header.system)
+        else stored or fit.missing(header.system, header.options, suite)
     )
     if problem and depends_on(stored, suite, header) and not header.options.bisect:
         progress.say(f"This run cannot pass. {problem}")

@@ -78,7 +78,7 @@ class _Soak:
 
     def begin(self, header: Header) -> None:
         baseline = load_guarded(self.suite, header.system)
-        if outdated := baseline and fit.from_other_rig(baseline, fit.update_advice(header.system)):
+        if outdated := baseline and fit.from_other_rig(baseline, fit.advice_for(header.options, self.suite)):
             raise RigError(outdated)
         count_use(self.suite, header)
         self.windows = SoakWindows(self.suite, header, baseline)

@@ -1,12 +1,14 @@
-"""`rig baseline update`: making a baseline, which happens only on purpose."""
+"""`rig baseline update`: accepting a build or a changed suite, which happens only on purpose."""
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from firmware_bridge.shell import quote
 from rig.baseline import acceptance
-from rig.baseline.acceptance import Accepted, Approval
+from rig.baseline.acceptance import Approval
+from rig.baseline.account import Accepted, with_account
 from rig.baseline.changes import changes, never_missed
 from rig.baseline.file import baseline_files
 from rig.baseline.recording import for_a_baseline, last_baseline, record
@@ -17,7 +19,7 @@ from rig.gates.margin import scenes_of
 from rig.gates.signal import strictest_tolerances
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.climbing import settings_of
-from rig.judging.trend import history_entry
+from rig.judging.history_entries import entry_of_baseline
 from rig.judging.trials import score_every_trial
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
@@ -26,9 +28,11 @@ from rig.runs.job import Job
 from rig.runs.plan import baseline_clips, baseline_plan
 from rig.runs.under_test import require_dsp
 from rig.schema import MAX_REPETITIONS
-from rig.store.history import add_to_history
+from rig.store.history import keep
 from rig.store.journal import read_journal
 from rig.text import count, names
+from rig.workflows.extend import NeedsEveryClip, extend
+from rig.workflows.judge import count_use
 
 
 def _lacks(run: Run, suite: GatedSuite) -> Iterator[str]:
@@ -76,7 +80,16 @@ def _stored(job: Job, suite: GatedSuite, folder: Path) -> Run:
     return run
 
 
-def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted:
+def update(job: Job, approval: Approval, source: Path | None = None, *, every_clip: bool = False) -> Accepted:
+    """Only what the suite has changed, if that is anything. Another seed or --runs is about every clip."""
+    if not (every_clip or source or {"runs", "seed"} & job.options.model_fields_set):
+        with suppress(NeedsEveryClip):
+            if (accepted := extend(job, approval, replays_calls=False)).account:
+                return accepted
+    return _record(job, approval, source)
+
+
+def _record(job: Job, approval: Approval, source: Path | None) -> Accepted:
     """From the stored run in `source`, or else from a new one."""
     as_read, suite, options = AsRead(baseline_files(job.root)), load_suite(job.root), job.options
     if options.runs and options.runs < MIN_REPETITIONS:
@@ -106,7 +119,12 @@ def update(job: Job, approval: Approval, source: Path | None = None) -> Accepted
         )
     path = acceptance.store(suite, baseline, as_read, f"To replace that all the same, {again}.")
     margins = [each.margin for each in scenes_of(suite, found) if each.is_measured]
-    if run.header.options.purpose == "baseline":  # any other run has its own line, with its own verdict
-        add_to_history(suite, history_entry(run.header, trials, "pass", suite, margins))
-    said = changes(suite, old, baseline, run, found, margins)
-    return Accepted(path, (*said, *never_missed(approval.calls, baseline.clips)))
+    if not source:
+        count_use(suite, run.header)
+    if old:
+        keep(suite.root, entry_of_baseline(old, suite))
+    said = (
+        *changes(suite, old, baseline, run, found, margins),
+        *never_missed(approval.calls, baseline.clips),
+    )
+    return with_account(suite.root, path, approval, "a build is accepted for every clip", *said)

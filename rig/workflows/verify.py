@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import soundfile
 
-from rig import migration, qualification
+from rig import migration
 from rig.audio.samples import sample_hash
 from rig.baseline.file import Baseline
 from rig.baseline.recounting import recounted
@@ -16,8 +16,8 @@ from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import Assessment, assess
 from rig.judging.trials import score_every_trial
-from rig.options import HARDWARE_PATHS
-from rig.qualification import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, Conclusion, Qualification
+from rig.qualification.files import BASELINE, RECORD, SUITE, TRIAL_LIST, WITHHELD, StoredSuite
+from rig.qualification.record import Conclusion, Qualification, conclude
 from rig.recorded_run import Run
 from rig.records import capture_name
 from rig.reports.wording import HEADLINES
@@ -48,7 +48,8 @@ class Verified:
 
     def summary(self) -> Iterator[str]:
         record = self.record
-        yield f'Run on bench "{record.bench}", {record.started:%Y-%m-%d}.'
+        where = f' on bench "{record.bench}"' * bool(record.image_files)
+        yield f"Run{where}{f' by {record.tester}' * bool(record.tester)}, {record.started:%Y-%m-%d}."
         yield from (*record.images(), *record.margins)
         if self.today.verdict == record.verdict:
             yield "Every file is as it was sealed, and the evidence gives the recorded verdict."
@@ -74,16 +75,16 @@ def verify(path: Path, expected_digest: str | None = None) -> Verified:
                 f"{path} has the digest {digest}, not the one given. It is not the bundle that was signed."
             )
         record = Qualification.model_validate_json(archive.read(RECORD))
-        stored = qualification.StoredSuite.model_validate_json(archive.read(SUITE))
+        stored = StoredSuite.model_validate_json(archive.read(SUITE))
         # Consent that has expired since does not undo the evidence.
         fixtures = {f.id: f.replaced(consent_expires=None) for f in stored.fixtures}
         suite = GatedSuite(Path(), stored.config, fixtures, Source(Path(SUITE)))
         results, withheld = dict[str, tuple[Run, Assessment]](), 0
-        for name in HARDWARE_PATHS:
+        for name in record.paths:
             if f"{name}/{JOURNAL}" in archive.namelist():
                 given = TRIAL_LIST.validate_json(archive.read(f"{name}/{WITHHELD}"))
                 results[name], withheld = _judge_stored(archive, name, suite, given), withheld + len(given)
-    conclusion = qualification.conclude(record, suite, results)
+    conclusion = conclude(record, suite, results)
     if conclusion.verdict != record.verdict and record.rules == migration.rules():
         raise RigError(
             f"{path} records the verdict {record.verdict}, but its evidence gives {conclusion.verdict}."

@@ -21,7 +21,7 @@ from rig.audio.samples import RATE_HZ, read_wav, to_samples, to_wave, write_wav
 from rig.cli import app
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
-from rig.qualification import run_files
+from rig.qualification.files import run_files
 from rig.store.journal import read_journal
 
 WORD = "Zabriskie"

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from support.running import command, rig, run, started, wait_until
 
-from rig.store.directory import PRIVATE_REPORT, REPORT_FILES
+from rig.store.directory import PRIVATE_REPORT, QUALIFICATION_PAGE, REPORT_FILES
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,7 @@ main()
 """
 
 
-REPORTS = [name for name in REPORT_FILES if name != PRIVATE_REPORT]
+REPORTS = [name for name in REPORT_FILES if name not in (PRIVATE_REPORT, QUALIFICATION_PAGE)]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""An ESP32-S3's ROM loader and flasher stub in software, for the real esptool, and images to give it."""
+"""Images for the real esptool, and the ROM loader on a port."""
 
 import contextlib
 import functools
@@ -9,14 +9,11 @@ import select
 import socket
 import struct
 import threading
-import zlib
+
+from firmware_bridge import rom_loader
 
 ESP32_S3 = 9
 APP_OFFSET = 0x10000
-
-FLASH_BEGIN, FLASH_DATA, MEM_END, SYNC, READ_REG = 0x02, 0x03, 0x06, 0x08, 0x0A
-DEFLATE_BEGIN, DEFLATE_DATA, MD5, SECURITY_INFO = 0x10, 0x11, 0x13, 0x14
-REGISTERS = {0x60002058: 0x184020}  # the id of a 16 MB flash chip; the rest read as zero
 
 
 def make_image(segment, chip_id=ESP32_S3):
@@ -41,56 +38,17 @@ def flashed_identity(flash, offset=APP_OFFSET):
     return project.rstrip(b"\0").decode(), version.rstrip(b"\0").decode(), digest
 
 
-def _slip(packet):
-    return b"\xc0" + packet.replace(b"\xdb", b"\xdb\xdd").replace(b"\xc0", b"\xdb\xdc") + b"\xc0"
-
-
-class RomLoader:
-    """Bytes in, bytes out. `corrupt_at` is a flash address whose lowest bit is written wrong."""
+class RomLoader(rom_loader.RomLoader):
+    """`corrupt_at` is a flash address whose lowest bit is written wrong."""
 
     def __init__(self, *, chip_id=ESP32_S3, corrupt_at=None):
-        self.flash = bytearray(b"\xff" * 0x100000)
-        self.written = False
-        self._chip_id, self._corrupt_at = chip_id, corrupt_at
-        self._pending, self._stub, self._address, self._inflate = b"", False, 0, None
+        super().__init__(chip_id)
+        self._corrupt_at = corrupt_at
 
-    def feed(self, data):
-        *packets, self._pending = (self._pending + data).split(b"\xc0")
-        plain = (p.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb") for p in packets)
-        return b"".join(self._answer(p[1], p[8:]) for p in plain if len(p) >= 8 and p[0] == 0)
-
-    def _answer(self, op, data):
-        if op == SYNC:
-            self._stub = False  # esptool has just reset the chip
-            return self._reply(op, value=0x20120707) * 8
-        if op == SECURITY_INFO:
-            return self._reply(op, struct.pack("<12xI4x", self._chip_id))
-        if op == READ_REG:
-            return self._reply(op, value=REGISTERS.get(int.from_bytes(data, "little"), 0))
-        if op == MD5:
-            address, size = struct.unpack_from("<II", data)
-            digest = hashlib.md5(self.flash[address : address + size])
-            return self._reply(op, digest.digest() if self._stub else digest.hexdigest().encode())
-        if op == MEM_END:
-            reply, self._stub = self._reply(op), True
-            return reply + _slip(b"OHAI")
-        if op in (FLASH_BEGIN, DEFLATE_BEGIN):
-            self._address, self._inflate = struct.unpack_from("<12xI", data)[0], zlib.decompressobj()
-        elif op in (FLASH_DATA, DEFLATE_DATA):
-            self._write(self._inflate.decompress(data[16:]) if op == DEFLATE_DATA else data[16:])
-        return self._reply(op)
-
-    def _reply(self, op, payload=b"", value=0):
-        payload += bytes(2 if self._stub else 4)
-        return _slip(struct.pack("<BBHI", 1, op, len(payload), value) + payload)
-
-    def _write(self, data):
-        start, self._address = self._address, self._address + len(data)
-        self.flash += b"\xff" * (self._address - len(self.flash))
-        self.flash[start : self._address] = data
-        if self._corrupt_at is not None and start <= self._corrupt_at < self._address:
+    def write(self, address, data):
+        super().write(address, data)
+        if self._corrupt_at is not None and address <= self._corrupt_at < address + len(data):
             self.flash[self._corrupt_at] ^= 1
-        self.written = True
 
 
 @contextlib.contextmanager

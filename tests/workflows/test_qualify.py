@@ -18,8 +18,8 @@ from support.running import command, started
 from support.stand_in import CLIPS, STARTER
 
 from firmware_bridge.image import BRIDGE_MARKER
+from rig.qualification.planning import help_runs_needed
 from rig.store import bundle
-from rig.workflows.qualify import help_runs_needed
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 

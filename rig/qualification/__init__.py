@@ -1,0 +1,1 @@
+"""What a qualification records, concludes, seals and shows."""
