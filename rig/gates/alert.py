@@ -40,7 +40,7 @@ class AlertGate(DecisionGate):
     def judge(self, evidence: Evidence) -> Outcome:
         outcome = super().judge(evidence)
         proven = any(
-            each.alert and each.alert.reception_proven for each in (*evidence.trials, *evidence.steps)
+            each.alert and each.alert.reception_proven for each in (*evidence.trials, *evidence.every_step)
         )
         return Outcome("unmeasured", UNPROVEN) if outcome.status == "fail" and not proven else outcome
 

@@ -99,6 +99,13 @@ def test_a_late_call_counts_in_a_spare_playing_too():
     assert apply_gates(ALERTS, [evidence], INJECT)[-1].status == "fail"
 
 
+@pytest.mark.parametrize(("proven", "due"), [(False, "unmeasured"), (True, "fail")])
+def test_a_spare_playing_can_prove_that_a_missing_alert_would_have_come_through(proven, due):
+    unproven = [replace(trial, alert=Alert(reception_proven=False)) for trial in trials(10)]
+    evidence = Evidence(ALERTS, unproven, None, (), late(Alert(reception_proven=proven)))
+    assert apply_gates(ALERTS, [evidence], INJECT)[-1].status == due
+
+
 def test_a_comparison_notices_that_only_one_run_has_late_calls():
     whole = trials(5), late(RAISED)
     assert (unwatched(ALERTS, whole, (trials(5), [])), unwatched(ALERTS, whole, whole)) == (["it"], [])
