@@ -1,12 +1,12 @@
 """The product raises its own alert in time for each call for help, and for nothing else."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import inf, nextafter
 from typing import Literal
 
-from rig.baseline import budget
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Evidence, Outcome, Traits
+from rig.gates.gate import Evidence, Outcome
 from rig.options import HARDWARE_PATHS
 from rig.suite.fixtures import Fixture
 from rig.suite.suite import Suite
@@ -20,17 +20,7 @@ UNPROVEN = (
 
 
 class AlertGate(DecisionGate):
-    TRAITS = Traits(
-        reads="decisions",
-        during="both",
-        failure="An alert was missed, late or false",
-        paths=HARDWARE_PATHS,
-        about_calls=True,
-        fails_early=True,
-        spends=budget.OTHER,
-        confirms=True,
-        is_the_answer=True,
-    )
+    TRAITS = replace(DecisionGate.TRAITS, failure="An alert was missed, late or false", paths=HARDWARE_PATHS)
     kind: Literal["alert"]
 
     @property

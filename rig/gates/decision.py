@@ -15,7 +15,7 @@ from rig.baseline import budget
 from rig.baseline.hearing import WORTH_NAMING, group_suspect
 from rig.baseline.losses import Loss
 from rig.baseline.suspects import Suspect
-from rig.gates.gate import Evidence, Figures, Gate, Outcome
+from rig.gates.gate import Evidence, Gate, Outcome, Problem, Traits
 from rig.gates.suspects import of_accepted_calls, with_suspects
 from rig.records import Clip, Step
 from rig.scoring.chance import Pair, Shift
@@ -25,7 +25,11 @@ from rig.text import count
 from rig.trial import Trial, by_clip
 
 LATE_CALLS, _LATE = "late calls", "in one unbroken stream"
-_WRONG = ("missed", "late", "false")
+_FAILURES = {  # the worst first
+    "missed": "The device did not raise its {} when it should have",
+    "late": "The device raised its {} too late",
+    "false": "The device raised an {} that nobody called for",
+}
 
 
 @dataclass(frozen=True)
@@ -50,21 +54,6 @@ class Response(NamedTuple):
         }.get(self.result, "")
 
 
-def _worst(responses: Sequence[Response]) -> str:
-    """In plain words. At least one of them is wrong."""
-    sentences = {
-        "missed": "The device did not raise its {} when it should have",
-        "late": "The device raised its {} too late",
-        "false": "The device raised an {} that nobody called for",
-    }
-    return next(
-        words.format(each.name)
-        for result, words in sentences.items()
-        for each in responses
-        if each.result == result
-    )
-
-
 def late_trials(steps: Iterable[Step], suite: Suite) -> list[Trial]:
     """The calls of the unbroken sequence, as trials that have nothing but the device's decisions."""
     return [
@@ -75,6 +64,15 @@ def late_trials(steps: Iterable[Step], suite: Suite) -> list[Trial]:
 
 
 class DecisionGate(Gate):
+    TRAITS = Traits(
+        reads="decisions",
+        during="both",
+        about_calls=True,
+        fails_early=True,
+        spends=budget.OTHER,
+        confirms=True,
+        is_the_answer=True,
+    )
     deadline_s: Annotated[float, Field(gt=0, le=300)]
 
     @abstractmethod
@@ -158,7 +156,7 @@ class DecisionGate(Gate):
         ]
         parts = budget.OTHER / (2 if late else 1)
         suspects = of_accepted_calls(accepted, partial(self._losses, evidence), evidence, parts)
-        suspects += self._of_accepted_when_late(late, evidence, suite.budget.for_gate(parts))
+        suspects += filter(None, [self._accepted_when_late(late, evidence, suite.budget.for_gate(parts))])
         failure = "The device answers a call less often than when it was accepted"
         outcome = self._with_late(self._at_once(evidence), late, evidence)
         return with_suspects(outcome, suspects, accepted, evidence, failure)
@@ -168,42 +166,30 @@ class DecisionGate(Gate):
             name in suite.fixtures and self.selects(suite.fixtures[name]) and not suite.fixtures[name].waiver
         )
 
-    def _of_accepted_when_late(self, late: Sequence[Trial], evidence: Evidence, risk: float) -> list[Suspect]:
+    def _accepted_when_late(self, late: Sequence[Trial], evidence: Evidence, risk: float) -> Suspect | None:
         pairs = [
             loss.pair for clip, own in by_clip(late).items() for loss in self._losses(evidence, clip, own)
         ]
         if not pairs:
-            return []
+            return None
         shift = Shift(pairs)
         detail = f"missed in {shift.before + shift.value:.0%} of them, against {shift.before:.0%}"
-        return list(
-            filter(None, [group_suspect(LATE_CALLS, shift, 0, risk, detail=detail, bar=WORTH_NAMING)])
-        )
+        return group_suspect(LATE_CALLS, shift, 0, risk, detail=detail, bar=WORTH_NAMING)
 
     def _with_late(self, outcome: Outcome, late: Sequence[Trial], evidence: Evidence) -> Outcome:
         """A late call is held to the same rules as a trial."""
         planned = evidence.header.late_calls if evidence.header else ()
         lacking = {name for name in planned if self._holds(name, evidence.suite)} - {t.fixture for t in late}
         if late and outcome.status in ("pass", "fail"):
-            said, figures = self._summary(
-                [each for t in late for each in self.responses(t, evidence.suite)], 0
-            )
-            outcome = replace(
-                outcome,
-                summary=f"{outcome.summary}. {_LATE.capitalize()}: {said.partition('; response')[0]}",
-                figures={
-                    **outcome.figures,
-                    **{f"stream_{name}": figures[name] for name in ("due", "in_time", "false")},
-                },
-            )
-        if wrong := [each for trial in late for each in self.blocking(trial, evidence)]:
-            problems = [
-                replace(problem, run=None)
-                for result in _WRONG
-                for problem in evidence.problems(late, partial(self._first, result, evidence), f" {_LATE}")
-            ]
-            failure = outcome.failure or f"{_worst(wrong)}, once it had been listening for a while"
-            return replace(outcome, status="fail", problems=[*outcome.problems, *problems], failure=failure)
+            said, counts = self._tally([each for t in late for each in self.responses(t, evidence.suite)])
+            figures = {f"stream_{name}": counts[name] for name in ("due", "in_time", "false")}
+            summary = f"{outcome.summary}. {_LATE.capitalize()}: {said}"
+            outcome = replace(outcome, summary=summary, figures={**outcome.figures, **figures})
+        found, worst = self._problems(late, evidence, f" {_LATE}")
+        if found:
+            problems = [*outcome.problems, *(replace(problem, run=None) for problem in found)]
+            failure = outcome.failure or f"{worst}, once it had been listening for a while"
+            return replace(outcome, status="fail", problems=problems, failure=failure)
         if lacking and outcome.status == "pass":
             return replace(outcome, status="unmeasured", summary=f"no call was played {_LATE}")
         return outcome
@@ -222,39 +208,47 @@ class DecisionGate(Gate):
         responses = [each for trial in trials for each in self.responses(trial, suite)]
         watched = [trial for trial in trials if self.made(trial, suite)]
         others = sum(not self.due(suite.fixtures[trial.fixture]) for trial in watched)
-        summary, figures = self._summary(responses, others)
-        # Grouped by what went wrong, so that a clip with a miss and a false event shows both.
-        problems = [
-            problem
-            for result in _WRONG
-            for problem in evidence.problems(watched, partial(self._first, result, evidence))
-        ]
+        summary, figures = self._tally(responses, others)
+        if times_s := [each.after_s for each in responses if each.result in ("in time", "late")]:
+            figures |= {"median_s": round(median(times_s), 3), "slowest_s": max(times_s)}
+            summary += f"; response {median(times_s):+.2f} s, slowest {max(times_s):+.2f} s"
+        problems, worst = self._problems(watched, evidence)
         if problems:
-            wrong = [each for trial in watched for each in self.blocking(trial, evidence)]
             hint = "" if figures["in_time"] else self.hint(watched)
-            return Outcome("fail", summary + hint, problems, figures, failure=_worst(wrong))
+            return Outcome("fail", summary + hint, problems, figures, failure=worst)
         if len(watched) < len(trials):
             return Outcome("unmeasured", self.why_unwatched([t for t in trials if not self.made(t, suite)]))
         return Outcome("pass", summary, figures=figures)
 
-    def _first(self, result: str, evidence: Evidence, trial: Trial) -> str | None:
-        return next((str(each) for each in self.blocking(trial, evidence) if each.result == result), None)
+    def _problems(
+        self, trials: Sequence[Trial], evidence: Evidence, more: str = ""
+    ) -> tuple[list[Problem], str]:
+        """Grouped by what went wrong, so that a clip with a miss and a false event shows both.
 
-    def _summary(self, responses: Sequence[Response], others: int) -> tuple[str, Figures]:
+        With the worst of them in plain words.
+        """
+
+        def first(result: str, trial: Trial) -> str | None:
+            return next((str(each) for each in self.blocking(trial, evidence) if each.result == result), None)
+
+        problems = [
+            p for result in _FAILURES for p in evidence.problems(trials, partial(first, result), more)
+        ]
+        wrong = [each for trial in trials for each in self.blocking(trial, evidence)]
+        said = (_FAILURES[result].format(e.name) for result in _FAILURES for e in wrong if e.result == result)
+        return problems, next(said, "")
+
+    def _tally(self, responses: Sequence[Response], others: int = 0) -> tuple[str, dict[str, float]]:
         counts = Counter(each.result for each in responses)
         due = counts.total() - counts["false"]
-        parts = [
+        raised = (
             f"{counts['in time']} of {due} raised within {self.deadline_s:g} s" if due else "none was due"
-        ]
-        parts[0] += "".join(f", {counts[each]} {each}" for each in ("missed", "late") if counts[each])
+        )
+        raised += "".join(f", {counts[each]} {each}" for each in ("missed", "late") if counts[each])
         none = f"none false in {count(others, 'other trial')}" if others else "none false"
-        parts.append(f"{counts['false']} false" if counts["false"] else none)
+        false = f"{counts['false']} false" if counts["false"] else none
         figures: dict[str, float] = {"due": due, "in_time": counts["in time"]}
-        figures |= {each: counts[each] for each in ("missed", "late", "false")}
-        if times_s := [each.after_s for each in responses if each.result in ("in time", "late")]:
-            figures |= {"median_s": round(median(times_s), 3), "slowest_s": max(times_s)}
-            parts.append(f"response {median(times_s):+.2f} s, slowest {max(times_s):+.2f} s")
-        return "; ".join(parts), figures
+        return f"{raised}; {false}", figures | {each: counts[each] for each in ("missed", "late", "false")}
 
 
 def decision_gates(gates: Iterable[Gate]) -> list[DecisionGate]:

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from rig.baseline import budget
 from rig.capture import EventWatch
 from rig.gates.decision import DecisionGate, Decisions
-from rig.gates.gate import Evidence, Gate, OnPaths, Outcome, Traits
+from rig.gates.gate import Evidence, Gate, OnPaths, Outcome
 from rig.options import DEVICE_PATHS
 from rig.schema import Label
 from rig.scoring.phrases import alternatives, has_phrase
@@ -27,17 +26,7 @@ def _name(label: str) -> str:
 
 
 class EventGate(DecisionGate, OnPaths):
-    TRAITS = Traits(
-        reads="decisions",
-        during="both",
-        failure="An event was missed, late or false",
-        paths=DEVICE_PATHS,
-        about_calls=True,
-        fails_early=True,
-        spends=budget.OTHER,
-        confirms=True,
-        is_the_answer=True,
-    )
+    TRAITS = replace(DecisionGate.TRAITS, failure="An event was missed, late or false", paths=DEVICE_PATHS)
     kind: Literal["event"]
     label: Label
 

@@ -80,15 +80,11 @@ class HearingGate(Gate):
 
     def _outcome(self, evidence: Evidence, sides: Sides) -> Outcome:
         shift, risk = Shift(list(sides.pairs("hearing").values())), sides.hearing_risks[0]
-        whole, parts = (
-            change_of(shift, self.tolerance, risk, "better"),
-            list(filter(None, self._parts(sides))),
-        )
+        whole = change_of(shift, self.tolerance, risk, "better")
+        parts = list(filter(None, self._parts(sides)))
         overall = group_suspect(ALL, shift, self.tolerance, risk, detail=f"{shift.value:+.3f}", up=False)
-        suspects, falling = (
-            [*filter(None, [overall]), *parts],
-            [s for s in sides.slides() if s.after < s.before],
-        )
+        suspects = [*filter(None, [overall]), *parts]
+        falling = [s for s in sides.slides() if s.after < s.before]
         fails = any(each.result == "worse" for each in suspects)
         worse = {each.name: each.detail for each in parts if each.result == "worse"}
         of_calls = worse.pop(CALLS, None)
