@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
@@ -19,7 +18,7 @@ _BETWEEN_CHARACTERS = re.compile(rf"({CHARACTER}) (?={CHARACTER})")
 
 @dataclass(frozen=True)
 class Edit:
-    kind: Literal["same", "changed", "lost", "added"]
+    same: bool
     expected: str
     heard: str
 
@@ -39,7 +38,7 @@ class Alignment:
         """In the style of `git diff --word-diff`: i need [-help-]{+health+}."""
         spaced = " ".join(
             edit.heard
-            if edit.kind == "same"
+            if edit.same
             else (f"[-{edit.expected}-]" if edit.expected else "")
             + (f"{{+{edit.heard}+}}" if edit.heard else "")
             for edit in self.edits
@@ -94,11 +93,9 @@ def align(expected: str, transcript: str, language: str = ENGLISH, *, plain_text
         heard = _join_split_words(heard, said)
         said = _join_split_words(said, heard)
     operations = Levenshtein.editops(*_numbered(said, heard))
-    kinds: dict[str, Literal["same", "changed", "lost", "added"]]
-    kinds = {"equal": "same", "replace": "changed", "delete": "lost", "insert": "added"}
     edits = tuple(
         Edit(
-            kinds[op.tag],
+            op.tag == "equal",
             " ".join(said[op.src_start : op.src_end]),
             " ".join(heard[op.dest_start : op.dest_end]),
         )

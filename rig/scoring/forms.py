@@ -28,6 +28,12 @@ def compiled(*rules: tuple[str, str | Callable[[re.Match[str]], str]]) -> Rewrit
     return [(re.compile(pattern), replacement) for pattern, replacement in rules]
 
 
+def rewritten(text: str, rewrites: Rewrites) -> str:
+    for pattern, replacement in rewrites:
+        text = pattern.sub(replacement, text)
+    return text
+
+
 def _money(found: re.Match[str]) -> str:
     (large, small), (whole, _, part) = _CURRENCIES[found[1]], found[2].partition(".")
     large = large.removesuffix("s") if whole == "1" and len(part) in (0, 2) else large

@@ -57,7 +57,7 @@ def _changes(expected: str, transcript: str, language: str) -> Iterator[tuple[in
     said, heard = (" ".join(side).split() for side in ([e.expected for e in edits], [e.heard for e in edits]))
     said_at = heard_at = 0
     denials = _denials(said, language), _denials(heard, language)
-    for same, run in groupby(edits, lambda edit: edit.kind == "same"):
+    for same, run in groupby(edits, lambda edit: edit.same):
         stretch = list(run)
         then = range(said_at, said_at := said_at + sum(len(edit.expected.split()) for edit in stretch))
         now = range(heard_at, heard_at := heard_at + sum(len(edit.heard.split()) for edit in stretch))

@@ -79,14 +79,8 @@ def _spell(word: str) -> str:
     return UNIT_BY_NAME.get(word, word)
 
 
-def _rewritten(text: str, rewrites: forms.Rewrites) -> str:
-    for pattern, replacement in rewrites:
-        text = pattern.sub(replacement, text)
-    return text
-
-
 def _words(folded: str, rewrites: forms.Rewrites) -> str:
-    tokens = _TOKEN.findall(_rewritten(" ".join(folded.split()), rewrites))
+    tokens = _TOKEN.findall(forms.rewritten(" ".join(folded.split()), rewrites))
     return " ".join(word for word in write_in_digits(tokens) if word[0].isalnum())
 
 
@@ -112,7 +106,7 @@ def normalise(text: str, language: str = ENGLISH) -> Words:
     if language != ENGLISH:
         return word_by_word(without_tags(fold(text, language)), language)
     words = _words(without_tags(fold(text)), forms.WRITTEN + _CONTRACTIONS)
-    return _spelt(_rewritten(words, forms.SAID + forms.SHORTENED))
+    return _spelt(forms.rewritten(words, forms.SAID + forms.SHORTENED))
 
 
 @lru_cache(maxsize=16_384)
@@ -129,7 +123,7 @@ def spoken(text: str, language: str = ENGLISH) -> Words:
     """
     if language != ENGLISH:
         return tuple(_AS_WRITTEN.findall(without_tags(unicodedata.normalize("NFC", text))))
-    said = _rewritten(_words(without_tags(fold(text)), forms.WRITTEN), forms.SAID)
+    said = forms.rewritten(_words(without_tags(fold(text)), forms.WRITTEN), forms.SAID)
     words = [UNIT_BY_NAME.get(word) or _plain_decimal(word) for word in said.split()]
     return tuple(
         word if following in UNITS else SMALL_NUMBERS.get(word, word)

@@ -65,8 +65,3 @@ def write_in_digits(words: list[str]) -> list[str]:
             result += ["".join(written)] if short else written
         result += dose
     return result
-
-
-def has_two_spellings(word: str) -> bool:
-    """Whether it is a number or a unit, which a recogniser may write out or not."""
-    return word[0].isdigit() or word in UNITS or word in SMALL_NUMBERS.values()
