@@ -84,7 +84,15 @@ def read_recording(
     A file that is already 16 kHz mono 16-bit comes through bit for bit.
     """
     with _opened(path, Layout(track, raw_rate_hz, raw_channels, raw_format), start_s, end_s) as source:
-        selection = _select(path, source, channel, start_s, end_s, max_s)
+        selection = _Selection()
+        for block in _blocks(path, source, channel, start_s, end_s, selection):
+            selection.add(block)
+            # Counted, not taken from the header, which may lie in either direction.
+            if selection.frames > max_s * source.rate_hz:
+                raise TooLong(
+                    f"More than {max_s:g} s of {path} is selected{_about(source)}. "
+                    "Choose the part that matters with --start and --end."
+                )
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -169,21 +177,6 @@ def _check_file(path: Path) -> None:
 
 def _about(source: Source) -> str:
     return f" (it is about {source.claimed_s:.1f} s long)" if source.claimed_s else ""
-
-
-def _select(
-    path: Path, source: Source, channel: int | None, start_s: float, end_s: float | None, max_s: float
-) -> _Selection:
-    selection = _Selection()
-    for block in _blocks(path, source, channel, start_s, end_s, selection):
-        selection.add(block)
-        # Counted, not taken from the header, which may lie in either direction.
-        if selection.frames > max_s * source.rate_hz:
-            raise TooLong(
-                f"More than {max_s:g} s of {path} is selected{_about(source)}. "
-                "Choose the part that matters with --start and --end."
-            )
-    return selection
 
 
 def _blocks(

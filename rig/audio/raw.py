@@ -1,6 +1,5 @@
 """PCM with no header: its formats, and telling when one is read as another."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +41,12 @@ def _roughness(path: Path, name: str, channels: int) -> float:
     return max((float(np.diff(each).var() / each.var()) for each in block.T if each.var()), default=np.inf)
 
 
-def _likelier(path: Path, channels: int) -> Iterator[tuple[float, str]]:
-    if _LIKE_HISS < (usual := _roughness(path, USUAL_FORMAT, channels)) < np.inf:
-        others = ((_roughness(path, name, channels), name) for name in FORMATS)
-        yield from (each for each in others if each[0] < usual / _FAR_SMOOTHER)
-
-
 def refuse_other_formats(path: Path, channels: int | None) -> None:
     """For a file whose format nobody has stated."""
-    if not (found := sorted(_likelier(path, channels or 1))):
+    if not _LIKE_HISS < (usual := _roughness(path, USUAL_FORMAT, channels or 1)) < np.inf:
+        return
+    others = ((_roughness(path, name, channels or 1), name) for name in FORMATS)
+    if not (found := sorted(each for each in others if each[0] < usual / _FAR_SMOOTHER)):
         return
     # Floats read as integers are smooth too, but integers read as floats are out of all range.
     name = next((name for _, name in found if name == "f32le"), found[0][1])

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import soxr
 
-from rig.audio.samples import Samples
+from rig.audio.samples import RATE_HZ, Samples
 from rig.signal.fingerprint import STEP, best_lag, fingerprint, lag_fit, transforms
 from rig.signal.frames import FRAME, HOP, Complexes, Reals, excerpt, power, to_reals
-from rig.signal.rate import find_stretch, stretched
+from rig.signal.rate import find_stretch
 from rig.signal.room import follow_in_room
 from rig.signal.tracking import FAR, NEAR, Piece, follow
 
@@ -84,7 +85,7 @@ def align(sent: Reals, heard: Reals) -> Alignment:
 
     stretch, stretch_match = find_stretch(*both)
     if stretch_match >= FOUND_MATCH / 2 and abs(stretch - 1) >= _SMALLEST_STRETCH:
-        resampled = stretched(sent, stretch)
+        resampled = soxr.resample(sent, RATE_HZ, RATE_HZ * stretch)
         new_print = fingerprint(resampled, favour_loud=True)
         new_fit = lag_fit(*transforms(new_print, heard_print))
         new_lag, new_match = best_lag(new_fit, len(heard_print))

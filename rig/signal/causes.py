@@ -1,6 +1,6 @@
 """The faults that can be named: what shows each, what else it moves, and how to say it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,7 +125,7 @@ def _clipping(case: Case, which: Flags) -> str:
     return f"level {_up_or_down(louder)}, and {detail}" if louder > 0 else detail
 
 
-def _bands(case: Case, which: Flags) -> Iterator[str]:
+def _tone(case: Case, which: Flags) -> str:
     """Neighbours that moved the same way are one range, with the largest of their changes."""
     counts = {name: int(np.count_nonzero(case.moved(name) & which)) for name in TONE}
     ranges: list[tuple[int, int, float]] = []
@@ -135,7 +135,7 @@ def _bands(case: Case, which: Flags) -> Iterator[str]:
             low, _, before = ranges.pop()
             change = max(before, change, key=abs)
         ranges.append((low, high, change))
-    return (f"{frequencies(low, high)} {_up_or_down(change)}" for low, high, change in ranges)
+    return " and ".join(f"{frequencies(low, high)} {_up_or_down(change)}" for low, high, change in ranges)
 
 
 def _is_notch(case: Case) -> Flags:
@@ -304,10 +304,6 @@ def _hum(case: Case, which: Flags) -> str:
 def _noise(case: Case, which: Flags) -> str:
     change, level = case.change("noise_dbfs", which), case.usual("noise_dbfs", which)
     return f"noise floor {_up_or_down(change)}, to {level:.0f} dBFS"
-
-
-def _tone(case: Case, which: Flags) -> str:
-    return " and ".join(_bands(case, which))
 
 
 _ROUGH = (*_SOUND, "click_count", "faint_percent")  # an edge in the waveform is a click too

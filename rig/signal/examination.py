@@ -1,6 +1,6 @@
 """Every measure of one capture against its stimulus, and where in the capture the damage lies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -76,14 +76,14 @@ def damage_spans(stimulus: Samples, capture: Samples) -> list[tuple[float, float
     return sorted(found)
 
 
-def _joined(spans: list[Span]) -> Iterator[Span]:
+def _joined(spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for start, stop in sorted(spans):
         if joined and start - joined[-1][1] <= _JOIN:
             joined[-1] = (joined[-1][0], max(stop, joined[-1][1]))
         else:
             joined.append((start, stop))
-    return iter(joined)
+    return joined
 
 
 def _examine(stimulus: Samples, capture: Samples) -> _Examination:
@@ -178,15 +178,10 @@ def _examine_timing(result: _Examination, alignment: Alignment, capture: Samples
         values["rate_ppm"] = round(1e6 * (alignment.stretch - 1))
         values["rate_match_db"] = decibels(alignment.stretch_match)
 
-    lost = [jump for jump in alignment.jumps if jump.samples < 0]
-    result.add_events(
-        "lost",
-        [(jump.at, -jump.samples) for jump in lost],
-        [(jump.capture_at, jump.capture_at - jump.samples) for jump in lost],
-    )
-    added = [jump for jump in alignment.jumps if jump.samples > 0]
-    spans = [(jump.capture_at, jump.capture_at + jump.samples) for jump in added]
-    result.add_events("repeated", [(jump.at, jump.samples) for jump in added], spans)
+    for kind, sign in (("lost", -1), ("repeated", 1)):
+        jumps = [jump for jump in alignment.jumps if sign * jump.samples > 0]
+        spans = [(jump.capture_at, jump.capture_at + abs(jump.samples)) for jump in jumps]
+        result.add_events(kind, [(jump.at, abs(jump.samples)) for jump in jumps], spans)
 
     live = capture != 0
     first, last = int(live.argmax()), len(capture) - int(live[::-1].argmax())

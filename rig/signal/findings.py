@@ -20,14 +20,11 @@ class Finding:
     at_s: float | None = None  # of a defect: where it first comes, in a capture of the first of `clips`
 
 
-def in_trials(which: Flags) -> str:
-    return "" if which.all() else f", in {np.count_nonzero(which)} of {len(which)} trials"
-
-
 def finding(
     trials: TrialColumns, fault: str, detail: str, which: Flags, at_s: float | None = None
 ) -> Finding:
-    return Finding(fault, detail + in_trials(which), trials.clips_of(which), at_s)
+    detail += "" if which.all() else f", in {np.count_nonzero(which)} of {len(which)} trials"
+    return Finding(fault, detail, trials.clips_of(which), at_s)
 
 
 def with_time(found: Finding) -> Finding:

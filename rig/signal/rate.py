@@ -5,7 +5,6 @@ and does not mistake them for a wrong rate.
 """
 
 import numpy as np
-import soxr
 
 from rig.audio.samples import RATE_HZ
 from rig.signal.fingerprint import STEP
@@ -36,11 +35,6 @@ def find_stretch(sent_spectrum: Complexes, heard_spectrum: Complexes) -> tuple[f
     around = fit[max(peak - 1500, 0) : peak + 1500]
     chance = max(float(np.median(np.abs(around))) / 0.6745, top * 1e-3)
     return float(np.exp((peak + offset - reach) * log_step)), (top / chance) ** 2
-
-
-def stretched(wave: Reals, stretch: float) -> Reals:
-    result: Reals = soxr.resample(wave, RATE_HZ, RATE_HZ * stretch)
-    return result
 
 
 def _ripple(spectrum: Complexes, positions: np.ndarray[tuple[int, ...], np.dtype[np.float64]]) -> Reals:

@@ -27,9 +27,7 @@ def smallest_level_change(trials: TrialColumns, tolerance: float, among: Flags |
     for step in _STEPS_DB:
         loss = (tolerance + step + 0.01) * (np.ones(count) if among is None else among)
         shifts = (find_shift(trials, GATED["level_db"], tolerance, each - loss) for each in scatters)
-        if (
-            next(islice((shift for shift in shifts if not shift.exceeded), MISSES_ALLOWED, None), None)
-            is None
-        ):
+        misses = (shift for shift in shifts if not shift.exceeded)
+        if next(islice(misses, MISSES_ALLOWED, None), None) is None:
             return round(tolerance + float(step), 2)
     return None
