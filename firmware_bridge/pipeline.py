@@ -37,10 +37,9 @@ class Pipeline:
         command: str,
         log: Callable[[str], None],
         raise_event: Callable[[str, int], None] = lambda _label, _position: None,
-        patience_s: float = PATIENCE_S,
         cwd: Path | None = None,
     ) -> None:
-        self._log, self._raise_event, self._patience_s = log, raise_event, patience_s
+        self._log, self._raise_event = log, raise_event
         self._pending = self._line = b""
         self._samples_in = self._bytes_out = 0
         self._events: list[tuple[int | None, str]] = []  # None where nothing says when it came
@@ -69,7 +68,7 @@ class Pipeline:
 
     def finish(self) -> Samples:
         self._child.end_input()
-        allowed_s = self._patience_s + self._samples_in / RATE_HZ
+        allowed_s = PATIENCE_S + self._samples_in / RATE_HZ
         deadline = time.monotonic() + allowed_s
         while (data := self._child.read(0.1)) is not None:
             self._accept(data)
@@ -77,7 +76,7 @@ class Pipeline:
                 raise self._crash(
                     f"{PIPELINE_HUNG} it had not finished {allowed_s:.0f} s after the end of its input"
                 )
-        status = self._child.wait(self._patience_s)
+        status = self._child.wait(PATIENCE_S)
         errors = self._child.take_errors().decode(errors="replace").strip()
         if self._child.never_started(status) or (
             status and not self._bytes_out and _MISSING_FILE.search(errors)

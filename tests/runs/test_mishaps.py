@@ -150,7 +150,7 @@ def test_two_runs_at_once_share_a_suite_a_cache_and_a_history(suite):
 )
 @pytest.mark.slow
 def test_a_misbehaving_pipeline_fails_and_leaves_no_process(plain_suite, monkeypatch, program, message):
-    monkeypatch.setattr(pipelines.Pipeline.__init__, "__defaults__", (-3 if message == "hung" else 10, None))
+    monkeypatch.setattr(pipelines, "PATIENCE_S", -3 if message == "hung" else 10)
     assert message in run("--only", "call", "--runs", 1, "--pipeline", program, code=1).out
     left = [
         p
