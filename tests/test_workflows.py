@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,11 @@ def perform(job, step_named, workspace, **variables):
     given = {"PATH": os.environ["PATH"], "HOME": workspace.parent, "GITHUB_WORKSPACE": workspace, **variables}
     words = ["bash", "-e", "-o", "pipefail", "-c", step["run"]]
     return subprocess.run(words, cwd=workspace, env=given, capture_output=True, text=True, check=True).stdout
+
+
+def bench_job(name):
+    [job] = [job for job in WORKFLOWS[name]["jobs"].values() if "self-hosted" in job["runs-on"]]
+    return job
 
 
 def stand_in(file, script):
@@ -74,10 +81,10 @@ def test_each_build_knows_its_version_and_only_the_benchs_has_the_bridge(checkou
 def test_the_bench_runs_only_from_its_own_private_repository_and_only_what_was_merged(checkout, name, wrong):
     if not wrong:
         git("commit", "--allow-empty", "-m", "never reviewed")
-    first, on_bench = WORKFLOWS[name]["jobs"].values()
+    first, on_bench = WORKFLOWS[name]["jobs"]["firmware"], bench_job(name)
     with pytest.raises(subprocess.CalledProcessError, match="status 2"):
         perform(first, "Check", Path.cwd(), **checkout | wrong)
-    assert on_bench["needs"] == "firmware"
+    assert "firmware" in on_bench["needs"]
     assert on_bench["steps"][0]["with"]["ref"] == "${{ needs.firmware.outputs.commit }}"
 
 
@@ -98,7 +105,7 @@ def test_no_job_waits_in_a_concurrency_group_where_the_next_would_cancel_it():
     ],
 )
 def test_a_night_keeps_both_paths_results_and_gives_the_graver_exit(tmp_path, exits, code, runs):
-    [job] = [job for job in WORKFLOWS["nightly"]["jobs"].values() if "self-hosted" in job["runs-on"]]
+    job = bench_job("nightly")
     assert "strategy" not in job  # each job's checkout would erase what the one before left
     cases = "".join(f"{pattern}*) exit {status};; " for pattern, status in exits.items())
     script = f'for last; do :; done; [ "$1" != run ] || mkdir -p "$last"\ncase "$*" in {cases}esac'
@@ -106,6 +113,55 @@ def test_a_night_keeps_both_paths_results_and_gives_the_graver_exit(tmp_path, ex
     perform(job, "Flash", tmp_path / "work", GITHUB_OUTPUT=tmp_path / "output", PRODUCT="a/b")
     assert (tmp_path / "output").read_text() == f"code={code}\n"
     assert sorted(each.name for each in Path(tmp_path, "work").glob("out/*")) == runs
+
+
+@pytest.mark.parametrize(
+    ("hours", "failing", "code", "commands"),
+    [
+        ("0", "none", 0, ["qualify"]),
+        ("2", "none", 0, ["flash", "soak", "qualify"]),
+        ("2", "flash", 1, ["flash"]),
+        ("2", "soak|qualify", 1, ["flash", "soak", "qualify"]),  # so that a bundle records the failure
+    ],
+)
+def test_a_release_is_soaked_and_then_qualified(tmp_path, hours, failing, code, commands):
+    soaks = '[ "$1" != soak ] || { mkdir soak; touch soak/soak.json; }'
+    stand_in(tmp_path / "work/.venv/bin/rig", f'echo "$*"; {soaks}; case $1 in {failing}) exit 1;; esac')
+    given = {
+        "GITHUB_OUTPUT": tmp_path / "output",
+        "PRODUCT": "a/b",
+        "TAG": "v2",
+        "TESTER": "qa",
+        "HOURS": hours,
+    }
+    lines = perform(bench_job("qualify"), "Qualify", tmp_path / "work", **given).splitlines()
+    assert ([line.split()[0] for line in lines], (tmp_path / "output").read_text()) == (
+        commands,
+        f"code={code}\n",
+    )
+    assert ("--soak soak" in lines[-1]) == (len(commands) == 3)
+
+
+def test_the_evidence_is_attached_to_the_release_by_a_job_that_is_not_on_the_bench(tmp_path):
+    stand_in(tmp_path / "bin/gh", 'echo "$*" >> ../calls; [ "$2" != view ]')
+    stand_in(tmp_path / "more/unzip", f'{sys.executable} -m zipfile -e "$2" .')
+    (tmp_path / "work").mkdir()
+    with zipfile.ZipFile(tmp_path / "work/evidence.zip", "w") as bundle:
+        bundle.writestr("history/a.jsonl", "")
+    path = f"{tmp_path}/bin:{tmp_path}/more:{os.environ['PATH']}"
+    perform(WORKFLOWS["qualify"]["jobs"]["attach"], "Attach", tmp_path / "work", PATH=path, TAG="v2")
+    _, created, uploaded = (tmp_path / "calls").read_text().splitlines()
+    assert created.startswith("release create v2 --verify-tag --draft")
+    assert uploaded == "release upload v2 evidence.zip qualification.html history/a.jsonl"
+    assert "RELEASE_TOKEN" not in str(bench_job("qualify"))
+
+
+def test_the_default_branch_writes_the_cache_that_pull_requests_read():
+    assert WORKFLOWS["smoke"]["on"]["push"]["branches"] == ["main"]
+    [cache] = [
+        s for s in WORKFLOWS["smoke"]["jobs"]["loopback"]["steps"] if "actions/cache" in s.get("uses", "")
+    ]
+    assert "github.sha" in cache["with"]["key"]
 
 
 def test_the_projects_own_workflow_passes_actionlint_and_its_portable_tests_exist():

@@ -24,7 +24,7 @@ jobs:
     outputs:
       commit: ${{ steps.check.outputs.commit }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ env.PRODUCT }}
           ref: refs/heads/${{ env.BRANCH }}
@@ -55,7 +55,7 @@ jobs:
             idf.py -C "$FIRMWARE" -B "$PWD/build/$1" -D SDKCONFIG="$PWD/build/$1/sdkconfig" -D SDKCONFIG_DEFAULTS="$2" build
           }
           build bench "sdkconfig.defaults;sdkconfig.bench"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: firmware
           path: |
@@ -71,13 +71,13 @@ jobs:
     # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
     # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ env.PRODUCT }}
           ref: ${{ needs.firmware.outputs.commit }}
           token: ${{ secrets.PRODUCT_TOKEN }}
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: firmware
           path: build
@@ -100,7 +100,7 @@ jobs:
           echo "code=$code" >> "$GITHUB_OUTPUT"
       # The other files of a run hold the audio and words of restricted fixtures, so they stay on the bench,
       # until its next job.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: reports
           path: |
@@ -111,8 +111,8 @@ jobs:
         run: |
           echo "::error title=Could not measure::This says nothing about the firmware. The summary or the log gives the cause."
           exit 2
-      - name: The firmware crashes or hears worse
+      - name: The firmware is worse or has changed
         if: steps.rig.outputs.code == '1'
         run: |
-          echo "::error title=The firmware crashes or hears worse::The summary names the gate. If no run began, see the log."
+          echo "::error title=The firmware is worse or has changed::The summary names the gate. If no run began, see the log."
           exit 1

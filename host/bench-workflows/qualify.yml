@@ -1,4 +1,4 @@
-# On request: qualify a release tag on the bench, and keep the evidence.
+# On request: qualify a release tag on the bench, and attach the evidence to the product's release.
 # Copy to .github/workflows/ of a PRIVATE repository that only the bench's keepers can read, and register the
 # bench's runner there alone. A pull request brings its own workflow file, so whoever can open one where the
 # runner is registered can run code on the bench, and read the restricted recordings. See docs/ci.md.
@@ -9,6 +9,9 @@ on:
       tag:
         description: The product's release tag, such as v2.4
         required: true
+      soak_hours:
+        description: Hours to soak it first, or 0
+        default: "2"
 permissions:
   contents: read
 env:
@@ -26,7 +29,7 @@ jobs:
     outputs:
       commit: ${{ steps.check.outputs.commit }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ env.PRODUCT }}
           ref: refs/tags/${{ inputs.tag }}
@@ -58,47 +61,84 @@ jobs:
           }
           build bench "sdkconfig.defaults;sdkconfig.bench"
           build residents sdkconfig.defaults
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: firmware
           path: |
             build/**/*.bin
             build/**/flasher_args.json
 
+  earlier:  # what the last releases measured, for the page's "What changed"
+    runs-on: ubuntu-latest
+    steps:
+      - name: Fetch their entries in the history
+        env:
+          GH_TOKEN: ${{ secrets.PRODUCT_TOKEN }}
+          GH_REPO: ${{ env.PRODUCT }}
+        run: |
+          gh release list --limit 12 --json tagName --jq '.[].tagName' > tags
+          while read -r tag; do
+            gh release download "$tag" --pattern '*.jsonl' --dir history --skip-existing || echo "$tag has none."
+          done < tags
+          mkdir -p history && mv tags history/  # an artifact cannot be empty
+      - uses: actions/upload-artifact@v6
+        with:
+          name: history
+          path: history
+
   qualify:
-    needs: firmware
+    needs: [firmware, earlier]
+    outputs:
+      qualified: ${{ steps.rig.outputs.code == '0' }}
     runs-on: [self-hosted, linux]  # add the label of the bench's runner
-    timeout-minutes: 300
+    timeout-minutes: 900
     # Give each bench one runner, and its jobs wait their turn. In a concurrency group, a newly queued job
     # would cancel the one that waits.
     # The checkout erases all that git ignores. So the runner's own environment sets RIG_BENCH and RIG_HISTORY,
     # and restricted fixtures are kept in RIG_RESTRICTED.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ env.PRODUCT }}
           ref: ${{ needs.firmware.outputs.commit }}
           token: ${{ secrets.PRODUCT_TOKEN }}
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: firmware
           path: build
+      - uses: actions/download-artifact@v7
+        with:
+          name: history
+          path: baseline/history
       - run: make setup
       - name: Qualify
         id: rig
         env:
           TAG: ${{ inputs.tag }}
+          HOURS: ${{ inputs.soak_hours }}
+          TESTER: ${{ github.triggering_actor }}
         run: |
+          export PATH="$PWD/.venv/bin:$PATH"
           export RIG_RESTRICTED="${RIG_RESTRICTED:-$HOME/rig-restricted/$PRODUCT}"
-          code=0
-          .venv/bin/rig qualify build/bench --ships build/residents --decision "release $TAG" --out out || code=$?
+          code=0 soak=()
+          if [ "$HOURS" != 0 ]; then
+            soak=(--soak soak)  # qualify refuses one that did not finish, and fails for one that failed
+            rig flash build/bench && rig soak --hours "$HOURS" --path acoustic --decision "release $TAG" --out soak || code=$?
+          fi
+          if [ "$code" = 0 ] || [ -f soak/soak.json ]; then
+            code=0
+            rig qualify build/bench --ships build/residents "${soak[@]}" --decision "release $TAG" --tester "$TESTER" --out out ||
+              code=$?
+          fi
           echo "code=$code" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: evidence
-          path: out/evidence.zip
-      - uses: actions/upload-artifact@v4
+          path: |
+            out/evidence.zip
+            out/qualification.html
+      - uses: actions/upload-artifact@v6
         if: steps.rig.outputs.code == '0'
         with:
           name: for-residents
@@ -108,8 +148,26 @@ jobs:
         run: |
           echo "::error title=Could not measure::This says nothing about the firmware. The summary gives the cause."
           exit 2
-      - name: The firmware hears worse
+      - name: The firmware is worse or has changed
         if: steps.rig.outputs.code == '1'
         run: |
-          echo "::error title=The firmware hears worse::The summary names the gate and the command that reproduces it."
+          echo "::error title=The firmware is worse or has changed::The summary names the gate and the command that reproduces it."
           exit 1
+
+  attach:  # GitHub deletes an artifact after 90 days. The token that may write never reaches the bench
+    needs: qualify
+    if: needs.qualify.outputs.qualified == 'true'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: evidence
+      - name: Attach the evidence to the release
+        env:
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN }}  # may write the product's contents
+          GH_REPO: ${{ env.PRODUCT }}
+          TAG: ${{ inputs.tag }}
+        run: |
+          unzip -q evidence.zip 'history/*'
+          gh release view "$TAG" > /dev/null || gh release create "$TAG" --verify-tag --draft --title "$TAG" --notes ""
+          gh release upload "$TAG" evidence.zip qualification.html history/*.jsonl

@@ -1,7 +1,10 @@
-# Each pull request: build the firmware, and run the smoke tier over loopback.
+# Each pull request, and each merge: build the firmware, and run the smoke tier over loopback.
 # Copy to .github/workflows/ of the product's repository. Register no bench's runner there.
 name: Smoke
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main]  # a pull request can read the caches of its base branch, and of no other
 permissions:
   contents: read
 env:
@@ -12,7 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     container: espressif/idf:v5.5.5  # name the patch: the tag v5.5 stays at 5.5.0
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0  # the firmware's version comes from `git describe`, which needs the tags
       - name: Build the firmware
@@ -23,7 +26,7 @@ jobs:
           # shellcheck disable=SC1091
           . "$IDF_PATH/export.sh"
           idf.py -C "$FIRMWARE" -B "$PWD/build" build
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: firmware
           path: |
@@ -34,16 +37,16 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/cores3-rig
-          key: rig-${{ hashFiles('constraints.txt', 'gates.yaml', 'baseline/loopback.json') }}
+          key: rig-${{ github.sha }}  # a cache is never written twice, and each build has new captures
           restore-keys: rig-
       - run: make setup
       # It builds and tests the DSP that gates.yaml names with under_test.
@@ -53,7 +56,7 @@ jobs:
           code=0
           .venv/bin/rig run --fail-fast --out out || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: |
@@ -65,8 +68,8 @@ jobs:
         run: |
           echo "::error title=Could not measure::This says nothing about the firmware. The summary gives the cause."
           exit 2
-      - name: The firmware hears worse
+      - name: The firmware is worse or has changed
         if: steps.rig.outputs.code == '1'
         run: |
-          echo "::error title=The firmware hears worse::The summary names the gate and the command that reproduces it."
+          echo "::error title=The firmware is worse or has changed::The summary says which, and gives the command that reproduces it or accepts it."
           exit 1

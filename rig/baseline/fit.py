@@ -20,18 +20,18 @@ SPEAKER_DRIFT_DB = 2.0
 REVISED = "expected answer changed"
 
 
-def update_advice(system: System, *flags: str) -> str:
+def update_advice(system: System, *flags: str, command: str = "update") -> str:
     path = [] if system.path == "loopback" else ["--path", system.path]
-    return f"`{shell.join(['rig', 'baseline', 'update', *path, *flags, '--reason', 'TEXT'])}`"
+    return f"`{shell.join(['rig', 'baseline', command, *path, *flags, '--reason', 'TEXT'])}`"
 
 
-def advice_for(options: PathOptions, suite: Suite, *flags: str) -> str:
+def advice_for(options: PathOptions, suite: Suite, *flags: str, command: str = "update") -> str:
     """With the options by which the run reached its device, unless gates.yaml names that."""
     given = {name: getattr(options, name) for name in ("pipeline", "device", "port", "bench")}
     own = {name: v for name, v in given.items() if v and v != getattr(suite.config.under_test, name, None)}
     words = (word for name in own for word in (f"--{name}", str(own[name])))
     locked = ("--decision", "TEXT") * suite.config.audit.locked
-    return update_advice(System(path=options.path), *flags, *words, *locked)
+    return update_advice(System(path=options.path), *flags, *words, *locked, command=command)
 
 
 def missing(system: System, options: PathOptions, suite: Suite) -> str:

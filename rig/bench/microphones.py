@@ -12,7 +12,7 @@ from rig.audio.samples import RATE_HZ, Samples, level_dbfs, to_wave
 from rig.bench.checks import Check, broken, check, firmware_fails
 from rig.bench.devices import capture_stream
 from rig.bench.room import Room, find_start
-from rig.capture import Capture, Stimulus
+from rig.capture import Capture, Stimulus, retried
 from rig.errors import RigError
 from rig.signal.examination import measure
 
@@ -101,7 +101,8 @@ def _record(
     listen: Callable[[Sequence[int]], Capture], group: Sequence[int], found: _Findings
 ) -> dict[int, Samples]:
     if len(group) == 1 or not found.one_by_one:
-        capture = listen(group)
+        # A lost frame of several channels may only show a slow link, so those are tried one by one instead.
+        capture = retried(partial(listen, group)) if len(group) == 1 else listen(group)
         if capture.samples is not None:
             if len(group) > 1 and np.array_equal(*capture.samples.T) and len(np.unique(capture.samples)) > 1:
                 found.copies.add(tuple(group))

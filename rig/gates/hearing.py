@@ -54,7 +54,7 @@ class HearingGate(Gate):
     def judge(self, evidence: Evidence) -> Outcome:
         if evidence.other_listener:
             remedy = (
-                "Accept this recogniser with `rig baseline update`"
+                "Accept this recogniser with `rig baseline update --reason TEXT`"
                 if any(each.is_whisper for each in evidence.suite.config.recogniser.listeners)
                 else "Write `reference: whisper` under recogniser, or take this gate out"
             )

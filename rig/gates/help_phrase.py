@@ -4,10 +4,12 @@ from collections.abc import Container, Sequence
 from typing import Literal
 
 from rig.baseline import budget, losses
+from rig.baseline.fit import advice_for
 from rig.baseline.hearing import CALLS_TOLERANCE
 from rig.baseline.results import scores_of
 from rig.gates.gate import Evidence, Outcome, SafetyGate, Traits
 from rig.gates.suspects import of_accepted_calls, with_suspects
+from rig.options import PathOptions
 from rig.scoring.statistics import lower_bound
 from rig.suite.suite import Suite
 from rig.text import all_of, count, was
@@ -41,9 +43,11 @@ def _if_seldom(calls: Sequence[Trial], evidence: Evidence) -> str:
     then = evidence.known.get(missed.clip)
     if others or missed.fault or missed.false_help or not then or then.help_missed:
         return ""
+    options = evidence.header.options if evidence.header else PathOptions()
+    advice = advice_for(options, evidence.suite, "--accept-call", missed.clip, command="extend")
     return (
         f"; the baseline heard {missed.clip} in all {then.repetitions} of its trials. To learn whether the "
-        f"accepted build misses it too, give that `rig baseline extend --accept-call {missed.clip}`"
+        f"accepted build misses it too, give that {advice}"
     )
 
 

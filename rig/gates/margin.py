@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from pydantic import Field
 
 from rig.baseline import budget
-from rig.baseline.fit import update_advice
+from rig.baseline.fit import advice_for
 from rig.baseline.margins import Listener, Margin
 from rig.baseline.suspects import Suspect
 from rig.errors import did_you_mean
@@ -40,7 +40,7 @@ def _what_is_lacking(scenes: Sequence[SceneLooks]) -> str | None:
             why = each.setting.event_gates[0].why_unwatched(each.setting.own(each.evidence.on_rungs))
             return f"{why}. With `listener: words` the margin goes by the recogniser instead"
     if unknown := [each.setting.name for each in scenes if each.lacks_edges]:
-        advice = update_advice(scenes[0].header.system, "extend")
+        advice = advice_for(scenes[0].header.options, scenes[0].evidence.suite)
         fits = scenes[0].evidence.baseline
         return (
             f"the baseline has no edges for {names(unknown)}, which {advice} finds" if fits else NO_BASELINE

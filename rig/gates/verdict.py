@@ -37,6 +37,7 @@ class GateResult:
     of_reference: bool = False  # it was applied to the reference recogniser's words
     failure: str = ""  # what its failure means, in plain words. Empty unless it failed, at either severity
     suspects: tuple[Suspect, ...] = ()
+    requirement: str | None = None
     margins: Annotated[tuple[Margin, ...], Field(exclude=True)] = ()  # report.json has them at its top
 
     @property
@@ -77,7 +78,7 @@ def apply_gates(
     With `early`, trials are still missing, and every gate is skipped whose failure is not yet certain.
     """
     return [
-        replace(result, name=name, of_reference=listener > 0)
+        replace(result, name=name, of_reference=listener > 0, requirement=gate.requirement)
         for listener, evidence in enumerate(listeners)
         for name, gate in _gates_of(listener, suite).items()
         if only(gate.TRAITS)

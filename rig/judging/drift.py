@@ -1,6 +1,7 @@
 """How far one build has moved from an earlier one, on the clips that both have."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import median
 
 from rig.baseline import budget
@@ -23,6 +24,10 @@ def shared(then: HistoryEntry, now: HistoryEntry) -> list[str]:
     return [clip for clip, own in now.clips.items() if clip in then.clips and own.is_like(then.clips[clip])]
 
 
+def _with_results(then: HistoryEntry, now: HistoryEntry) -> list[str]:
+    return [clip for clip in shared(then, now) if clip in then.results and clip in now.results]
+
+
 def _scenes(then: HistoryEntry, now: HistoryEntry, clips: Sequence[str]) -> Iterator[tuple[str, Scene]]:
     for scene in sorted({name for clip in clips for name in now.results[clip].edges}):
         before, after = dict[str, Ladder](), dict[str, Ladder]()
@@ -40,13 +45,12 @@ def _moved(then: HistoryEntry, now: HistoryEntry, clips: Sequence[str]) -> Itera
         sides = ((then.results[clip].signal.get(name), now.results[clip].signal.get(name)) for clip in clips)
         changes = [new - old for old, new in sides if old is not None and new is not None]
         if changes and abs(change := median(changes)) > tolerance:
-            yield name, round(change, 2)
+            yield name, round(change, 1 if abs(change) > 1 else 2)
 
 
 def drift(then: HistoryEntry, now: HistoryEntry, suite: Suite) -> Drift | None:
     """By the comparison that a run makes with its baseline, and within the same budget."""
-    known = then.results.keys() & now.results.keys()
-    clips = [c for c in shared(then, now) if c in known and Clip.named(c).fixture in suite.fixtures]
+    clips = [c for c in _with_results(then, now) if Clip.named(c).fixture in suite.fixtures]
     if not clips:
         return None
     words = Sides(
@@ -60,9 +64,6 @@ def drift(then: HistoryEntry, now: HistoryEntry, suite: Suite) -> Drift | None:
         sure = scene.whole.interval(suite.budget.for_gate(budget.SCORES) / len(scenes))
         if sure.value < -TOLERANCE_DB and sure.high < 0:
             losses.append(f"the margin in {name} has lost {-sure.value:.1f} dB")
-    if words.result != "better":  # more gain brings more noise, and may still be an improvement
-        risen = [name for name, by in signal.items() if by > 0 and not COMPARED[name].either_way]
-        losses += [f"{name} has risen by {signal[name]:g}" for name in risen]
     return Drift(
         since=then.label,
         date=then.date,
@@ -73,6 +74,15 @@ def drift(then: HistoryEntry, now: HistoryEntry, suite: Suite) -> Drift | None:
         signal=signal,
         losses=tuple(losses),
     )
+
+
+def creeping(series: Sequence[HistoryEntry], total: Drift) -> Iterator[str]:
+    """A step past a tolerance was put to a person. Smaller ones that add up to as much never were."""
+    seen = {name for then, now in pairwise(series) for name, _ in _moved(then, now, _with_results(then, now))}
+    for name, by in total.signal.items():
+        is_worse = by < 0 if name == "level_db" else by > 0 and not COMPARED[name].either_way
+        if is_worse and name not in seen and not (total.hearing and total.hearing.result == "better"):
+            yield f"{name} has crept by {by:+g}, in steps that were each within its tolerance"
 
 
 def sliding_clips(earlier: Sequence[HistoryEntry], now: HistoryEntry, suite: Suite) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rig.audio.levels import ORDINARY_DB
 from rig.errors import RigError
-from rig.judging.drift import drift, shared, sliding_clips
+from rig.judging.drift import creeping, drift, shared, sliding_clips
 from rig.judging.report import Release, Trend
 from rig.records import Clip
 from rig.runs.plan import matches
@@ -101,7 +101,9 @@ def trend_of(series: Sequence[HistoryEntry], suite: Suite, *, compared: bool = T
     if not compared:
         return trend
     moved = next(filter(None, (drift(then, last, suite) for then in earlier)), None)
-    losses = [f"Since {moved.since}, {loss}" for loss in moved.losses] if moved else []
+    losses = (
+        [f"Since {moved.since}, {loss}" for loss in (*moved.losses, *creeping(whole, moved))] if moved else []
+    )
     return trend.replaced(drift=moved, warnings=(*losses, *sliding_clips(earlier, last, suite)))
 
 

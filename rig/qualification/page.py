@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from rig.audio.levels import ORDINARY_DB
 from rig.baseline.file import Baseline
 from rig.bench.calibration import Calibration
 from rig.gates.gate import Gate
@@ -15,7 +14,6 @@ from rig.gates.verdict import GateResult
 from rig.judging.drift import drift
 from rig.judging.report import Drift, Report
 from rig.qualification.record import Conclusion, Qualification
-from rig.reports import margins, trend
 from rig.reports.pages import template
 from rig.store.history_entry import HistoryEntry
 from rig.suite.fixtures import Fixture
@@ -50,11 +48,12 @@ class Path:
         found = next((gate.figures for gate in self.report.gates if "reliability" in gate.figures), None)
         if not found or not isinstance(bound := found["reliability"], float):
             return "No call for help was measured."
+        calls = [each for each in self.suite.fixtures.values() if each.help_phrase]
         return (
             f"Calls for help were heard in {found['heard']} of {found['trials']} trials. That shows at least "
             f"{int(bound * 1000) / 10}% reliability with 95% confidence, and "
-            f"{self.suite.config.qualification.reliability:.1%} is required. It holds for these recordings "
-            f"({found['recordings']}) and speakers ({found['speakers']}) alone."
+            f"{self.suite.config.qualification.reliability:.1%} is required. It holds only for the "
+            f"{count(len(calls), 'recording')} played, by {count(len({f.speaker for f in calls}), 'speaker')}."
         )
 
     @property
@@ -97,7 +96,7 @@ class Path:
                 kinds["revised"] = [n for n in new if n in old and not now.clips[n].is_like(then.clips[n])]
             else:
                 kinds["changed"] = [n for n in new if n in old and now.gates[n] != then.gates[n]]
-            said = "; ".join(f"{how} {names(own, 12)}" for how, own in kinds.items() if own)
+            said = "; ".join(f"{how} {names(sorted(own), 12)}" for how, own in kinds.items() if own)
             yield f"{what}: {said or 'the same'}." if old else f"{what}: not on record."
 
     @property
@@ -183,5 +182,4 @@ class Page:
         yield "Any voice, room or distance but those that are listed under what was tested."
 
     def render(self) -> bytes:
-        helpers = {"ways": PATHS, "trend": trend, "margins": margins, "ordinary_db": ORDINARY_DB}
-        return template("qualification.html").render(page=self, record=self.record, **helpers).encode()
+        return template("qualification.html").render(page=self, record=self.record, ways=PATHS).encode()

@@ -1,11 +1,15 @@
 """A suite's fixtures, and changes to them, on the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 
+from rig.baseline.file import baseline_files, read_baseline
+from rig.baseline.fit import update_advice
 from rig.errors import RigError
-from rig.invocation import from_here
+from rig.gates.suite import load_config
+from rig.invocation import advice, from_here
 from rig.privacy.holdings import Cleaning
 from rig.privacy.text import HIDDEN
 from rig.reports.screen import say, say_each, say_list, table, warn
@@ -56,6 +60,17 @@ def show_gaps(gaps: Sequence[str]) -> None:
         say_list("What the suite lacks:", gaps)
 
 
+def _updates(root: Path) -> Iterator[str]:
+    """The command for each baseline. Only gates.yaml can say what the DSP's own command is."""
+    for file in baseline_files(root):
+        with suppress(RigError):  # a run says what is wrong with it
+            system, config = read_baseline(file).system, load_config(root)[0]
+            flags = ["--decision", "TEXT"] * config.audit.locked
+            if system.path == "loopback" and system.has_dsp and not config.under_test:
+                flags += ["--pipeline" if "pipeline" in str(system.firmware) else "--device", "CMD"]
+            yield update_advice(system, *flags)
+
+
 def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
     warn(f"{each.fixture.id}: {warning}" for each in added for warning in each.warnings)
     say(summary)
@@ -65,8 +80,8 @@ def _show_change(root: Path, added: Sequence[Added], summary: str) -> None:
             f"{which} restricted: the audio and words are in {from_here(restricted_folder(root))}, which git "
             "ignores. Back that folder up, and copy it to each machine that is to play it."
         )
-    if any((root / "baseline").glob("*.json")):
-        say("The suite has changed. Accept that with `rig baseline extend --reason TEXT`.")
+    if commands := list(_updates(root)):
+        say(advice(f"The suite has changed. Accept that with {' and '.join(commands)}."))
 
 
 def show_waived(fixtures: Sequence[Fixture], *, lifted: bool) -> None:

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from rig.errors import printable
-from rig.reports import charts, margins, wording
+from rig.reports import charts, margins, trend, wording
 from rig.signal.measures import COMPARED
 from rig.text import count
 
@@ -58,5 +58,6 @@ def template(name: str) -> Template:
     )  # fmt: skip
     pages.filters |= {"percent": wording.percent, "score": wording.score, "count": count}
     pages.filters |= {"both_sides": both_sides, "prose": prose, "first_upper": lambda s: s[0].upper() + s[1:]}
-    pages.globals |= {"wording": wording, "charts": charts, "margins": margins, "measures": COMPARED}
+    pages.globals |= {"wording": wording, "charts": charts, "margins": margins, "trend": trend}
+    pages.globals["measures"] = COMPARED
     return pages.get_template(name)

@@ -1,18 +1,17 @@
-"""A report, a trend and the audits on the terminal."""
+"""A report and the audits on the terminal."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rig.gates.verdict import EXIT_CODES, Verdict
 from rig.invocation import from_here
-from rig.judging.report import Audit, Report, Trend
+from rig.judging.report import Audit, Report
 from rig.privacy.redaction import private_fixtures, redacted
 from rig.privacy.text import terminal_is_private
 from rig.reports import margins, wording
 from rig.reports.brief import lines_of
 from rig.reports.files import add_to_step_summary
-from rig.reports.screen import STYLES, say, say_each, status, table, text, warn
-from rig.reports.wording import percent, score
+from rig.reports.screen import STYLES, say, say_each, status, table, text
 from rig.store.directory import PRIVATE_REPORT
 
 
@@ -49,51 +48,6 @@ def _tables(report: Report) -> None:
     table(("", "", ""), ((status(wording.standing(report, gate)), gate.name, gate.summary) for gate in gates))
     say_each(filter(None, [undecided]), "dim")
     say("")
-
-
-def show_trends(trends: Sequence[Trend], warnings: Sequence[str]) -> None:
-    for trend in trends:
-        _show_trend(trend)
-        say("")
-    warn(warnings)
-
-
-def _show_trend(trend: Trend) -> None:
-    say(trend.title, "bold")
-    rows = (
-        (
-            f"{release.date:%Y-%m-%d}",
-            release.firmware,
-            release.runs,
-            release.clips,
-            percent(release.passed / release.trials),
-            wording.of_release(release),
-            score(release.hearing),
-            score(release.help_hearing),
-            "-" if release.level_db is None else f"{release.level_db:+.1f} dB",
-            status(release.verdict),
-            release.decision or "",
-        )
-        for release in trend.releases
-    )
-    table(
-        (
-            "date",
-            "firmware",
-            "runs",
-            "clips",
-            "passed",
-            "margin, dB",
-            "hearing",
-            "weakest call",
-            "level",
-            "verdict",
-            "decision",
-        ),
-        rows,
-        range(2, 9),
-    )
-    warn(trend.warnings)
 
 
 def show_audit(audits: Mapping[str, Audit]) -> None:

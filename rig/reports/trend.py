@@ -34,7 +34,7 @@ def row(release: Release) -> list[str]:
 
 def heading(drift: Drift) -> str:
     return (
-        f"Since {drift.since}, of {drift.date:%Y-%m-%d}, on the {count(drift.clips, 'clip')} that both have"
+        f'Since "{drift.since}", of {drift.date:%Y-%m-%d}, on the {count(drift.clips, "clip")} that both have'
     )
 
 
@@ -47,8 +47,10 @@ def changes(drift: Drift) -> Iterator[str]:
             yield f"{name}: {found.before:{form}} to {found.after:{form}}, or {by.value:+{form}} ({reach})"
     for scene, by in drift.margins.items():
         yield f"Margin in {scene}: {by.value:+.1f} dB ({span((by.low, by.high), '+.1f')})"
-    moved = [f"{name} {by:+g} {COMPARED[name].unit}" for name, by in drift.signal.items()]
-    yield f"Sound: {', '.join(moved) or 'no measure has moved past its tolerance'}"
+    for name, amount in drift.signal.items():
+        yield f"{COMPARED[name].meaning}: {amount:+g} {COMPARED[name].unit.replace('dBFS', 'dB')} ({name})"
+    if not drift.signal:
+        yield "No measure of the sound has moved past its tolerance"
 
 
 def show_trends(trends: Sequence[Trend], warnings: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from filelock import Timeout, lock_descriptor, unlock_descriptor
 
 from rig.files import PARTIAL, is_link
 from rig.options import DEVICE_PATHS
-from rig.store.directory import CAPTURES, COMPARISON_FILES, JOURNAL, LOCK, REPORT_FILES, SEARCH_PAGE
+from rig.store.directory import CAPTURES, COMPARISON_FILES, JOURNAL, LOCK, PROGRESS, REPORT_FILES, SEARCH_PAGE
 from rig.store.sizes import on_disk
 
 _IGNORE = ".gitignore"
@@ -27,7 +27,7 @@ _MORE_FILES: dict[str, tuple[str, ...]] = {
     "proof": ("proof.json",),
     "locate": ("locate.json", SEARCH_PAGE),
     "sweep": ("sweep.json", "sweep.png"),
-    "rehearsal": ("rehearsal.zip",),
+    "rehearsal": ("rehearsal.zip", PROGRESS),
 }
 LABELS = frozenset(_MORE_FILES)
 _WITH_RUNS_INSIDE = ("proof", "locate", "sweep", "rehearsal")

@@ -84,7 +84,7 @@ def _resumable(root: Path, stored: Sequence[Stored]) -> Iterator[tuple[Path, str
 
 
 def _behind_baselines(root: Path, stored: Sequence[Stored]) -> Iterator[tuple[Path, str]]:
-    """`rig baseline extend` hears their captures again. Where runs have the same captures, one will do."""
+    """`rig baseline update` hears their captures again. Where runs have the same captures, one will do."""
     for file in baseline_files(root):
         needed = {name for clip in read_baseline(file).clips.values() for name in clip.captures}
         held = [(run, needed.intersection(path.stem for path in run.contents.files)) for run in stored]

@@ -244,7 +244,7 @@ def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accep
         "Dropped": dropped,
         **imperfect(suite, entries),
     }
-    other = f"They were played on {through.firmware}, which passes against the baseline"
+    other = f"New trials were played on {through.firmware}, which passes against the baseline"
     rest = f"The other clips keep their results, of {old.system.firmware or 'no device'}"
     return with_account(
         suite.root,

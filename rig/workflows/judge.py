@@ -1,6 +1,7 @@
 """The reading and writing around judging. Whatever happens, it ends in a report."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from rig.reports.examples import AudioExample, choose_examples
 from rig.reports.files import write_reports
 from rig.runs.job import Job
 from rig.store import directory, folders, shards
-from rig.store.history import add_to_history, read_history
+from rig.store.history import add_to_history, keep, read_history
 from rig.store.history_entry import HistoryEntry
 from rig.store.journal import read_journal
 
@@ -87,6 +88,13 @@ def judge_run(suite: GatedSuite, run: Run, *, is_new: bool) -> Judged:
     own = [entry] if entry.is_release and entry.clips and series_of(entry) else []
     history = replace(history, entries=[*before(entry, known.values()), *own])
     report = make_report(suite, run, found, history, read_material(suite))
+    is_labelled = is_new and entry.purpose == "run" and own and entry.results and not header.options.shard
+    if is_labelled and (entry.tier, entry.verdict) == ("full", "pass"):
+        with suppress(OSError):  # a suite may be read-only
+            kept = (
+                f"Commit {keep(suite.root, entry).as_posix()}, so that every runner's trend has this release."
+            )
+            report = report.replaced(notes=(*report.notes, kept))
     return Judged(suite, run, found, report, history.entries)
 
 
