@@ -100,7 +100,7 @@ def sliding_clips(earlier: Sequence[HistoryEntry], now: HistoryEntry, suite: Sui
             kinds = ["the help phrase"] * bool(after.help_hearing)
             kinds += [f"entity {number + 1}" for number in range(len(after.entity_hearing))]
             for what, *sides in zip(kinds, before.required_hearing, after.required_hearing, strict=False):
-                pair = Pair(before.planned(sides[0]), after.planned(sides[1]))
+                pair = Pair(sides[0], sides[1])
                 scores = "from {:.2f} in {label} to {:.2f}".format(*pair.means, label=then.label)
                 tests.append((f"{clip}: {what} has slid {scores}", pair, SLIDE))
     risk = suite.budget.for_gate(budget.CLIPS) / max(len(tests), 1)

@@ -49,11 +49,12 @@ class Path:
         if not found or not isinstance(bound := found["reliability"], float):
             return "No call for help was measured."
         calls = [each for each in self.suite.fixtures.values() if each.help_phrase]
+        speakers = {each.speaker for each in calls}
         return (
             f"Calls for help were heard in {found['heard']} of {found['trials']} trials. That shows at least "
             f"{int(bound * 1000) / 10}% reliability with 95% confidence, and "
             f"{self.suite.config.qualification.reliability:.1%} is required. It holds only for the "
-            f"{count(len(calls), 'recording')} played, by {count(len({f.speaker for f in calls}), 'speaker')}."
+            f"{count(len(calls), 'recording')} played, by {count(len(speakers), 'speaker')}."
         )
 
     @property

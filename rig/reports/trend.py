@@ -1,5 +1,6 @@
 """The trend in words, for every view."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rig.judging.report import Drift, Release, Trend
@@ -48,7 +49,8 @@ def changes(drift: Drift) -> Iterator[str]:
     for scene, by in drift.margins.items():
         yield f"Margin in {scene}: {by.value:+.1f} dB ({span((by.low, by.high), '+.1f')})"
     for name, amount in drift.signal.items():
-        yield f"{COMPARED[name].meaning}: {amount:+g} {COMPARED[name].unit.replace('dBFS', 'dB')} ({name})"
+        what, unit = re.split(r"[;.] ", COMPARED[name].meaning)[0], COMPARED[name].unit.replace("dBFS", "dB")
+        yield f"{what}: {amount:+g} {unit} ({name})"
     if not drift.signal:
         yield "No measure of the sound has moved past its tolerance"
 

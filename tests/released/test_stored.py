@@ -110,13 +110,16 @@ def test_with_whisper_an_unfinished_run_resumes_and_the_baseline_still_gates(sto
     assert (code, "(level)" in out) == (1, True), out
 
 
-def test_the_history_gives_the_same_trend_and_count_of_uses(release, stored):
-    now = json.loads(rig("trend", "--json", code=0).out)
+def test_the_history_still_gives_its_runs_and_count_of_uses(release, stored):
+    now = json.loads(rig("trend", "--all", "--json", code=0).out)
     then = json.loads((release / "outputs/trend.json").read_text())
     assert now["warnings"] == []
-    assert [[(r["date"], r["passed"], r["trials"]) for r in each["releases"]] for each in now["trends"]] == [
-        [(r["date"], r["passed"], r["trials"]) for r in each["releases"]] for each in then["trends"]
-    ]
+    rows = {row["date"]: row for each in now["trends"] for row in each["releases"]}
+    lines = {
+        line["date"]: line for line in map(json.loads, Path(".rig/history.jsonl").read_text().splitlines())
+    }
+    for date in (row["date"] for each in then["trends"] for row in each["releases"]):
+        assert rows[date]["passed"] == sum(clip["passed"] for clip in lines[date]["clips"].values())
     uses = json.loads(rig("audit", "--json", code=0).out)["evaluation_count"]["details"]["runs"]
     assert uses == len(Path(".rig/history.jsonl").read_text().splitlines())
 

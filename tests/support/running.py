@@ -18,6 +18,7 @@ import psutil
 from firmware_bridge import shell
 from rig.cli import main
 from support import stand_in
+from support.needs import need_program
 
 REPOSITORY = Path(__file__).parents[2]
 CALL = stand_in.CLIPS[stand_in.HELP_CLIP]
@@ -126,6 +127,11 @@ def pipeline(expression):
         f"sys.stdout.buffer.write(array.array('h',{expression}))"
     )
     return shell.join([sys.executable, "-S", "-c", script])
+
+
+def louder(times):
+    """The options for a DSP that only has a gain. sox starts far sooner than Python."""
+    return "--pipeline", f"{need_program('sox')} -D -t s16 -r 16k -c 1 - -t s16 - vol {times}"
 
 
 def edit(path, old, new):

@@ -1,12 +1,14 @@
 """Keeping a baseline true: hard clips, `baseline extend`, `update --from`, resuming and merging."""
 
 import json
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 from support.git import on_two_branches
-from support.running import append, edit, journal, pipeline, rig, run
+from support.running import append, edit, journal, louder, pipeline, rig, run
 from support.stand_in import STARTER, hearing
 
 from rig.suite.editing import place_for
@@ -58,7 +60,7 @@ def test_a_hard_clip_is_accepted_on_request_and_then_held_to_no_worse(plain_suit
     assert "--accept-hard: toilet" in update(*direct, "--no-cache", code=2, recogniser=deaf).err
     add()
     stale = run(*direct, "--only", "toilet", code=2)  # no gate needs the baseline, but the hard clip does
-    assert (stale.gate("quorum")["status"], "baseline extend --path direct" in stale.out) == ("pass", True)
+    assert (stale.gate("quorum")["status"], "baseline update --path direct" in stale.out) == ("pass", True)
     append("baseline/direct.json", "<<<<<<< HEAD")
     assert "git has left a conflict" in run(*direct, "--only", "toilet", code=2).out
 
@@ -80,11 +82,11 @@ def test_a_missed_call_is_never_accepted_in_bulk_and_a_waived_one_stands_in_the_
 def test_a_new_fixture_costs_only_its_own_trials_and_leaves_the_rest_as_it_was(suite):
     before = json.loads(BASELINE.read_text())
     assert "already fits" in extend().out
-    assert "rig baseline extend" in add().out
-    assert "after playing 10 trials" in extend("--out", "more").out
+    assert "`rig baseline update --reason TEXT`" in add().out
+    assert "after playing 10 trials" in update("--out", "more", code=0).out
     assert played("more") == ["new"] * 10
     after = json.loads(BASELINE.read_text())
-    assert after["clips"].pop("new")["extension"]["reason"] == "more"
+    assert after["clips"].pop("new")["extension"]["reason"] == "a test"
     assert after == before
     done = run("--tier", "full", "--runs", 1, code=0)
     canaries = next(line for line in journal() if line["type"] == "canaries")
@@ -155,7 +157,7 @@ def test_an_extension_that_takes_the_suite_over_its_limit_on_wer_is_refused(suit
     assert 'fails its own gate "limit"' in extend("--accept-hard", code=2).err
 
 
-def test_another_firmware_or_recogniser_is_not_let_in(suite):
+def test_a_first_dsp_or_another_recogniser_does_not_extend_a_baseline(suite):
     before = BASELINE.read_bytes()
     add()
     assert "This differs in firmware" in extend("--pipeline", "cat", "--out", "x", code=2).err
@@ -165,13 +167,58 @@ def test_another_firmware_or_recogniser_is_not_let_in(suite):
     assert BASELINE.read_bytes() == before
 
 
+def test_another_build_extends_a_baseline_only_if_it_passes_against_it(suite):
+    append("gates.yaml", "quorum: {runs: 2, need: 2, help_runs: 1}\n")
+    update(*louder(1), code=0)
+    before = json.loads(BASELINE.read_text())
+    assert "`rig baseline update --pipeline CMD --reason TEXT`" in add().out
+    append("gates.yaml", "conditions: [{name: soft, level_db: -3, slices: family}]\n")
+    refused = update(*louder(0.5), code=2).err
+    assert ("does not pass" in refused, "signal: " in refused, json.loads(BASELINE.read_text())) == (
+        True,
+        True,
+        before,
+    )
+
+    assert (
+        "which passes against the baseline"
+        in update(*louder(0.98), "--by", "A <b>", "--out", "x", code=0).out
+    )
+    assert (set(played("x")), json.loads(BASELINE.read_text())["system"]) == (
+        {"new", "susan"},
+        before["system"],
+    )
+    assert any("by A \\<b\\> on" in file.read_text() for file in Path("baseline/history").glob("*.md"))
+    run(*louder(0.98), "--tier", "full", code=0)
+
+    add("other", "non_speech-04")
+    [hint] = re.findall(r"`rig (baseline update --all [^`]*)`", update(*louder(0.5), code=2).err)
+    rig(*shlex.split(hint), code=0)
+    run(*louder(0.5), "--tier", "full", code=0)
+
+
+def test_where_a_branch_recorded_it_again_a_merge_keeps_that_and_one_command_brings_in_the_rest(suite):
+    def revising():
+        edit(INDEX, "light off.", "light off!")
+        update("--all", code=0)
+
+    newer = louder(0.5)
+    append("gates.yaml", "quorum: {runs: 2, need: 2, help_runs: 1}\n")
+    assert on_two_branches(revising, lambda: update(*newer, "--seed", 1, code=0))
+    assert "Kept the later recording" in rig("fixtures", "merge", code=0).out
+    assert json.loads(BASELINE.read_text())["seed"] == 1
+    assert "expected answer changed: light" in run(*newer, "--only", "hum", code=2).out
+    assert "after playing 0 trials" in update(*newer, code=0).out
+    run(*newer, "--only", "light", code=0)
+
+
 def test_another_firmware_under_the_same_name_is_not_let_in(suite, monkeypatch):
     by_setting = pipeline("[v//d for d in [int(__import__('os').environ['DIVISOR'])] for v in x]")
     monkeypatch.setenv("DIVISOR", "1")
     update("--pipeline", by_setting, code=0)
     add()
     monkeypatch.setenv("DIVISOR", "2")
-    assert "does not sound like it" in extend("--pipeline", by_setting, code=2).err
+    assert "does not sound like" in extend("--pipeline", by_setting, code=2).err
     assert "new" not in clips()
 
 
@@ -196,7 +243,8 @@ def test_the_run_that_ci_made_becomes_a_baseline_of_its_own_repetitions(suite, m
     assert "made over loopback" in update("--from", "out", "--path", "direct", code=2).err
     assert "It has a run's repetitions alone" in update("--from", "out", code=0).out
     accepted = json.loads(BASELINE.read_text())
-    assert accepted | {"clips": {}} == recorded | {"reason": "a test", "runs_merged": 5, "clips": {}}
+    apart = {"clips": {}, "accepted_at": None}
+    assert accepted | apart == recorded | apart | {"reason": "a test", "runs_merged": 5}
     assert accepted["clips"]["susan"]["captures"] == recorded["clips"]["susan"]["captures"][:5]
     edit(INDEX, "light off", "light on")
     assert "expected answer changed" in update("--from", "out", code=2).err

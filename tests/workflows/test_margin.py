@@ -88,7 +88,7 @@ def test_a_pass_leads_with_its_margin_everywhere(margin_suite):
     assert "Came back and heard: call at" in page
     assert re.search(r"Came back and missed: call at \d\d dB, turned up by \d+ dB", page)
     assert done.err.index("Then 8 trials for the margin in quiet") < done.err.index("Measuring the margin")
-    assert f"quiet {margin['margin_db']:.1f}" in rig("trend", code=0).out
+    assert f"quiet {margin['margin_db']:.1f}" in rig("trend", "--all", code=0).out
     # Half of those trials are missed on purpose, and no other gate or rate sees them.
     assert on_rungs()
     assert done.report["metrics"]["failed"] == 0

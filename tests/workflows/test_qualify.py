@@ -1,11 +1,10 @@
-"""A rehearsal against the fake ROM loader and a virtual device, and its bundle."""
+"""A rehearsal against `rig device`, which the real esptool flashes, and its bundle."""
 
 import hashlib
 import json
 import os
 import re
 import shutil
-import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,26 +22,6 @@ from rig.store import bundle
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sound")]
 
-BOARD = """
-import sys, time
-from firmware_bridge.serve import serve_stream
-from firmware_bridge.virtual import Build, VirtualDevice
-from rig.bench.soundcard import Microphone
-from support.rom_loader import RomLoader, flashed_identity, loader_on_socket
-
-microphone = Microphone("room_microphone")
-
-def application(connection, flash):
-    build = Build(*flashed_identity(flash))
-    device = VirtualDevice(build=build, microphone=microphone.take)
-    serve_stream(device, connection.fileno(), connection.fileno())
-
-with loader_on_socket(RomLoader(), application) as port:
-    print(port, flush=True)
-    time.sleep(600)
-"""
-
-
 IMAGES = ("app.bin", "--ships", "ships.bin")
 
 
@@ -54,13 +33,8 @@ def write_images(folder=Path()):
 
 
 def qualify(folder, environment, *arguments):
-    with started(
-        [sys.executable, "-c", BOARD],
-        env=environment | {"PYTHONPATH": str(Path(running.__file__).parents[1])},
-    ) as board:
-        words = command(
-            "-C", folder, "qualify", *IMAGES, "--port", board.stdout.readline().strip(), *arguments
-        )
+    with running.device("--mic", "room_microphone", env=environment) as port:
+        words = command("-C", folder, "qualify", *IMAGES, "--port", port, *arguments)
         with started(words, env=environment) as process:
             out, err = process.communicate(timeout=200)
     return process.returncode, out + err
@@ -120,6 +94,10 @@ def test_a_rehearsal_verifies_offline_and_is_marked_in_every_output(rehearsed, e
     for said in (rehearsed[2], verify(tmp_path, entries, 0), (rehearsed[0] / "q/report.md").read_text()):
         assert re.search(r"000102030.*MUST NOT SHIP.*for residents.*5a5a5a5a5", said, re.DOTALL)
     assert len(record["self_tests"]) == 2
+    page = entries["qualification.html"].decode()
+    assert page == (rehearsed[0] / "q/qualification.html").read_text()
+    for fact in ("REHEARSAL", "5a" * 32, "uncalibrated", "Self-test after", "Over acoustic", "no alert gate"):
+        assert fact in page
     assert (
         json.loads(entries["acoustic/report.json"])["options"]["help_runs"] == help_runs_needed([0], 0.2) == 2
     )
