@@ -66,7 +66,6 @@ def with_analysis(trial: Trial, analysis: Analysis, suite: Suite) -> Trial:
     return replace(
         first,
         measures=analysis.measures,
-        latency_s=round(analysis.decode_s + max(analysis.measures.get("delay_ms") or 0, 0) / 1000, 3),
         private_phrase=any(each.private_phrase for each in (first, *others)),
         reference=next(iter(others), None),
     )
@@ -100,7 +99,11 @@ def score_trial(key: Key, run: Run, suite: Suite) -> Trial:
     trial = replace(trial, capture=attempt.capture and capture_name(attempt.capture), device_decides=decides)
     if key not in run.analyses:
         return replace(trial, reasons=(NEVER_TRANSCRIBED,), measures=run.measured.get(key, {}))
-    return with_analysis(trial, run.analyses[key], suite)
+    analysis = run.analyses[key]
+    # No resident waits for the rig's own Whisper, whose transcript may even be from another run's cache.
+    decode_s = 0 if run.header.recogniser.is_pinned else analysis.decode_s
+    latency_s = round(decode_s + max(analysis.measures.get("delay_ms") or 0, 0) / 1000, 3)
+    return with_analysis(replace(trial, latency_s=latency_s), analysis, suite)
 
 
 def score_every_trial(run: Run, suite: Suite) -> list[Trial]:

@@ -157,8 +157,13 @@ def test_a_task_needs_its_intent_and_its_entities(audio, attribution):
     assert [trial.attribution for trial in score_trials(a_run(audio=audio), SUITE)] == [attribution, None]
 
 
-def test_latency_is_the_paths_delay_and_the_recognisers_time():
-    assert score_trials(a_run(measures=MEASURES | {"delay_ms": 250}), SUITE)[0].latency_s == 0.75
+@pytest.mark.parametrize(
+    ("recogniser", "latency_s"),
+    [(RECOGNISER, 0.25), (RecogniserIdentity.of_own("ours", "command", ()), 0.75)],
+)
+def test_latency_is_the_paths_delay_and_the_time_of_a_teams_own_recogniser(recogniser, latency_s):
+    made = a_run(measures=MEASURES | {"delay_ms": 250}, recogniser=recogniser)
+    assert score_trials(made, SUITE)[0].latency_s == latency_s
 
 
 def test_a_trial_is_its_first_valid_attempt():
