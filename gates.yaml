@@ -78,6 +78,7 @@ gates:
     severity: block
     why: A request that works as text and fails as speech is the speech path's fault.
 
+  # The DSP's delay, plus the time of your own recogniser if you name one. The rig's Whisper is not timed.
   - name: latency
     kind: latency
     max_p95_s: 5

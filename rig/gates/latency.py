@@ -1,4 +1,4 @@
-"""From the end of speech to its text: the DSP's delay plus the recogniser's time."""
+"""From the end of speech to its text: the DSP's delay plus the time that a team's own recogniser takes."""
 
 from typing import Annotated, Literal
 
@@ -19,4 +19,7 @@ class LatencyGate(Gate):
             return evidence.nothing_to_judge()
         p95_s = round(float(np.quantile(latencies, 0.95)), 3)
         status: GateStatus = "pass" if p95_s <= self.max_p95_s else "fail"
-        return Outcome(status, f"p95 {p95_s:.2f} s, limit {self.max_p95_s:g} s", figures={"p95_s": p95_s})
+        summary = f"p95 {p95_s:.2f} s, limit {self.max_p95_s:g} s"
+        if evidence.header and evidence.header.recogniser.is_pinned:
+            summary += "; that is the path's delay alone, since the rig's own Whisper is not timed"
+        return Outcome(status, summary, figures={"p95_s": p95_s})

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from support.running import append, edit, rig, run
-from support.stand_in import hearing
+from support.stand_in import StandIn, hearing
 
 from rig import invocation
 from rig.gates.registry import KINDS
@@ -109,7 +109,8 @@ def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
 
 def test_a_gate_that_only_warns_or_reads_the_reference_recogniser_never_leads(suite):
     append("gates.yaml", "  - {name: soon, kind: latency, max_p95_s: 0.0001, why: Soon.}\n")
-    report = Report(**run("--only", "toilet", "--runs", 1, "--fault", "lost", code=1).report)
+    report = Report(**run("--only", "toilet", "--runs", 1, "--fault", "lost,delay:30", code=1).report)
+    assert [gate.status for gate in report.gates if gate.kind == "latency"] == ["warn"]
     signal = next(gate for gate in report.gates if gate.kind == "signal")
     theirs = replace(signal, kind="help_phrase", failure="Another sentence", of_reference=True)
     gates = (
@@ -117,6 +118,19 @@ def test_a_gate_that_only_warns_or_reads_the_reference_recogniser_never_leads(su
         *(replace(g, status="pass") if g.kind != "latency" and g is not signal else g for g in report.gates),
     )
     assert wording.sentence(report.replaced(gates=gates)) == "The audio comes back damaged"
+
+
+def test_a_slow_whisper_judges_no_build_whether_it_runs_or_its_transcript_is_cached(plain_suite):
+    class Slow(StandIn):
+        def transcribe(self, *arguments):
+            return replace(super().transcribe(*arguments), decode_s=60)
+
+    append("gates.yaml", "gates: [{name: latency, kind: latency, max_p95_s: 5, why: Soon.}]\n")
+    for recogniser in (Slow, StandIn):
+        done = run("--only", "call", "--runs", 1, "--seed", 77, code=0, recogniser=recogniser)
+        assert "The one call for help was heard, and no gate failed" in done.out
+        assert "the rig's own Whisper is not timed" in done.gate("latency")["summary"]
+        assert '"decode_s":60' in Path("out/journal.jsonl").read_text()
 
 
 def test_a_report_from_before_gates_had_sentences_still_has_a_headline(plain_suite):
