@@ -72,7 +72,7 @@ class Decoder:
         self._by_language, self._adding = dict[str, _InLanguage](), threading.Lock()
 
     def warm_up(self) -> None:
-        """The work that is done once, and is no part of any capture's latency."""
+        """The work that is done once."""
         if self._identity.window == "short":
             self._windows.empty_room()
 
@@ -93,10 +93,7 @@ class Decoder:
         own = self._in(language)
         with self._turns.turn():
             self.warm_up()
-            began_s = self._turns.worked_s
             pieces = [own.covered(piece) for piece in split_at_pauses(samples)]
-            # A product would not score, so that is no part of the latency.
-            decode_s = self._turns.worked_s - began_s
             dealt = hearing.deal_out(expected, [piece.text for piece in pieces], language)
             by_word = [
                 each
@@ -105,7 +102,7 @@ class Decoder:
             ]
         text = " ".join(piece.text for piece in pieces if piece.text)
         logprob = sum(piece.logprob for piece in pieces) / len(pieces)
-        return Transcript(text, round(logprob, 4), round(decode_s, 3), by_word)
+        return Transcript(text, round(logprob, 4), hearing=by_word)
 
 
 class _InLanguage:

@@ -6,7 +6,6 @@ order, which moves their last bits. So a capture with a close call in it is deco
 
 import itertools
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -83,18 +82,13 @@ class Greedy:
         self._start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         self._suppressed = list(get_suppressed_tokens(tokenizer, [-1]))
         self._captures = itertools.count()
-        self._timed = (0.0, 0)  # the seconds and the steps of all that was decoded alone
 
     def decode(self, encoded: Encoded, most_tokens: int) -> Decoded:
-        """In a turn, which is charged the time that this would take alone: the latency gate reads it."""
+        """In a turn."""
         request = _Request(encoded, min(most_tokens, MAX_TOKENS))
         size = min(BATCH, _BATCH_POSITIONS // len(encoded), 1 + next(self._captures) // _GROWTH_CAPTURES)
-        may_share = size > 1 and self._timed[1] > 0
-        if may_share and (found := self._turns.in_batch((self, len(encoded)), request, self._together, size)):
-            decoded, alone_s = found
-            self._turns.charge(alone_s)
-            return decoded
-        return self._alone(request)[0]
+        shared = size > 1 and self._turns.in_batch((self, len(encoded)), request, self._together, size)
+        return shared or self._alone(request)
 
     def without_loops(self, encoded: Encoded, most_tokens: int) -> Decoded:
         """Each repeat makes the next more likely. Refusing one makes Whisper listen for what comes after."""
@@ -102,24 +96,20 @@ class Greedy:
         (result,) = self.generate([encoded], request.most_tokens, logits=False, unrepeated=_UNREPEATED_TOKENS)
         return self._read(result, request)
 
-    def _alone(self, request: _Request) -> tuple[Decoded, float]:
-        began = time.perf_counter()
+    def _alone(self, request: _Request) -> Decoded:
         (result,) = self.generate([request.encoded], request.most_tokens, logits=False)
-        seconds = time.perf_counter() - began
-        self._timed = (self._timed[0] + seconds, self._timed[1] + len(result.sequences_ids[0]) + 1)
-        return self._read(result, request), seconds
+        return self._read(result, request)
 
-    def _together(self, requests: Sequence[_Request]) -> Sequence[tuple[Decoded, float] | None]:
+    def _together(self, requests: Sequence[_Request]) -> Sequence[Decoded | None]:
         """None for each that has to be decoded alone."""
         if len(requests) == 1:
             return [self._alone(requests[0])]
         encodings, limits = zip(*requests, strict=True)
-        seconds, steps = self._timed
         found = []
         for request, result in zip(requests, self.generate(encodings, max(limits), logits=True), strict=True):
             decoded, logits = self._read(result, request), result.logits[0][: request.most_tokens]
             sure = not decoded.is_near_a_limit and narrowest_lead(logits) >= CLOSE_CALL
-            found.append((decoded, len(logits) * seconds / steps) if sure else None)
+            found.append(decoded if sure else None)
         return found
 
     def generate(

@@ -19,7 +19,7 @@ CANARY_LOGPROB = 0.02  # processors differ in the last bits, and by far less tha
 class Transcript:
     text: str
     logprob: float  # mean per token
-    decode_s: float  # measured when it was made, and cached with it
+    decode_s: float = 0  # only a team's own recogniser is timed
     hearing: Sequence[float] = ()  # the probability of each expected word, if the recogniser can give it
     retries: int = 0  # of the request for it
 

@@ -36,19 +36,10 @@ class Turns:
         self._batches: dict[Hashable, list[_Waiting]] = {}
         self._own = threading.local()
 
-    @property
-    def worked_s(self) -> float:
-        """A clock that runs only while the calling thread has a core for its own work. Read it in a turn."""
-        return float(self._own.worked_s + time.perf_counter() - self._own.since)
-
-    def charge(self, seconds: float) -> None:
-        """Moves the calling thread's clock on, for work that a batch did."""
-        self._own.worked_s += seconds
-
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Raises CancelledError once `abandon` has been called, as `in_batch` does."""
-        self._own.worked_s, self._own.since = 0.0, None
+        self._own.has_core = False
         try:
             self._take_core(self._alone.append)
             yield
@@ -104,14 +95,14 @@ class Turns:
             try:
                 self._wait_for(lambda: self._free > 0 and self._alone[0] == thread and not self._next_batch())
                 self._free -= 1
-                self._own.since = time.perf_counter()
+                self._own.has_core = True
             finally:
                 self._alone.remove(thread)
                 self._changed.notify_all()
 
     def _give_core_back(self) -> None:
-        if self._own.since is not None:
-            self._own.worked_s, self._own.since = self.worked_s, None
+        if self._own.has_core:
+            self._own.has_core = False
             self._free += 1
             self._changed.notify_all()
 

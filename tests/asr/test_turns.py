@@ -78,22 +78,6 @@ def test_abandoning_ends_every_wait():
         assert [type(each.exception()) for each in futures] == [CancelledError] * 2
 
 
-def test_a_threads_clock_leaves_out_its_waiting_and_takes_what_it_is_charged(monkeypatch):
-    now = [0.0]
-    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
-
-    def slow_batch(items):
-        now[0] += 100
-        return items
-
-    with (turns := Turns(1)).turn():
-        now[0] += 1
-        turns.in_batch("a", 1, slow_batch, 2)
-        turns.charge(0.5)
-        now[0] += 2
-        assert turns.worked_s == 3.5
-
-
 @pytest.mark.parametrize("cores", [1, 2, 3])
 def test_no_more_threads_work_at_once_than_there_are_cores(cores):
     turns, lock, working, most = Turns(cores), threading.Lock(), set(), [0]
@@ -125,7 +109,7 @@ def test_a_thread_that_joins_the_queue_wakes_the_batch_that_it_makes_next():
     turns, batches = Turns(1), []
 
     def wait_in_batch(kind, size):
-        turns._own.since = None
+        turns._own.has_core = False
         turns.in_batch(kind, kind, lambda items: batches.append(kind) or items, size)
         with turns._changed:
             turns._give_core_back()
