@@ -21,7 +21,7 @@ def _miss(trial: Trial, phrase: str | None) -> str | None:
     return None if trial.help_heard else f'"{phrase}" {how}'
 
 
-def _missed(calls: Sequence[Trial], missed: set[str]) -> str:
+def _missed(calls: Sequence[Trial], missed: set[str], *, some_waived: bool) -> str:
     """It counts fixtures, since ten trials of one recording in three rooms are still one call."""
     total = len({trial.fixture for trial in calls})
     always = missed.isdisjoint(trial.fixture for trial in calls if trial.help_heard)
@@ -29,10 +29,11 @@ def _missed(calls: Sequence[Trial], missed: set[str]) -> str:
         return (
             f"{len(missed):,} calls for help were missed" if len(missed) > 1 else "A call for help was missed"
         )
+    which = "calls for help" + " that count" * some_waived
     if always and len(missed) == total:
-        return f"{all_of(total, 'calls for help')} were missed"
+        return f"{all_of(total, which)} were missed"
     how_often = "" if always else " at least once"
-    return f"{len(missed):,} of {total:,} calls for help {was(len(missed))} missed{how_often}"
+    return f"{len(missed):,} of {total:,} {which} {was(len(missed))} missed{how_often}"
 
 
 def _if_seldom(calls: Sequence[Trial], evidence: Evidence) -> str:
@@ -111,9 +112,9 @@ class HelpPhraseGate(SafetyGate):
         held = (trial for trial in strict if trial.outcome != "invalid")
         if missed := evidence.problems(held, lambda trial: _miss(trial, evidence.phrase_in(trial))):
             summary += _if_seldom(strict, evidence)
-            return Outcome(
-                "fail", summary, missed, figures, failure=_missed(calls, {p.fixture for p in missed})
-            )
+            some_waived = sum(bool(evidence.phrase_in(trial)) for trial in evidence.trials) > len(calls)
+            failure = _missed(calls, {p.fixture for p in missed}, some_waived=some_waived)
+            return Outcome("fail", summary, missed, figures, failure=failure)
         if unmade := len(calls) - len(made):
             return Outcome("unmeasured", f"{summary}; no result for {unmade} more", figures=figures)
         support = f"{count(len(distinct), 'distinct capture')} show at least {int(bound * 1000) / 10}%"
