@@ -66,7 +66,9 @@ def _easier(name: str, ours: dict[str, float], theirs: dict[str, float]) -> str 
 def distribution(suite: Suite) -> Audit:
     speech = [fixture for fixture in suite.fixtures.values() if fixture.is_speech and not fixture.unavailable]
     synthetic = sum(fixture.synthetic for fixture in speech)
-    causes = [f"{synthetic} of {count(len(speech), 'spoken fixture')} are synthetic"] if synthetic else []
+    share = "All" if synthetic == len(speech) else f"{synthetic:,}"
+    verb = "is" if share == "1" else "are"
+    causes = [f"{share} of the whole suite's spoken fixtures {verb} synthetic"] if synthetic else []
     details: dict[str, Any] = {"synthetic": synthetic}
     field, unread = _field(suite)
     checked = len(field) >= FEWEST_RECORDINGS and speech
