@@ -108,6 +108,14 @@ class Stimuli:
     def make(self, key: Key) -> Stimulus:
         return self._make(key, to_wave(self._suite.samples(key.fixture)))
 
+    def call_s(self, key: Key) -> tuple[float, float] | None:
+        """Where the help phrase starts and ends in the stimulus, if its fixture says."""
+        fixture, speed = self._suite.fixtures[key.fixture], self.condition(key).speed
+        if not (span := fixture.help_phrase_s):
+            return None
+        lead_s = len(self.make(key).speech) / RATE_HZ - TAIL_S - fixture.duration_s / speed
+        return lead_s + span[0] / speed, lead_s + span[1] / speed
+
     def has_playback(self, key: Key) -> bool:
         return bool(self.condition(key).playback)
 
