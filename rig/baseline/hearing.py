@@ -255,6 +255,14 @@ class Sides:
         )
         return self._group(name, clips, words, ("invented_text", silent, self.wer_risks[1]))
 
+    def by_speaker(self, tolerance: float) -> Iterator[Group]:
+        """Their `failures` are missed calls. They say whom a change affects, and decide nothing."""
+        spoken = [clip for clip in self.clips if self.fixture(clip).is_speech]
+        for speaker in sorted({self.fixture(clip).speaker for clip in spoken}):
+            own = [clip for clip in spoken if self.fixture(clip).speaker == speaker]
+            missed = "help_missed", [clip for clip in own if clip in self.calls], WORTH_NAMING
+            yield self._group(speaker, own, self._words(own, tolerance, is_part=bool(self.parts)), missed)
+
     def slides(self) -> list[Slide]:
         """The worst first, and calls before entities."""
         found = []
