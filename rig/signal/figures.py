@@ -13,6 +13,7 @@ from rig.signal.measures import BANDS_HZ, COMPARED
 from rig.signal.shifts import Shift
 
 _LEVEL_STEP_DB = 4  # trials whose input is this close make one point of the level curve
+_SOFT_UNDER_DB = 13  # the middle of the sound that `soft_db` is taken on, under a clip's loudest sixth
 _DIGITS = 2
 
 
@@ -29,6 +30,7 @@ class MeasureRow:
     margin: float | None = None  # how much further it could move. Below zero, how far it is past the limit
     moved_trials: int = 0
     trials: int = 0  # in which it could be taken
+    clip: str | None = None  # of the trial whose values these are
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ def _row(name: str, trials: TrialColumns, shift: Shift, limit: float) -> Measure
         margin=_rounded(margin),
         moved_trials=int(shift.beyond.sum()),
         trials=int(taken.sum()),
+        clip=trials.clips[trials.clip_of[middle]],
     )
 
 
@@ -80,6 +83,12 @@ def _point(at: float, now: Values, changes: Values, which: Flags, limit: float) 
     if (which := which & ~np.isnan(changes)).any():
         before, after = np.median((now - changes)[which]), np.median(now[which])
         yield CurvePoint(_rounded(at), _rounded(before), _rounded(after), limit)
+
+
+def _by_level(inputs_dbfs: Values, gains: Values, changes: Values, limit: float) -> Iterator[CurvePoint]:
+    steps = np.round(inputs_dbfs / _LEVEL_STEP_DB)
+    for step in np.unique(steps[~np.isnan(steps)]):
+        yield from _point(np.median(inputs_dbfs[steps == step]), gains, changes, steps == step, limit)
 
 
 def figures_of(
@@ -99,13 +108,11 @@ def figures_of(
         for name, (low, high) in BANDS_HZ.items()
         for point in _point((low * high) ** 0.5, trials.now(name), shifts[name].changes, spoken, limits[name])
     ]
-    inputs, gains = trials.now("speech_dbfs"), trials.now("level_db")
-    steps = np.where(spoken, np.round(inputs / _LEVEL_STEP_DB), np.nan)
-    level_curve = [
-        point
-        for which in (steps == step for step in np.unique(steps[~np.isnan(steps)]))
-        for point in _point(
-            np.median(inputs[which]), gains, shifts["level_db"].changes, which, limits["level_db"]
-        )
-    ]
-    return SignalFigures(tuple(rows), tuple(response), tuple(level_curve))
+    inputs = np.where(spoken, trials.now("speech_dbfs"), np.nan)
+    gains, changes = trials.now("level_db"), shifts["level_db"].changes
+    loud = list(_by_level(inputs, gains, changes, limits["level_db"]))
+    # A noise gate leaves the loud part of every clip alone. The soft parts carry the curve down to it.
+    gains, changes = gains + trials.now("soft_db"), changes + shifts["soft_db"].changes
+    soft = _by_level(inputs - _SOFT_UNDER_DB, gains, changes, limits["soft_db"])
+    quieter = [point for point in soft if point.at < loud[0].at - _LEVEL_STEP_DB / 2] if loud else []
+    return SignalFigures(tuple(rows), tuple(response), (*quieter, *loud))

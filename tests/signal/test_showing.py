@@ -41,13 +41,15 @@ def test_each_row_is_the_gates_own_change_with_what_is_left_of_its_limit(starter
     level, noise = rows["level_db"], rows["noise_dbfs"]
     assert (level.status, level.baseline, level.now, level.margin) == ("moved", 0, -6, -4)
     assert (noise.status, noise.margin) == ("within limit", pytest.approx(9, abs=2))  # only a rise counts
-    assert {(point.baseline_db, point.now_db, point.limit_db) for point in shown.level_curve} == {(0, -6, 2)}
+    assert {(point.baseline_db, round(point.now_db)) for point in shown.level_curve} == {(0, -6)}
+    assert (shown.level_curve[0].limit_db, shown.level_curve[-1].limit_db) == (3, 2)  # soft, and loud
 
 
 def test_the_margin_of_a_pass_is_that_of_the_trial_nearest_to_the_limit(starter):
     trials = starter.run(100) | {"everyday-01": starter.run(100, "level:-1.3")["everyday-01"]}
     level = figures_of(compare(starter.baseline, trials), {}, set(trials)).measures[0]
     assert (level.name, level.status, level.change, level.margin) == ("level_db", "within limit", -1.3, 0.2)
+    assert level.clip == "everyday-01"
 
 
 def test_a_silent_capture_has_no_figures_and_none_reads_as_within_its_limit(starter):
