@@ -60,6 +60,7 @@ class Side(Record):
     system: System
     recogniser: RecogniserIdentity
     device_faults: int
+    fault: str | None = None  # that --fault put in
     margins: tuple[Margin, ...] = ()  # B's have their change from A's
 
 
@@ -107,6 +108,7 @@ class TwoRuns(Record):
     problems: tuple[str, ...]  # trials that a run planned and lacks
     notes: tuple[str, ...]
     groups: tuple[Group, ...]
+    speakers: tuple[Group, ...] = ()
     slides: tuple[Slide, ...]
     suspects: tuple[
         Suspect, ...
@@ -189,8 +191,6 @@ def _notes(a: Run, b: Run, found: Comparison, margins: Sequence[Margin]) -> Iter
     for name, run, other in (("A", a, b), ("B", b, a)):
         if alone := sorted({k.clip for k in run.header.plan if not k.rung} - other.header.stimuli.keys()):
             yield f"Only {name} played {count(len(alone), 'clip')}, left out here: {names(alone)}."
-        if fault := run.header.options.fault:
-            yield f'{name} has the fault "{fault}", which was put in on purpose.'
         yield from (f"In {name}, {warning}" for warning in Repeats.of(run).warnings)
     if unlike := [each.scene for each in margins if each.result is None]:
         yield f"A has no margin of the same calls in {names(unlike)}, so none is compared there."
@@ -289,6 +289,7 @@ def _side(folder: str, run: Run, margins: Iterable[Margin]) -> Side:
         system=header.system,
         recogniser=header.recogniser,
         device_faults=len(device_failures(run)),
+        fault=header.options.fault,
         margins=tuple(each.without_tags().replaced(against="A") for each in margins),
     )
 
@@ -334,6 +335,7 @@ def compare_runs(suite: GatedSuite, a: Run, b: Run, folders: tuple[str, str], pa
         problems=problems,
         notes=tuple(_notes(a, b, comparison, second.margins)),
         groups=found.groups,
+        speakers=tuple(comparison.words.by_speaker(overall_tolerance(suite.gates))),
         suspects=suspects,
         slides=found.slides,
         findings=tuple(sound.findings),

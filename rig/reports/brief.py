@@ -70,6 +70,8 @@ def _passages(report: Report, columns: int) -> Iterator[_Passage]:
         has_failed = any(gate.margins and gate.status == "fail" for gate in report.gates)
         for margin in report.margins[:1]:
             yield _line(_Need.FIRST_CLIP if has_failed else _Need.OTHER_CAUSES, margins.sentence(margin))
+    if on_purpose := report.options.fault_note:
+        yield _line(_Need.ALWAYS, on_purpose, "bold yellow")
     for at, each in enumerate(report.findings):
         need = _Need.OTHER_CAUSES if at else _Need.ALWAYS
         yield _line(need, f"{wording.lead_of(report, each)}: {each.detail}", "bold")

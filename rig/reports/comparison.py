@@ -1,10 +1,11 @@
 """`rig compare` on the terminal, and compare.html."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rig.baseline.hearing import ALL, CALLS, Group
 from rig.invocation import advice, from_here
 from rig.judging.two_runs import ClipChange, Place, Ranking, Settling, TwoRuns
 from rig.privacy.redaction import redacted_slides
@@ -17,6 +18,7 @@ from rig.scoring.align import align
 from rig.scoring.normalise import spoken
 from rig.store.directory import PRIVATE_COMPARISON
 from rig.suite.suite import Suite
+from rig.text import names
 from rig.trial import Trial
 
 SHOWN_SLIDES = 8
@@ -81,6 +83,32 @@ def winner(ranking: Ranking) -> str:
     return f"{said} {_what_would_settle(ranking.to_settle)}".strip()
 
 
+def _on_purpose(found: TwoRuns) -> Iterator[str]:
+    for name, side in (("A", found.a), ("B", found.b)):
+        if side.fault:
+            yield f'{name} has the fault "{side.fault}", which was put in on purpose.'
+
+
+def _gain(group: Group) -> float:
+    return group.hearing.change.value if group.hearing else -group.wer.change.value if group.wer else 0
+
+
+def _for_whom(found: TwoRuns) -> Iterator[str]:
+    """Those that moved most first. If a short run settles no part, it names the likely ones."""
+    parts = [group for group in found.groups if group.name not in (ALL, CALLS)]
+    for way, sign in (("worse", -1), ("better", 1)):
+        kinds = {}
+        for kind, groups in (("Speakers", found.speakers), ("Slices", parts)):
+            ranked = sorted(groups, key=_gain, reverse=sign > 0)
+            kinds[kind] = [each.name for each in ranked if each.result in (way, "mixed")]
+            if not kinds[kind] and found.result in (way, "mixed"):
+                likely = (each for each in ranked if each.result == "cannot_tell" and sign * _gain(each) > 0)
+                kinds[f"{kind}, on too few trials to be sure"] = [each.name for each in likely]
+        kinds["Scenes"] = [margins.title(each) for each in found.b.margins if each.result == way]
+        if said := [f"{kind}: {names(own, SHOWN_SLIDES)}." for kind, own in kinds.items() if own]:
+            yield f"Where B is {way}. {' '.join(said)}"
+
+
 def _warnings(found: TwoRuns) -> Iterator[str]:
     for name, side in (("A", found.a), ("B", found.b)):
         if side.device_faults:
@@ -98,13 +126,15 @@ def show_comparison(found: TwoRuns, page: Path) -> int:
         folder = from_here(Path(side.folder))
         say(f"{name}: {folder}, over {side.system.path}, {side.system.firmware or 'no device'}")
     say("")
-    header, rows = wording.comparison_table(found.groups, "A", "B")
+    header = ["", "", "clips", "hearing, A → B", "change", "WER", "change, in points", ""]
+    rows: Iterable[list[str]] = wording.comparison_rows(found.groups)
     table(header, ([row[0], status(row[1]), *row[2:]] for row in rows), numbers=range(2, 7))
     say("")
     if found.b.margins:
         table(margins.COLUMNS, map(margins.row, found.b.margins), numbers=range(1, len(margins.COLUMNS)))
         say(margins.sentence(margins.most_changed(found.b.margins)), "bold")
         say("")
+    say_each((*_on_purpose(found), *_for_whom(found)), "bold")
     say_each(map(wording.slide, found.slides[:SHOWN_SLIDES]))
     say_each(f"In the signal: {each.detail}" for each in found.findings)
     say_each(found.notes, "dim")
@@ -147,6 +177,8 @@ def render_comparison(
         private_page=PRIVATE_COMPARISON if has_private else None,
         result=_RESULTS[found.result],
         ranking=found.ranking and (winner(found.ranking), *ranking_table(found.ranking)),
+        on_purpose=list(_on_purpose(found)),
+        for_whom=list(_for_whom(found)),
         faults=list(_warnings(found)),
         examples=[(example, list(_sides(example))) for example in examples],
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -99,7 +99,7 @@ def picks(report: Report) -> list[tuple[Trial, Pick]]:
 def as_sent(stimuli: Stimuli, run: Run, trial: Trial, name: str = SENT) -> Sound:
     with suppress(RigError):
         if stimuli.identity(trial.key) == run.header.stimuli[trial.clip]:
-            return Sound(name, stimuli.make(trial.key).samples)
+            return Sound(name, stimuli.make(trial.key).samples, call_s=stimuli.call_s(trial.key))
     return Sound(name, why_none="the suite no longer has the audio that this run played")
 
 
@@ -109,17 +109,24 @@ def as_stored(name: str, file: Path) -> Sound:
     return Sound(name, why_none="its capture is no longer in the run's directory")
 
 
+def as_returned(name: str, folder: Path, trial: Trial, sent: Sound) -> Sound:
+    """Its call is where it was sent, and later by the path's delay."""
+    delay_s = (trial.measures.get("delay_ms") or 0) / 1000
+    call_s = sent.call_s and (sent.call_s[0] + delay_s, sent.call_s[1] + delay_s)
+    return replace(as_stored(name, folder / str(trial.capture)), call_s=call_s)
+
+
 def _sounds(stimuli: Stimuli, run: Run, report: Report, folder: Path, trial: Trial) -> Iterator[Sound]:
     yield (sent := as_sent(stimuli, run, trial))
     if not trial.capture:
         yield Sound(CAME_BACK, why_none="there is no audio, since the device failed in this run")
         return
-    back = as_stored(CAME_BACK, folder / trial.capture)
+    back = as_returned(CAME_BACK, folder, trial, sent)
     if sent.samples is None or back.samples is None or stimuli.has_playback(trial.key):
         yield back  # an echo would be marked as damage
     else:
         faults = (finding.fault for finding in report.findings if trial.clip in finding.clips)
-        yield Sound(CAME_BACK, back.samples, marks(faults, sent.samples, back.samples))
+        yield replace(back, marks=marks(faults, sent.samples, back.samples))
     if trial.prompt_check and trial.outcome == "fail":
         name = f"{CAME_BACK} in the prompt check, where nobody spoke any words"
         yield as_stored(name, folder / capture_name(trial.prompt_check.capture))

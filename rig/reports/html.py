@@ -12,7 +12,7 @@ from rig.reports.examples import CAME_BACK, SENT, AudioExample, picks
 from rig.reports.pages import both_sides, template
 from rig.reports.players import Sound, players
 from rig.scoring.align import align
-from rig.scoring.normalise import spoken
+from rig.scoring.normalise import normalise, spoken
 from rig.store.directory import PRIVATE_REPORT
 from rig.trial import Trial, by_clip
 
@@ -78,6 +78,11 @@ def _groups_of(clip: ClipResult) -> tuple[str, str]:
     return clip.slice, f"@{clip.condition or 'untreated'}"
 
 
+def _other_spellings(clip: ClipResult) -> str:
+    """For the search: other sections print "fifteen milligrams" as "15 mg"."""
+    return " ".join(word for word in normalise(clip.text, clip.language) if word not in clip.text.lower())
+
+
 def render_html(report: Report, examples: Sequence[AudioExample], *, private: bool = False) -> str:
     """`private`: it is the page that may hold restricted voices."""
     trials, clips = by_clip(report.trials), {clip.clip: clip for clip in report.clips}
@@ -106,6 +111,7 @@ def render_html(report: Report, examples: Sequence[AudioExample], *, private: bo
         failing=failing,
         held=held,
         groups_of=_groups_of,
+        other_spellings=_other_spellings,
         trials=trials,
         facts={
             clip: [_facts(trial, clips[clip], private=private) for trial in own]

@@ -66,7 +66,7 @@ def _failure(gate: GateResult, problems: Sequence[Problem], repeated: Sequence[s
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} {wording.HEADLINES[report.verdict]}: {text(wording.sentence(report))}"
-    yield f"**{text(said)}**" if (said := wording.caveats(report)) else ""
+    yield from (f"**{text(said)}**" for said in (wording.caveats(report), report.options.fault_note) if said)
     yield from (f"**{text(margins.sentence(each))}**" for each in report.margins[:1])
     yield text(wording.misheard(report)) if report.verdict == "pass" else ""
     yield f"Ran: {text(what_ran(report))}"

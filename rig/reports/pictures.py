@@ -23,17 +23,11 @@ def _data_uri(kind: str, content: io.BytesIO) -> str:
     return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
-def audio_uri(samples: Samples) -> str:
-    soundfile.write(content := io.BytesIO(), samples, RATE_HZ, format="FLAC" if len(samples) else "WAV")
-    return _data_uri("audio/flac" if len(samples) else "audio/wav", content)
-
-
-def small_audio_uri(samples: Samples) -> str:
-    """A fifth of the size, and good enough to hear the words by."""
-    if len(samples) < RATE_HZ:  # the encoder needs a few frames
-        return audio_uri(samples)
-    soundfile.write(content := io.BytesIO(), samples, RATE_HZ, format="MP3")
-    return _data_uri("audio/mpeg", content)
+def audio_uri(samples: Samples, *, small: bool) -> str:
+    """`small` is a fifth of the size, and good enough to hear the words by. MP3 needs a few frames."""
+    form = "MP3" if small and len(samples) >= RATE_HZ else "FLAC" if len(samples) else "WAV"
+    soundfile.write(content := io.BytesIO(), samples, RATE_HZ, format=form)
+    return _data_uri(f"audio/{'mpeg' if form == 'MP3' else form.lower()}", content)
 
 
 def spectrogram_uri(samples: Samples) -> str:

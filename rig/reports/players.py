@@ -22,6 +22,7 @@ class Sound:
     samples: Samples | None = None
     marks: Sequence[Mark] = ()
     why_none: str = ""  # if it has no samples
+    call_s: tuple[float, float] | None = None  # where the help phrase starts and ends
 
 
 @lru_cache(maxsize=16)
@@ -29,7 +30,7 @@ def _drawn(pcm: bytes, peak: int, small: bool) -> dict[str, str]:
     """Remembered, since a transparent device's capture is its stimulus over again."""
     samples = np.frombuffer(pcm, np.int16)
     return {
-        "audio": pictures.small_audio_uri(samples) if small else pictures.audio_uri(samples),
+        "audio": pictures.audio_uri(samples, small=small),
         "spectrogram": "" if small else pictures.spectrogram_uri(samples),
         "waveform": pictures.waveform_points(samples, peak),
     }
@@ -45,7 +46,7 @@ def players(sounds: Sequence[Sound], *, small: bool = False) -> Iterator[dict[st
         if sound.samples is None:
             yield {"name": sound.name, "why_none": sound.why_none}
             continue
-        seconds = len(sound.samples) / RATE_HZ
+        seconds, call_s = len(sound.samples) / RATE_HZ, sound.call_s
         yield {
             "name": sound.name,
             "why_none": None if len(sound.samples) else "it holds no samples at all",
@@ -58,5 +59,8 @@ def players(sounds: Sequence[Sound], *, small: bool = False) -> Iterator[dict[st
             "marks": [
                 (each.start_s * per_s, (each.end_s - each.start_s) * per_s, each) for each in sound.marks
             ],
+            "call": call_s and (call_s[0] * per_s, (call_s[1] - call_s[0]) * per_s),
+            "call_is_marked": call_s
+            and any(m.start_s < call_s[1] and m.end_s > call_s[0] for m in sound.marks),
             "faults": sorted({each.fault for each in sound.marks}),
         }

@@ -211,7 +211,22 @@ def standing(report: Report, gate: GateResult) -> str:
 
 
 def other_notes(report: Report) -> list[str]:
-    return [note for note in (confirmation(report), *report.notes) if note and note not in report.not_covered]
+    elsewhere = (*report.not_covered, report.options.fault_note)
+    return [note for note in (confirmation(report), *report.notes) if note and note not in elsewhere]
+
+
+def calls_on_page(report: Report) -> str:
+    """Why a headline's count of calls is not the number of calls listed. Empty where the two agree."""
+    clips = [clip for clip in report.clips if clip.help_phrase or clip.by_event]
+    accepted, calls = {call.clip for call in report.accepted_calls}, {clip.fixture for clip in clips}
+    apart = {
+        "Waived, and not counted": [clip.clip for clip in clips if clip.waiver],
+        "Counted apart, by the device's event": [c.clip for c in clips if c.by_event and not c.waiver],
+        "Counted apart, against its misses in the baseline": [c.clip for c in clips if c.clip in accepted],
+    }
+    said = "".join(f" {how}: {names(own, 3)}." for how, own in apart.items() if own)
+    played = f", played as {len(clips)} clips" * (len(clips) > len(calls))
+    return f"This run has {count(len(calls), 'call')} for help{played}.{said}" if said or played else ""
 
 
 def _moved_groups(report: Report, way: str) -> Iterator[str]:
@@ -272,22 +287,18 @@ def _change(change: Change | None, scale: float, form: str, unit: str = "") -> l
     ]
 
 
-def _failures(group: Group) -> str:
-    what = {CALLS: "missed", ALL: "false calls"}.get(group.name, "invented text")
+def _failures(group: Group, otherwise: str = "invented text") -> str:
+    what = {CALLS: "missed", ALL: "false calls"}.get(group.name, otherwise)
     return "{} {} → {}".format(what, *group.failures) if group.failures else ""
 
 
-def comparison_table(groups: Sequence[Group], before: str, after: str) -> tuple[list[str], list[list[str]]]:
-    def row(group: Group) -> list[str]:
+def comparison_rows(groups: Sequence[Group], counted: str = "invented text") -> Iterator[list[str]]:
+    """`counted` is what their `failures` are."""
+    for group in groups:
         shown = group.failures and (any(group.failures) or group.name != ALL)
-        failures = _failures(group) if shown else ""
+        failures = _failures(group, counted) if shown else ""
         figures = *_change(group.hearing, 1, ".3f"), *_change(group.wer, 100, ".1f", "%")
-        return [group.name, group.result.replace("_", " "), str(group.clips), *figures, failures]
-
-    way = f"{before} → {after}"
-    return ["", "", "clips", f"hearing, {way}", "change", "WER", "change, in points", ""], list(
-        map(row, groups)
-    )
+        yield [group.name, group.result.replace("_", " "), str(group.clips), *figures, failures]
 
 
 def what_ran(report: Report) -> str:

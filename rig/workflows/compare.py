@@ -12,7 +12,7 @@ from rig.judging.two_runs import Paired, TwoRuns, compare_runs, pair_trials
 from rig.privacy.stored import guarded_run
 from rig.recorded_run import Run
 from rig.reports.comparison import PairedExample, public, render_comparison
-from rig.reports.examples import as_sent, as_stored
+from rig.reports.examples import as_returned, as_sent
 from rig.runs.job import Job
 from rig.runs.stimulus import Stimuli
 from rig.store import directory, folders
@@ -31,16 +31,16 @@ def _how_far(pair: tuple[Trial, Trial]) -> tuple[bool, float, int]:
 def _examples(
     suite: GatedSuite, run_a: Run, run_b: Run, paired: Paired, found: TwoRuns, without: Collection[str] = ()
 ) -> Iterator[PairedExample]:
-    stimuli = Stimuli(suite, run_a.header.options.seed)
+    stimuli, stimuli_b = (Stimuli(suite, run.header.options.seed) for run in (run_a, run_b))
     same_seed = run_a.header.options.seed == run_b.header.options.seed
     heard = [(a, b) for a, b in paired.pairs if a.capture and b.capture]
     for change in [each for each in found.clips if each.clip not in without][:EXAMPLES]:
         if pairs := [pair for pair in heard if pair[0].clip == change.clip]:
             a, b = max(pairs, key=_how_far)
             sounds = (
-                as_sent(stimuli, run_a, a, "Sent" if same_seed else "Sent to A"),
-                as_stored("Came back from A", Path(found.a.folder, str(a.capture))),
-                as_stored("Came back from B", Path(found.b.folder, str(b.capture))),
+                sent := as_sent(stimuli, run_a, a, "Sent" if same_seed else "Sent to A"),
+                as_returned("Came back from A", Path(found.a.folder), a, sent),
+                as_returned("Came back from B", Path(found.b.folder), b, as_sent(stimuli_b, run_b, b)),
             )
             fixture = suite.fixtures[a.fixture]
             yield PairedExample(change, fixture.text, fixture.language, (a, b), sounds)

@@ -11,18 +11,22 @@ from support.stand_in import hearing
 
 from rig.judging.report import Report
 from rig.reports.html import LOSSLESS_EXAMPLES, render_html
+from rig.runs.stimulus import LEAD_S, OFFSET_S
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 PHONE, A4_TEXT = {"width": 360, "height": 740}, {"width": 688, "height": 1017}
 PAGES = ["passed", "failed", "changed", "unmeasured", "partial", "early", "compared"]
 CALLS = LOSSLESS_EXAMPLES + 2
+CALL_S = (1.38, 2.42)  # of the help phrase in its recording
 
 
 def make_pages(folder):
     """Each run gets a directory of its own name."""
     whole = ("--tier", "full", "--runs", 2, "--help-runs", 4)
+    edit("fixtures/fixtures.yaml", "id: call\n", f"id: call\n    help_phrase_s: {list(CALL_S)}\n")
     run(*whole, out="sound", code=0)
+    run("--only", "call", "--runs", 2, "--fault", "gated:-34,delay:200", out="gated", code=1)
     run(*whole, "--fault", "dropout:200", out="failed", code=1)
     run(*whole, "--fault", "bandwidth,level:-6", out="changed", code=1)
     run("--runs", 50, "--fault", "level", "--fail-fast", out="early", code=1)
@@ -38,7 +42,12 @@ def make_pages(folder):
     rig("fixtures", "waive", "light", "--why", "Its speaker mumbles", code=0)
     run("--only", "call", "--only", "light", "--runs", 2, out="passed", code=0)
 
-    edit("fixtures/fixtures.yaml", "Can you call my daughter Susan?", "Can you give 15 mg to Susan?")
+    edit(
+        "fixtures/fixtures.yaml",
+        "Can you call my daughter Susan?",
+        "Can you give fifteen milligrams to Susan?",
+    )
+    edit("fixtures/fixtures.yaml", "the light off.", "the light off.\n    help_phrase: the light")  # waived
     edit("fixtures/fixtures.yaml", "to the toilet.", "to the toilet.\n    help_phrase: the toilet")
     rooms = [{"name": f"room-{n}", "level_db": -n / 10, "slices": ["help"]} for n in range(1, CALLS)]
     Path("gates.yaml").write_text(json.dumps({"conditions": rooms}))
@@ -89,7 +98,7 @@ def row(page, section, title):
 @pytest.mark.parametrize(
     ("name", "headline"),
     [
-        ("lost", "FAIL Both calls for help were missed"),
+        ("lost", "FAIL Both calls for help that count were missed"),
         ("failed", "FAIL A call for help was missed"),
         ("passed", "PASS The one call for help was heard, and no gate failed"),
         ("unmeasured", "COULD NOT MEASURE There is no verdict on the firmware"),
@@ -104,6 +113,53 @@ def test_the_first_screen_of_a_failure_says_what_why_and_what_to_do(open_page):
     page = open_page("failed")
     for words in ("Likely cause", "a resident not reached", "please help me", "rig run --only call"):
         assert on_first_screen(page, words), words
+
+
+@pytest.mark.parametrize("name", ["failed", "changed", "lost"])
+def test_on_a_phone_the_first_screen_has_the_command_that_reproduces_a_failure(open_page, name):
+    assert on_first_screen(open_page(name, viewport=PHONE), re.compile("^rig run"))
+
+
+@pytest.mark.parametrize("name", ["lost", "compared"])
+def test_on_a_phone_a_page_is_short_and_each_link_opens_its_place_with_a_way_back_up(open_page, name):
+    page = open_page(name, viewport=PHONE)
+    assert page.evaluate("document.body.scrollHeight") < 4 * PHONE["height"]
+    page.locator("nav").get_by_role("link", name="Listen").click()
+    page.locator("#listen .clip-name").last.click()
+    assert 0 < page.locator(":target").bounding_box()["y"] < PHONE["height"]
+    page.reload()
+    assert page.locator(":target").is_visible()
+    top = page.get_by_role("link", name="Top")
+    assert top.bounding_box()["y"] < PHONE["height"]
+    top.click()
+    page.wait_for_function("() => scrollY === 0")
+
+
+def test_a_fault_that_was_put_in_on_purpose_stands_beside_the_verdict(open_page, pages):
+    for name in ("failed", "compared"):
+        page = open_page(name)
+        assert re.search('"dropout:200".* put in on purpose', page.inner_text("header"))
+        assert "on purpose" not in page.inner_text("main")
+    assert "put in on purpose" in "".join((pages / "failed/report.md").read_text("utf-8").splitlines()[:5])
+
+
+def test_the_headlines_count_of_calls_is_squared_with_those_that_the_page_lists(open_page):
+    page = open_page("lost")
+    page.select_option("#show", "call")
+    assert page.inner_text("#calls") == (
+        f"This run has 3 calls for help, played as {len(shown_clips(page))} clips. "
+        "Waived, and not counted: light."
+    )
+    assert open_page("failed").locator("#calls").count() == 0
+
+
+def test_a_comparison_says_on_its_first_screen_for_whom_it_is_worse(open_page, pages):
+    found = json.loads((pages / "compared/compare.json").read_text())
+    assert [(each["name"], each["clips"]) for each in found["speakers"]] == [("a", 2), ("b", 1), ("c", 1)]
+    page = open_page("compared", viewport=PHONE)
+    assert on_first_screen(page, "Where B is worse. Speakers, on too few trials to be sure: c, a, b.")
+    unfold(page)
+    assert row(page, "#speakers", re.compile("^c$"))["Counts"] == "calls missed 0 → 4"
 
 
 @pytest.mark.parametrize("name", ["failed", "compared"])
@@ -157,6 +213,37 @@ def test_the_response_and_the_level_curve_are_drawn_against_the_baselines(open_p
     assert open_page("compared").locator(".chart").count() == 2
 
 
+def test_a_noise_gate_bends_the_level_curve_and_a_flat_plot_does_not_say_that_all_is_well(open_page, pages):
+    curve = report_of(pages, "gated")["signal"]["signal"]["level_curve"]
+    assert (curve[0]["now_db"] < -10, curve[-1]["now_db"]) == (True, pytest.approx(0, abs=0.5))
+    assert (
+        f"{curve[0]['now_db']:+.1f} dB" in open_page("gated").locator(".chart figcaption").last.inner_text()
+    )
+    flat = open_page("early").locator(".chart figcaption").first  # a change of level leaves the tone alone
+    assert "does not show what moved" in flat.inner_text()
+
+
+def test_a_figure_in_the_signals_table_is_that_of_the_clip_that_it_names(open_page, pages):
+    cells, trials = row(open_page("failed"), "#signal", "dropout_ms"), report_of(pages, "failed")["trials"]
+    own = [trial["measures"]["dropout_ms"] for trial in trials if trial["fixture"] == cells["In the clip"]]
+    assert float(cells["Now"]) in own
+
+
+def test_the_call_is_boxed_where_it_was_sent_and_where_it_came_back_and_no_mark_hides_it(open_page, pages):
+    page, starts_s = open_page("gated"), []
+    for figure in page.locator("#listen-call figure").all():
+        seconds = float(re.search(r"([\d.]+) s", figure.locator("figcaption").inner_text())[1])
+        wave, call = (figure.locator(each).bounding_box() for each in ("svg", ".call"))
+        starts_s.append((call["x"] - wave["x"]) * seconds / wave["width"])
+        assert call["width"] * seconds / wave["width"] == pytest.approx(CALL_S[1] - CALL_S[0], abs=0.02)
+    assert LEAD_S <= starts_s[0] - CALL_S[0] <= LEAD_S + OFFSET_S
+    assert starts_s[1] - starts_s[0] == pytest.approx(0.2, abs=0.02)
+    marks = [each.bounding_box() for each in figure.locator("mark").all()]
+    assert max(mark["y"] + mark["height"] for mark in marks) <= wave["y"]
+    assert figure.locator(".marked").inner_text() == "marked: gated, in the call"
+    assert open_page("compared").locator("#listen-call .call").count() == 3
+
+
 def test_slices_have_a_baseline_and_the_other_overall_rate_is_explained(open_page, pages):
     page, report = open_page("failed"), report_of(pages, "failed")
     whole = row(page, ".slices", "all")
@@ -198,6 +285,48 @@ def test_the_failing_clips_of_a_slice_are_one_click_away(open_page, pages):
     page.get_by_role("button", name="Clear").click()
     page.fill("#filter", "DAUGHTER call")
     assert (shown_clips(page), page.inner_text("#matches")) == (["susan"], "Showing 1 of 5 clips.")
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE])
+def test_after_back_the_clips_are_those_that_the_filters_say(open_page, viewport):
+    page = open_page("failed", viewport=viewport)
+    page.locator("nav").get_by_role("link", name="Clips").click()
+    page.select_option("#group", "help")
+    page.select_option("#show", "failing")
+    open_page("passed", viewport=viewport).go_back()
+    page.wait_for_function("() => document.querySelector('.clip[hidden]')")
+    assert (page.input_value("#group"), shown_clips(page)) == ("help", ["call"])
+
+
+def test_search_finds_a_clip_by_any_words_that_the_page_prints_of_it(open_page):
+    page = open_page("lost")
+    for words in ("fifteen milligrams", "15 mg", "15mg", "give 50 mg", "“Sûsan”"):
+        page.fill("#filter", words)
+        assert shown_clips(page) == ["susan"], words
+
+
+def test_one_player_stops_when_another_starts(open_page):
+    page = open_page("failed")
+    page.get_by_role("button", name="hum, run 2").click()
+    paused = page.evaluate(
+        """async () => {
+            const players = ['#listen audio', '#trial audio'].map(each => document.querySelector(each));
+            for (const each of players) await Object.assign(each, {muted: true, loop: true}).play();
+            return players.map(each => each.paused);
+        }"""
+    )
+    assert paused == [True, False]
+
+
+def test_paper_has_the_reasons_and_the_words_of_each_run_that_failed(open_page, pages):
+    page = open_page("failed")
+    assert page.locator(".reasons:visible").count() == 0
+    page.emulate_media(media="print")
+    failed = [trial for trial in report_of(pages, "failed")["trials"] if trial["outcome"] == "fail"]
+    assert failed
+    for trial in failed:
+        line = rf"Runs? [\d, ]*\b{trial['run']}\b[\d, ]*: {re.escape('; '.join(trial['reasons']))}"
+        assert re.search(f"{line}.*{trial['transcript']}", page.inner_text(f"#clip-{trial['fixture']}"))
 
 
 def test_a_clips_name_leads_to_its_runs_even_when_a_filter_hides_them(open_page):
@@ -266,7 +395,7 @@ def test_marks_lie_on_the_time_axis_where_the_diagnosis_says(open_page, pages):
     )
     at_s = float(tick.inner_text().removesuffix(" s")) * (at_mark - start) / (at_tick - start)
     assert at_s == pytest.approx(finding["at_s"], abs=0.02)
-    assert figure.locator(".marked").inner_text() == f"marked: {finding['fault']}"
+    assert figure.locator(".marked").inner_text().split(",")[0] == f"marked: {finding['fault']}"
     assert open_page("changed").locator("mark").count() == 0
 
 

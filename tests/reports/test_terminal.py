@@ -82,6 +82,13 @@ def test_a_comparison_with_a_device_that_crashed_does_not_say_that_the_signal_is
     assert "The signal could not be compared" in Path("both/compare.html").read_text("utf-8")
 
 
+def test_a_comparison_names_only_the_speaker_and_the_slice_that_are_heard_worse(plain_suite):
+    chosen = ("--only", "call", "--only", "toilet", "--runs", 10, "--no-cache")
+    run(*chosen, out="a", code=0)
+    run(*chosen, out="b", code=1, recogniser=hearing(lambda text, _: text.replace("toilet", "")))
+    assert "Where B is worse. Speakers: a. Slices: everyday.\n" in rig("compare", "a", "b", code=1).out
+
+
 def test_a_soak_leads_with_the_calls_that_it_missed(plain_suite):
     rig("soak", "--hours", 0.004, "--call-every", 10, "--fault", "mute", "--out", "soak", code=1)
     first_line = Path("soak/report.md").read_text("utf-8").splitlines()[0]
@@ -94,6 +101,7 @@ def test_every_kind_of_gate_says_in_plain_words_what_its_failure_means():
 
 
 def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
+    edit("fixtures/fixtures.yaml", "id: susan\n", "id: susan\n    synthetic: true\n")
     done = run("--only", "toilet", "--runs", 1, code=0)
     for view in (
         done.out,
@@ -104,6 +112,7 @@ def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
         assert "4 of 5 fixtures were not run, among them 1 call for help." in view
         assert "There is no baseline, so only a defect or a lost word would show" in view
         assert "No DSP was tested" in view
+        assert re.search("1 of the whole suite.{1,5}s spoken fixtures is synthetic", view)
         assert view.count("no board took part") == 1
 
 

@@ -57,15 +57,27 @@ grid.addEventListener("keydown", ({ target, key }) => {
   if (target.tagName === "BUTTON" && next) next.focus();
 });
 
-const rows = [...grid.children].map((row) => ({
-  row,
-  groups: JSON.parse(row.dataset.groups),
-  kinds: row.dataset.kinds.split(" "),
-  words: `${row.dataset.groups} ${row.textContent}`.toLowerCase(),
-}));
+// So that "15mg" finds "15 mg", and neither an accent nor a phone's curly apostrophe hides a word.
+const plain = (text) => text.normalize("NFKD").toLowerCase()
+  .replace(/[\u0300-\u036f"'‘’“”,?!]/g, "").replace(/(\d)(\p{L})/gu, "$1 $2");
+
+// A clip is found by all that the page prints about it, in whichever section.
+const printed = new Map();
+for (const link of document.querySelectorAll(":is(li, .example) .clip-name")) {
+  const parts = link.closest("li, .example").querySelectorAll("h3, dd");
+  const said = [link.closest("li")?.textContent, ...[...parts].map((each) => each.textContent)];
+  printed.set(link.textContent, `${printed.get(link.textContent) ?? ""} ${said.join(" ")}`);
+}
+const rows = [...grid.children].map((row) => {
+  const clip = row.id.slice("clip-".length);
+  const ofRuns = facts[clip].map(([, reasons, transcript, sides]) => [reasons, transcript, sides]).flat(4);
+  const said = [row.dataset.groups, row.dataset.words, row.textContent, printed.get(clip), ...ofRuns];
+  const words = plain(said.filter((each) => typeof each === "string").join(" "));
+  return { row, words, groups: JSON.parse(row.dataset.groups), kinds: row.dataset.kinds.split(" ") };
+});
 
 function applyFilters() {
-  const wanted = search.value.toLowerCase().split(/\s+/);
+  const wanted = plain(search.value).split(/\s+/);
   for (const { row, groups, kinds, words } of rows) {
     const chosen = (!group.value || groups.includes(group.value)) && (!show.value || kinds.includes(show.value));
     row.hidden = !(chosen && wanted.every((word) => words.includes(word)));
@@ -88,4 +100,6 @@ document.addEventListener("click", ({ target }) => {
   if (link?.dataset.group !== undefined) setFilters(link.dataset.group, link.dataset.show);
   else if (link?.matches(".clip-name") && byId(`clip-${link.textContent}`)?.hidden) setFilters();
 });
+// After Back, a browser fills the form in again without an event, and may do so as late as just after this one.
+addEventListener("pageshow", () => setTimeout(applyFilters));
 applyFilters();
