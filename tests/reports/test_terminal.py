@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from support.running import append, edit, rig, run
-from support.stand_in import hearing
+from support.stand_in import StandIn, hearing
 
 from rig import invocation
 from rig.gates.registry import KINDS
@@ -82,6 +82,13 @@ def test_a_comparison_with_a_device_that_crashed_does_not_say_that_the_signal_is
     assert "The signal could not be compared" in Path("both/compare.html").read_text("utf-8")
 
 
+def test_a_comparison_names_only_the_speaker_and_the_slice_that_are_heard_worse(plain_suite):
+    chosen = ("--only", "call", "--only", "toilet", "--runs", 10, "--no-cache")
+    run(*chosen, out="a", code=0)
+    run(*chosen, out="b", code=1, recogniser=hearing(lambda text, _: text.replace("toilet", "")))
+    assert "Where B is worse. Speakers: a. Slices: everyday.\n" in rig("compare", "a", "b", code=1).out
+
+
 def test_a_soak_leads_with_the_calls_that_it_missed(plain_suite):
     rig("soak", "--hours", 0.004, "--call-every", 10, "--fault", "mute", "--out", "soak", code=1)
     first_line = Path("soak/report.md").read_text("utf-8").splitlines()[0]
@@ -94,6 +101,7 @@ def test_every_kind_of_gate_says_in_plain_words_what_its_failure_means():
 
 
 def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
+    edit("fixtures/fixtures.yaml", "id: susan\n", "id: susan\n    synthetic: true\n")
     done = run("--only", "toilet", "--runs", 1, code=0)
     for view in (
         done.out,
@@ -104,12 +112,14 @@ def test_a_pass_says_what_it_does_not_cover_in_every_view(plain_suite):
         assert "4 of 5 fixtures were not run, among them 1 call for help." in view
         assert "There is no baseline, so only a defect or a lost word would show" in view
         assert "No DSP was tested" in view
+        assert re.search("1 of the whole suite.{1,5}s spoken fixtures is synthetic", view)
         assert view.count("no board took part") == 1
 
 
 def test_a_gate_that_only_warns_or_reads_the_reference_recogniser_never_leads(suite):
     append("gates.yaml", "  - {name: soon, kind: latency, max_p95_s: 0.0001, why: Soon.}\n")
-    report = Report(**run("--only", "toilet", "--runs", 1, "--fault", "lost", code=1).report)
+    report = Report(**run("--only", "toilet", "--runs", 1, "--fault", "lost,delay:30", code=1).report)
+    assert [gate.status for gate in report.gates if gate.kind == "latency"] == ["warn"]
     signal = next(gate for gate in report.gates if gate.kind == "signal")
     theirs = replace(signal, kind="help_phrase", failure="Another sentence", of_reference=True)
     gates = (
@@ -117,6 +127,19 @@ def test_a_gate_that_only_warns_or_reads_the_reference_recogniser_never_leads(su
         *(replace(g, status="pass") if g.kind != "latency" and g is not signal else g for g in report.gates),
     )
     assert wording.sentence(report.replaced(gates=gates)) == "The audio comes back damaged"
+
+
+def test_a_slow_whisper_judges_no_build_whether_it_runs_or_its_transcript_is_cached(plain_suite):
+    class Slow(StandIn):
+        def transcribe(self, *arguments):
+            return replace(super().transcribe(*arguments), decode_s=60)
+
+    append("gates.yaml", "gates: [{name: latency, kind: latency, max_p95_s: 5, why: Soon.}]\n")
+    for recogniser in (Slow, StandIn):
+        done = run("--only", "call", "--runs", 1, "--seed", 77, code=0, recogniser=recogniser)
+        assert "The one call for help was heard, and no gate failed" in done.out
+        assert "the rig's own Whisper is not timed" in done.gate("latency")["summary"]
+        assert '"decode_s":60' in Path("out/journal.jsonl").read_text()
 
 
 def test_a_report_from_before_gates_had_sentences_still_has_a_headline(plain_suite):
