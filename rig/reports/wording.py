@@ -8,7 +8,7 @@ from rig.baseline.hearing import ALL, CALLS, Change, Group, Slide
 from rig.gates.gate import Problem
 from rig.gates.registry import traits_of
 from rig.gates.verdict import UNDECIDED, GateResult
-from rig.judging.report import AcceptedCall, ClipResult, Metrics, Release, Report
+from rig.judging.report import AcceptedCall, ClipResult, Metrics, Report
 from rig.scoring.chance import says_nothing
 from rig.signal.defects import BROKEN
 from rig.signal.findings import UNNAMED, Finding
@@ -35,12 +35,6 @@ def percent(fraction: float | None) -> str:
 
 def score(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
-
-
-def of_release(release: Release) -> str:
-    return (
-        ", ".join(f"{scene} {margin_db:.1f}" for scene, margin_db in sorted(release.margins.items())) or "-"
-    )
 
 
 def passes(report: Report, clip: ClipResult) -> str:
