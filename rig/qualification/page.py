@@ -8,6 +8,7 @@ from functools import cached_property
 
 from rig.baseline.file import Baseline
 from rig.bench.calibration import Calibration
+from rig.gates.event import event_gates
 from rig.gates.gate import Gate
 from rig.gates.suite import GatedSuite
 from rig.gates.verdict import GateResult
@@ -170,7 +171,7 @@ class Page:
             yield "False alarms per hour, and faults that take hours: no soak is attached."
         if not any(path.alerts for path in self.paths.values()):
             yield "Whether the product's own alert reaches the broker: no alert gate was applied."
-        if not any(gate.kind == "event" and self._was_applied(gate) for gate in self.suite.gates):
+        if not any(map(self._was_applied, event_gates(self.suite.gates))):
             yield "The device's own decisions, such as a wake word: only the words in its audio were checked."
         if not any(path.report.margins for path in self.paths.values()):
             yield "How quiet or far away a call may be: no margin was measured."
