@@ -149,9 +149,3 @@ def listener_of(
         return with_hearing(trial, by_word, fixture)
 
     return lambda rates: lambda key: hear(rates[key.fixture], key)
-
-
-def dealing(pool: Sequence[Trial], rng: random.Random) -> Listener:
-    """Draws each trial from the stored ones of its clip, and puts it back."""
-    clips = by_clip(pool)
-    return lambda key: replace(rng.choice(clips[key.clip]), run=key.repetition)

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.fail_fast import fail_fast, fail_fast_front_end
+from benchmarks.green_smoke import green_smoke
 from benchmarks.history import history
 from benchmarks.real_time import real_time
 from benchmarks.timing import RIG, Rows, real_speech, run_once, timed
@@ -141,6 +142,7 @@ def main() -> None:
         part.__name__: part
         for part in (
             recogniser,
+            green_smoke,
             growth,
             fail_fast,
             fail_fast_front_end,

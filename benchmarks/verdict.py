@@ -1,46 +1,26 @@
-"""How often an unchanged build is blocked, and what is caught. Prints the figures of docs/figures.md.
+"""How often an unchanged build is blocked, and what is caught, with simulated listeners.
 
 python -m benchmarks.verdict simulated [--clips N...] [--seed N]
 python -m benchmarks.verdict power [--seed N]
-RIG_TEST_DATA=DIR python -m benchmarks.verdict speex|webrtc [--seed N]
-
-Transcripts are cached, so a run that was cut short soon catches up.
 """
 
 import argparse
-import os
 import random
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from statistics import fmean
 
 from benchmarks import simulated
-from benchmarks.real_suite import build_front_end, residents
 from benchmarks.simulated import Judged, Listener, Rates
-from rig.baseline.acceptance import Approval, make_baseline
-from rig.baseline.file import Baseline
-from rig.baseline.recording import for_a_baseline
-from rig.gates.suite import GatedSuite, GatesFile
-from rig.judging.assessment import assess
-from rig.judging.confirming import confirming
-from rig.judging.deepening import Depths, deepening
-from rig.judging.trials import score_trials
-from rig.options import Options
-from rig.recorded_run import Run
-from rig.runs.job import Job
-from rig.runs.plan import Plan, baseline_plan, make_plan
-from rig.runs.runner import perform
-from rig.trial import Trial, by_clip
-from rig.yamlfile import Source
+from rig.gates.suite import GatedSuite
+from rig.runs.plan import make_plan
 
 HELD_OUT_SEED = 7_000  # lower seeds were free for setting thresholds
 RUNS = {16: 1_000, 120: 1_000, 1_200: 300}
 RUNS_OF_A_BASELINE = 5
-REAL_CLIPS, PLAYED_RUNS, DEALT_RUNS, POWER_RUNS = 60, 2, 1_000, 100
+POWER_RUNS = 100
 
 Change = Callable[[dict[str, Rates], GatedSuite], dict[str, Rates]]
 
@@ -141,67 +121,12 @@ def power(seed: int, *, scored: bool) -> Iterator[str]:
         yield f"{name}: {sum(bool(each.blocked_by) for each in found)} of {POWER_RUNS} blocked"
 
 
-def _played(job: Job, suite: GatedSuite, plan: Plan, like: Baseline | None = None) -> tuple[Run, list[Trial]]:
-    with tempfile.TemporaryDirectory() as folder:
-        run = perform(job, suite, plan, Path(folder), like=like)
-    assert run.is_whole, run.stopped
-    return run, score_trials(run, suite)
-
-
-def _calls(trials: Sequence[Trial]) -> str:
-    calls = by_clip(trial for trial in trials if trial.help_heard is not None).values()
-    return ", ".join(f"{sum(not trial.help_heard for trial in own)} of {len(own)}" for own in calls)
-
-
-def real(front_end: str, data: Path, root: Path, seed: int) -> Iterator[str]:
-    """A baseline and a few runs are really played, with every gate. Their trials are then dealt out again."""
-    clips = residents(data, REAL_CLIPS)
-    fixtures, audio = {f.id: f for f, _ in clips}, {f.id: samples for f, samples in clips}
-    suite = GatedSuite(root, GatesFile(), fixtures, Source(root), audio)
-    device = str(build_front_end(front_end, root / "build", "OPUS_BPS=16000"))
-    job = for_a_baseline(Job(root, Options(seed=seed, device=device)), suite)
-    first, pool = _played(
-        job, suite, deepening(baseline_plan(suite, job.options), Depths(suite, job.options))
-    )
-    baseline = make_baseline(suite, first, pool, Approval("benchmark", hard=True, calls=frozenset(fixtures)))
-    never = {name for name, clip in baseline.clips.items() if clip.help_missed == clip.repetitions}
-    waived = replace(
-        suite, fixtures=fixtures | {n: fixtures[n].replaced(waiver="never heard") for n in never}
-    )
-    planned = len(make_plan(suite, simulated.FULL).trials)
-    yield f"baseline: {len(pool)} trials against {planned}; {len(baseline.hard)} hard; missed {_calls(pool)}"
-    for step in range(1, PLAYED_RUNS + 1):
-        job = Job(root, Options(tier="full", seed=seed + step, device=device))
-        run, trials = _played(
-            job, waived, confirming(make_plan(waived, job.options), waived, lambda _: baseline), baseline
-        )
-        found = assess(waived, run, baseline, trials)
-        others = [
-            f"{gate.name} {gate.status}: {gate.summary}"
-            for gate in found.gates
-            if gate.status in ("fail", "warn")
-        ]
-        yield f"run {step}: {found.verdict} after {len(trials)} trials {others} {found.problems}"
-        pool += [trial for trial in trials if not trial.is_added]
-    rng = random.Random(seed)
-    yield f"{len(pool)} trials, calls missed {_calls(pool)}"
-    yield f"dealt out again: {unchanged(suite, lambda: simulated.dealing(pool, rng), DEALT_RUNS)}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("simulated", "power", "speex", "webrtc"))
+    parser.add_argument("part", choices=("simulated", "power"))
     parser.add_argument("--clips", type=int, nargs="+", choices=RUNS, default=list(RUNS))
     parser.add_argument("--seed", type=int, default=HELD_OUT_SEED)
     given = parser.parse_args()
-    if given.part in ("speex", "webrtc"):
-        if not os.environ.get("RIG_TEST_DATA"):
-            parser.error("set RIG_TEST_DATA to the folder that holds voices/, speech/ and noise/")
-        with tempfile.TemporaryDirectory() as folder:
-            (root := Path(folder)).joinpath("gates.yaml").touch()
-            for line in real(given.part, Path(os.environ["RIG_TEST_DATA"]), root, given.seed):
-                print(f"{given.part}, {line}", flush=True)
-        return
     for scored in (False, True):
         sizes = (f"{n} clips: {made_up(n, RUNS[n], given.seed, scored=scored)}" for n in given.clips)
         for line in sizes if given.part == "simulated" else power(given.seed, scored=scored):

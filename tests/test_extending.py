@@ -74,7 +74,15 @@ def test_the_manual_lists_every_kind_of_gate_with_its_keys():
     listed = {kind: (bool(star), keys) for kind, star, keys in rows}
     for kind, gate in KINDS.items():
         assert listed[kind][0] == gate.TRAITS.needs_baseline, kind
-        for key in gate.model_fields.keys() - {"name", "kind", "severity", "why", "requirement", "slices", "tiers"}:
+        for key in gate.model_fields.keys() - {
+            "name",
+            "kind",
+            "severity",
+            "why",
+            "requirement",
+            "slices",
+            "tiers",
+        }:
             assert f"`{key}`" in listed[kind][1], kind
 
 

@@ -19,7 +19,7 @@ from rig.bench.calibration import calibration_noise
 from rig.bench.checks import Check, CheckStatus, broken, check, exit_code, firmware_fails
 from rig.bench.devices import capture_stream, connect_board, firmware_of
 from rig.bench.microphones import describe_layout, examine_channels
-from rig.bench.room import Heard, Room, find_start
+from rig.bench.room import Room, find_start
 from rig.capture import Capture, Stimulus, retried
 from rig.errors import FirmwareCrash, RigError
 from rig.records import AttemptStatus
@@ -35,6 +35,7 @@ PACED_SPEED = 0.9  # through the DSP, which a board's microphone holds to just u
 RATE_TOLERANCE = 0.03  # by the host's clock, over a few seconds
 LOUDEST_FLOOR_DBFS = -45
 CLIPPED_SHARE = 0.001
+_THE_BENCH = "The bench is at fault, not the firmware."
 
 
 def examine(
@@ -186,8 +187,8 @@ def _sound(board: Board, bench: Bench, absent: CheckStatus) -> Iterator[Check]:
     with ExitStack() as stack:
         try:
             room: Room | None = stack.enter_context(closing(opened := Room(board, bench)))
-            heard = retried(lambda: opened.play(sound))
-            speaker, was_lost = list(_speaker(opened, sound, heard)), heard.status == "invalid"
+            speaker = list(_speaker(opened, sound))
+            was_lost = speaker[0].remedy == _THE_BENCH
         except RigError as error:
             room, speaker = None, [check("speaker", False, error.cause, error.remedy, absent)]
             was_lost = absent == "fail"
@@ -223,10 +224,10 @@ def _clipping(share: float, when: str, remedy: str) -> Check:
     return check("clipping", share <= CLIPPED_SHARE, f"{share:.1%} of samples, {when}", remedy)
 
 
-def _speaker(room: Room, stimulus: Stimulus, played: Heard) -> Iterator[Check]:
-    capture, nearby = played
+def _speaker(room: Room, stimulus: Stimulus) -> Iterator[Check]:
+    capture, nearby = retried(lambda: room.play(stimulus))
     if capture.samples is None:
-        yield broken("speaker", capture, "The bench is at fault, not the firmware.")
+        yield broken("speaker", capture, _THE_BENCH)
     elif find_start(stimulus, capture.samples) is not None:
         heard = measure(stimulus.samples, capture.samples)
         yield check(

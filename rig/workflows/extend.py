@@ -97,20 +97,12 @@ def _fit_to_extend(job: Job, suite: GatedSuite, old: Baseline, plan: Plan, stale
 
 
 def _play_new(
-    job: Job,
-    suite: GatedSuite,
-    old: Baseline,
-    clips: Sequence[Clip],
-    stale: Collection[str],
-    approval: Approval,
-) -> tuple[dict[str, ClipSummary], list[Trial], set[str], System]:
-    """Gives their entries, their trials, the defects that they have, and what they were played through."""
-    job = built(job.with_options(purpose="extension"), suite).with_options(build=None)
-    plan = Plan(trials_of(suite, job.options, clips), shuffled=True)
-    checked = sameness.fingerprint(_fit_to_extend(job, suite, old, plan, stale))
+    job: Job, suite: GatedSuite, old: Baseline, plan: Plan, checked: Header, approval: Approval
+) -> tuple[dict[str, ClipSummary], list[Trial], set[str]]:
+    """Gives their entries, their trials and the defects that they have."""
 
     def require_same(header: Header) -> None:
-        if changed := sameness.differing(checked, sameness.fingerprint(header)):
+        if changed := sameness.differing(sameness.fingerprint(checked), sameness.fingerprint(header)):
             raise acceptance.refusal([f"The {' and '.join(changed)} changed on the way. Run it again."])
 
     run, folder = record(job, suite, plan, approval.calls, old, require_same)
@@ -136,7 +128,7 @@ def _play_new(
         if any(each.name not in summaries[call].edges for call in each.calls if call in summaries):
             raise acceptance.refusal([f"No edge could be found in {each.name}. `rig run` says why."])
     entries = excused(summaries, approval.excuses(suite, listeners, job.options))
-    return entries, trials, {each.fault for each in defects}, run.header.system
+    return entries, trials, {each.fault for each in defects}
 
 
 def _counts(suite: GatedSuite, baseline: Baseline) -> list[Trial]:
@@ -176,8 +168,8 @@ def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> 
     return dict(clips)
 
 
-def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accepted:
-    """Without `replays_calls`, a call that `approval` names is no reason by itself to play anything."""
+def extend(job: Job, approval: Approval, *, as_update: bool = False) -> Accepted:
+    """`as_update`, only a change to the suite counts, and the build is looked at even if nothing is played."""
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
     old = _stored(job, suite)
@@ -203,7 +195,7 @@ def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accep
     revised = [c for c in found[fit.REVISED] if c in wanted and c not in (*new, *replayed, *edgeless)]
     path, dropped = baseline_path(suite.root, old.system), [clip for clip in old.clips if clip not in kept]
     stale = new | set(found[fit.REVISED])
-    if not (stale & wanted.keys() or edges_due or dropped or (replayed and replays_calls)):
+    if not (stale & wanted.keys() or edges_due or dropped or (replayed and not as_update)):
         return Accepted(path)
     canaries = old.canaries.only(kept.keys() - new)
     if not canaries.clips:
@@ -217,10 +209,15 @@ def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accep
             hard=fails and (then.hard or approval.hard or own[0].device_decides)
         )
     again, defects = [clip for clip in revised if clip not in entries], set[str]()
+    to_play = [clip for name, clip in wanted.items() if name in (*new, *again, *replayed, *edgeless)]
     through = old.system
-    if to_play := [clip for name, clip in wanted.items() if name in (*new, *again, *replayed, *edgeless)]:
-        played, own, defects, through = _play_new(job, suite, old, to_play, stale, approval)
-        entries, trials = entries | played, [*trials, *own]
+    if to_play or as_update:
+        job = built(job.with_options(purpose="extension"), suite).with_options(build=None)  # only once
+        plan = Plan(trials_of(suite, job.options, to_play or wanted.values()), shuffled=True)
+        through = (checked := _fit_to_extend(job, suite, old, plan, stale)).system
+        if to_play:
+            played, own, defects = _play_new(job, suite, old, plan, checked, approval)
+            entries, trials = entries | played, [*trials, *own]
 
     mark = Extension(accepted=date.today(), by=approval.by, reason=approval.reason, of=old.identity)
     baseline = old.replaced(
@@ -244,7 +241,7 @@ def extend(job: Job, approval: Approval, *, replays_calls: bool = True) -> Accep
         "Dropped": dropped,
         **imperfect(suite, entries),
     }
-    other = f"New trials were played on {through.firmware}, which passes against the baseline"
+    other = f"The build was {through.firmware}, which passes against the baseline"
     rest = f"The other clips keep their results, of {old.system.firmware or 'no device'}"
     return with_account(
         suite.root,

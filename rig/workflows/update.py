@@ -84,7 +84,7 @@ def update(job: Job, approval: Approval, source: Path | None = None, *, every_cl
     """Only what the suite has changed, if that is anything. Another seed or --runs is about every clip."""
     if not (every_clip or source or {"runs", "seed"} & job.options.model_fields_set):
         with suppress(NeedsEveryClip):
-            if (accepted := extend(job, approval, replays_calls=False)).account:
+            if (accepted := extend(job, approval, as_update=True)).account:
                 return accepted
     return _record(job, approval, source)
 

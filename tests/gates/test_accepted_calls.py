@@ -167,7 +167,7 @@ def test_a_baseline_spends_its_repetitions_on_calls_and_on_clips_that_vary(score
 @pytest.mark.parametrize(("misses", "advised"), [(1, True), (2, False)])
 def test_a_lone_miss_blocks_and_says_how_to_learn_whether_the_accepted_build_has_it_too(misses, advised):
     found, _ = gate(ONE, missing(ONE, misses, 10), missing(ONE, 0, 60))
-    assert (found.status, "extend --accept-call call`" in found.summary) == ("fail", advised)
+    assert (found.status, "extend --accept-call call --reason TEXT`" in found.summary) == ("fail", advised)
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_a_trial_names_the_file_of_its_capture():
 
 @pytest.mark.parametrize(("path", "flag"), [("loopback", ""), ("acoustic", " --path acoustic")])
 def test_the_advice_updates_the_baseline_of_that_path(path, flag):
-    assert f"`rig baseline update{flag} --reason TEXT`" in fit.missing(System(path=path))
+    assert f"`rig baseline update{flag} --reason TEXT`" in fit.update_advice(System(path=path))
 
 
 def test_a_reset_and_a_restart_are_the_same_circumstances_and_a_lead_in_is_not():

@@ -15,7 +15,7 @@ def test_judging_gives_the_same_report_with_every_file_gone_and_writes_none(suit
     done = run("--fault", "level", code=1)
     loaded, stored = load_suite(Path()), read_journal(Path("out"))
     baseline = load_baseline(Path(), stored.header.system)
-    history, material = read_history(loaded), read_material(loaded)
+    history, material = read_history(loaded, lambda _: ()), read_material(loaded)
     for file in [path for path in tmp_path.rglob("*") if path.is_file()]:
         file.unlink()
     report = make_report(loaded, stored, assess(loaded, stored, baseline), history, material)

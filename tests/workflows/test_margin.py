@@ -12,11 +12,11 @@ import pytest
 from support import stand_in
 from support.running import append, edit, files_holding, forget, journal, rig, run
 
-from rig import qualification
 from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import level_dbfs, read_wav, write_wav
 from rig.gates.suite import load_suite
 from rig.judging.assessment import assess
+from rig.qualification import files as qualification
 from rig.records import Key
 from rig.runs.stimulus import Stimuli
 from rig.store.journal import read_journal
@@ -132,7 +132,7 @@ def test_a_gate_added_later_cannot_pass_until_extend_has_found_its_edges(suite):
         in rig("baseline", "update", "--from", "earlier", "--reason", "x", code=2).err
     )
     done = run(code=2)
-    assert "no edges for quiet, which `rig baseline extend --reason TEXT` finds" in done.report["problems"][0]
+    assert "no edges for quiet, which `rig baseline update --reason TEXT` finds" in done.report["problems"][0]
     assert done.report["margins"][0]["change_db"] is None
     assert "to find its edges: call" in rig("baseline", "extend", "--reason", "margin", code=0).out
     run(code=0)
