@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,14 @@ class _Approval(Record):
 
 class Baseline(Summary, _Approval):
     @property
+    def when(self) -> datetime:
+        return self.accepted_at or datetime.combine(self.accepted, time(), UTC)
+
+    @property
     def identity(self) -> str:
         """Of all that has to be the same for two results to belong in one baseline."""
-        facts = self.system.model_dump(exclude_defaults=True), self.recogniser.weights_sha256, self.accepted
+        when = self.accepted_at or self.accepted
+        facts = self.system.model_dump(exclude_defaults=True), self.recogniser.weights_sha256, when
         text = json.dumps([facts, list(self.versions.values()), self.reason], default=str)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime, time
 from statistics import fmean, median
 
 from rig.asr.settings import RecogniserIdentity
@@ -111,7 +110,7 @@ def entry_of(run: Run, found: Assessment, suite: GatedSuite) -> HistoryEntry:
 def entry_of_baseline(baseline: Baseline, suite: GatedSuite) -> HistoryEntry:
     return HistoryEntry(
         id=baseline.identity,
-        date=baseline.accepted_at or datetime.combine(baseline.accepted, time(), UTC),
+        date=baseline.when,
         system=baseline.system,
         tier="full",
         purpose="baseline",

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,29 +58,35 @@ def _merged_index(path: Path, sides: tuple[str, str]) -> Any:
     return ours
 
 
-def _recorded_last(path: Path) -> Baseline:
-    """Of git's two whole versions. The file in the work tree has parts of both outside its conflicts."""
-    words = (["git", "show", f":{stage}:./{path.name}"] for stage in (2, 3))
-    sides = (subprocess.run(each, cwd=path.parent, capture_output=True, check=False).stdout for each in words)
-    return max(
-        map(Baseline.model_validate_json, sides),
-        key=lambda each: (each.accepted, str(each.accepted_at or "")),
-    )
+def _recorded_later(path: Path) -> Baseline | None:
+    """Of git's two whole versions, if they are two recordings. The work tree's file has parts of both."""
+    with suppress(OSError, ValueError):  # git no longer has them
+        words = (["git", "show", f":{stage}:./{path.name}"] for stage in (2, 3))
+        done = (subprocess.run(each, cwd=path.parent, capture_output=True, check=False) for each in words)
+        ours, theirs = (Baseline.model_validate_json(each.stdout) for each in done)
+        if ours.identity != theirs.identity:
+            return max(ours, theirs, key=lambda each: each.when)
+    return None
 
 
 def _merged_baseline(path: Path, sides: tuple[str, str], withdrawn: Collection[str]) -> tuple[Baseline, str]:
     remedy = "Take one side whole, with `git checkout --ours` or `--theirs`, and update the baseline."
     said = f"Kept both sides of {path}."
-    try:
-        ours, theirs = (Baseline.model_validate(json.loads(side)) for side in sides)
-        if ours.identity != theirs.identity:  # results of two recordings do not belong together
-            ours = theirs = _recorded_last(path)
-            said = (
-                f'Kept the later recording of {path}, "{ours.reason}". Once the merge is committed, '
-                "`rig run` says whether the merged build and suite still fit it."
-            )
-    except (ValueError, OSError):
-        raise RigError(f"{path}: the two sides of its conflict are not both baselines. {remedy}") from None
+    if later := _recorded_later(path):  # results of two recordings do not belong together
+        ours = theirs = later
+        said = (
+            f'Kept the later recording of {path}, "{later.reason}". Once the merge is committed, '
+            "`rig run` says whether the merged build and suite still fit it."
+        )
+    else:
+        try:
+            ours, theirs = (Baseline.model_validate(json.loads(side)) for side in sides)
+        except ValueError:
+            raise RigError(
+                f"{path}: the two sides of its conflict are not both baselines. {remedy}"
+            ) from None
+    if ours.identity != theirs.identity:
+        raise RigError(f"{path}: a branch recorded it again, so the two cannot be joined. {remedy}")
     _require_agreement(path, ours.clips, theirs.clips, remedy)
     clips = {
         n: clip for n, clip in (ours.clips | theirs.clips).items() if Clip.named(n).fixture not in withdrawn

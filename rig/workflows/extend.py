@@ -169,7 +169,7 @@ def _joined(kept: Mapping[str, ClipSummary], new: Mapping[str, ClipSummary]) -> 
 
 
 def extend(job: Job, approval: Approval, *, as_update: bool = False) -> Accepted:
-    """`as_update`, only a change to the suite counts, and the build is looked at even if nothing is played."""
+    """With `as_update`, only a change to the suite counts, and the build is always looked at."""
     as_read, suite = AsRead(baseline_files(job.root)), load_suite(job.root)
     suite.verify()
     old = _stored(job, suite)
