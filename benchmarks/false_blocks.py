@@ -1,4 +1,4 @@
-"""How often all gates together block an unchanged build, on real speech. For docs/figures.md.
+"""On real speech: how often all gates block an unchanged build, and the margin's precision.
 
 RIG_TEST_DATA=DIR python -m benchmarks.false_blocks speex|webrtc [--seed N] [--baselines N]
 
@@ -13,10 +13,11 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.margin import SWEPT_DB
+from benchmarks.margin import SWEPT_DB, Bench, cells_of
 from benchmarks.real_suite import build_front_end, residents
 from rig.baseline.acceptance import Approval, make_baseline
 from rig.baseline.file import Baseline
@@ -27,7 +28,7 @@ from rig.judging.assessment import assess
 from rig.judging.climbing import climbing
 from rig.judging.confirming import confirming
 from rig.judging.deepening import Depths, deepening
-from rig.judging.trials import score_trials
+from rig.judging.trials import score_every_trial, score_trials
 from rig.options import Options
 from rig.recorded_run import Run
 from rig.records import Addition, Key, Rung
@@ -132,6 +133,12 @@ def dealt_out(suite: GatedSuite, pool: Run, baselines: int) -> Iterator[str]:
         yield f"{dict(verdicts)}, by gate {dict(blocks)}, {fmean(trials):.0f} trials in a run"
 
 
+def known_shifts(suite: GatedSuite, pool: Run) -> Iterator[str]:
+    bench = Bench(suite, suite.root, pool.header.options.seed, ON_A_RUNG)
+    bench.pool = cells_of(trial for trial in score_every_trial(pool, suite) if trial.is_on_rung)
+    return bench.shifts()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("front_end", choices=("speex", "webrtc"))
@@ -142,7 +149,8 @@ def main() -> None:
         parser.error("set RIG_TEST_DATA to the folder that holds voices/, speech/ and noise/")
     with tempfile.TemporaryDirectory() as folder:
         suite = suite_of(Path(os.environ["RIG_TEST_DATA"]), Path(folder))
-        for line in dealt_out(suite, play_pool(suite, given.front_end, given.seed), given.baselines):
+        pool = play_pool(suite, given.front_end, given.seed)
+        for line in chain(dealt_out(suite, pool, given.baselines), known_shifts(suite, pool)):
             print(line, flush=True)
 
 

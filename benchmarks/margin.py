@@ -70,7 +70,7 @@ def _as(key: Key, trial: Trial) -> Trial:
     return replace(trial, condition=key.condition, run=key.repetition)
 
 
-def _cells(trials: Iterable[Trial]) -> Cells:
+def cells_of(trials: Iterable[Trial]) -> Cells:
     cells = defaultdict(list)
     for trial in trials:
         cells[trial.fixture, trial.condition].append(trial)
@@ -95,7 +95,7 @@ def _dense(play: Play, scene: str, edges_db: dict[str, float]) -> Heard:
     wanted = {(call, level) for call, edge in edges_db.items() for level in swept if abs(level - edge) <= 4.5}
     while wanted:
         keys = [Key(call, Rung(scene, at).name, n + 1) for call, at in sorted(wanted) for n in range(DENSE)]
-        for (call, _), trials in _cells(play(keys)).items():
+        for (call, _), trials in cells_of(play(keys)).items():
             rung = trials[0].key.rung
             assert rung
             heard[call, rung.level_db] = np.array([bool(trial.help_heard) for trial in trials], float)
@@ -162,7 +162,7 @@ class Bench:
     @cached_property
     def pool(self) -> Cells:
         play = self.player(UNCHANGED, 0)
-        return _cells(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, self.pooled)))
+        return cells_of(trial for scene in SWEPT_DB for trial in play(_swept(self.calls, scene, self.pooled)))
 
     def dealer(self, rng: np.random.Generator, by_db: dict[str, int]) -> Play:
         """Each scene's calls are `by_db` louder than the rig believes. Past the pool, its end stands in."""
