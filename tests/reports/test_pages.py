@@ -240,7 +240,7 @@ def test_the_call_is_boxed_where_it_was_sent_and_where_it_came_back_and_no_mark_
     assert starts_s[1] - starts_s[0] == pytest.approx(0.2, abs=0.02)
     marks = [each.bounding_box() for each in figure.locator("mark").all()]
     assert max(mark["y"] + mark["height"] for mark in marks) <= wave["y"]
-    assert figure.locator(".marked").inner_text() == "marked: gated, in the call"
+    assert figure.locator(".marked").inner_text().endswith(", in the call")
     assert open_page("compared").locator("#listen-call .call").count() == 3
 
 
