@@ -59,8 +59,17 @@ def test_every_option_in_the_docs_exists():
     assert found > 50
 
 
+def test_the_manual_stays_short():
+    words = {page.stem: len(page.read_text("utf-8").split()) for page in PAGES}
+    assert sum(words.values()) <= 30_000
+    assert (
+        sum(words[name] for name in ("README", "tutorial", "report", "baselines", "ci", "qualification"))
+        < 6_000
+    )
+
+
 def test_every_link_in_the_docs_leads_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, REPOSITORY / "CHANGELOG.md"]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"

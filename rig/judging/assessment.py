@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from rig.baseline import fit
 from rig.baseline.file import Baseline
@@ -39,11 +40,12 @@ class Assessment:
 
     @property
     def margins(self) -> list[Margin]:
-        """A loss comes first, and then the smallest. Two gates that share a scene give it once."""
+        """The largest loss comes first, and then the smallest. Two gates that share a scene give it once."""
 
-        def worst_first(margin: Margin) -> tuple[bool, bool, bool, float]:
+        def worst_first(margin: Margin) -> tuple[bool, float, bool, bool, float]:
             return (
                 margin.result != "worse",
+                (margin.change_db or -inf) if margin.result == "worse" else 0,
                 margin.heard != "never",
                 margin.heard == "always",
                 margin.margin_db or 0,

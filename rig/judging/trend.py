@@ -88,8 +88,12 @@ def trends(
 
 def trend_of(series: Sequence[HistoryEntry], suite: Suite, *, compared: bool = True) -> Trend:
     """Of the last against the first. One that has only a few clips, or only counts, narrows no other."""
-    *earlier, last = series
-    system, whole = last.system, [entry for entry in series if entry.results]
+    whole = [entry for entry in series if entry.results]
+    last = (whole or series)[-1]
+    system, earlier = (
+        last.system,
+        [entry for entry in series if entry is not last and (entry.results or entry.date <= last.date)],
+    )
     common = set(whole[-1].clips) if whole else set()
     for entry in reversed(whole):
         common = common.intersection(shared(entry, whole[-1])) or common

@@ -86,7 +86,12 @@ def _fit_to_extend(job: Job, suite: GatedSuite, old: Baseline, plan: Plan, stale
         if failed := [f"{gate.name}: {gate.summary}." for gate in report.gates if gate.status == "fail"]:
             where = f"{from_here(done.folder / 'report.html')} has the details." if done.folder else ""
             raise _failing(job, suite, "This build does not pass against it.", *failed, where)
-        if not (judged and judged.run.is_whole and judged.assessment.baseline):
+        unmeasured = any(gate.status == "unmeasured" and gate.severity == "block" for gate in report.gates)
+        if (
+            not (judged and judged.run.is_whole and judged.assessment.baseline)
+            or judged.run.stopped
+            or unmeasured
+        ):
             raise acceptance.refusal(["This build could not be checked against it.", *report.problems])
         return judged.run.header
     if changed:
@@ -117,7 +122,8 @@ def _play_new(
         raise _needs_every_clip(job, suite, doubt)
     listeners = Evidence.each_listener(suite, run, trials, old)
     # A name can stay while what is behind it changes, so the unbroken sequence has to sound as it did.
-    if findings := replace(listeners[0], trials=()).sound(tolerances).findings:
+    findings = replace(listeners[0], trials=()).sound(tolerances).findings
+    if findings and checked.options.purpose != "check":  # whose own signal gate has judged that
         details = "; ".join(each.detail for each in findings)
         raise _failing(job, suite, f"This build does not sound like the baseline's: {details}.")
     defects = listeners[0].defects(tolerances)
