@@ -53,6 +53,7 @@ def test_the_readme_reaches_a_pass_and_a_failure():
     assert (swallowed["findings"][0]["fault"], swallowed["stopped_early"]) == ("gated", True)
 
 
+@pytest.mark.longest
 def test_the_tutorial_catches_a_regression_and_accepts_an_improvement():
     need_program("cc")
     follow(commands_of("docs/tutorial.md"))

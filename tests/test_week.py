@@ -19,10 +19,10 @@ from firmware_bridge import shell
 pytestmark = pytest.mark.slow
 
 DSP = """\
-import array, sys
-THRESHOLD = 120
-heard = array.array("h", sys.stdin.buffer.read())
-sys.stdout.buffer.write(array.array("h", [each * (abs(each) > THRESHOLD) for each in heard]))
+import array, random, sys
+HISS = 150
+heard, noise = array.array("h", sys.stdin.buffer.read()), random.Random(0).random
+sys.stdout.buffer.write(array.array("h", [int(each + HISS * (2 * noise() - 1)) for each in heard]))
 """
 GATES = """\
 quorum: {runs: 2, need: 2, help_runs: 2}
@@ -87,7 +87,7 @@ def test_from_the_first_recording_to_a_verified_release(rig):
     rig("run", "--tier", "full", "--decision", "release 1.0")
     commit_all()
 
-    edit("dsp.py", "= 120", "= 119")
+    edit("dsp.py", "= 150", "= 149")
     rig("run", "--runs", 1)
     commit_all()
 
@@ -103,9 +103,9 @@ def test_from_the_first_recording_to_a_verified_release(rig):
         commit_all()
     rig("run", "--tier", "full")
 
-    edit("dsp.py", "= 119", "= 0")
-    rig("run", "--runs", 1, code=1)  # the sound has changed, which is for a person to accept
-    rig("baseline", "update", "--reason", "no more noise gate", "--by", "Dev Two")
+    edit("dsp.py", "= 149", "= 0")
+    assert "cleaner than the baseline" in rig("run", "--runs", 1)
+    rig("baseline", "update", "--reason", "no more hiss", "--by", "Dev Two")
     commit_all()
     assert sorted(re.search(r"Accepted by (.*) on", each)[1] for each in accounts()) == [
         *["Dev One"] * 3,
@@ -135,7 +135,7 @@ def test_from_the_first_recording_to_a_verified_release(rig):
     assert [row["decision"] for row in trend["releases"]] == [
         "the build that ships",
         "release 1.0",
-        "no more noise gate",
+        "no more hiss",
     ]
     assert (trend["drift"]["clips"], trend["warnings"]) == (4, [])
     assert trend["releases"][-1]["help_hearing"] > trend["releases"][0]["help_hearing"] + 0.02

@@ -133,8 +133,6 @@ def opening_record(
 ) -> tuple[Qualification, FirmwareImage | None]:
     """With the image to flash. A rehearsal may have none, and is then made over loopback."""
     image = read_image(request.firmware) if request.firmware else None
-    if not (image or request.rehearsal):
-        raise RigError("Name the build to qualify. With no build and no bench, practise with --rehearsal.")
     of_a_bench, of_loopback = options.port or request.ships, options.pipeline or options.device
     if of_loopback if image else of_a_bench:
         raise RigError(

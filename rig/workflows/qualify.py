@@ -194,6 +194,8 @@ def qualify(job: Job, request: Request, *, resume: bool = False) -> Sealed:
     if resume:
         job, folder, earlier = _resumed(job, request)
         request = earlier.request
+    elif not (request.firmware or request.rehearsal):
+        raise RigError("Name the build to qualify. With no build and no bench, practise with --rehearsal.")
     else:
         job = job.with_options(purpose="rehearsal" if request.rehearsal else "qualification")
         folder = job.folder(job.options.purpose)

@@ -65,6 +65,7 @@ def test_a_reader_that_stops_early_changes_no_exit_status():
         assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+@pytest.mark.longest
 def test_recordings_are_imported_played_compared_located_and_swept():
     Path("Ward 3").mkdir()
     shutil.copy(REPOSITORY / "fixtures/quiet_help-03.wav", "Ward 3/Zoë.wav")

@@ -44,7 +44,7 @@ def test_her_words_are_not_written_back_into_the_baseline(suite, accept, closing
 @pytest.mark.parametrize("accept", ["extend", "update"])
 def test_a_baseline_that_was_accepted_meanwhile_is_kept(suite, accept):
     rig("fixtures", "add", *NEW, code=0)
-    other = ("baseline", "update", "--reason", "quick", "--out", "quick")
+    other = ("baseline", "update", "--all", "--reason", "quick", "--out", "quick")
     done = while_it_plays(other, "baseline", accept, code=2)
     assert "changed while" in done.err
     assert json.loads(BASELINE.read_text())["reason"] == "quick"

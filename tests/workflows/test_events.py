@@ -269,6 +269,7 @@ def test_an_event_is_placed_in_audio_that_came_through_the_air(
 
 
 @pytest.mark.xdist_group("sound")
+@pytest.mark.longest
 def test_a_margin_through_an_uncalibrated_loudspeaker_is_nominal_and_meets_no_floor(
     plain_suite, sound, tmp_path, monkeypatch
 ):

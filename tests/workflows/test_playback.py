@@ -233,6 +233,7 @@ def test_each_fault_of_the_channels_blocks_and_is_named(accepted, front_end, nam
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_a_run_with_channels_is_resumed_sharded_compared_and_proved(accepted, front_end, monkeypatch):
     for catalogue in ("FAULTS", "HARMLESS"):  # another test has those
         monkeypatch.setattr(f"rig.workflows.prove.{catalogue}", {})
