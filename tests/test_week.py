@@ -138,4 +138,4 @@ def test_from_the_first_recording_to_a_verified_release(rig):
         "no more hiss",
     ]
     assert (trend["drift"]["clips"], trend["warnings"]) == (4, [])
-    assert trend["releases"][-1]["help_hearing"] > trend["releases"][0]["help_hearing"] + 0.02
+    assert trend["drift"]["signal"]["noise_dbfs"] < -10
