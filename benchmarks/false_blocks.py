@@ -143,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("front_end", choices=("speex", "webrtc"))
     parser.add_argument("--seed", type=int, default=HELD_OUT_SEED)
-    parser.add_argument("--baselines", type=int, default=40)
+    parser.add_argument("--baselines", type=int, default=30)
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):
         parser.error("set RIG_TEST_DATA to the folder that holds voices/, speech/ and noise/")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.needs import need_program
+from support.rom_loader import make_app_image
 from support.running import append, command, device, rig, run, started, wait_until
 from support.servers import Broker, free_port
 
@@ -220,6 +221,12 @@ def test_the_gate_passes_a_device_that_raises_alerts_and_fails_one_that_only_hea
     arguments = ("--path", "inject", "--only", "call", "--only", "toilet", "--runs", 1, "--port")
     with device("--alert") as port:
         assert run(*arguments, port, code=0).gate("raised")["figures"]["stream_in_time"] == 2
+        Path("app.bin").write_bytes(make_app_image("nurse_call", "2.4", "11" * 32))
+        append("gates.yaml", "quorum: {runs: 1, need: 1, help_runs: 1}\nqualification: {reliability: 4%}\n")
+        rig("qualify", "app.bin", "--rehearsal", "--port", port, "--out", "q", code=0)
+        page = Path("q/qualification.html").read_text("utf-8")
+        assert "alert reached the broker for 1 of 1 call, at most" in page
+        assert ("also came in 0 of 4 trials" in page, "no alert gate" in page) == (True, False)
     with device() as port:
         done = run(*arguments, port, code=1)
         assert (done.gate("help_phrase")["status"], done.gate("raised")["status"]) == ("pass", "fail")

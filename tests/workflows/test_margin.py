@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 from support import stand_in
-from support.running import append, edit, files_holding, forget, journal, rig, run
+from support.running import append, edit, files_holding, forget, journal, louder, rig, run
 
 from rig.audio.effects import active_level_dbfs
 from rig.audio.samples import level_dbfs, read_wav, write_wav
@@ -43,6 +43,19 @@ def margin_suite(suite, made_once):
     Path("gates.yaml").write_text(GATES)
     shutil.copy(made_once("margin-baseline", make) / "loopback.json", "baseline")
     return suite
+
+
+@pytest.mark.slow
+def test_a_call_is_added_on_a_build_that_keeps_its_margin_and_not_on_one_that_loses_it(suite):
+    Path("gates.yaml").write_text(GATES)
+    rig("baseline", "update", "--reason", "with a DSP", *louder(1), code=0)
+    edit("fixtures/fixtures.yaml", "    intent: toilet\n", "    intent: toilet\n    help_phrase: go to\n")
+    deaf = ("--pipeline", f"{louder(1)[1]} compand 0.005,0.02 -90,-140,-47,-97,-46,-46")
+    assert "margin: quiet lost" in rig("baseline", "update", "--reason", "a call", *deaf, code=2).err
+    assert (
+        "find its edges: toilet" in rig("baseline", "update", "--reason", "a call", *louder(0.98), code=0).out
+    )
+    assert len(run(*louder(0.98), code=0).report["margins"][0]["served"]) == 4
 
 
 def on_rungs(folder="out"):
