@@ -1,4 +1,4 @@
-"""Two microphones and playback, on real speech behind a real echo canceller. For docs/figures.md.
+"""Two microphones and playback, on real speech behind a real echo canceller.
 
 RIG_TEST_DATA=DIR python -m benchmarks.channels speex|webrtc [--parts PART...] [--seed N] [--tuning]
 

@@ -1,4 +1,4 @@
-"""The signal gate on real speech, behind a real front end. Prints the figures of docs/figures.md.
+"""The signal gate on real speech, behind a real front end.
 
 RIG_TEST_DATA=DIR python -m benchmarks.front_ends speex|webrtc|rnnoise [--parts PART...] [--seed N] [--tuning]
 

@@ -1,4 +1,4 @@
-"""The hearing score against WER, on real speech behind the reference front ends. For docs/figures.md.
+"""The hearing score against WER, on real speech behind the reference front ends.
 
 RIG_TEST_DATA=DIR python -m benchmarks.hearing [--parts PART...] [--seed N] [--tuning]
 

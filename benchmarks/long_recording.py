@@ -1,4 +1,4 @@
-"""How well `rig locate` finds a call in an hour of television. For docs/figures.md.
+"""How well `rig locate` finds a call in an hour of television.
 
 RIG_TEST_DATA=DIR python -m benchmarks.long_recording [--calls SET] [--minutes N]
 

@@ -1,4 +1,4 @@
-"""How well the margin is measured, on real calls behind speexdsp. For docs/figures.md.
+"""How well the margin is measured, on real calls behind speexdsp.
 
 RIG_TEST_DATA=DIR python -m benchmarks.margin [--parts PART...] [--calls SET] [--pool N]
 
@@ -268,9 +268,7 @@ def main() -> None:
     parts = ("shifts", "smoke", "changes")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument(
-        "--calls", choices=CALLS, default="older", help="docs/figures.md says what each has shaped"
-    )
+    parser.add_argument("--calls", choices=CALLS, default="older", help="only `fresh` has shaped no rule")
     parser.add_argument("--pool", type=int, default=8, help="trials on each rung, that are then dealt out")
     given = parser.parse_args()
     if not os.environ.get("RIG_TEST_DATA"):

@@ -1,4 +1,4 @@
-"""What the signal gate catches, and how often it cries wolf. Prints the tables of docs/figures.md.
+"""What the signal gate catches, and how often it cries wolf.
 
 RIG_TEST_DATA=DIR python benchmarks/signal_sensitivity.py [--only SETTING...] [--parts PART...]
 

@@ -1,4 +1,4 @@
-"""The error of the blind SNR and speaking-rate estimates. Prints their tables in docs/figures.md.
+"""The error of the blind SNR and speaking-rate estimates.
 
 RIG_TEST_DATA=DIR python benchmarks/snr_error.py
 """

@@ -1,4 +1,4 @@
-"""microWakeWord and Whisper on the same real recordings of "Alexa", behind speexdsp. For docs/figures.md.
+"""microWakeWord and Whisper on the same real recordings of "Alexa", behind speexdsp.
 
 RIG_TEST_DATA=DIR python -m benchmarks.wake_word RECORDINGS [--parts PART...]
 

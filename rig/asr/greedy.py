@@ -18,7 +18,7 @@ from rig.asr.windows import Encoded, as_batch
 MAX_TOKENS = 224
 BATCH = 12  # a larger one saves little more
 _BATCH_POSITIONS = 4_800  # in all, which bounds a batch's memory
-CLOSE_CALL = 0.003  # between two logits, or a score and its limit. docs/figures.md has what a batch moves
+CLOSE_CALL = 0.003  # between two logits, or a score and its limit. A batch moves one by about 0.0001
 NO_SPEECH_PROBABILITY, NO_SPEECH_LOGPROB = 0.6, -1.0  # Whisper's own rule for "nobody spoke"
 _MAYBE_NO_SPEECH_PROBABILITY, _FEW_WORDS = 0.3, 3  # with either, a doubtful text may be made of noise
 # A short window lowers the no-speech probability. There, noise comes out as one doubtful filler word.

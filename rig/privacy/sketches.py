@@ -28,7 +28,7 @@ _MOST_HASHES = 12
 _BLOCK = 4096  # of frames at once, so that memory does not grow with the recording
 _FLOOR = 0.1  # of a frame's mean power. Codecs and noise change what is fainter
 _STEADY = 0.05  # a tone or silence has less detail than this, and is like any other
-DIFFERING_BITS = 60  # at the most, for the same recording. docs/figures.md has the margins
+DIFFERING_BITS = 60  # at the most, for the same recording. benchmarks/sketches.py measures the margins
 
 
 @cache
