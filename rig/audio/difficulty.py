@@ -1,4 +1,4 @@
-"""How hard a recording is, from its audio alone. benchmarks/snr_error.py measures the error of each estimate."""
+"""How hard a recording is, from its audio alone. benchmarks/snr_error.py measures its errors."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
