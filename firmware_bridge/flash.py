@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 from firmware_bridge import image
 
-_APP_OFFSET = 0x10000  # in all of ESP-IDF's stock partition tables
 _MANIFEST = "flasher_args.json"
 _TABLE_OFFSET = 0x8000  # always, in Arduino
 _TIMEOUT_S = 600  # all 16 MB, at a third of the slowest speed reported for this port
@@ -59,7 +58,7 @@ def read_firmware(path: Path) -> FirmwareImage:
     elif path.is_dir():
         files, identity = _read_build(path)
     elif _inspect(path, image.is_application):
-        files, identity = {_APP_OFFSET: path}, _inspect(path, image.application_identity)
+        files, identity = {image.APP_OFFSET: path}, _inspect(path, image.application_identity)
     else:
         files, identity = {0: path}, _inspect(path, image.merged_identity)
     return FirmwareImage(

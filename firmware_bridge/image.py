@@ -11,6 +11,7 @@ from firmware_bridge.protocol import c_string
 BRIDGE_MARKER = b"cores3-rig bridge: for the bench only"  # in rig_bridge_init
 BRIDGE_WARNING = b"for the bench only"  # also in the log message of a bridge from before the marker
 
+APP_OFFSET = 0x10000  # in all of ESP-IDF's stock partition tables
 _IMAGE_MAGIC = b"\xe9"
 _HEADER = struct.Struct("<xB10xH9x?")  # segment count, chip id, whether a SHA-256 is appended
 _SEGMENT_HEADER_BYTES = 8

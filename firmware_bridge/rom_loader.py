@@ -13,7 +13,7 @@ from firmware_bridge.serve import Served
 _FLASH_BEGIN, _FLASH_DATA, _MEM_END, _SYNC, _READ_REG = 0x02, 0x03, 0x06, 0x08, 0x0A
 _DEFLATE_BEGIN, _DEFLATE_DATA, _MD5, _SECURITY_INFO = 0x10, 0x11, 0x13, 0x14
 _REGISTERS = {0x60002058: 0x184020}  # the id of a 16 MB flash chip. The rest read as zero
-_FLASH_BYTES, _APP_OFFSET = 16 << 20, 0x10000
+_FLASH_BYTES = 16 << 20
 _END = b"\xc0"  # of a SLIP packet, and its start
 _SYNC_PAYLOAD = b"\x07\x07\x12\x20" + b"\x55" * 32
 _SYNC_PACKET = _END + struct.pack("<BBHI", 0, _SYNC, len(_SYNC_PAYLOAD), 0) + _SYNC_PAYLOAD + _END
@@ -74,7 +74,7 @@ class RomLoader:
         """Of the application that would boot."""
         with suppress(image.ImageError):
             if self.flash[0] == 0xFF:  # no bootloader was written
-                return image.application_identity(bytes(self.flash[_APP_OFFSET:]))
+                return image.application_identity(bytes(self.flash[image.APP_OFFSET :]))
             return image.merged_identity(bytes(self.flash))
         return None
 

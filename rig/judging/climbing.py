@@ -16,6 +16,7 @@ from rig.gates.margin import margin_gates, scenes_of
 from rig.gates.scenes import Setting
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import evidence_of
+from rig.judging.confirming import confirming
 from rig.judging.trials import Scorer, score_every_trial
 from rig.options import PlanOptions
 from rig.recorded_run import Run
@@ -87,6 +88,11 @@ def climbing(plan: Plan, suite: GatedSuite, options: PlanOptions, baseline_of: B
             why = ""
 
     return replace(plan, grow=grow, may_add=[*plan.may_add, *clips], forecast=forecast)
+
+
+def growing(plan: Plan, suite: GatedSuite, options: PlanOptions, baseline_of: BaselineOf) -> Plan:
+    """As a run's plan grows: first to confirm its suspects, and then to measure its margins."""
+    return climbing(confirming(plan, suite, baseline_of), suite, options, baseline_of)
 
 
 def with_edges(clips: Mapping[str, ClipSummary], suite: GatedSuite, run: Run) -> dict[str, ClipSummary]:

@@ -1,7 +1,7 @@
 """What the history keeps of a run, and of an accepted build."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from statistics import fmean, median
 
 from rig.asr.settings import RecogniserIdentity
@@ -27,8 +27,9 @@ def _listener(recogniser: RecogniserIdentity) -> str:
     return _hash([recogniser.weights_sha256, recogniser.window])
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    return round(fmean(values), 3) if values else None
+def mean_score(scores: Iterable[float | None]) -> float | None:
+    known = [score for score in scores if score is not None]
+    return round(fmean(known), 3) if known else None
 
 
 def _tally(scores: ClipScores, stimulus: str, answer_hash: str, max_wer: float) -> Tally:
@@ -38,8 +39,8 @@ def _tally(scores: ClipScores, stimulus: str, answer_hash: str, max_wer: float) 
         stimulus=stimulus,
         answer_hash=answer_hash,
         max_wer=max_wer,
-        hearing=_mean(scores.planned(scores.hearing)),
-        help_hearing=_mean(scores.planned(scores.help_hearing)),
+        hearing=mean_score(scores.planned(scores.hearing)),
+        help_hearing=mean_score(scores.planned(scores.help_hearing)),
         entity_hearing=tuple(round(fmean(each), 3) for each in scores.entity_hearing),
     )
 

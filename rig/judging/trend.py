@@ -8,6 +8,7 @@ from typing import TypeVar
 from rig.audio.levels import ORDINARY_DB
 from rig.errors import RigError
 from rig.judging.drift import creeping, drift, shared, sliding_clips
+from rig.judging.history_entries import mean_score
 from rig.judging.report import Release, Trend
 from rig.records import Clip
 from rig.runs.plan import matches
@@ -79,8 +80,9 @@ def trends(
         start = max(len(counted) - SHOWN, 0) if since is None else _start(counted, since)
         if start is not None and (counted or every_run):
             trend = trend_of(counted[start:] or series[-1:], suite)
-            rows = tuple(_release(entry, list(entry.clips)) for entry in series)
-            found.append(trend.replaced(releases=rows) if every_run else trend)
+            if every_run:
+                trend = trend.replaced(releases=tuple(_release(each, list(each.clips)) for each in series))
+            found.append(trend)
     if since is not None and not found:
         raise RigError(f'--since "{since}" is not in the trend, which has {names(labels) or "nothing yet"}.')
     return found
@@ -111,11 +113,6 @@ def trend_of(series: Sequence[HistoryEntry], suite: Suite, *, compared: bool = T
     return trend.replaced(drift=moved, warnings=(*losses, *sliding_clips(earlier, last, suite)))
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(fmean(known), 3) if known else None
-
-
 def _release(entry: HistoryEntry, clips: Sequence[str]) -> Release:
     tallies, edges_db = [entry.clips[clip] for clip in clips], defaultdict(list)
     results = [entry.results[clip] for clip in clips if clip in entry.results]
@@ -135,7 +132,7 @@ def _release(entry: HistoryEntry, clips: Sequence[str]) -> Release:
         verdict="accepted" if entry.purpose == "baseline" else entry.verdict,
         decision=entry.decision,
         by=entry.by,
-        hearing=_mean(tally.hearing for tally in tallies),
+        hearing=mean_score(tally.hearing for tally in tallies),
         help_hearing=min((t.help_hearing for t in tallies if t.help_hearing is not None), default=None),
         margins=margins or entry.margins,
     )

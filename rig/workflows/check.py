@@ -5,14 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from rig.baseline.file import Baseline
-from rig.errors import RigError
 from rig.gates.suite import GatedSuite
 from rig.judging.assessment import assess
 from rig.judging.audits import read_material
-from rig.judging.climbing import calls_without_edges, climbing
-from rig.judging.confirming import confirming
+from rig.judging.climbing import calls_without_edges, growing
 from rig.judging.reporting import make_report
-from rig.records import Clip, Header
+from rig.records import Clip
 from rig.runs.job import Job
 from rig.runs.plan import make_plan
 from rig.runs.runner import perform
@@ -44,12 +42,9 @@ def check(job: Job, suite: GatedSuite, old: Baseline, stale: Collection[str]) ->
     if calls_without_edges(suite, job.options, old):
         suite = suite.with_config(gates=tuple(g for g in suite.config.gates if g.TRAITS.reads != "margin"))
 
-    def baseline_of(_: Header) -> Baseline | RigError | None:
-        return old
-
     def work(folder: Path) -> Judged:
-        plan = confirming(make_plan(suite, job.options), suite, baseline_of)
-        run = perform(job, suite, climbing(plan, suite, job.options, baseline_of), folder, like=old)
+        plan = growing(make_plan(suite, job.options), suite, job.options, lambda _: old)
+        run = perform(job, suite, plan, folder, like=old)
         count_use(suite, run.header)
         found = assess(suite, run, old)
         return Judged(suite, run, found, make_report(suite, run, found, History(), read_material(suite)))

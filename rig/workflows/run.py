@@ -10,8 +10,7 @@ from rig.baseline.file import Baseline
 from rig.errors import RigError
 from rig.gates.suite import GatedSuite, load_suite
 from rig.judging.assessment import depends_on
-from rig.judging.climbing import climbing
-from rig.judging.confirming import confirming
+from rig.judging.climbing import growing
 from rig.judging.early import EarlyJudge
 from rig.judging.report import Report
 from rig.options import Options
@@ -105,8 +104,7 @@ def _resumed(stored: Options, given: Options) -> Options:
 
 
 def _growing(plan: Plan, suite: GatedSuite, options: Options) -> Plan:
-    baseline_of = partial(stored_baseline, suite)
-    return climbing(confirming(plan, suite, baseline_of), suite, options, baseline_of)
+    return growing(plan, suite, options, partial(stored_baseline, suite))
 
 
 def _watch(suite: GatedSuite, header: Header, *, stops: bool) -> FailureWatch:
